@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"k8s-wizard/internal/cli"
@@ -14,6 +15,9 @@ import (
 
 func main() {
 	earlyterm.Restore()
+	// The heap stays small, and at Go's default pace a sixth of a diagnosis goes to collecting it.
+	debug.SetGCPercent(400)
+	debug.SetMemoryLimit(40 << 20)
 	os.Exit(run())
 }
 

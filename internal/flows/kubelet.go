@@ -7,6 +7,7 @@ import (
 
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/msg"
+	"k8s-wizard/internal/plan"
 )
 
 var (
@@ -56,6 +57,22 @@ func checkKubeletRunning(env Env) (Result, error) {
 		return passed(msg.New("detail.up-for", "for", span(process.UpFor))), nil
 	}
 	return Result{Status: Failed, Detail: detail, Evidence: kubeletSaid(env, exitLine, commandLine)}, nil
+}
+
+// forgettingRestarts clears the count of a crash loop that the plan ends. systemd
+// keeps it across a restart, and the cured kubelet would still look like a looping one.
+func forgettingRestarts(env Env, p plan.Plan) plan.Plan {
+	kubelet := env.Node.Layout.Kubelet
+	i := slices.IndexFunc(p.Steps, func(s plan.Step) bool {
+		return s.Control != nil && *s.Control == plan.Control{Verb: plan.Restart, Service: kubelet}
+	})
+	if i < 0 || kubelet.Unit == "" {
+		return p
+	}
+	if process, _ := facts.ServiceState.Ask(env, kubelet); process.Restarts > 0 {
+		p.Steps = slices.Insert(slices.Clone(p.Steps), i, plan.Do(plan.ResetFailed, kubelet))
+	}
+	return p
 }
 
 // keepsExiting reads the log where nothing counts restarts: under RKE2, and under systemd before 235.

@@ -63,7 +63,7 @@ func options(env Env, finding Finding) []Option {
 		p.Cause, p.Remedy, p.Target = string(finding.Cause), remedy.ID, finding.Target
 		p.Title = RemedyTitle(remedy.ID)
 		if err == nil {
-			p, err = Guard(env, p)
+			p, err = Guard(env, forgettingRestarts(env, p))
 		}
 		list = append(list, Option{Remedy: remedy.ID, Title: p.Title, Plan: p, Err: err})
 	}

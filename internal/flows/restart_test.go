@@ -1,6 +1,7 @@
 package flows_test
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -62,5 +63,15 @@ func TestANodeThatNeverJoinedIsTestedWithItsBootstrapKubeconfig(t *testing.T) {
 	report := n.Diagnose(flows.Join, "")
 	if len(report.Findings) != 1 || report.Findings[0].Cause != flows.ServerUnreachable || report.Findings[0].Evidence[0].Source != bootstrap {
 		t.Errorf("got %+v", report.Findings)
+	}
+}
+
+func TestAKubeletCuredOfItsLoopIsNotTakenForALoopingOne(t *testing.T) {
+	t.Parallel()
+	n := nodetest.CgroupMismatch(t)
+	n.SetUnit(nodetest.KubeletUnit, func(u *nodetest.Unit) { u.Restarts = 7 })
+	n.Repairs(nil).Fix(flows.CgroupDriverMismatch, "", "switch-kubelet")
+	if !slices.Contains(n.Orders(), "systemctl reset-failed "+nodetest.KubeletUnit) {
+		t.Errorf("its count of restarts was left: %q", n.Orders())
 	}
 }

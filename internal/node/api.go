@@ -12,7 +12,6 @@ import (
 	"syscall"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	utilnet "k8s.io/apimachinery/pkg/util/net"
 
 	"k8s-wizard/internal/facts"
 )
@@ -40,13 +39,13 @@ func IsNotFound(err error) bool {
 	return ok && refusal.Code == http.StatusNotFound
 }
 
-// API opens the cluster with those credentials. Connections close when ctx ends.
+// API opens the cluster with those credentials. Its connections close once they are idle.
 func (h *Host) API(ctx context.Context, credentials facts.Credentials) (*API, error) {
 	config, err := h.kubeconfig(credentials.Kubeconfig)
 	if err != nil {
 		return nil, err
 	}
-	api, err := config.open(ctx)
+	api, err := config.api()
 	if err != nil || !credentials.ViaClusterState {
 		return api, err
 	}
@@ -60,15 +59,7 @@ func (h *Host) API(ctx context.Context, credentials facts.Credentials) (*API, er
 	}
 	// The stored address may be another node's; this one's is already verified.
 	config.user = admin.user
-	return config.open(ctx)
-}
-
-func (k kubeconfig) open(ctx context.Context) (*API, error) {
-	api, err := k.api()
-	if err == nil {
-		context.AfterFunc(ctx, func() { utilnet.CloseIdleConnectionsFor(api.client.Transport) })
-	}
-	return api, err
+	return config.api()
 }
 
 // Fetch gets one object or list.

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -143,6 +144,12 @@ func (k kubeconfig) api() (*API, error) {
 		Dial:            func(ctx context.Context, _, address string) (net.Conn, error) { return k.host.Dial(ctx, address) },
 		// The proxy variables of the operator's shell say nothing about this node.
 		Proxy: func(*http.Request) (*url.URL, error) { return nil, nil },
+		WrapTransport: func(inner http.RoundTripper) http.RoundTripper {
+			if transport, plain := inner.(*http.Transport); plain {
+				transport.IdleConnTimeout = 5 * time.Second
+			}
+			return inner
+		},
 	})
 	if err != nil {
 		return nil, facts.Because(facts.Malformed, k.path, err)

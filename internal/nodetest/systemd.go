@@ -98,6 +98,8 @@ func (n *Node) obey(verb, name string) (status int) {
 		n.SetUnit(name, func(u *Unit) { u.Enabled = verb == "enable" })
 	case verb == "mask", verb == "unmask":
 		n.SetUnit(name, func(u *Unit) { u.Masked = verb == "mask" })
+	case verb == "reset-failed":
+		n.SetUnit(name, func(u *Unit) { u.Restarts = 0 })
 	case verb == "stop":
 		n.Stop(name)
 	case n.Unit(name).Masked:

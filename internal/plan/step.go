@@ -71,6 +71,8 @@ const (
 	Unmask Verb = "unmask"
 	// Reload has a unit's program read its configuration without ending.
 	Reload Verb = "reload"
+	// ResetFailed clears a unit's count of restarts, and the start limit that it may have reached.
+	ResetFailed Verb = "reset-failed"
 	// ReloadUnits makes systemd reread its unit files. It takes no service.
 	ReloadUnits Verb = "daemon-reload"
 )

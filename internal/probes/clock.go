@@ -9,7 +9,7 @@ import (
 func (l *Look) timeSync(ctx context.Context, _ facts.None) (facts.Timekeeping, error) {
 	// Debian's chronyd.service and ntp.service are aliases, which cannot be enabled; the real names come first.
 	names := []string{"chrony.service", "chronyd.service", "ntpsec.service", "ntpd.service", "ntp.service", "systemd-timesyncd.service"}
-	units, err := l.Host.Units(ctx, names...)
+	units, err := l.units(ctx, names...)
 	keeping := facts.Timekeeping{Synchronised: l.Host.ClockSynchronised != nil && l.Host.ClockSynchronised()}
 	best := unseen
 	for _, name := range names {

@@ -10,7 +10,7 @@ import (
 )
 
 func (l *Look) clusterAgent(ctx context.Context, credentials facts.Credentials) (agent facts.AgentDeployment, err error) {
-	api, err := l.Host.API(ctx, credentials)
+	api, err := l.api(ctx, credentials)
 	if err != nil {
 		return agent, err
 	}

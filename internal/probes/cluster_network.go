@@ -46,7 +46,7 @@ func (l *Look) supervisorKey(ctx context.Context, key string) (facts.Setting, er
 	if err != nil || i < 0 {
 		return facts.Setting{}, err
 	}
-	unit, err := l.Host.Unit(ctx, n.Layout.Kubelet.Unit)
+	unit, err := l.unit(ctx, n.Layout.Kubelet.Unit)
 	if err != nil {
 		return facts.Setting{}, err
 	}
@@ -119,7 +119,7 @@ func withRanges(known []facts.Setting, setting facts.Setting) []facts.Setting {
 
 // kubeletFlag finds a flag of a kubelet that has a unit of its own.
 func (l *Look) kubeletFlag(ctx context.Context, flag string) (facts.Setting, error) {
-	unit, err := l.Host.Unit(ctx, kubeletUnit)
+	unit, err := l.unit(ctx, kubeletUnit)
 	if err != nil {
 		return facts.Setting{}, err
 	}

@@ -89,7 +89,7 @@ func (l *Look) cniDirs(ctx context.Context, runtime facts.Runtime) facts.CNI {
 
 // networkPods needs no more than a kubelet's credentials, which may list its own node's pods.
 func (l *Look) networkPods(ctx context.Context, query facts.NodeQuery) ([]facts.AddOn, error) {
-	api, err := l.Host.API(ctx, query.Credentials)
+	api, err := l.api(ctx, query.Credentials)
 	if err != nil {
 		return nil, err
 	}

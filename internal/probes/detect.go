@@ -53,7 +53,7 @@ func (l *Look) detect(ctx context.Context, _ facts.None) (facts.Node, error) {
 	}
 	unitsCtx, cancel := l.part(ctx, 1)
 	defer cancel()
-	units, err := l.Host.Units(unitsCtx, names...)
+	units, err := l.units(unitsCtx, names...)
 	if err != nil {
 		n.Gaps = append(n.Gaps, *facts.ProblemOf("systemd", err))
 	}

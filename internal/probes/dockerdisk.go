@@ -21,7 +21,7 @@ import (
 const defaultDockerRoot = "/var/lib/docker"
 
 func (l *Look) dockerOnDisk(ctx context.Context, _ facts.None) (facts.DockerDisk, error) {
-	unit, err := l.Host.Unit(ctx, node.DockerUnit)
+	unit, err := l.unit(ctx, node.DockerUnit)
 	if err != nil {
 		return facts.DockerDisk{}, err
 	}

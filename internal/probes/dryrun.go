@@ -47,7 +47,7 @@ func (r resource) path(namespace string) string {
 
 // dryRun has the API server call the webhook itself, the one test that covers every hop.
 func (l *Look) dryRun(ctx context.Context, query facts.DryRunQuery) (facts.Admission, error) {
-	api, err := l.Host.API(ctx, query.Credentials)
+	api, err := l.api(ctx, query.Credentials)
 	if err != nil {
 		return facts.Admission{}, err
 	}

@@ -34,7 +34,7 @@ func (l *Look) joinConfig(ctx context.Context) (joinConfig, error) {
 	if i < 0 {
 		return joinConfig{}, &facts.Problem{Reason: facts.Unsupported, Subject: string(n.Distribution)}
 	}
-	unit, err := l.Host.Unit(ctx, name)
+	unit, err := l.unit(ctx, name)
 	if err != nil {
 		return joinConfig{}, err
 	}

@@ -71,7 +71,7 @@ func (l *Look) binary(ctx context.Context, at facts.Location) (facts.Binary, err
 
 var errNotAPod = errors.New("not a Pod")
 
-func (l *Look) manifest(file string) (corev1.Pod, error) {
+func (l *Look) readManifest(file string) (corev1.Pod, error) {
 	var pod corev1.Pod
 	content, err := l.Host.ReadFile(file)
 	if err != nil {

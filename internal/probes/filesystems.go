@@ -132,7 +132,7 @@ func nearestMount(mounts []conf.Mount, file string) (nearest conf.Mount) {
 }
 
 func (l *Look) diskPressure(ctx context.Context, query facts.NodeQuery) (bool, error) {
-	api, err := l.Host.API(ctx, query.Credentials)
+	api, err := l.api(ctx, query.Credentials)
 	if err != nil {
 		return false, err
 	}

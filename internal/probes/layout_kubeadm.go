@@ -54,13 +54,18 @@ func (l *Look) layOutKubeletUnit(ctx context.Context, n *facts.Node, unit node.U
 	if arguments := c.effective(); len(arguments) > 0 && path.Base(arguments[0].Text) == "kubelet" {
 		n.Kubelet.Binary = arguments[0].Text
 	}
-	n.Version = l.version(ctx, cmp.Or(n.Kubelet.Binary, "kubelet"))
+	// Every walk reads the log, which is slow, so that starts now.
+	log, kubeconfig := l.logOf(kubeletUnit, unit), l.kubeletKubeconfig(c)
+	go func() { _, _ = facts.RecentLog.Ask(l, log) }()
+	if n.Version = l.reportedVersion(ctx, unit, n.Kubelet.Binary, kubeconfig); n.Version == "" {
+		n.Version = l.version(ctx, cmp.Or(n.Kubelet.Binary, "kubelet"))
+	}
 
 	service := facts.Service{Unit: kubeletUnit}
 	n.Layout = facts.Layout{
 		Kubelet:    service,
-		KubeletLog: l.logOf(kubeletUnit, unit),
-		Kubeconfig: l.kubeletKubeconfig(c),
+		KubeletLog: log,
+		Kubeconfig: kubeconfig,
 		Runtime:    l.kubeletRuntime(c, n.Version),
 	}
 	if l.Host.Exists(kubeadmAdmin) {

@@ -35,6 +35,7 @@ type Look struct {
 	handlers map[string]facts.Handler
 
 	launch kubeletLaunch
+	shared shared
 
 	mu       sync.Mutex
 	pending  map[facts.Key]func() facts.Answer

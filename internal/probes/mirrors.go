@@ -17,7 +17,7 @@ func (l *Look) mirrorPlace(ctx context.Context, runtime facts.Runtime) (facts.Mi
 	if runtime.Name == facts.Containerd {
 		return l.containerdMirrors(runtime), nil
 	}
-	unit, err := l.Host.Unit(ctx, node.DockerUnit)
+	unit, err := l.unit(ctx, node.DockerUnit)
 	if err != nil {
 		return facts.Mirrors{}, err
 	}

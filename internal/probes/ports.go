@@ -19,7 +19,7 @@ func (l *Look) mainPID(ctx context.Context, service facts.Service) (int, error) 
 		container, _ := docker.Containers.Named(service.Container)
 		return container.PID, err
 	}
-	unit, err := l.Host.Unit(ctx, service.Unit)
+	unit, err := l.unit(ctx, service.Unit)
 	return unit.PID, err
 }
 

@@ -101,7 +101,7 @@ func (l *Look) manifestProxy(file string) (facts.Proxy, error) {
 
 // unitProxy takes the values from the running process, and their places from the unit's files.
 func (l *Look) unitProxy(ctx context.Context, name string) (facts.Proxy, error) {
-	unit, err := l.Host.Unit(ctx, name)
+	unit, err := l.unit(ctx, name)
 	if err != nil {
 		return facts.Proxy{}, err
 	}

@@ -2,6 +2,7 @@ package probes
 
 import (
 	"context"
+	"fmt"
 	"strings"
 	"time"
 
@@ -13,7 +14,7 @@ import (
 )
 
 func (l *Look) nodeObject(ctx context.Context, query facts.NodeQuery) (facts.Registration, error) {
-	api, err := l.Host.API(ctx, query.Credentials)
+	api, err := l.api(ctx, query.Credentials)
 	if err != nil {
 		return facts.Registration{}, err
 	}
@@ -35,6 +36,9 @@ func (l *Look) nodeObject(ctx context.Context, query facts.NodeQuery) (facts.Reg
 		if registration.Ready = condition.Status == corev1.ConditionTrue; !registration.Ready {
 			registration.NotReady = condition.Message
 		}
+		if len(boot) > 0 && object.Status.NodeInfo.BootID == strings.TrimSpace(string(boot)) {
+			registration.Version, registration.Reported = object.Status.NodeInfo.KubeletVersion, time.Since(condition.LastHeartbeatTime.Time).Round(time.Second)
+		}
 	}
 	lease, err := node.Fetch[coordinationv1.Lease](ctx, api, "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/"+query.Name, nil)
 	if err != nil && !node.IsNotFound(err) {
@@ -45,6 +49,30 @@ func (l *Look) nodeObject(ctx context.Context, query facts.NodeQuery) (facts.Reg
 		registration.Heartbeat = new(max(time.Since(renewed.Time), 0).Round(time.Second))
 	}
 	return registration, nil
+}
+
+// reportedVersion is what the running kubelet told the cluster, provided that its file is still
+// the one on disk. Starting a second kubelet to ask it costs a third of a healthy node's diagnosis.
+func (l *Look) reportedVersion(ctx context.Context, unit node.Unit, binary, kubeconfig string) string {
+	name, issued := strings.CutPrefix(l.Host.ClientName(kubeconfig), "system:node:")
+	if !issued || !l.Host.SameFile(fmt.Sprintf("/proc/%d/exe", unit.PID), binary) {
+		return ""
+	}
+	answer := make(chan facts.Registration, 1)
+	go func() {
+		registration, _ := facts.NodeObject.Ask(l, facts.NodeQuery{Credentials: facts.Credentials{Kubeconfig: kubeconfig}, Name: name})
+		answer <- registration
+	}()
+	ctx, cancel := l.part(ctx, 0.05)
+	defer cancel()
+	select {
+	case registration := <-answer:
+		if registration.Reported >= 0 && registration.Reported < l.age(unit.SinceBoot) {
+			return string(versionPattern.Find([]byte(registration.Version)))
+		}
+	case <-ctx.Done():
+	}
+	return ""
 }
 
 func addressesOf(object corev1.Node) []string {

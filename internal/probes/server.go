@@ -51,7 +51,7 @@ func (l *Look) apiServer(ctx context.Context, query facts.ServerQuery) (facts.Se
 }
 
 func (l *Look) apiVersion(ctx context.Context, credentials facts.Credentials) (facts.Greeting, error) {
-	api, err := l.Host.API(ctx, credentials)
+	api, err := l.api(ctx, credentials)
 	if err != nil {
 		return facts.Greeting{}, err
 	}

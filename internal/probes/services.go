@@ -14,7 +14,7 @@ func (l *Look) service(ctx context.Context, service facts.Service) (facts.Proces
 		container, _ := docker.Containers.Named(service.Container)
 		return container.Process, err
 	}
-	unit, err := l.Host.Unit(ctx, service.Unit)
+	unit, err := l.unit(ctx, service.Unit)
 	if err != nil || !unit.Loaded {
 		return facts.Process{}, err
 	}
@@ -29,7 +29,7 @@ func (l *Look) service(ctx context.Context, service facts.Service) (facts.Proces
 }
 
 func (l *Look) childKubelet(ctx context.Context, supervisor facts.Service) (facts.Process, error) {
-	unit, err := l.Host.Unit(ctx, supervisor.Unit)
+	unit, err := l.unit(ctx, supervisor.Unit)
 	kubelet, alive := l.kubeletUnder(unit.PID)
 	if !alive {
 		return facts.Process{Exists: true, State: "dead"}, err

@@ -77,7 +77,7 @@ func (l *Look) swapUnits(ctx context.Context, _ facts.None) ([]string, error) {
 		}
 	}
 	names = append(names, swapTarget)
-	units, err := l.Host.Units(ctx, names...)
+	units, err := l.units(ctx, names...)
 	return slices.DeleteFunc(names, func(name string) bool {
 		unit := units[name]
 		return !unit.Loaded || unit.Masked || !unit.Enabled && name != swapTarget

@@ -30,7 +30,7 @@ func configurationsPath(mutating bool) string {
 }
 
 func (l *Look) webhooks(ctx context.Context, credentials facts.Credentials) ([]facts.Webhook, error) {
-	api, err := l.Host.API(ctx, credentials)
+	api, err := l.api(ctx, credentials)
 	if err != nil {
 		return nil, err
 	}
@@ -83,7 +83,7 @@ func valueOr[T any](pointer *T, fallback T) T {
 }
 
 func (l *Look) backend(ctx context.Context, query facts.BackendQuery) (facts.Backend, error) {
-	api, err := l.Host.API(ctx, query.Credentials)
+	api, err := l.api(ctx, query.Credentials)
 	if err != nil {
 		return facts.Backend{}, err
 	}

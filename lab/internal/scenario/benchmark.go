@@ -2,14 +2,13 @@ package scenario
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"k8s-wizard/lab/internal/image"
 )
 
 const (
-	benchmarkRounds = 5
+	benchmarkRounds = 10
 	mostTimes       = 3.0
 	mostMegabytes   = 100.0
 )
@@ -35,11 +34,11 @@ var benchmark = Scenario{
 		if r.err != nil {
 			return
 		}
-		ratio := wizard.median().Seconds() / kubectl.median().Seconds()
+		ratio := wizard.mean().Seconds() / kubectl.mean().Seconds()
 		r.independently(
 			func(r *run) {
-				r.expect(fmt.Sprintf("the wizard takes %.2f times as long (medians %s and %s), at most %.0f",
-					ratio, wizard.median(), kubectl.median(), mostTimes), ratio <= mostTimes)
+				r.expect(fmt.Sprintf("the wizard takes %.2f times as long (means %s and %s), at most %.0f",
+					ratio, wizard.mean(), kubectl.mean(), mostTimes), ratio <= mostTimes)
 			},
 			func(r *run) {
 				r.expect(fmt.Sprintf("its peak RSS is %.0f MB (kubectl's %.0f), under %.0f",
@@ -69,8 +68,12 @@ func (c *costs) measure(r *run, command string) error {
 	return nil
 }
 
-// median leaves out the first run, which filled the caches.
-func (c *costs) median() time.Duration {
-	warm := slices.Sorted(slices.Values(c.times[1:]))
-	return warm[len(warm)/2]
+// mean leaves out the first run, which filled the caches. The emulated control plane works in
+// bursts, which most short runs miss and no long one does, so medians would not compare.
+func (c *costs) mean() time.Duration {
+	var sum time.Duration
+	for _, took := range c.times[1:] {
+		sum += took
+	}
+	return (sum / benchmarkRounds).Round(time.Millisecond)
 }

@@ -1,0 +1,43 @@
+package probes_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"k8s-wizard/internal/facts"
+	"k8s-wizard/internal/nodetest"
+)
+
+func TestTheNodesVersionCountsOnlyIfThisVeryKubeletReportedIt(t *testing.T) {
+	t.Parallel()
+	const reported, onDisk = "v1.27.9", "v1.27.4"
+	for name, c := range map[string]struct {
+		boot, running string
+		ago           time.Duration
+		want          string
+	}{
+		"it did":                     {"this", "kubelet", time.Minute, reported},
+		"an earlier run did":         {"this", "kubelet", 11 * time.Hour, onDisk},
+		"another boot or host did":   {"other", "kubelet", time.Minute, onDisk},
+		"its file has been replaced": {"this", "kubelet (deleted)", time.Minute, onDisk},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			n := nodetest.KubeadmWorker(t)
+			n.Timeout = 10 * time.Minute
+			n.Write("/proc/sys/kernel/random/boot_id", "this\n")
+			n.Link(fmt.Sprintf("/proc/%d/exe", n.Unit(nodetest.KubeletUnit).PID), "../../usr/bin/"+c.running)
+			n.API.Put(nodetest.NodePath, &corev1.Node{Status: corev1.NodeStatus{
+				NodeInfo:   corev1.NodeSystemInfo{BootID: c.boot, KubeletVersion: reported},
+				Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, LastHeartbeatTime: metav1.NewTime(time.Now().Add(-c.ago))}},
+			}})
+			if got := ask(t, n, facts.ThisNode, facts.None{}).Version; got != c.want {
+				t.Errorf("got %s, want %s", got, c.want)
+			}
+		})
+	}
+}

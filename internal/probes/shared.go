@@ -1,0 +1,58 @@
+package probes
+
+import (
+	"context"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"k8s-wizard/internal/facts"
+	"k8s-wizard/internal/node"
+)
+
+// shared is the work that several probes of one look need, and that is no fact.
+type shared struct {
+	apis      memo[facts.Credentials, *node.API]
+	units     memo[string, node.Unit]
+	manifests memo[string, corev1.Pod]
+}
+
+// memo works each value out once. Later callers wait for the first.
+type memo[Key comparable, Value any] struct {
+	mu     sync.Mutex
+	values map[Key]func() (Value, error)
+}
+
+func (m *memo[Key, Value]) get(key Key, work func() (Value, error)) (Value, error) {
+	m.mu.Lock()
+	if m.values == nil {
+		m.values = make(map[Key]func() (Value, error))
+	}
+	if m.values[key] == nil {
+		m.values[key] = sync.OnceValues(work)
+	}
+	await := m.values[key]
+	m.mu.Unlock()
+	return await()
+}
+
+func (l *Look) api(ctx context.Context, credentials facts.Credentials) (*node.API, error) {
+	return l.shared.apis.get(credentials, func() (*node.API, error) { return l.Host.API(ctx, credentials) })
+}
+
+func (l *Look) unit(ctx context.Context, name string) (node.Unit, error) {
+	return l.shared.units.get(name, func() (node.Unit, error) { return l.Host.Unit(ctx, name) })
+}
+
+// units reads several in one call, and spares later probes theirs.
+func (l *Look) units(ctx context.Context, names ...string) (map[string]node.Unit, error) {
+	units, err := l.Host.Units(ctx, names...)
+	for name, unit := range units {
+		_, _ = l.shared.units.get(name, func() (node.Unit, error) { return unit, nil })
+	}
+	return units, err
+}
+
+func (l *Look) manifest(file string) (corev1.Pod, error) {
+	return l.shared.manifests.get(file, func() (corev1.Pod, error) { return l.readManifest(file) })
+}
