@@ -105,3 +105,4 @@ cause.subnet-overlap.explanation: "Docker's bridge or the pod range covers addre
 cause.subnet-overlap.next: "Find the overlapping routes, then move Docker's bip or the pod range. The pod range of a running cluster cannot be changed in place:"
 guide.agent-find: "On that host, find the agent's container and read its log:"
 guide.agent-before-restore: "Reconnect it before any restore: Rancher leaves out a host that it cannot reach."
+problem.throttled: "{{.subject}} is turning requests away as too many"

@@ -105,3 +105,4 @@ cause.subnet-overlap.explanation: "Docker 网桥或 Pod 网段覆盖了真实网
 cause.subnet-overlap.next: "找出重叠的路由，然后调整 Docker 的 bip 或 Pod 网段。已运行集群的 Pod 网段不能直接修改："
 guide.agent-find: "在那台主机上找到 agent 容器并查看其日志："
 guide.agent-before-restore: "先让 agent 重新连上，再从快照恢复：连不上的主机会被 Rancher 跳过。"
+problem.throttled: "{{.subject}} 因请求过多而拒绝服务"

@@ -155,8 +155,11 @@ func TestSourceAndCatalogueAgree(t *testing.T) {
 			t.Errorf("%s: %s is given %v and takes %v", u.at, u.id, u.args, wanted)
 		}
 	}
+	retired, _ := catalogues.ReadFile("retired.en.yaml")
 	for id := range unused {
-		t.Errorf("%s is never used", id)
+		if !strings.Contains(string(retired), "\n"+id+": ") {
+			t.Errorf("%s is never used; if a release may have saved it, move it to the retired catalogues", id)
+		}
 	}
 }
 
@@ -183,6 +186,9 @@ func TestEveryComputedIDHasText(t *testing.T) {
 	for _, reason := range facts.Reasons() {
 		messages = append(messages, (&facts.Problem{Reason: reason}).Message())
 	}
+	for _, id := range flows.StationIDs() {
+		messages = append(messages, flows.Station{ID: id}.Title())
+	}
 	for _, hop := range facts.Hops() {
 		messages = append(messages, msg.New("evidence.hop."+string(hop), "address", "a"))
 		if hop != facts.HopCA && hop != facts.HopDates && hop != facts.HopSAN {
@@ -195,7 +201,7 @@ func TestEveryComputedIDHasText(t *testing.T) {
 	for _, flaw := range []facts.Flaw{facts.FileAbsent, facts.FileUnusable, facts.NotAPair} {
 		messages = append(messages, msg.New("evidence.flaw."+string(flaw), "path", "p", "owner", "o"))
 	}
-	for _, key := range []string{flows.AnswerToken, flows.AnswerServerAddress, flows.AnswerClock} {
+	for _, key := range []string{flows.AnswerToken, flows.AnswerServerAddress, flows.AnswerClock, flows.AnswerUninstalled} {
 		messages = append(messages, (&flows.Question{Key: key}).Prompt())
 	}
 	for _, state := range []facts.SnapshotState{facts.SnapshotSound, facts.SnapshotUnsealed, facts.SnapshotCorrupt, "unread"} {

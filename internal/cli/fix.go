@@ -44,6 +44,9 @@ func (a *app) fixCommand() *cobra.Command {
 			return nil
 		}
 		finding, found, err := pickFinding(report, cause.ID, target)
+		if remedy == "" {
+			finding.Options = finding.Cures()
+		}
 		switch {
 		case err != nil:
 			return err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -24,7 +25,7 @@ func eachRecording(t *testing.T, pattern string, test func(*testing.T, *session.
 	for _, path := range paths {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			bundle := readRecording(t, path)
-			test(t, session.New(session.Config{Look: func(context.Context) facts.Source { return complete{t, bundle} }, Answers: bundle.Answers}))
+			test(t, session.New(session.Config{Look: func(context.Context) facts.Source { return bundle }, Answers: bundle.Answers}))
 		})
 	}
 }
@@ -90,10 +91,29 @@ func TestEveryRecordingRendersInBothLanguages(t *testing.T) {
 
 func TestHealthyNodesAreQuiet(t *testing.T) {
 	eachRecording(t, "healthy-*.json", func(t *testing.T, s *session.Session) {
-		if r := walk(t, s, flows.NotSure); r.Verdict != flows.Healthy || len(r.Findings)+len(r.Warnings) > 0 {
-			t.Errorf("%s: %+v %+v", r.Verdict, r.Findings, r.Warnings)
+		if r := walk(t, s, flows.NotSure); len(r.Findings)+len(r.Warnings) > 0 || slices.ContainsFunc(r.Checks, doubtful) {
+			t.Errorf("%s: %+v %+v %+v", r.Verdict, r.Findings, r.Warnings, r.Checks)
 		}
 	})
+}
+
+// doubtful excuses a check that is newer than the recording.
+func doubtful(r flows.Result) bool {
+	return r.Status == flows.Failed || r.Status == flows.CouldNotCheck && !r.Advisory && (r.Problem == nil || r.Problem.Reason != facts.NotRecorded)
+}
+
+func TestADemoHasEveryFactOfItsOwnFlow(t *testing.T) {
+	for _, incident := range Incidents() {
+		for _, moment := range []string{".before.json", ".after.json"} {
+			t.Run(incident.scenario+moment, func(t *testing.T) {
+				source := complete{t, readRecording(t, filepath.Join("recordings", incident.scenario+moment))}
+				node, _ := facts.ThisNode.Ask(source, facts.None{})
+				for _, check := range incident.Symptom.Checks() {
+					check.Run(flows.Env{Source: source, Node: node, Answers: source.Answers})
+				}
+			})
+		}
+	}
 }
 
 func TestADemoPlaysOnlyTheFixThatWasRecorded(t *testing.T) {

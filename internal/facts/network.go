@@ -14,6 +14,8 @@ const (
 type Connection struct {
 	Refused bool   `json:"refused,omitempty"`
 	Error   string `json:"error,omitempty"`
+	// NoTunnel is set when the egress selector to dial through did not answer itself.
+	NoTunnel bool `json:"no_tunnel,omitempty"`
 }
 
 // ServerQuery names the API server of a kubeconfig. Via, if set, is dialled in

@@ -17,6 +17,7 @@ const (
 	Malformed   Reason = "malformed"
 	Down        Reason = "down"
 	TimedOut    Reason = "timed-out"
+	Throttled   Reason = "throttled"
 	Unsafe      Reason = "unsafe"
 	Unsupported Reason = "unsupported"
 	NotRecorded Reason = "not-recorded"
@@ -25,7 +26,7 @@ const (
 
 // Reasons lists every Reason.
 func Reasons() []Reason {
-	return []Reason{Denied, Missing, Malformed, Down, TimedOut, Unsafe, Unsupported, NotRecorded, Failed}
+	return []Reason{Denied, Missing, Malformed, Down, TimedOut, Throttled, Unsafe, Unsupported, NotRecorded, Failed}
 }
 
 // Problem is what turns a check into "could not check".

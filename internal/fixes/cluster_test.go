@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"path"
 	"strconv"
 	"sync"
 	"testing"
@@ -36,6 +37,7 @@ func (f fixture) serveAPI() *apiServer {
 	const scale = "/apis/apps/v1/namespaces/hooks/deployments/webhook/scale"
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET "+scale, api.getScale)
+	mux.HandleFunc("GET "+path.Dir(scale), api.getScale)
 	mux.HandleFunc("PUT "+scale, api.putScale)
 	mux.HandleFunc("DELETE /api/v1/namespaces/hooks/pods/webhook-0", api.deletePod)
 	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -31,6 +31,8 @@ type Hooks struct {
 	// Verify probes until the fault is gone or it gives up.
 	Verify   func() State
 	Progress func(Record)
+	// Ready reports whether what a step waits for has come about.
+	Ready func(context.Context, plan.Await) bool
 	// Secret gives the secret that a handle names, or nothing. It may be nil.
 	Secret func(handle string) string
 }
@@ -46,7 +48,7 @@ func (e *Engine) Apply(ctx context.Context, p plan.Plan, hooks Hooks) (Record, e
 	if err := e.recheck(ctx, p, hooks); err != nil {
 		return Record{}, err
 	}
-	r := &run{Engine: e, record: NewRecord("", hooks.Session, p), progress: hooks.Progress, secrets: hooks.Secret}
+	r := &run{Engine: e, record: NewRecord("", hooks.Session, p), progress: hooks.Progress, secrets: hooks.Secret, ready: hooks.Ready}
 	if err := e.open(&r.record); err != nil {
 		return Record{}, err
 	}
@@ -110,6 +112,10 @@ func (e *Engine) rehearse(ctx context.Context, p plan.Plan, secrets secrets) err
 			_, err = e.sysctlNow(*step.Sysctl)
 		case step.Run != nil:
 			err = e.canRun(*step.Run)
+		case step.SetField != nil:
+			_, _, err = e.fieldValue(ctx, *step.SetField)
+		case step.Recreate != nil:
+			_, err = e.savedObject(step.Recreate.Backup)
 		case step.Truncate != nil:
 			err = e.canTruncate(*step.Truncate)
 		case step.Safeguard != nil && i > 0: // nothing is stopped for a copy that would be refused

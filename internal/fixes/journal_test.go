@@ -43,7 +43,7 @@ func TestAnUnreadableJournalBarsOnlyOlderUndos(t *testing.T) {
 		damage func(string) string
 		reason string
 	}{
-		"newer format":  {func(string) string { return `{"format": 3, "steps": "of another shape"}` }, "error.newer-format"},
+		"newer format":  {func(string) string { return `{"format": 99, "steps": "of another shape"}` }, "error.newer-format"},
 		"empty":         {func(string) string { return "" }, "error.unreadable"},
 		"cut short":     {func(journal string) string { return journal[:len(journal)/2] }, "error.unreadable"},
 		"another fix's": {replacing(`"id": "2"`, `"id": "1"`), "error.unreadable"},

@@ -1,15 +1,16 @@
 package fixes
 
 import (
+	"slices"
 	"time"
 
 	"k8s-wizard/internal/msg"
 	"k8s-wizard/internal/plan"
 )
 
-// JournalFormat is the version of the journal that this build writes. A reader of
-// format 1 would pass over the kinds of step it does not know, and call them undone.
-const JournalFormat = 2
+// JournalFormat is the version of the journal that this build writes. It rises with each new
+// kind of step, which an older reader would pass over and call undone.
+const JournalFormat = 3
 
 // State is where a fix stands.
 type State string
@@ -53,7 +54,7 @@ type Entry struct {
 	State StepState `json:"state"`
 	// NoEffect is set on a step that is known to have changed nothing.
 	NoEffect bool `json:"no_effect,omitempty"`
-	// Backup is the handle of an edited file's earlier bytes.
+	// Backup is the handle of an edited file's earlier bytes, or of an API object's.
 	Backup string `json:"backup,omitempty"`
 	// SHA256 is the hash that an edited file has once the step is done.
 	SHA256 string `json:"sha256,omitempty"`
@@ -97,5 +98,9 @@ func NewRecord(id, session string, p plan.Plan) Record {
 
 // Undoable reports whether the fix still stands and can be reversed.
 func (r Record) Undoable() bool {
-	return r.Plan.Undoable() && r.State != Undone && r.State != RolledBack && r.State != Applying
+	p := r.Plan
+	if !slices.ContainsFunc(r.Steps, func(e Entry) bool { return e.State != Finished }) {
+		p = p.Net()
+	}
+	return p.Undoable() && r.State != Undone && r.State != RolledBack && r.State != Applying
 }

@@ -7,6 +7,7 @@ import (
 
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/msg"
+	"k8s-wizard/internal/plan"
 	"k8s-wizard/internal/redact"
 )
 
@@ -16,6 +17,7 @@ type run struct {
 	record   Record
 	progress func(Record)
 	secrets  secrets
+	ready    func(context.Context, plan.Await) bool
 }
 
 func (r *run) report() {
@@ -64,7 +66,7 @@ func (r *run) fail(ctx context.Context, cause error) {
 
 func (r *run) onlyFilesChanged() bool {
 	for i, step := range r.record.Plan.Steps {
-		onlyReads := step.Test != nil || step.Safeguard != nil || step.Run != nil && step.Run.Evidence
+		onlyReads := step.Test != nil || step.Await != nil || step.Safeguard != nil || step.Run != nil && step.Run.Evidence
 		if r.record.Steps[i].mayHaveActed() && step.Edit == nil && step.MoveAside == nil && !onlyReads {
 			return false
 		}

@@ -8,7 +8,6 @@ import (
 	"strconv"
 
 	"k8s-wizard/internal/msg"
-	"k8s-wizard/internal/node/change"
 	"k8s-wizard/internal/plan"
 )
 
@@ -41,6 +40,8 @@ func (r *run) step(ctx context.Context, i int) error {
 		return r.restoreKept(bounded, i, *step.Restore)
 	case step.Truncate != nil:
 		return r.truncate(i, *step.Truncate)
+	case step.Object() != "":
+		return r.changeObject(bounded, i)
 	case step.Control != nil && (step.Control.Verb == plan.Mask || step.Control.Verb == plan.Unmask):
 		unit, err := r.Machine.Unit(bounded, step.Control.Service.Unit)
 		if err != nil {
@@ -63,23 +64,14 @@ func (r *run) act(ctx context.Context, i int) error {
 		return r.Machine.Control(bounded, *step.Control)
 	case step.Test != nil:
 		return r.Machine.Test(bounded, *step.Test)
-	case step.Scale != nil:
-		return entry.answered(r.Machine.Scale(bounded, *step.Scale))
-	case step.SetField != nil:
-		return entry.answered(r.Machine.SetField(bounded, *step.SetField))
+	case step.Await != nil:
+		return r.await(ctx, *step.Await)
 	case step.DeletePod != nil:
 		return entry.answered(r.Machine.DeletePod(bounded, *step.DeletePod))
 	case step.Safeguard != nil:
 		return r.safeguard(ctx, *step.Safeguard, entry)
 	}
 	return errors.New("a step of an unknown kind")
-}
-
-// answered notes a write that the cluster declined, so that no undo takes someone
-// else's change for this step's.
-func (e *Entry) answered(err error) error {
-	e.NoEffect = change.Declined(err)
-	return err
 }
 
 func (e *Engine) safeguardDir() string { return filepath.Join(e.StateDir, "safeguard") }
@@ -96,7 +88,7 @@ func (r *run) newCopyDir() string {
 	}
 }
 
-// safeguard only copies, so it is the one step that can be cancelled.
+// safeguard only copies, so it can be cancelled.
 func (r *run) safeguard(ctx context.Context, s plan.Safeguard, entry *Entry) error {
 	dest := r.newCopyDir()
 	err := r.Machine.Safeguard(ctx, s, dest, func(done, total int64) {

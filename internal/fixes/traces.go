@@ -58,13 +58,18 @@ func (e *Engine) inEffect(ctx context.Context, step plan.Step, entry Entry) (boo
 			return false, change.ReplicasChanged(*step.Scale, now)
 		}
 	case step.SetField != nil:
-		now, _, err := e.Machine.Field(ctx, *step.SetField)
-		if err != nil || now == step.SetField.From {
+		now, err := e.Machine.Field(ctx, *step.SetField)
+		if err != nil || plan.Holds(now, step.SetField.From) {
 			return false, err
 		}
-		if now != step.SetField.To {
+		if !plan.Holds(now, step.SetField.To) {
 			return false, change.FieldChanged(*step.SetField, now)
 		}
+	case step.Policy != nil:
+		relaxed, err := e.Machine.Relaxed(ctx, *step.Policy)
+		return relaxed == step.Policy.Relax, err
+	case step.Delete != nil:
+		return e.Machine.Deleted(ctx, *step.Delete)
 	case step.MoveAside != nil:
 		return e.moved(*step.MoveAside, entry)
 	case step.Sysctl != nil:

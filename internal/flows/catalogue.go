@@ -75,6 +75,7 @@ const (
 	WebhookCertExpired       CauseID = "webhook-cert-expired"
 	WebhookDeadlock          CauseID = "webhook-deadlock"
 	WebhookFlapping          CauseID = "webhook-flapping"
+	WebhookLeftRelaxed       CauseID = "webhook-left-relaxed"
 	WebhookNoEndpoints       CauseID = "webhook-no-endpoints"
 	WebhookProxyDialFailed   CauseID = "webhook-proxy-dial-failed"
 	WebhookServiceMissing    CauseID = "webhook-service-missing"
@@ -98,7 +99,7 @@ func Causes() []*Cause {
 		etcdSlowDisk, etcdQuorumLost, kubeletConfigMissing, controlPlaneDown, controlPlaneMissing, proxyUpstreamWrong,
 		plegUnhealthy, serverUnreachable, csiNodeInitTimeout, csiMigrationDisabled, cniNotReady,
 		vxlanChecksumOffload, webhookDeadlock, webhookCertExpired, webhookCAMismatch, webhookServiceMissing,
-		webhookBackendDown, webhookNoEndpoints, webhookUnreachable, webhookFlapping, apiServiceUnavailable, webhookProxyDialFailed,
+		webhookBackendDown, webhookNoEndpoints, webhookUnreachable, webhookFlapping, apiServiceUnavailable, webhookProxyDialFailed, webhookLeftRelaxed,
 		rancherAgentDisconnected,
 	}
 }

@@ -8,7 +8,7 @@ import (
 )
 
 func fired(report flows.Report, cause flows.CauseID) bool {
-	if cause == flows.CSIMigrationDisabled { // it is never more than a warning
+	if cause == flows.CSIMigrationDisabled || cause == flows.WebhookLeftRelaxed { // they are never more than a warning
 		return slices.ContainsFunc(report.Warnings, func(f flows.Finding) bool { return f.Cause == cause })
 	}
 	return slices.ContainsFunc(report.Findings, func(f flows.Finding) bool { return f.Cause == cause && f.Firm() })

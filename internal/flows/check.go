@@ -28,11 +28,13 @@ const (
 	AnswerClock = "clock"
 	// AnswerAbandoned is yes once the operator declares an earlier cluster given up.
 	AnswerAbandoned = "abandoned"
+	// AnswerUninstalled names a webhook's Service once the operator declares its program removed for good.
+	AnswerUninstalled = "uninstalled"
 )
 
 // AnswerKeys lists every question.
 func AnswerKeys() []string {
-	return []string{AnswerError, AnswerAddress, AnswerAbandoned, AnswerJoin, AnswerToken, AnswerServerAddress, AnswerMirror, AnswerClock}
+	return []string{AnswerError, AnswerAddress, AnswerAbandoned, AnswerJoin, AnswerToken, AnswerServerAddress, AnswerMirror, AnswerClock, AnswerUninstalled}
 }
 
 // HoldsSecret reports whether an answer must stay out of arguments and of all that is saved.

@@ -1,6 +1,7 @@
 package flows
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -36,6 +37,8 @@ type Finding struct {
 	Reported bool          `json:"reported,omitempty"`
 	Warning  bool          `json:"warning,omitempty"`
 	Guide    []Instruction `json:"guide,omitempty"`
+	// Path is the way of the API server's call, for a fault of a webhook or an aggregated API.
+	Path []Station `json:"path,omitempty"`
 
 	// Options are the fixes on offer. They hold only for this look, so they are not saved.
 	Options []Option `json:"-"`
@@ -49,10 +52,18 @@ type Finding struct {
 	blocksJoin bool
 	// ended is set when the log that reports it goes on to show its recovery.
 	ended bool
+	// backend is the webhook's, if a live check found it. unasked is set when the pasted error is about another.
+	backend *backend
+	unasked bool
 }
 
 // Firm reports whether the finding counts as a fault.
 func (f Finding) Firm() bool { return f.Confidence != Possible && !f.Warning }
+
+// Cures lists the options without the last resort, which is never taken unasked.
+func (f Finding) Cures() []Option {
+	return slices.DeleteFunc(slices.Clone(f.Options), func(o Option) bool { return o.LastResort })
+}
 
 // Evidence is one observation.
 type Evidence struct {
@@ -65,6 +76,10 @@ type Evidence struct {
 	OnlyQuote bool `json:"only_quote,omitempty"`
 	// Repeats is set when Quote is the last of a log's lines that say the same.
 	Repeats *Repeats `json:"repeats,omitempty"`
+}
+
+func (e Evidence) same(other Evidence) bool {
+	return e.Text.ID == other.Text.ID && maps.Equal(e.Text.Args, other.Text.Args) && e.Quote == other.Quote
 }
 
 // Repeats folds lines into their number and, where they have stamps, their span.

@@ -13,7 +13,7 @@ var firewallCheck = &Check{ID: "firewall-open", Advisory: true, run: checkFirewa
 
 var firewallBlocksPort = &Cause{
 	ID: FirewallBlocksPort, Symptom: Join, Check: firewallCheck,
-	Explains:   []CauseID{EtcdQuorumLost, ProxyUpstreamWrong, ServerUnreachable, WebhookUnreachable},
+	Explains:   []CauseID{EtcdQuorumLost, ProxyUpstreamWrong, ServerUnreachable, WebhookUnreachable, APIServiceUnavailable},
 	Remedies:   []Remedy{{ID: "allow-ports", plan: allowPorts}},
 	signatures: firewallBlocksPortLines,
 	guide: func(env Env, f Finding) []Instruction {
@@ -107,7 +107,8 @@ func clusterTraffic(env Env, routing facts.Routing) (traffic []block) {
 	if peers == nil {
 		peers = []netip.Addr{{}}
 	}
-	for _, silent := range silentPeers(env) {
+	pods := silentWebhooks(env)
+	for _, silent := range append(silentPeers(env), pods...) {
 		if !silent.ip.Is4() {
 			continue
 		}
@@ -137,11 +138,21 @@ func clusterTraffic(env Env, routing facts.Routing) (traffic []block) {
 				p.to, p.device = netip.Addr{}, ""
 			}
 			if own.IsValid() {
-				traffic = append(traffic, block{packet: p})
+				traffic = append(traffic, block{packet: p, harm: lostInOverlay(routing, pods, p)})
 			}
 		}
 	}
 	return traffic
+}
+
+// lostInOverlay quotes the pods whose replies would arrive in such a packet.
+func lostInOverlay(routing facts.Routing, pods []silentPeer, p packet) (harm []Evidence) {
+	for _, pod := range pods {
+		if route, _ := routeTo(routing, pod.ip); p.protocol == "udp" && overlayPorts[route.Interface] == p.port {
+			harm = append(harm, pod.evidence)
+		}
+	}
+	return harm
 }
 
 func firewallBlocks(env Env) (blocks []block, filtered bool, err error) {
@@ -194,7 +205,7 @@ func checkFirewall(env Env) (Result, error) {
 		}
 		finding.Evidence = append(append(finding.Evidence, Evidence{Text: text, Source: b.set.Command, Quote: b.rule}), b.harm...)
 	}
-	if finding.cutsOff = blocks[0].harm != nil; finding.cutsOff {
+	if finding.cutsOff = slices.ContainsFunc(blocks, func(b block) bool { return b.harm != nil }); finding.cutsOff {
 		return failed(detail, finding), nil
 	}
 	if etcd := env.Node.Layout.Etcd; etcd != nil && etcd.Problem == nil && !env.settling() && slices.ContainsFunc(blocks, func(b block) bool { return b.port == 2380 }) {

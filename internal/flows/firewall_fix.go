@@ -25,6 +25,13 @@ func peerRange(env Env, b block) (string, bool) {
 	if b.direction == facts.Outbound {
 		peer = b.to
 	}
+	// The next pod will have another address.
+	ranges, _ := facts.ClusterRanges.Ask(env, facts.None{})
+	for _, pods := range ranges.Pods {
+		if prefix, _ := netip.ParsePrefix(pods.Value); prefix.Contains(peer) && onlyPodsIn(env, prefix) {
+			return pods.Value, true
+		}
+	}
 	// Every node sends overlay traffic, not only the servers that this one knows.
 	routing, _ := facts.Routes.Ask(env, facts.None{})
 	for _, lan := range attachedLANs(env, routing) {
@@ -85,6 +92,9 @@ func allowPorts(env Env, _ Finding) (plan.Plan, error) {
 		Effects:     []msg.Message{msg.New("effect.firewall-opens", "ranges", strings.Join(peers, ", "))},
 		UndoEffects: []msg.Message{msg.New("effect.firewall-closes")},
 		Verify:      checkIDs(firewallCheck, serverCheck),
+	}
+	if silentWebhooks(env) != nil {
+		p.Verify = append(p.Verify, podRouteCheck.ID)
 	}
 	hasChain := func(part string) bool {
 		return slices.ContainsFunc(blocks[0].set.Chains, func(c facts.Chain) bool { return strings.Contains(c.Name, part) })

@@ -13,7 +13,7 @@ import (
 func TestHealthyNodesRaiseNothingAndAreLeftAlone(t *testing.T) {
 	t.Parallel()
 	const everyNode = "runtime-answers server-answers kubelet-running node-registered kubelet-reports node-ready pods-start "
-	const member, admin = "etcd-data etcd-serving ", "webhook-service webhook-endpoints webhook-pod webhook-stable webhook-admission "
+	const member, admin = "etcd-data etcd-serving ", "webhook-service webhook-endpoints webhook-network webhook-pod webhook-tls webhook-stable webhook-admission "
 	for name, c := range map[string]struct {
 		build builder
 		// pass lists the checks that must really pass, not merely be skipped.

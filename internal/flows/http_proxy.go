@@ -103,14 +103,20 @@ func apiServerDestinations(env Env) []string {
 	return destinations
 }
 
-func proxyCaptures(env Env) (captures []proxyCapture, proxied bool, err error) {
-	layout := env.Node.Layout
-	users := []proxyCapture{{name: layout.Kubelet.Name(), query: facts.ProxyQuery{Service: layout.Kubelet}}}
-	// RKE2 and k3s exempt the cluster's ranges and names for their API servers.
+// apiServerAsProxyUser leaves out RKE2 and k3s, which exempt the cluster's ranges and names for their API servers.
+func apiServerAsProxyUser(env Env) (proxyCapture, bool) {
 	if env.Node.Distribution == facts.RKE1 && env.Node.Has(facts.ControlPlaneRole) {
-		users = append(users, proxyCapture{name: apiServerName, query: facts.ProxyQuery{Service: apiServerService(env)}})
-	} else if manifest, _ := apiServerManifest(env); manifest.Path != "" && !layout.KubeletIsChild {
-		users = append(users, proxyCapture{name: apiServerName, query: facts.ProxyQuery{Manifest: manifest.Path}})
+		return proxyCapture{name: apiServerName, query: facts.ProxyQuery{Service: apiServerService(env)}}, true
+	}
+	manifest, _ := apiServerManifest(env)
+	return proxyCapture{name: apiServerName, query: facts.ProxyQuery{Manifest: manifest.Path}}, manifest.Path != "" && !env.Node.Layout.KubeletIsChild
+}
+
+func proxyCaptures(env Env) (captures []proxyCapture, proxied bool, err error) {
+	kubelet := env.Node.Layout.Kubelet
+	users := []proxyCapture{{name: kubelet.Name(), query: facts.ProxyQuery{Service: kubelet}}}
+	if server, runs := apiServerAsProxyUser(env); runs {
+		users = append(users, server)
 	}
 	for _, c := range users {
 		if c.proxy, err = facts.ProxySettings.Ask(env, c.query); err != nil {
@@ -144,6 +150,9 @@ func (c proxyCapture) harm(env Env) (Confidence, []Evidence) {
 	sources := nodeLogs(env)
 	if c.name == apiServerName {
 		sources = componentLogs(env, apiServerName, apiServerService(env))[:1]
+		if failures := callsLostToProxy(env); failures != nil {
+			return Confirmed, failures[:1]
+		}
 	}
 	if said := loggedLately(env, sources, retryHorizon, "proxy-dial-failed", "proxy-refused"); said != nil {
 		return Confirmed, said[:1]
@@ -179,4 +188,16 @@ func checkHTTPProxy(env Env) (Result, error) {
 		return warned(detail, finding), nil
 	}
 	return failed(detail, finding), nil
+}
+
+func callsLostToProxy(env Env) []Evidence {
+	admission, _ := backends(env) // their own checks report a failure
+	aggregated, _ := aggregatedBackends(env)
+	return slices.Concat(together(append(admission, aggregated...), func(b backend) []Evidence {
+		b, _ = b.load(env)
+		if call, _ := b.dryRun(env); call.CallFailed && !b.External && len(b.Endpoints) > 0 && b.proxied(env) != nil {
+			return []Evidence{admissionEvidence(call)}
+		}
+		return nil
+	})...)
 }

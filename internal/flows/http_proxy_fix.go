@@ -23,6 +23,9 @@ func extendNoProxy(env Env, _ Finding) (plan.Plan, error) {
 		if c.query.Manifest != "" {
 			exempt, effect = exemptInManifest, msg.New("effect.api-restarts")
 			p.Risk, p.UndoRisk = plan.Destructive, plan.Destructive
+			if callsLostToProxy(env) != nil {
+				p.Verify = append(p.Verify, webhookListCheck.ID, egressCheck.ID, admissionCheck.ID)
+			}
 		} else {
 			p.Verify = append(p.Verify, heartbeatCheck.ID)
 		}

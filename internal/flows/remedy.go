@@ -16,6 +16,7 @@ type Remedy struct {
 	plan func(Env, Finding) (plan.Plan, error)
 	// leavesWarning is set on a stopgap, after which the cause still shows as a warning.
 	leavesWarning bool
+	lastResort    bool
 }
 
 var errDoesNotApply = errors.New("the remedy does not apply")
@@ -37,6 +38,8 @@ type Option struct {
 	Remedy string
 	Title  msg.Message
 	Plan   plan.Plan
+	// LastResort is set on one that cures nothing and gives up a protection.
+	LastResort bool
 	// Err is a *Question, a refusal (*msg.Error) or a *facts.Problem.
 	Err error
 }
@@ -65,7 +68,7 @@ func options(env Env, finding Finding) []Option {
 		if err == nil {
 			p, err = Guard(env, forgettingRestarts(env, p))
 		}
-		list = append(list, Option{Remedy: remedy.ID, Title: p.Title, Plan: p, Err: err})
+		list = append(list, Option{Remedy: remedy.ID, Title: p.Title, Plan: p, LastResort: remedy.lastResort, Err: err})
 	}
 	return list
 }
@@ -80,6 +83,10 @@ func Replan(env Env, cause CauseID, target, remedy string) (plan.Plan, error) {
 	result := check.Run(env)
 	if result.Problem != nil {
 		return plan.Plan{}, result.Problem
+	}
+	// A webhook's cause can show at more than one hop.
+	if CauseByID(cause).Symptom == Webhook {
+		result.findings = append(result.findings, worstOf(together(append(hopChecks(), aggregatedCheck), func(c *Check) Result { return c.Run(env) })).findings...)
 	}
 	for _, finding := range result.findings {
 		if finding.Cause != cause || finding.Target != target {
@@ -106,9 +113,9 @@ func Verify(env Env, p plan.Plan) ([]Result, bool) {
 	// Detection itself can come up empty while a daemon restarts; that is no pass.
 	holds := slices.ContainsFunc(results, func(r Result) bool { return r.Status == OK || grouped(r) })
 	stopgap := slices.ContainsFunc(CauseByID(CauseID(p.Cause)).Remedies, func(r Remedy) bool { return r.ID == p.Remedy && r.leavesWarning })
-	for i, r := range results {
+	for _, r := range results {
 		// An advisory check may have nothing to try; one that was prevented has a Problem.
-		untried := r.Status == CouldNotCheck && checks[i].Advisory && r.Problem == nil
+		untried := r.Status == CouldNotCheck && r.Advisory && r.Problem == nil
 		remains := !stopgap && slices.ContainsFunc(r.findings, func(f Finding) bool { return string(f.Cause) == p.Cause })
 		holds = holds && !remains && (r.Status == OK || r.Status == NotApplicable || untried || grouped(r))
 	}

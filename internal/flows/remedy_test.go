@@ -36,6 +36,10 @@ func describe(t *testing.T, n *nodetest.Node, option flows.Option) string {
 			parts = append(parts, fmt.Sprintf("scale %s/%s from %d to %d", step.Scale.Namespace, step.Scale.Deployment, step.Scale.From, step.Scale.To))
 		case step.DeletePod != nil:
 			parts = append(parts, fmt.Sprintf("delete %s %s", step.DeletePod.Pod, step.DeletePod.UID))
+		case step.Policy != nil:
+			parts = append(parts, map[bool]string{true: "relax", false: "enforce"}[step.Policy.Relax]+map[bool]string{true: " always"}[step.Always])
+		case step.Await != nil:
+			parts = append(parts, "wait")
 		case step.Safeguard != nil:
 			parts = append(parts, "copy "+strings.Join(step.Safeguard.Paths(), " "))
 		}
@@ -134,12 +138,12 @@ func TestRemediesChangeThePlaceThatMatters(t *testing.T) {
 		"more replicas would not help":   {hooked(func(w *nodetest.Webhook) { w.Wait("ImagePullBackOff") }), flows.WebhookNoEndpoints, ""},
 		"replace the pod":                {hooked((*nodetest.Webhook).Refuse), flows.WebhookBackendDown, "replace-pod: disruptive; delete policy/gate-1 uid-1"},
 		"a new pod would crash as well":  {hooked(func(w *nodetest.Webhook) { w.Wait("CrashLoopBackOff") }), flows.WebhookBackendDown, ""},
-		"the pod would block its return": {hooked(func(w *nodetest.Webhook) { gatesPods(w); w.Refuse() }), flows.WebhookBackendDown, "replace-pod: refuse.webhook-deadlock"},
+		"the pod would block its return": {hooked(func(w *nodetest.Webhook) { gatesPods(w); w.Refuse() }), flows.WebhookBackendDown, "replace-pod: disruptive; relax; delete policy/gate-1 uid-1; wait; enforce always"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			n, got := c.build(t), ""
-			if options := finding(t, n.Diagnose(flows.NotSure, ""), c.cause).Options; len(options) > 0 {
+			if options := finding(t, n.Diagnose(flows.NotSure, ""), c.cause).Cures(); len(options) > 0 {
 				got = describe(t, n, options[0])
 			}
 			if got != c.want {

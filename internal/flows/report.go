@@ -40,6 +40,8 @@ type Report struct {
 	Findings []Finding `json:"findings,omitempty"`
 	Resolved []Finding `json:"resolved,omitempty"`
 	Warnings []Finding `json:"warnings,omitempty"`
+	// Callees are the webhooks and aggregated APIs, where the walk could list them.
+	Callees []Callee `json:"callees,omitempty"`
 	// Redirect says which machine to try instead.
 	Redirect []Instruction `json:"redirect,omitempty"`
 }
@@ -47,7 +49,13 @@ type Report struct {
 // Conclude ranks what the checks found and gives the verdict.
 func Conclude(env Env, symptom Symptom, results []Result) Report {
 	report := Report{Node: env.Node, Symptom: symptom, Checks: results}
-	if slices.ContainsFunc(results, func(r Result) bool { return r.Check == runtimeCheck.ID && r.Status == OK }) {
+	ok := func(c *Check) bool {
+		return slices.ContainsFunc(results, func(r Result) bool { return r.Check == c.ID && r.Status == OK })
+	}
+	if ok(webhookListCheck) {
+		report.Callees = callees(env)
+	}
+	if ok(runtimeCheck) {
 		info, _ := facts.RuntimeState.Ask(env, env.Node.Layout.Runtime)
 		report.RuntimeVersion = info.Version
 	}
@@ -55,6 +63,9 @@ func Conclude(env Env, symptom Symptom, results []Result) Report {
 	findings, report.Resolved = reconcile(env, results)
 	for _, f := range rank(withoutUnjoined(env, findings)) {
 		f.Guide, f.Options = guide(env, f), options(env, f)
+		if f.backend != nil && f.Cause != WebhookLeftRelaxed {
+			f.Path = f.backend.path(env)
+		}
 		if f.Warning {
 			report.Warnings = append(report.Warnings, f)
 		} else {
@@ -63,6 +74,9 @@ func Conclude(env Env, symptom Symptom, results []Result) Report {
 	}
 	if env.Node.Distribution != facts.NoKubernetes {
 		report.Redirect = symptom.redirect(env.Node)
+		if symptom == Webhook {
+			report.Redirect = append(report.Redirect, wayToWebhooks(env)...)
+		}
 	}
 	report.Verdict = report.verdict()
 	return report
@@ -145,8 +159,10 @@ func rank(findings []Finding) []Finding {
 	tier := func(f Finding) int {
 		switch {
 		case !f.Firm():
-			return 2
+			return 3
 		case f.Elsewhere:
+			return 2
+		case f.unasked:
 			return 1
 		}
 		return 0

@@ -2,6 +2,7 @@ package flows
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -24,6 +25,9 @@ func init() {
 	snapshotAskedCheck.run = checkSnapshotAsked
 }
 
+// webhookDenial is the error of a webhook that works.
+var webhookDenial = regexp.MustCompile(`admission webhook \\?"([^"\\\s]+)\\?" denied the request`)
+
 func readPastedError(env Env) (Result, error) {
 	if env.Answers[AnswerError] == "" {
 		return notApplicable(), nil
@@ -32,7 +36,9 @@ func readPastedError(env Env) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	if len(findings) == 0 {
+	if denied := webhookDenial.FindStringSubmatch(env.Answers[AnswerError]); len(findings) == 0 && denied != nil {
+		return passed(msg.New("detail.paste-denied", "name", denied[1])), nil
+	} else if len(findings) == 0 {
 		return Result{Status: CouldNotCheck, Detail: msg.New("detail.paste-unknown")}, nil
 	}
 	return reportedResult(findings), nil

@@ -11,23 +11,6 @@ import (
 	"k8s-wizard/internal/nodetest"
 )
 
-func failOpen(w *nodetest.Webhook) {
-	w.Configure(func(h *admissionv1.ValidatingWebhook) { h.FailurePolicy = new(admissionv1.Ignore) })
-}
-
-// hooked is withWebhook, for a change that needs only the webhook.
-func hooked(change func(*nodetest.Webhook)) builder {
-	return withWebhook(func(_ *nodetest.Node, w *nodetest.Webhook) { change(w) })
-}
-
-func blackholed(ending string) builder {
-	return withWebhook(func(n *nodetest.Node, w *nodetest.Webhook) {
-		n.Timeout = patience
-		w.SetEndpoint(n.Blackhole())
-		w.FailCalls(ending)
-	})
-}
-
 func webhookScenarios(all map[flows.CauseID]coverage) {
 	pasted := nodetest.WebhookError(proxyFailure)
 	all[flows.WebhookServiceMissing] = coverage{fires: []scenario{
@@ -38,17 +21,16 @@ func webhookScenarios(all map[flows.CauseID]coverage) {
 	}, nearMisses: []scenario{
 		{"fails open", withWebhook(func(n *nodetest.Node, w *nodetest.Webhook) { failOpen(w); n.API.Delete(nodetest.WebhookServicePath) }), "",
 			"healthy; warning webhook-service-missing"},
-		{"called by URL", hooked(func(w *nodetest.Webhook) {
-			w.Configure(func(h *admissionv1.ValidatingWebhook) {
-				h.ClientConfig = admissionv1.WebhookClientConfig{URL: new("https://" + w.Pod.Addr)}
-			})
-		}), "", "healthy"},
+		{"called by URL", hooked(byURL), "", "healthy"},
 	}}
 	all[flows.WebhookNoEndpoints] = coverage{fires: []scenario{
 		{"scaled to zero", hooked(func(w *nodetest.Webhook) { w.Scale(0) }), "", "fault; confirmed webhook-no-endpoints"},
+		{"a conversion webhook's", withWebhook(func(n *nodetest.Node, w *nodetest.Webhook) { converting(n); w.Scale(0) }), "", "fault; confirmed webhook-no-endpoints"},
 		{"image cannot be pulled", hooked(func(w *nodetest.Webhook) { w.Wait("ImagePullBackOff") }), "", "fault; confirmed webhook-no-endpoints"},
 	}, nearMisses: []scenario{
 		{"fails open", hooked(func(w *nodetest.Webhook) { failOpen(w); w.Scale(0) }), "", "healthy; warning webhook-no-endpoints"},
+		{"Endpoints, and no slices", hooked((*nodetest.Webhook).OnlyEndpoints), "", "healthy"},
+		{"a denial is pasted", hooked(func(*nodetest.Webhook) {}), `admission webhook "check.gate.example" denied the request: no owner label`, "healthy"},
 		{"an ExternalName", withWebhook(func(n *nodetest.Node, w *nodetest.Webhook) {
 			w.Scale(0)
 			w.FailCalls("")
@@ -60,13 +42,25 @@ func webhookScenarios(all map[flows.CauseID]coverage) {
 			"fault; confirmed webhook-backend-down; likely webhook-proxy-dial-failed from webhook-backend-down"},
 		{"crashing", hooked(func(w *nodetest.Webhook) { w.Wait("CrashLoopBackOff") }), "",
 			"fault; confirmed webhook-backend-down; confirmed webhook-no-endpoints from webhook-backend-down"},
+		{"frozen", muted(false), "", "fault; confirmed webhook-backend-down"},
+		{"shakes hands, and hangs", hooked(func(w *nodetest.Webhook) { w.FailCalls("context deadline exceeded") }), "", "fault; likely webhook-backend-down"},
+		{"behind an egress selector", tunnelled(itself, (*nodetest.Webhook).Refuse), "",
+			"fault; confirmed webhook-backend-down; likely webhook-proxy-dial-failed from webhook-backend-down"},
+		{"called by URL", hooked(func(w *nodetest.Webhook) { byURL(w); w.Pod.Stop(); w.FailCalls("connection refused") }), "", "fault; confirmed webhook-backend-down"},
 	}, nearMisses: []scenario{
 		{"the API server reaches it", hooked(func(w *nodetest.Webhook) { w.Pod.Stop() }), "", "healthy"},
 	}}
 	all[flows.WebhookUnreachable] = coverage{fires: []scenario{
 		{"packets dropped", blackholed("context deadline exceeded"), "", "fault; confirmed webhook-unreachable"},
+		{"large packets dropped", muted(true), "", "fault; confirmed webhook-unreachable"},
+		{"only the Service's address", serviceStalls("off"), "", "fault; confirmed webhook-unreachable"},
+		{"this node's firewall refuses", withWebhook(podPortRejected), "", "fault; confirmed firewall-blocks-port; confirmed webhook-unreachable from firewall-blocks-port"},
 	}, nearMisses: []scenario{
 		{"the API server has a tunnel", blackholed(""), "", "healthy"},
+		{"the egress selector has one", withWebhook(func(n *nodetest.Node, w *nodetest.Webhook) {
+			w.SetEndpoint("203.0.113.9:9443")
+			useEgress(n, func(string) string { return w.Pod.Addr })
+		}), "", "healthy"},
 	}}
 	restarted := func(reason string, ago time.Duration) builder {
 		return hooked(func(w *nodetest.Webhook) { w.Restarted(6, reason, ago) })
@@ -83,10 +77,57 @@ func webhookScenarios(all map[flows.CauseID]coverage) {
 	}}
 	all[flows.WebhookProxyDialFailed] = coverage{fires: []scenario{
 		{"only the supervisor cannot dial", hooked(func(w *nodetest.Webhook) { w.FailCalls(proxyFailure) }), pasted, "fault; likely webhook-proxy-dial-failed"},
+		{"its tunnel is down", tunnelled(nowhere, func(w *nodetest.Webhook) { w.FailCalls(proxyFailure) }), "", "fault; confirmed webhook-proxy-dial-failed"},
+		{"k3s's tunnel is down", with(nodetest.K3sServer, func(n *nodetest.Node) {
+			n.AddEgress(nowhere)
+			n.AddWebhook().FailCalls(proxyFailure)
+		}), "", "fault; confirmed webhook-proxy-dial-failed"},
 		{"pasted on a worker", nodetest.RKE2Agent, pasted, "other-host; likely webhook-proxy-dial-failed elsewhere"},
 	}, nearMisses: []scenario{
 		{"once, while Rancher started", with(nodetest.RancherServer, func(n *nodetest.Node) { n.Docker.Log("rancher", time.Minute, pasted) }), "",
 			"no-kubernetes; warning webhook-proxy-dial-failed"},
 		{"it has recovered", hooked(func(*nodetest.Webhook) {}), pasted, "healthy; resolved webhook-proxy-dial-failed"},
+		{"a working selector", tunnelled(itself, func(*nodetest.Webhook) {}), "", "healthy"},
+	}}
+	all[flows.VXLANChecksumOffload] = coverage{fires: []scenario{
+		{"the Service stalls", serviceStalls("on"), "", "fault; likely vxlan-checksum-offload; confirmed webhook-unreachable from vxlan-checksum-offload"},
+	}, nearMisses: []scenario{
+		{"offload is off", serviceStalls("off"), "", "fault; confirmed webhook-unreachable"},
+		{"the API server dials pods", with(serviceStalls("on"), func(n *nodetest.Node) { n.RunAPIServer("--enable-aggregator-routing=true") }), "", "fault; likely webhook-backend-down"},
+	}}
+	all[flows.WebhookDeadlock] = coverage{fires: []scenario{
+		{"its pod is refused", hooked(deadlocked), "", "fault; confirmed webhook-deadlock; confirmed webhook-no-endpoints from webhook-deadlock"},
+		{"its pod cannot write its Secret", hooked(func(w *nodetest.Webhook) { w.Crash("Error", nodetest.WebhookError("no endpoints available")) }), "",
+			"fault; confirmed webhook-deadlock; confirmed webhook-backend-down from webhook-deadlock; confirmed webhook-no-endpoints from webhook-backend-down"},
+	}, nearMisses: []scenario{
+		{"no pod is wanted", hooked(func(w *nodetest.Webhook) { gatesPods(w); w.Scale(0) }), "", "fault; confirmed webhook-no-endpoints"},
+		{"its pod exists", hooked(func(w *nodetest.Webhook) { gatesPods(w); w.Wait("ImagePullBackOff") }), "", "fault; confirmed webhook-no-endpoints"},
+	}}
+	all[flows.WebhookCertExpired] = coverage{fires: []scenario{
+		{"expired", hooked((*nodetest.Webhook).Expire), "", "fault; confirmed webhook-cert-expired"},
+	}, nearMisses: []scenario{
+		{"an hour is left", hooked(func(w *nodetest.Webhook) { w.StoreCertificate(time.Hour); w.Scale(1) }), "", "healthy"},
+		{"fails open", hooked(func(w *nodetest.Webhook) { failOpen(w); w.Expire() }), "", "healthy; warning webhook-cert-expired"},
+	}}
+	all[flows.WebhookCAMismatch] = coverage{fires: []scenario{
+		{"another CA", hooked((*nodetest.Webhook).Distrust), "", "fault; confirmed webhook-ca-mismatch"},
+		{"another name", hooked(func(w *nodetest.Webhook) {
+			w.StoreCertificate(year, "other.policy.svc")
+			w.Scale(1)
+			w.FailCalls("x509: certificate is valid for other.policy.svc")
+		}), "", "fault; confirmed webhook-ca-mismatch"},
+	}, nearMisses: []scenario{
+		{"the API server takes it all the same", hooked(func(w *nodetest.Webhook) { w.Distrust(); w.FailCalls("") }), "", "healthy"},
+	}}
+	all[flows.WebhookLeftRelaxed] = coverage{fires: []scenario{
+		{"by a fix", withWebhook(func(n *nodetest.Node, w *nodetest.Webhook) { failOpen(w); markRelaxed(n, w) }), "", "healthy; warning webhook-left-relaxed"},
+	}, nearMisses: []scenario{
+		{"by its owner", hooked(failOpen), "", "healthy"},
+		{"its pod has put it back", withWebhook(markRelaxed), "", "healthy"},
+	}}
+	all[flows.APIServiceUnavailable] = coverage{fires: []scenario{
+		{"scaled to zero", withWebhook(func(n *nodetest.Node, w *nodetest.Webhook) { aggregating(n); w.Scale(0) }), "", "fault; confirmed apiservice-unavailable"},
+	}, nearMisses: []scenario{
+		{"it answers", withWebhook(func(n *nodetest.Node, _ *nodetest.Webhook) { aggregating(n) }), "", "healthy"},
 	}}
 }

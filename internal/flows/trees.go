@@ -58,13 +58,13 @@ func each(checks ...*Check) []Step {
 func (s Symptom) Tree() []Step {
 	base := each(runtimeCheck, componentsCheck)
 	base = append(base, each(diskCheck, memoryCheck, selinuxCheck)...)
-	reports := each(pastedErrorCheck, rancherLogCheck)
+	reports := each(relaxedCheck, pastedErrorCheck, rancherLogCheck)
 	reporting := []Step{{Check: heartbeatCheck}, {Check: readyCheck, IfNot: each(plegCheck)}, {Check: cniCheck}}
 	registration := []Step{{Check: registeredCheck, IfOK: reporting, IfNot: each(nameLookupCheck)}}
 	registration = append(each(joinCheck, certificatesCheck, acceptedCheck, identityCheck, versionCheck), registration...)
 	kubelet := slices.Concat(each(kernelCheck, kubeletConfigCheck, cgroupDriverCheck, kubeletRunningCheck), registration, each(podsCheck))
 	kubelet = append(kubelet, Step{Check: checkpointCheck})
-	webhooks := []Step{{Check: webhookListCheck, IfOK: each(serviceCheck, endpointsCheck, backendCheck, stableCheck, admissionCheck)}}
+	webhooks := []Step{{Check: webhookListCheck, IfOK: each(slices.Concat([]*Check{conversionListCheck}, hopChecks(), []*Check{aggregatedCheck})...)}}
 	etcd := slices.Concat(each(etcdDataCheck, etcdProcessCheck),
 		[]Step{{Check: etcdServingCheck, IfNot: each(snapshotsCheck)}}, each(snapshotAskedCheck))
 	server := []Step{{Check: serverCheck, IfNot: each(upstreamCheck)}}
@@ -75,7 +75,7 @@ func (s Symptom) Tree() []Step {
 	case Kubelet:
 		return slices.Concat(base, kubelet, each(portsCheck), reports)
 	case Webhook:
-		return slices.Concat(each(serverCheck), webhooks, reports)
+		return slices.Concat(each(serverCheck, httpProxyCheck, firewallCheck), webhooks, reports)
 	case Etcd:
 		return slices.Concat(base, etcd, reports)
 	default:

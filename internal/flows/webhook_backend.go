@@ -3,142 +3,195 @@ package flows
 import (
 	"cmp"
 	"slices"
+	"strconv"
+	"strings"
 
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/msg"
 )
 
-// backend is one Service and the webhooks that call it.
+// backend is one Service or URL, and the webhooks that call it.
 type backend struct {
 	facts.Backend
-	ref   facts.ServiceRef
-	hooks []facts.Webhook
+	// ref is zero for a URL.
+	ref facts.ServiceRef
+	// hooks are those under judgement, which may be only some of all.
+	hooks, all []facts.Webhook
+}
+
+func (b backend) byURL() bool { return b.ref == facts.ServiceRef{} }
+
+func (b backend) target() string {
+	if b.byURL() {
+		return b.all[0].Address
+	}
+	return b.ref.String()
+}
+
+func (b backend) where(keep func(facts.Webhook) bool) []facts.Webhook {
+	return slices.DeleteFunc(slices.Clone(b.all), func(h facts.Webhook) bool { return !keep(h) })
 }
 
 func (b backend) failsOpen() bool {
 	return !slices.ContainsFunc(b.hooks, func(h facts.Webhook) bool { return !h.FailsOpen })
 }
 
-// gatesOwnPods names a webhook that must answer before its own pod can be created.
-func (b backend) gatesOwnPods() (string, bool) {
-	for _, hook := range b.hooks {
-		if hook.GatesOwnPods && !hook.FailsOpen {
-			return hook.Name, true
-		}
+// namedIn reports whether an error is about a call to this backend.
+func (b backend) namedIn(text string) bool {
+	return strings.Contains(text, "//"+b.ref.Host()) || b.byURL() && slices.ContainsFunc(b.all, func(h facts.Webhook) bool { return failedCalling(text, h) })
+}
+
+func failedCalling(text string, hook facts.Webhook) bool {
+	return strings.Contains(strings.ReplaceAll(text, `\"`, `"`), "failed calling webhook "+strconv.Quote(hook.Name))
+}
+
+// Blocks says which requests depend on a webhook.
+func Blocks(hook facts.Webhook) msg.Message {
+	switch {
+	case hook.Conversion:
+		return msg.New("blocks.conversion", "name", hook.Name)
+	case hook.Aggregated:
+		return msg.New("blocks.aggregated", "name", hook.Name)
 	}
-	return "", false
+	return raw(strings.Join(hook.Matches, "; "))
+}
+
+func (b backend) consequence() Evidence {
+	hook := b.hooks[max(slices.IndexFunc(b.hooks, func(h facts.Webhook) bool { return !h.FailsOpen }), 0)]
+	switch {
+	case !hook.Admits():
+		return Evidence{Text: Blocks(hook)}
+	case hook.FailsOpen:
+		return Evidence{Text: msg.New("evidence.webhook-fails-open", "count", itoa(len(b.hooks)), "name", hook.Name)}
+	}
+	return Evidence{Text: msg.New("evidence.webhook-blocks", "count", itoa(len(b.hooks)), "name", hook.Name)}
+}
+
+// own makes a finding this backend's.
+func (b backend) own(env Env, f Finding) Finding {
+	pasted := env.Answers[AnswerError]
+	f.backend, f.unasked = &b, strings.Contains(pasted, "calling webhook") && !b.namedIn(pasted)
+	return f.at(b.target())
 }
 
 // broken fails the check, unless requests pass anyway.
-func (b backend) broken(detail msg.Message, finding Finding) Result {
-	hook := b.hooks[0]
-	callers := msg.New("evidence.webhook-blocks", "count", itoa(len(b.hooks)), "name", hook.Name)
-	if b.failsOpen() {
-		callers = msg.New("evidence.webhook-fails-open", "count", itoa(len(b.hooks)), "name", hook.Name)
+func (b backend) broken(env Env, detail msg.Message, findings ...Finding) Result {
+	for i, f := range findings {
+		f.Evidence = append(slices.Clone(f.Evidence), b.consequence())
+		findings[i] = b.own(env, f)
 	}
-	finding.Evidence = append(finding.Evidence, Evidence{Text: callers})
 	if b.failsOpen() {
-		return warned(detail, finding.at(b.ref.String()))
+		return warned(detail, findings...)
 	}
-	return failed(detail, finding.at(b.ref.String()))
+	return failed(detail, findings...)
 }
 
-func backends(env Env) ([]backend, error) {
+// listed asks for one kind of callee. A node without credentials has none.
+func listed(env Env, kind facts.Kind[facts.Credentials, []facts.Webhook]) ([]facts.Webhook, error) {
 	if env.Node.Layout.Admin.Kubeconfig == "" {
 		return nil, nil
 	}
-	hooks, err := facts.Webhooks.Ask(env, env.Node.Layout.Admin)
-	var list []backend
-	for _, hook := range hooks {
-		if hook.Service == nil || env.Target != "" && hook.Service.String() != env.Target {
-			continue
-		}
-		i := slices.IndexFunc(list, func(b backend) bool { return b.ref == *hook.Service })
-		if i < 0 {
-			i, list = len(list), append(list, backend{ref: *hook.Service})
-		}
-		list[i].hooks = append(list[i].hooks, hook)
-	}
-	return list, err
+	return kind.Ask(env, env.Node.Layout.Admin)
 }
 
-func (b backend) load(env Env) (backend, error) {
-	var err error
-	b.Backend, err = facts.BackendState.Ask(env, facts.BackendQuery{Credentials: env.Node.Layout.Admin, Service: b.ref})
+// backends are those of admission and conversion webhooks.
+func backends(env Env) ([]backend, error) {
+	hooks, err := listed(env, facts.Webhooks)
+	if err != nil {
+		return nil, err
+	}
+	converters, _ := listed(env, facts.ConversionWebhooks) // its own check reports a failure
+	return groupByBackend(env, append(hooks, converters...)), nil
+}
+
+func aggregatedBackends(env Env) ([]backend, error) {
+	apis, err := listed(env, facts.AggregatedAPIs)
+	return groupByBackend(env, apis), err
+}
+
+func groupByBackend(env Env, hooks []facts.Webhook) (list []backend) {
+	for _, hook := range hooks {
+		b := backend{all: []facts.Webhook{hook}}
+		if hook.Service != nil {
+			b.ref = *hook.Service
+		}
+		if b.target() == "" || env.Target != "" && b.target() != env.Target {
+			continue
+		}
+		if i := slices.IndexFunc(list, func(other backend) bool { return other.ref == b.ref && other.target() == b.target() }); i >= 0 {
+			list[i].all = append(list[i].all, hook)
+		} else {
+			list = append(list, b)
+		}
+	}
+	for i := range list {
+		list[i].hooks = list[i].all
+	}
+	return list
+}
+
+func (b backend) load(env Env) (_ backend, err error) {
+	if b.byURL() {
+		b.Backend = facts.Backend{Found: true, HasPort: true, External: true, Address: b.target()}
+	} else {
+		b.Backend, err = facts.BackendState.Ask(env, facts.BackendQuery{Credentials: env.Node.Layout.Admin, Service: b.ref})
+	}
+	if b.External && b.Address != "" {
+		b.Endpoints = []facts.Endpoint{{Address: b.Address}}
+	}
 	return b, err
 }
 
-// eachBackend judges every backend and reports the worst, with all their findings.
-func eachBackend(judge func(Env, backend) (Result, error)) func(Env) (Result, error) {
-	severity := func(r Result) int {
-		if r.Warned {
-			return 2
-		}
-		return map[Status]int{OK: 1, CouldNotCheck: 3, Failed: 4}[r.Status]
+// judge looks at one hop of a loaded backend.
+type judge func(Env, backend) (Result, error)
+
+func (j judge) run(env Env, b backend) Result {
+	b, err := b.load(env)
+	var result Result
+	if err == nil {
+		result, err = j(env, b)
 	}
+	if err != nil {
+		return Result{Status: CouldNotCheck, Advisory: result.Advisory, Problem: facts.ProblemOf(b.target(), err)}
+	}
+	return result
+}
+
+func (r Result) severity() int {
+	switch {
+	case r.Warned:
+		return 3
+	case r.Status == CouldNotCheck && r.Advisory:
+		return 2
+	}
+	return map[Status]int{OK: 1, CouldNotCheck: 4, Failed: 5}[r.Status]
+}
+
+// worstOf is the gravest result, with the findings of them all.
+func worstOf(results []Result) Result {
+	if len(results) == 0 {
+		return notApplicable()
+	}
+	worst := slices.MaxFunc(results, func(a, b Result) int { return a.severity() - b.severity() })
+	worst.findings, worst.Evidence = nil, nil
+	for _, result := range results {
+		worst.findings, worst.Evidence = append(worst.findings, result.findings...), append(worst.Evidence, result.Evidence...)
+	}
+	return worst
+}
+
+// eachOf judges every backend of a list.
+func eachOf(list func(Env) ([]backend, error), j judge) func(Env) (Result, error) {
 	return func(env Env) (Result, error) {
-		list, err := backends(env)
-		if err != nil || len(list) == 0 {
-			return notApplicable(), err
+		all, err := list(env)
+		results := together(all, func(b backend) Result { return j.run(env, b) })
+		worst := worstOf(results)
+		fine := slices.DeleteFunc(results, func(r Result) bool { return r.Status != OK })
+		if worst.Status == OK && !worst.Warned && len(fine) > 1 {
+			worst.Detail = msg.New("detail.services", "count", itoa(len(fine)))
 		}
-		results := together(list, func(b backend) (result Result) {
-			b, err := b.load(env)
-			if err == nil {
-				result, err = judge(env, b)
-			}
-			if err != nil {
-				return Result{Status: CouldNotCheck, Problem: facts.ProblemOf(b.ref.String(), err)}
-			}
-			return result
-		})
-		worst := slices.MaxFunc(results, func(a, b Result) int { return cmp.Compare(severity(a), severity(b)) })
-		worst.findings, worst.Evidence = nil, nil
-		fine := 0
-		for _, result := range results {
-			worst.findings, worst.Evidence = append(worst.findings, result.findings...), append(worst.Evidence, result.Evidence...)
-			if result.Status == OK {
-				fine++
-			}
-		}
-		if worst.Status == OK && !worst.Warned && fine > 1 {
-			worst.Detail = msg.New("detail.services", "count", itoa(fine))
-		}
-		return worst, nil
+		return worst, err
 	}
-}
-
-// dialled sorts a backend's ready endpoints by what this node gets from them.
-type dialled struct {
-	open             int
-	refusing, silent []facts.Endpoint
-	evidence         []Evidence
-}
-
-func (b backend) dial(env Env) (dialled, error) {
-	var d dialled
-	together(b.Endpoints, func(e facts.Endpoint) error {
-		_, err := facts.Dial.Ask(env, e.Address)
-		return err
-	})
-	for _, endpoint := range b.Endpoints {
-		connection, err := facts.Dial.Ask(env, endpoint.Address)
-		switch {
-		case err != nil:
-			return d, err
-		case connection.Error == "":
-			d.open++
-			continue
-		case connection.Refused:
-			d.refusing = append(d.refusing, endpoint)
-		default:
-			d.silent = append(d.silent, endpoint)
-		}
-		d.evidence = append(d.evidence, Evidence{Text: msg.New("evidence.endpoint-dead", "address", endpoint.Address), Quote: connection.Error})
-		if pod, known := b.pod(endpoint.Pod); known {
-			d.evidence = append(d.evidence, podEvidence(pod)...)
-		}
-	}
-	return d, nil
 }
 
 func (b backend) pod(name string) (facts.Pod, bool) {
@@ -157,10 +210,17 @@ func (b backend) dryRun(env Env) (facts.Admission, error) {
 			continue // it would be admitted whatever happened
 		}
 		admission, err := facts.DryRun.Ask(env, facts.DryRunQuery{Credentials: env.Node.Layout.Admin, Webhook: hook})
-		if err != nil || admission.Answered || admission.CallFailed {
+		if err != nil || admission.Answered || admission.CallFailed || admission.Stalled {
 			return admission, err
 		}
 		unclear = cmp.Or(unclear, admission)
 	}
 	return unclear, nil
+}
+
+func admissionEvidence(admission facts.Admission) Evidence {
+	if strings.HasPrefix(admission.Request, "GET ") {
+		return Evidence{Text: msg.New("evidence.read-failed"), Source: admission.Request, Quote: admission.Error}
+	}
+	return Evidence{Text: msg.New("evidence.dry-run-failed"), Source: admission.Request, Quote: admission.Error}
 }

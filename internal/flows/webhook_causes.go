@@ -1,30 +1,55 @@
 package flows
 
 import (
+	"net"
 	"slices"
 	"strings"
 
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/msg"
-	"k8s-wizard/internal/plan"
+)
+
+var (
+	listWebhooks = []string{"kubectl", "get", "validatingwebhookconfigurations,mutatingwebhookconfigurations"}
+	listPods     = []string{"kubectl", "get", "pods", "-A", "-o", "wide"}
+
+	scalingUp         = onBackend("scale-up", scaleUp)
+	rescheduling      = onBackend("reschedule-pod", reschedulePod)
+	replacingPod      = onBackend("replace-pod", replacePod)
+	raisingLimit      = onBackend("raise-limit", raiseLimit)
+	reloading         = onBackend("reload-certificate", reloadCertificate)
+	correctingBundle  = onBackend("correct-ca-bundle", correctBundle)
+	removingLeftEntry = onBackend("remove-entry", removeEntry)
 )
 
 var webhookServiceMissing = &Cause{
 	ID: WebhookServiceMissing, Symptom: Webhook, Check: serviceCheck,
+	Remedies:   []Remedy{removingLeftEntry},
 	signatures: webhookServiceMissingLines,
 	inspect:    listWebhooks,
 	guide: func(_ Env, f Finding) []Instruction {
-		return []Instruction{
-			advise(msg.New("guide.webhook-reinstall"), inNamespace(f, "get", "service,deployment")...),
-			advise(msg.New("guide.webhook-keep")),
+		steps := []Instruction{advise(msg.New("guide.webhook-reinstall"), inNamespace(f, "get", "service,deployment")...)}
+		if f.backend != nil && slices.ContainsFunc(f.backend.all, func(h facts.Webhook) bool { return h.Conversion }) {
+			steps = append(steps, advise(msg.New("guide.keep-crd")))
+		} else if f.Target == "cattle-system/rancher-webhook" {
+			steps = append(steps, advise(msg.New("guide.rancher-reinstalls"), "kubectl", "-n", "cattle-system", "get", "apps.catalog.cattle.io", "rancher-webhook"))
 		}
+		return append(steps, advise(msg.New("guide.webhook-keep")))
 	},
+}
+
+var webhookDeadlock = &Cause{
+	ID: WebhookDeadlock, Symptom: Webhook, Check: endpointsCheck,
+	Explains:   []CauseID{WebhookBackendDown, WebhookNoEndpoints},
+	Remedies:   []Remedy{onBackend("break-deadlock", breakDeadlock)},
+	signatures: webhookDeadlockLines,
+	inspect:    listWebhooks,
 }
 
 var webhookBackendDown = &Cause{
 	ID: WebhookBackendDown, Symptom: Webhook, Check: backendCheck,
 	Explains:   []CauseID{WebhookNoEndpoints, WebhookProxyDialFailed},
-	Remedies:   []Remedy{{ID: "replace-pod", plan: replacePod}},
+	Remedies:   []Remedy{replacingPod, raisingLimit, lastResort(backendCheck)},
 	signatures: webhookBackendDownLines,
 	inspect:    listPods,
 	guide:      guideToPod,
@@ -33,23 +58,27 @@ var webhookBackendDown = &Cause{
 var webhookNoEndpoints = &Cause{
 	ID: WebhookNoEndpoints, Symptom: Webhook, Check: endpointsCheck,
 	Explains:   []CauseID{WebhookUnreachable, WebhookProxyDialFailed},
-	Remedies:   []Remedy{{ID: "scale-up", plan: scaleUp}},
+	Remedies:   []Remedy{scalingUp, rescheduling, lastResort(endpointsCheck)},
 	signatures: webhookNoEndpointsLines,
 	inspect:    listPods,
 	guide:      guideToPod,
 }
 
 var webhookUnreachable = &Cause{
-	ID: WebhookUnreachable, Symptom: Webhook, Check: backendCheck,
+	ID: WebhookUnreachable, Symptom: Webhook, Check: podRouteCheck,
 	Explains:   []CauseID{WebhookProxyDialFailed},
+	Remedies:   []Remedy{lastResort(podRouteCheck)},
 	signatures: webhookUnreachableLines,
 	inspect:    listPods,
-	guide: func(_ Env, f Finding) []Instruction {
-		return []Instruction{
-			advise(msg.New("guide.webhook-network"), inNamespace(f, "get", "pod,networkpolicy", "-o", "wide")...),
-			advise(msg.New("guide.webhook-keep")),
-		}
-	},
+	guide:      guideAlongNetwork,
+}
+
+var vxlanChecksumOffload = &Cause{
+	ID: VXLANChecksumOffload, Symptom: Webhook, Check: podRouteCheck,
+	Explains:   []CauseID{WebhookUnreachable, APIServiceUnavailable},
+	Remedies:   []Remedy{onBackend("stop-offload", stopOffload)},
+	signatures: vxlanChecksumOffloadLines,
+	inspect:    []string{"ethtool", "-k", "flannel.1"},
 }
 
 var webhookFlapping = &Cause{
@@ -57,7 +86,7 @@ var webhookFlapping = &Cause{
 	Explains: []CauseID{WebhookProxyDialFailed},
 	inspect:  listPods,
 	guide: func(env Env, f Finding) []Instruction {
-		return append([]Instruction{advise(msg.New("guide.webhook-node"))}, guideToPod(env, f)...)
+		return append([]Instruction{advise(msg.New("guide.webhook-node"), "wizard", "--symptom", string(Kubelet))}, guideToPod(env, f)...)
 	},
 }
 
@@ -65,92 +94,116 @@ var webhookProxyDialFailed = &Cause{
 	ID: WebhookProxyDialFailed, Symptom: Webhook, Check: admissionCheck,
 	signatures: webhookProxyDialFailedLines,
 	inspect:    listPods,
-	guide:      guideToPod,
+	guide: func(env Env, f Finding) []Instruction {
+		if f.backend == nil || !env.Node.Layout.KubeletIsChild {
+			return guideToPod(env, f)
+		}
+		return []Instruction{
+			advise(msg.New("guide.supervisor-log"), logCommand(facts.LogSource{Service: env.Node.Layout.Kubelet})...),
+			advise(msg.New("guide.agent-tunnel"), inNamespace(f, "get", "pod", "-o", "wide")...),
+			advise(msg.New("guide.webhook-keep")),
+		}
+	},
+}
+
+var webhookCertExpired = &Cause{
+	ID: WebhookCertExpired, Symptom: Webhook, Check: tlsCheck,
+	Remedies:   []Remedy{reloading, onBackend("renew-webhook-certificate", renewRancherCertificate), lastResort(tlsCheck)},
+	signatures: webhookCertExpiredLines,
+	inspect:    listWebhooks,
+}
+
+var webhookCAMismatch = &Cause{
+	ID: WebhookCAMismatch, Symptom: Webhook, Check: tlsCheck,
+	Remedies:   []Remedy{reloading, correctingBundle, lastResort(tlsCheck)},
+	signatures: webhookCAMismatchLines,
+	inspect:    listWebhooks,
+}
+
+var webhookLeftRelaxed = &Cause{
+	ID: WebhookLeftRelaxed, Symptom: Webhook, Check: relaxedCheck,
+	Remedies: []Remedy{onBackend("restore-policy", restorePolicy)},
+	inspect:  listWebhooks,
+}
+
+var apiServiceUnavailable = &Cause{
+	ID: APIServiceUnavailable, Symptom: Webhook, Check: aggregatedCheck,
+	Explains:   []CauseID{WebhookProxyDialFailed},
+	Remedies:   []Remedy{scalingUp, rescheduling, replacingPod, raisingLimit, reloading, correctingBundle, removingLeftEntry},
+	signatures: apiServiceUnavailableLines,
+	inspect:    []string{"kubectl", "get", "apiservices"},
+	guide: func(_ Env, f Finding) []Instruction {
+		if f.backend == nil {
+			return nil
+		}
+		return append([]Instruction{advise(msg.New("guide.api-condition"), "kubectl", "describe", "apiservice", f.backend.all[0].Name)}, podReading(f)...)
+	},
 }
 
 func inNamespace(f Finding, args ...string) []string {
-	namespace, _, _ := strings.Cut(f.Target, "/")
-	if namespace == "" {
+	namespace, _, isService := strings.Cut(f.Target, "/")
+	if !isService {
 		return slices.Concat([]string{"kubectl"}, args, []string{"-A"})
 	}
 	return append([]string{"kubectl", "-n", namespace}, args...)
 }
 
-func guideToPod(env Env, f Finding) []Instruction {
+func podReading(f Finding) []Instruction {
+	if f.backend != nil && f.backend.External {
+		return []Instruction{advise(msg.New("guide.external-backend", "address", f.backend.Address))}
+	}
 	steps := []Instruction{advise(msg.New("guide.webhook-events"), inNamespace(f, "get", "events", "--sort-by=.lastTimestamp")...)}
-	if b, err := targetBackend(env, f); err == nil && len(b.Pods) > 0 {
-		logs := inNamespace(f, "logs", b.Pods[0].Name)
-		if b.Pods[0].Restarts > 0 {
+	if f.backend != nil && len(f.backend.Pods) > 0 && f.backend.Pods[0].Node != "" {
+		logs := inNamespace(f, "logs", f.backend.Pods[0].Name)
+		if f.backend.Pods[0].Restarts > 0 {
 			logs = append(logs, "--previous")
 		}
 		steps = append(steps, advise(msg.New("guide.webhook-log"), logs...))
 	}
+	return steps
+}
+
+func guideToPod(_ Env, f Finding) []Instruction {
+	return append(podReading(f), advise(msg.New("guide.webhook-keep")))
+}
+
+func guideAlongNetwork(env Env, f Finding) []Instruction {
+	shows := func(id string) bool {
+		return slices.ContainsFunc(f.Evidence, func(e Evidence) bool { return e.Text.ID == id })
+	}
+	step := advise(msg.New("guide.webhook-network"), inNamespace(f, "get", "pod,networkpolicy", "-o", "wide")...)
+	switch {
+	case f.backend != nil && f.backend.External:
+		return guideToPod(env, f)
+	case shows("evidence.service-address-dead"):
+		step = advise(msg.New("guide.service-proxy"), "kubectl", "-n", "kube-system", "get", "pod", "--field-selector", "spec.nodeName="+env.Node.Kubelet.NodeName)
+	case shows("evidence.large-packets-lost"):
+		step = advise(msg.New("guide.webhook-mtu"), "ip", "link")
+	}
+	steps := []Instruction{step}
+	if f.Target == "cattle-system/rancher-webhook" {
+		steps = append(steps, advise(msg.New("guide.rancher-host-network")))
+	}
 	return append(steps, advise(msg.New("guide.webhook-keep")))
 }
 
-func targetBackend(env Env, f Finding) (backend, error) {
-	env.Target = f.Target
-	list, err := backends(env)
-	if err != nil {
-		return backend{}, err
+// wayToWebhooks says where to go on from a node that cannot read them.
+func wayToWebhooks(env Env) []Instruction {
+	server, _ := apiServer(env, "") // its own check reports a failure
+	if env.Node.Layout.Admin.Kubeconfig != "" {
+		if server.FailedAt == "" {
+			return nil
+		}
+		return []Instruction{advise(msg.New("guide.api-first"), "wizard", "--symptom", string(Etcd))}
 	}
-	if len(list) == 0 {
-		return backend{}, errDoesNotApply
-	}
-	return list[0].load(env)
-}
-
-func admissionWorks() []string { return checkIDs(endpointsCheck, backendCheck, admissionCheck) }
-
-func scaleUp(env Env, f Finding) (plan.Plan, error) {
-	b, err := targetBackend(env, f)
-	if err != nil {
-		return plan.Plan{}, err
-	}
-	deployment, scaledDown := b.scaledDown()
-	if !scaledDown {
-		return plan.Plan{}, errDoesNotApply
-	}
-	effect := msg.New("effect.pod-starts")
-	if hook, gated := b.gatesOwnPods(); gated {
-		effect = msg.New("effect.may-deadlock", "name", hook)
-	}
-	return plan.Plan{
-		Why: msg.New("why.scale-up", "deployment", deployment.Name), Risk: plan.Safe, UndoRisk: plan.Disruptive,
-		Steps:       []plan.Step{{Scale: &plan.Scale{Credentials: env.Node.Layout.Admin, Namespace: b.ref.Namespace, Deployment: deployment.Name, To: 1}}},
-		Effects:     []msg.Message{effect},
-		UndoEffects: []msg.Message{msg.New("effect.webhook-stops")},
-		Lasting:     msg.New("lasting.replicas"),
-		Verify:      admissionWorks(),
-	}, nil
-}
-
-// replacePod is for a pod that is listed as ready and refuses; one that crashes would only crash again.
-func replacePod(env Env, f Finding) (plan.Plan, error) {
-	b, err := targetBackend(env, f)
-	if err != nil {
-		return plan.Plan{}, err
-	}
-	d, err := b.dial(env)
-	var steps []plan.Step
-	for _, endpoint := range d.refusing {
-		if pod, known := b.pod(endpoint.Pod); known && pod.Controlled {
-			name := facts.PodName{Namespace: b.ref.Namespace, Name: pod.Name}
-			steps = append(steps, plan.Step{DeletePod: &plan.DeletePod{Credentials: env.Node.Layout.Admin, Pod: name, UID: pod.UID}})
+	var hosts []string
+	for _, address := range append(controlPlaneAddresses(env), server.Address) {
+		if host, _, err := net.SplitHostPort(address); err == nil && !env.Node.IsSelf(host) && !slices.Contains(hosts, host) {
+			hosts = append(hosts, host)
 		}
 	}
-	switch {
-	case err != nil:
-		return plan.Plan{}, err
-	case len(steps) == 0:
-		return plan.Plan{}, errDoesNotApply
+	if hosts == nil {
+		return nil
 	}
-	if hook, gated := b.gatesOwnPods(); gated {
-		return plan.Plan{}, msg.Fail("refuse.webhook-deadlock", "name", hook)
-	}
-	return plan.Plan{
-		Why: msg.New("why.replace-pod"), Risk: plan.Disruptive, Steps: steps,
-		Effects: []msg.Message{msg.New("effect.pod-replaced")},
-		Verify:  admissionWorks(),
-	}, nil
+	return []Instruction{advise(msg.New("guide.known-servers", "hosts", strings.Join(hosts, ", ")))}
 }

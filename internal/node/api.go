@@ -8,8 +8,10 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 	"syscall"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -23,12 +25,16 @@ const maxAPIReply = 64 << 20
 type API struct {
 	server *url.URL
 	client *http.Client
+	// slots keeps a look at many webhooks from flooding a server that may be struggling.
+	slots chan struct{}
 }
 
 // Refusal is an error status from the API server.
 type Refusal struct {
 	Code    int
 	Message string
+
+	retryAfter time.Duration
 }
 
 func (r *Refusal) Error() string { return r.Message }
@@ -62,15 +68,18 @@ func (h *Host) API(ctx context.Context, credentials facts.Credentials) (*API, er
 	return config.api()
 }
 
-// Fetch gets one object or list.
+// Fetch gets one object, or one page of a list.
 func Fetch[Object any](ctx context.Context, api *API, path string, query url.Values) (Object, error) {
-	var object Object
-	body, err := Send(ctx, api, http.MethodGet, path, query, nil)
+	return decoded[Object](ctx, api, request{method: http.MethodGet, path: path, query: query})
+}
+
+func decoded[Object any](ctx context.Context, api *API, r request) (object Object, err error) {
+	body, err := api.send(ctx, r)
 	if err != nil {
 		return object, err
 	}
 	if err := json.Unmarshal(body, &object); err != nil {
-		return object, facts.Because(facts.Malformed, path, err)
+		return object, facts.Because(facts.Malformed, r.path, err)
 	}
 	return object, nil
 }
@@ -81,35 +90,75 @@ func (a *API) DryRun(ctx context.Context, method, path string, body []byte) erro
 	return err
 }
 
-// Send makes one request. Probes use Fetch and DryRun instead.
+// Send makes one request. Probes use Fetch, List and DryRun instead.
 func Send(ctx context.Context, api *API, method, path string, query url.Values, body []byte) ([]byte, error) {
-	target := api.server.JoinPath(path)
-	target.RawQuery = query.Encode()
-	request, err := http.NewRequestWithContext(ctx, method, target.String(), bytes.NewReader(body))
+	return api.send(ctx, request{method: method, path: path, query: query, body: body})
+}
+
+type request struct {
+	method, path, accept string
+	query                url.Values
+	body                 []byte
+}
+
+func (a *API) subject() string { return "kube-apiserver " + a.server.Host }
+
+// send waits as long as a throttling server asks, while the deadline leaves time for that.
+func (a *API) send(ctx context.Context, r request) ([]byte, error) {
+	const attempts = 5
+	for attempt := 1; ; attempt++ {
+		reply, err := a.sendOnce(ctx, r)
+		throttled, is := errors.AsType[*Refusal](err)
+		if !is || throttled.Code != http.StatusTooManyRequests || attempt == attempts {
+			return reply, err
+		}
+		if deadline, bounded := ctx.Deadline(); bounded && time.Until(deadline) < throttled.retryAfter+time.Second {
+			return nil, err
+		}
+		select {
+		case <-ctx.Done():
+			return nil, err
+		case <-time.After(throttled.retryAfter):
+		}
+	}
+}
+
+func (a *API) sendOnce(ctx context.Context, r request) ([]byte, error) {
+	// A dry run may wait on a dead webhook, and must not keep the reads that explain it waiting too.
+	if r.method == http.MethodGet {
+		select {
+		case a.slots <- struct{}{}:
+			defer func() { <-a.slots }()
+		case <-ctx.Done():
+			return nil, facts.ProblemOf(a.subject(), ctx.Err())
+		}
+	}
+	target := a.server.JoinPath(r.path)
+	target.RawQuery = r.query.Encode()
+	outgoing, err := http.NewRequestWithContext(ctx, r.method, target.String(), bytes.NewReader(r.body))
 	if err != nil {
 		return nil, err
 	}
-	request.Header.Set("Accept", "application/json")
-	request.Header.Set("Content-Type", "application/json")
-	if method == http.MethodPatch {
-		request.Header.Set("Content-Type", "application/merge-patch+json")
+	outgoing.Header.Set("Accept", r.accept+"application/json")
+	outgoing.Header.Set("Content-Type", "application/json")
+	if r.method == http.MethodPatch {
+		outgoing.Header.Set("Content-Type", "application/merge-patch+json")
 	}
-	subject := "kube-apiserver " + api.server.Host
-	response, err := api.client.Do(request)
+	response, err := a.client.Do(outgoing)
 	if errors.Is(err, syscall.ECONNREFUSED) {
-		return nil, &facts.Problem{Reason: facts.Down, Subject: subject, Detail: syscall.ECONNREFUSED.Error()}
+		return nil, &facts.Problem{Reason: facts.Down, Subject: a.subject(), Detail: syscall.ECONNREFUSED.Error()}
 	} else if err != nil {
-		return nil, facts.ProblemOf(subject, err)
+		return nil, facts.ProblemOf(a.subject(), err)
 	}
 	defer response.Body.Close()
 	reply, err := io.ReadAll(io.LimitReader(response.Body, maxAPIReply))
 	if err != nil {
-		return nil, facts.ProblemOf(subject, err)
+		return nil, facts.ProblemOf(a.subject(), err)
 	}
 	if response.StatusCode < http.StatusMultipleChoices {
 		return reply, nil
 	}
-	return nil, refusal(subject, response, reply)
+	return nil, refusal(a.subject(), response, reply)
 }
 
 func refusal(subject string, response *http.Response, reply []byte) error {
@@ -118,8 +167,15 @@ func refusal(subject string, response *http.Response, reply []byte) error {
 		status.Message = response.Status
 	}
 	problem := &facts.Problem{Reason: facts.Failed, Subject: subject, Detail: strings.TrimSpace(status.Message)}
-	if response.StatusCode == http.StatusUnauthorized || response.StatusCode == http.StatusForbidden {
+	switch response.StatusCode {
+	case http.StatusUnauthorized, http.StatusForbidden:
 		problem.Reason = facts.Denied
+	case http.StatusTooManyRequests:
+		problem.Reason = facts.Throttled
 	}
-	return errors.Join(problem, &Refusal{Code: response.StatusCode, Message: problem.Detail})
+	seconds, err := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 16)
+	if err != nil {
+		seconds = 1
+	}
+	return errors.Join(problem, &Refusal{Code: response.StatusCode, Message: problem.Detail, retryAfter: time.Duration(seconds) * time.Second})
 }

@@ -155,5 +155,5 @@ func (k kubeconfig) api() (*API, error) {
 		return nil, facts.Because(facts.Malformed, k.path, err)
 	}
 	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return &API{server: trust.Server, client: client}, nil
+	return &API{server: trust.Server, client: client, slots: make(chan struct{}, 16)}, nil
 }

@@ -5,19 +5,15 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"maps"
 	"net/http"
 	"path"
 	"regexp"
-	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 )
 
 // Where the node's own objects are.
@@ -34,7 +30,7 @@ const (
 
 var (
 	openToKubelets = regexp.MustCompile(`/(nodes|leases)/|^/api/v1/pods$|/full-cluster-state$`)
-	collection     = regexp.MustCompile(`/(namespaces|configmaps|pods|deployments|\w+configurations)$`)
+	collection     = regexp.MustCompile(`/(namespaces|configmaps|pods|events|endpointslices|deployments|\w+sets|networkpolicies|apiservices|\w+(configurations|definitions))$`)
 	namespaced     = regexp.MustCompile(`/namespaces/[^/]+/`)
 )
 
@@ -47,6 +43,10 @@ type API struct {
 	objects  map[string]json.RawMessage
 	handlers map[string]http.HandlerFunc
 	front    front
+	version  int
+	// pageSize, if set, is the most that a list returns at once.
+	pageSize int
+	onWrite  []func(method, path string)
 }
 
 // startAPI serves a cluster in which this node is registered and Ready.
@@ -107,11 +107,12 @@ func (a *API) RenewLease(ago time.Duration) {
 // Put stores an object, named after its path.
 func (a *API) Put(at string, object metav1.Object) {
 	object.SetName(path.Base(at))
+	if inside := namespaced.FindString(at); inside != "" {
+		object.SetNamespace(path.Base(inside))
+	}
 	encoded, err := json.Marshal(object)
 	a.n.check(err)
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.objects[at] = encoded
+	a.PutJSON(at, string(encoded))
 }
 
 // Delete removes objects.
@@ -154,34 +155,12 @@ func (a *API) answer(w http.ResponseWriter, r *http.Request) {
 	case at == "/healthz":
 		_, _ = io.WriteString(w, "ok")
 	case r.Method != http.MethodGet:
-		Refuse(w, http.StatusMethodNotAllowed, "the stand-in takes no such write")
+		a.write(w, r, object)
 	case object != nil:
 		reply(w, http.StatusOK, object)
 	case collection.MatchString(at):
-		a.list(w, at, r.URL.Query().Get("labelSelector"))
+		a.list(w, at, r.URL.Query())
 	default:
 		Refuse(w, http.StatusNotFound, fmt.Sprintf("%s %q not found", path.Base(path.Dir(at)), path.Base(at)))
 	}
-}
-
-func (a *API) list(w http.ResponseWriter, at, wanted string) {
-	selector, err := labels.Parse(wanted)
-	if err != nil {
-		Refuse(w, http.StatusBadRequest, err.Error())
-		return
-	}
-	var list struct {
-		Items []json.RawMessage `json:"items"`
-	}
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	for _, key := range slices.Sorted(maps.Keys(a.objects)) {
-		var meta metav1.PartialObjectMetadata
-		a.n.check(json.Unmarshal(a.objects[key], &meta))
-		dir := strings.TrimSuffix(key, "/"+meta.Name)
-		if (dir == at || namespaced.ReplaceAllString(dir, "/") == at) && selector.Matches(labels.Set(meta.Labels)) {
-			list.Items = append(list.Items, a.objects[key])
-		}
-	}
-	reply(w, http.StatusOK, list)
 }

@@ -98,5 +98,8 @@ spec:
     command:
     - %[1]s
 `, name))
+	if name == "kube-apiserver" {
+		n.RunAPIServer()
+	}
 	n.CRI.Set(func(s *CRIState) { s.Pods = append(s.Pods, "kube-system/"+name+"-"+Hostname) })
 }

@@ -79,6 +79,7 @@ func RKE1AllRoles(t testing.TB) *Node {
 	n.API.Put(ClusterStatePath, &corev1.ConfigMap{Data: map[string]string{"full-cluster-state": state}})
 	n.Write(rkeCerts+"kube-apiserver-key.pem", n.issue("kube-apiserver", n.API.ca).keyPEM())
 	n.Docker.AddRKE(Container{Name: "kube-apiserver", Image: hyperkube})
+	n.RunAPIServer()
 
 	member, pair := n.issue("etcd", n.API.ca), rkeCerts+"kube-etcd-"+strings.ReplaceAll(Address, ".", "-")
 	n.Write(rkeCerts+"kube-ca.pem", n.API.ca.certPEM())

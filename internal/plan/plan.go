@@ -74,6 +74,15 @@ func (p Plan) Undoable() bool {
 	})
 }
 
+// Net leaves out a relaxation that the plan itself ends, so it is what remains once every step has run.
+func (p Plan) Net() Plan {
+	steps := p.Steps
+	p.Steps = slices.DeleteFunc(slices.Clone(steps), func(s Step) bool {
+		return s.Policy != nil && slices.ContainsFunc(steps, func(end Step) bool { return end.Always && end.Policy != nil && end.Policy.Object == s.Policy.Object })
+	})
+	return p
+}
+
 // OnlyCopies reports whether the plan leaves all that exists as it is.
 func (p Plan) OnlyCopies() bool {
 	return len(p.Steps) > 0 && !slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Safeguard == nil })

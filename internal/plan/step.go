@@ -1,9 +1,7 @@
 package plan
 
 import (
-	"path"
 	"slices"
-	"strings"
 
 	"k8s-wizard/internal/facts"
 )
@@ -16,6 +14,10 @@ type Step struct {
 	Scale     *Scale     `json:"scale,omitempty"`
 	SetField  *SetField  `json:"set_field,omitempty"`
 	DeletePod *DeletePod `json:"delete_pod,omitempty"`
+	Policy    *Policy    `json:"policy,omitempty"`
+	Delete    *Delete    `json:"delete,omitempty"`
+	Recreate  *Recreate  `json:"recreate,omitempty"`
+	Await     *Await     `json:"await,omitempty"`
 	Safeguard *Safeguard `json:"safeguard,omitempty"`
 	MoveAside *MoveAside `json:"move_aside,omitempty"`
 	PutBack   *PutBack   `json:"put_back,omitempty"`
@@ -117,38 +119,6 @@ type Test struct {
 // Command is the step as an operator would type it.
 func (t Test) Command() []string {
 	return slices.Concat([]string{"docker", "exec", t.Container}, t.Args)
-}
-
-// Scale sets a Deployment's replicas, provided they are still From.
-type Scale struct {
-	Credentials facts.Credentials `json:"credentials"`
-	Namespace   string            `json:"namespace"`
-	Deployment  string            `json:"deployment"`
-	From        int32             `json:"from"`
-	To          int32             `json:"to"`
-}
-
-// SetField changes one field of an API object, provided it still holds From.
-type SetField struct {
-	Credentials facts.Credentials `json:"credentials"`
-	// Object is its path in the API.
-	Object string   `json:"object"`
-	Field  []string `json:"field"`
-	// From and To are compact JSON, and null where the field is absent.
-	From string `json:"from"`
-	To   string `json:"to"`
-}
-
-// Name is the object and the field as kubectl would name them.
-func (s SetField) Name() string {
-	return path.Base(path.Dir(s.Object)) + "/" + path.Base(s.Object) + " ." + strings.Join(s.Field, ".")
-}
-
-// DeletePod deletes one pod gracefully, so that its controller replaces it.
-type DeletePod struct {
-	Credentials facts.Credentials `json:"credentials"`
-	Pod         facts.PodName     `json:"pod"`
-	UID         string            `json:"uid"`
 }
 
 // Safeguard makes a verified copy of directories in the state directory.

@@ -12,7 +12,7 @@ import (
 type Trace struct {
 	// Happened is false for a step that never took effect.
 	Happened bool
-	// Backup is the handle of an edited file's earlier bytes.
+	// Backup is the handle of an edited file's earlier bytes, or of an API object's.
 	Backup string
 	// SHA256 is the edited file's hash after the edit.
 	SHA256 string
@@ -81,8 +81,14 @@ func (s Step) inverse(trace Trace) (Step, bool) {
 		return Step{Scale: &back}, true
 	case s.SetField != nil:
 		back := *s.SetField
-		back.From, back.To = back.To, back.From
+		back.From, back.To, back.Source, back.Backup = back.To, back.From, nil, trace.Backup
 		return Step{SetField: &back}, true
+	case s.Policy != nil && !s.Always:
+		back := *s.Policy
+		back.Relax = !back.Relax
+		return Step{Policy: &back}, true
+	case s.Delete != nil:
+		return Step{Recreate: &Recreate{Credentials: s.Delete.Credentials, Object: s.Delete.Object, Backup: trace.Backup, Displaces: s.Delete.Regenerated}}, true
 	case s.Control != nil && opposites[s.Control.Verb] != "":
 		return Do(opposites[s.Control.Verb], s.Control.Service), true
 	}

@@ -19,6 +19,7 @@ import (
 // caller talks to one server, and notes how far it gets.
 type caller struct {
 	host *node.Host
+	dial func(ctx context.Context, address string) (net.Conn, error)
 	url  *url.URL
 	// name is what the server's certificate must cover.
 	name  string
@@ -30,7 +31,7 @@ type caller struct {
 
 func (l *Look) caller(server *url.URL, name, via string) *caller {
 	address := net.JoinHostPort(server.Hostname(), cmp.Or(server.Port(), "443"))
-	return &caller{host: l.Host, url: server, name: cmp.Or(name, server.Hostname()), seen: facts.Server{Address: cmp.Or(via, address)}}
+	return &caller{host: l.Host, dial: l.Host.Dial, url: server, name: cmp.Or(name, server.Hostname()), seen: facts.Server{Address: cmp.Or(via, address)}}
 }
 
 func (c *caller) fail(hop facts.Hop, err error) {
@@ -62,24 +63,33 @@ func (c *caller) getAs(ctx context.Context, path, authorization string) (node.Re
 	return reply, err
 }
 
-func (c *caller) request(ctx context.Context, path string, config *tls.Config, authorization string) (node.Reply, facts.Hop, error) {
-	conn, err := c.host.Dial(ctx, c.seen.Address)
+func (c *caller) connect(ctx context.Context, config *tls.Config) (net.Conn, facts.Hop, error) {
+	conn, err := c.dial(ctx, c.seen.Address)
 	switch _, unresolved := errors.AsType[*net.DNSError](err); {
 	case unresolved:
-		return node.Reply{}, facts.HopName, err
+		return nil, facts.HopName, err
 	case errors.Is(err, syscall.ENETUNREACH):
-		return node.Reply{}, facts.HopRoute, err
+		return nil, facts.HopRoute, err
 	case err != nil:
-		return node.Reply{}, facts.HopTCP, err
+		return nil, facts.HopTCP, err
+	case c.url.Scheme != "https":
+		return conn, "", nil
+	}
+	secured := tls.Client(conn, config)
+	if err := secured.HandshakeContext(ctx); err != nil {
+		conn.Close()
+		return nil, facts.HopTLS, err
+	}
+	c.chain = secured.ConnectionState().PeerCertificates
+	return secured, "", nil
+}
+
+func (c *caller) request(ctx context.Context, path string, config *tls.Config, authorization string) (node.Reply, facts.Hop, error) {
+	conn, hop, err := c.connect(ctx, config)
+	if err != nil {
+		return node.Reply{}, hop, err
 	}
 	defer conn.Close()
-	if c.url.Scheme == "https" {
-		secured := tls.Client(conn, config)
-		if err := secured.HandshakeContext(ctx); err != nil {
-			return node.Reply{}, facts.HopTLS, err
-		}
-		conn, c.chain = secured, secured.ConnectionState().PeerCertificates
-	}
 	target := *c.url
 	target.User = nil
 	reply, err := c.host.GetAs(ctx, conn, target.JoinPath(path).String(), authorization)

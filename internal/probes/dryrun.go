@@ -1,6 +1,7 @@
 package probes
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -46,31 +47,63 @@ func (r resource) path(namespace string) string {
 }
 
 // dryRun has the API server call the webhook itself, the one test that covers every hop.
-func (l *Look) dryRun(ctx context.Context, query facts.DryRunQuery) (facts.Admission, error) {
+func (l *Look) dryRun(ctx context.Context, query facts.DryRunQuery) (unclear facts.Admission, err error) {
+	// By default this outlasts a webhook's own 10 seconds, so that the API server names the one that hangs.
+	ctx, cancel := l.part(ctx, 1.3)
+	defer cancel()
 	api, err := l.api(ctx, query.Credentials)
-	if err != nil {
-		return facts.Admission{}, err
+	switch {
+	case err != nil:
+		return unclear, err
+	case query.Webhook.Conversion:
+		return l.convert(ctx, api, query)
+	case query.Webhook.Aggregated:
+		return l.discover(ctx, api, query.Webhook)
 	}
-	configuration, err := node.Fetch[admissionv1.ValidatingWebhookConfiguration](ctx, api,
-		path.Join(configurationsPath(query.Webhook.Mutating), query.Webhook.Configuration), nil)
-	if err != nil {
-		return facts.Admission{}, err
+	hook, err := objectAs[admissionv1.ValidatingWebhook](ctx, l, query.Credentials, query.Webhook.Object(), query.Webhook.Entry()...)
+	if err != nil || !provable(hook) {
+		return unclear, err
 	}
-	i := slices.IndexFunc(configuration.Webhooks, func(h admissionv1.ValidatingWebhook) bool { return h.Name == query.Webhook.Name })
-	if i < 0 || !provable(configuration.Webhooks[i]) {
-		return facts.Admission{}, nil
+	m := matcher{api: api, hook: hook}
+	if m.watched, err = l.watchedNamespaces(ctx, query.Credentials, hook); err != nil {
+		return unclear, err
 	}
-	m := matcher{api: api, hook: configuration.Webhooks[i]}
-	for _, r := range coveredResources(m.hook) {
+	for _, r := range coveredResources(hook) {
 		t, found, err := m.trial(ctx, r)
-		if _, refused := errors.AsType[*node.Refusal](err); err != nil && !refused {
-			return facts.Admission{}, err
+		if _, refused := errors.AsType[*node.Refusal](err); err != nil && (!refused || facts.Is(err, facts.Throttled)) {
+			return unclear, err
+		} else if !found {
+			continue
 		}
-		if found {
-			return judge(m.hook.Name, t, api.DryRun(ctx, t.method, t.path, t.body))
+		admission, err := judge(hook.Name, t, api.DryRun(ctx, t.method, t.path, t.body))
+		if err != nil || admission.Answered || admission.CallFailed || admission.Stalled {
+			return admission, err
 		}
+		unclear = cmp.Or(unclear, admission)
 	}
-	return facts.Admission{}, nil
+	return unclear, nil
+}
+
+// watchedNamespaces lists some that the webhook selects; one page of them is plenty.
+func (l *Look) watchedNamespaces(ctx context.Context, credentials facts.Credentials, hook admissionv1.ValidatingWebhook) ([]string, error) {
+	selector := selectorOf(hook.NamespaceSelector).String()
+	return l.shared.namespaces.get(objectKey{credentials, selector}, func() (watched []string, err error) {
+		api, err := l.api(ctx, credentials)
+		if err != nil {
+			return nil, err
+		}
+		namespaces, err := node.Fetch[metav1.PartialObjectMetadataList](ctx, api, "/api/v1/namespaces", url.Values{"limit": {"200"}, "labelSelector": {selector}})
+		for _, namespace := range namespaces.Items {
+			switch {
+			case namespace.DeletionTimestamp != nil:
+			case namespace.Name == metav1.NamespaceDefault: // the least likely to have a quota
+				watched = slices.Insert(watched, 0, namespace.Name)
+			default:
+				watched = append(watched, namespace.Name)
+			}
+		}
+		return watched, err
+	})
 }
 
 // provable rules out webhooks that a dry run might skip, or whose failure it would not show.
@@ -81,18 +114,11 @@ func provable(hook admissionv1.ValidatingWebhook) bool {
 }
 
 func judge(webhook string, t trial, err error) (facts.Admission, error) {
-	admission := facts.Admission{Request: t.method + " " + t.path + "?dryRun=All", Answered: err == nil}
-	if err == nil {
-		return admission, nil
-	}
-	refusal, refused := errors.AsType[*node.Refusal](err)
-	if !refused {
-		return facts.Admission{}, err
-	}
-	admission.Error = refusal.Message
-	admission.Answered = strings.Contains(refusal.Message, fmt.Sprintf("admission webhook %q denied", webhook))
-	admission.CallFailed = strings.Contains(refusal.Message, fmt.Sprintf("failed calling webhook %q", webhook))
-	return admission, nil
+	admission, err := outcome(t.method+" "+t.path+"?dryRun=All", err, func(r *node.Refusal) bool {
+		return strings.Contains(r.Message, fmt.Sprintf("failed calling webhook %q", webhook))
+	})
+	admission.Answered = admission.Answered || strings.Contains(admission.Error, fmt.Sprintf("admission webhook %q denied", webhook))
+	return admission, err
 }
 
 func coveredResources(hook admissionv1.ValidatingWebhook) []resource {
@@ -122,8 +148,9 @@ func coveredResources(hook admissionv1.ValidatingWebhook) []resource {
 
 // matcher finds a write that one webhook's selectors accept.
 type matcher struct {
-	api  *node.API
-	hook admissionv1.ValidatingWebhook
+	api     *node.API
+	hook    admissionv1.ValidatingWebhook
+	watched []string
 }
 
 type listed struct {
@@ -132,70 +159,57 @@ type listed struct {
 	Items      []map[string]json.RawMessage
 }
 
-func selectorOf(selector *metav1.LabelSelector) labels.Selector {
-	if selector == nil {
-		return labels.Everything()
-	}
-	parsed, err := metav1.LabelSelectorAsSelector(selector)
-	if err != nil {
-		return labels.Nothing()
-	}
-	return parsed
-}
-
-// trial prefers rewriting an object unchanged, which needs no knowledge of its schema.
+// trial makes up an object of the few kinds it knows, and otherwise rewrites one unchanged, which needs no schema.
 func (m matcher) trial(ctx context.Context, r resource) (trial, bool, error) {
-	namespaces, err := node.Fetch[metav1.PartialObjectMetadataList](ctx, m.api, "/api/v1/namespaces",
-		url.Values{"limit": {"200"}, "labelSelector": {selectorOf(m.hook.NamespaceSelector).String()}})
-	if err != nil {
-		return trial{}, false, err
+	if t, found := m.create(r); found {
+		return t, true, nil
 	}
-	var watched []string
-	for _, namespace := range namespaces.Items {
-		if namespace.DeletionTimestamp == nil {
-			watched = append(watched, namespace.Name)
-		}
-	}
-	if r.update && r.name != "secrets" { // their content is none of the wizard's business
-		if t, found, err := m.rewrite(ctx, r, watched); found || err != nil {
-			return t, found, err
-		}
-	}
-	if !r.create || r.group != "" || !selectorOf(m.hook.ObjectSelector).Matches(labels.Set{}) {
+	if !r.update || r.name == "secrets" { // their content is none of the wizard's business
 		return trial{}, false, nil
 	}
+	return m.rewrite(ctx, r)
+}
+
+func (m matcher) create(r resource) (trial, bool) {
 	const name = "node-wizard-dry-run"
 	const metadata = `"apiVersion":"v1","metadata":{"name":"` + name + `"}`
+	// Pod security comes before any webhook, so the pod meets its strictest level.
+	const pod = `"spec":{"containers":[{"name":"none","image":"none","securityContext":{"runAsNonRoot":true,` +
+		`"allowPrivilegeEscalation":false,"capabilities":{"drop":["ALL"]},"seccompProfile":{"type":"RuntimeDefault"}}}]}`
+	if !r.create || r.group != "" || !selectorOf(m.hook.ObjectSelector).Matches(labels.Set{}) {
+		return trial{}, false
+	}
 	if r.name == "namespaces" {
 		selected := selectorOf(m.hook.NamespaceSelector).Matches(labels.Set{"kubernetes.io/metadata.name": name})
-		return trial{http.MethodPost, r.path(""), []byte(`{"kind":"Namespace",` + metadata + `}`)}, selected, nil
+		return trial{http.MethodPost, r.path(""), []byte(`{"kind":"Namespace",` + metadata + `}`)}, selected
 	}
 	body, known := map[string]string{
 		"configmaps": `{"kind":"ConfigMap",` + metadata + `}`,
 		"secrets":    `{"kind":"Secret",` + metadata + `}`,
-		"pods":       `{"kind":"Pod",` + metadata + `,"spec":{"containers":[{"name":"none","image":"none"}]}}`,
+		"pods":       `{"kind":"Pod",` + metadata + `,` + pod + `}`,
 	}[r.name]
-	if !known || len(watched) == 0 {
-		return trial{}, false, nil
+	if !known || len(m.watched) == 0 {
+		return trial{}, false
 	}
-	return trial{http.MethodPost, r.path(watched[0]), []byte(body)}, true, nil
+	return trial{http.MethodPost, r.path(m.watched[0]), []byte(body)}, true
 }
 
-func (m matcher) rewrite(ctx context.Context, r resource, watched []string) (trial, bool, error) {
-	list, err := node.Fetch[listed](ctx, m.api, r.path(""), url.Values{"limit": {"10"}, "labelSelector": {selectorOf(m.hook.ObjectSelector).String()}})
+// rewrite applies the object selector itself: the server would search the whole cluster to fill the page.
+func (m matcher) rewrite(ctx context.Context, r resource) (trial, bool, error) {
+	list, err := node.Fetch[listed](ctx, m.api, r.path(""), url.Values{"limit": {"10"}})
 	if err != nil {
 		return trial{}, false, err
 	}
 	for _, object := range list.Items {
 		var meta metav1.ObjectMeta
-		if json.Unmarshal(object["metadata"], &meta) != nil {
+		if json.Unmarshal(object["metadata"], &meta) != nil || !selectorOf(m.hook.ObjectSelector).Matches(labels.Set(meta.Labels)) {
 			continue
 		}
 		namespace := meta.Namespace
 		if r.group == "" && r.name == "namespaces" {
 			namespace = meta.Name
 		}
-		if namespace != "" && !slices.Contains(watched, namespace) {
+		if namespace != "" && !slices.Contains(m.watched, namespace) {
 			continue
 		}
 		// The items of a built-in list do not name their own kind.

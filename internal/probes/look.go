@@ -105,7 +105,17 @@ func (p *Prober) Look(ctx context.Context) *Look {
 		facts.ClusterAgent.Handle(l.clusterAgent),
 		facts.NodeObject.Handle(l.nodeObject),
 		facts.Webhooks.Handle(l.webhooks),
+		facts.ConversionWebhooks.Handle(l.conversionWebhooks),
+		facts.AggregatedAPIs.Handle(l.aggregatedAPIs),
 		facts.BackendState.Handle(l.backend),
+		facts.PodHistory.Handle(l.podHistory),
+		facts.IngressPolicies.Handle(l.ingressPolicies),
+		facts.APIDialling.Handle(l.apiDialling),
+		facts.TunnelDial.Handle(l.tunnelDial),
+		facts.WebhookTLS.Handle(l.webhookTLS),
+		facts.WebhookSecrets.Handle(l.webhookSecrets),
+		facts.FieldValue.Handle(l.fieldValue),
+		facts.ChecksumOffload.Handle(l.checksumOffload),
 		facts.DryRun.Handle(l.dryRun),
 		facts.EtcdHealth.Handle(l.etcdHealth),
 		facts.EtcdData.Handle(l.etcdData),
@@ -157,6 +167,8 @@ func (l *Look) deadline(kind string) time.Duration {
 	switch kind {
 	case string(facts.ThisNode):
 		return 4 * l.Timeout
+	case string(facts.DryRun):
+		return 3 * l.Timeout / 2
 	case string(facts.SnapshotCheck):
 		return 6 * l.Timeout
 	}

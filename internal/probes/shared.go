@@ -2,6 +2,7 @@ package probes
 
 import (
 	"context"
+	"encoding/json"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
@@ -12,9 +13,23 @@ import (
 
 // shared is the work that several probes of one look need, and that is no fact.
 type shared struct {
-	apis      memo[facts.Credentials, *node.API]
-	units     memo[string, node.Unit]
-	manifests memo[string, corev1.Pod]
+	apis       memo[facts.Credentials, *node.API]
+	units      memo[string, node.Unit]
+	manifests  memo[string, corev1.Pod]
+	objects    memo[objectKey, json.RawMessage]
+	namespaces memo[objectKey, []string]
+	route      memo[facts.None, apiRoute]
+	handshakes memo[handshakeKey, caller]
+}
+
+type objectKey struct {
+	credentials facts.Credentials
+	path        string
+}
+
+type handshakeKey struct {
+	name, address string
+	tunnelled     bool
 }
 
 // memo works each value out once. Later callers wait for the first.

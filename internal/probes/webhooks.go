@@ -3,16 +3,13 @@ package probes
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"net"
 	"net/url"
-	"path"
 	"slices"
-	"strconv"
-	"time"
+	"strings"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
-	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -20,35 +17,32 @@ import (
 	"k8s-wizard/internal/node"
 )
 
-// configurationsPath is where webhook configurations of one kind are listed.
-// Both kinds decode as validating ones, whose fields they share.
-func configurationsPath(mutating bool) string {
-	if mutating {
-		return "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations"
-	}
-	return "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations"
-}
-
+// webhooks decodes both kinds of configuration as validating ones, whose fields they share.
 func (l *Look) webhooks(ctx context.Context, credentials facts.Credentials) ([]facts.Webhook, error) {
 	api, err := l.api(ctx, credentials)
 	if err != nil {
 		return nil, err
 	}
 	var found []facts.Webhook
+	var namespaces memo[string, metav1.PartialObjectMetadata]
 	for _, mutating := range []bool{true, false} {
-		list, err := node.Fetch[admissionv1.ValidatingWebhookConfigurationList](ctx, api, configurationsPath(mutating), nil)
+		configurations, err := node.List[admissionv1.ValidatingWebhookConfiguration](ctx, api, facts.Webhook{Mutating: mutating}.Collection(), nil)
 		if err != nil {
 			return nil, err
 		}
-		for _, configuration := range list.Items {
+		for _, configuration := range configurations {
 			for _, hook := range configuration.Webhooks {
-				webhook := facts.Webhook{
-					Name: hook.Name, Configuration: configuration.Name, Mutating: mutating,
-					FailsOpen: valueOr(hook.FailurePolicy, admissionv1.Fail) == admissionv1.Ignore,
-				}
-				if service := hook.ClientConfig.Service; service != nil {
-					webhook.Service = &facts.ServiceRef{Namespace: service.Namespace, Name: service.Name, Port: valueOr(service.Port, 443)}
-					webhook.GatesOwnPods = gatesPodsIn(ctx, api, hook, service.Namespace)
+				webhook := describeWebhook(configuration.ObjectMeta, hook)
+				webhook.Mutating = mutating
+				pods := covers(hook, "pods", admissionv1.Create)
+				secrets := covers(hook, "secrets", admissionv1.Create, admissionv1.Update, admissionv1.Delete)
+				if service := webhook.Service; service != nil && (pods || secrets) {
+					own, err := namespaces.get(service.Namespace, func() (metav1.PartialObjectMetadata, error) {
+						return node.Fetch[metav1.PartialObjectMetadata](ctx, api, facts.CorePath(service.Namespace), nil)
+					})
+					// This errs towards yes: it guards against deleting a pod that could not come back.
+					watched := err != nil || selectorOf(hook.NamespaceSelector).Matches(labels.Set(own.Labels))
+					webhook.GatesOwnPods, webhook.GatesOwnSecrets = watched && pods, watched && secrets
 				}
 				found = append(found, webhook)
 			}
@@ -57,18 +51,53 @@ func (l *Look) webhooks(ctx context.Context, credentials facts.Credentials) ([]f
 	return found, nil
 }
 
-// gatesPodsIn errs towards yes: it guards against deleting a pod that could not come back.
-func gatesPodsIn(ctx context.Context, api *node.API, hook admissionv1.ValidatingWebhook, namespace string) bool {
-	covers := func(values []string, wanted string) bool {
+func describeWebhook(configuration metav1.ObjectMeta, hook admissionv1.ValidatingWebhook) facts.Webhook {
+	webhook := calledAt(hook.ClientConfig)
+	webhook.Name, webhook.Configuration = hook.Name, configuration.Name
+	webhook.FailsOpen = valueOr(hook.FailurePolicy, admissionv1.Fail) == admissionv1.Ignore
+	webhook.Relaxed = webhook.FailsOpen && slices.Contains(strings.Split(configuration.Annotations[facts.RelaxedMark], ","), hook.Name)
+	for _, rule := range hook.Rules {
+		var operations []string
+		for _, operation := range rule.Operations {
+			operations = append(operations, string(operation))
+		}
+		resources := strings.Join(rule.Resources, ",")
+		if groups := strings.Trim(strings.Join(rule.APIGroups, ","), ","); groups != "" {
+			resources += " (" + groups + ")"
+		}
+		webhook.Matches = append(webhook.Matches, strings.Join(operations, ",")+" "+resources)
+	}
+	return webhook
+}
+
+// calledAt keeps only the host of a URL, whose path may hold a secret.
+func calledAt(config admissionv1.WebhookClientConfig) (webhook facts.Webhook) {
+	if service := config.Service; service != nil {
+		webhook.Service = &facts.ServiceRef{Namespace: service.Namespace, Name: service.Name, Port: valueOr(service.Port, 443)}
+	} else if target, err := url.Parse(valueOr(config.URL, "")); err == nil && target.Hostname() != "" {
+		webhook.Address = net.JoinHostPort(target.Hostname(), cmp.Or(target.Port(), "443"))
+	}
+	if len(config.CABundle) > 0 {
+		webhook.Bundle = briefOf(config.CABundle)
+	}
+	return webhook
+}
+
+// briefOf is facts.Brief of a field that holds bytes.
+func briefOf(content []byte) string {
+	encoded, _ := json.Marshal(content) // bytes always encode
+	return facts.Brief(string(encoded))
+}
+
+// covers reports whether a rule of the webhook matches one of those operations on a resource of the core group.
+func covers(hook admissionv1.ValidatingWebhook, resource string, operations ...admissionv1.OperationType) bool {
+	lists := func(values []string, wanted string) bool {
 		return slices.Contains(values, wanted) || slices.Contains(values, "*") || slices.Contains(values, "*/*")
 	}
-	if !slices.ContainsFunc(hook.Rules, func(rule admissionv1.RuleWithOperations) bool {
-		return covers(rule.APIGroups, "") && covers(rule.Resources, "pods") && performs(rule, admissionv1.Create)
-	}) {
-		return false
-	}
-	object, err := node.Fetch[metav1.PartialObjectMetadata](ctx, api, "/api/v1/namespaces/"+namespace, nil)
-	return err != nil || selectorOf(hook.NamespaceSelector).Matches(labels.Set(object.Labels))
+	return slices.ContainsFunc(hook.Rules, func(rule admissionv1.RuleWithOperations) bool {
+		return lists(rule.APIGroups, "") && lists(rule.Resources, resource) && valueOr(rule.Scope, admissionv1.AllScopes) != admissionv1.ClusterScope &&
+			slices.ContainsFunc(operations, func(operation admissionv1.OperationType) bool { return performs(rule, operation) })
+	})
 }
 
 func performs(rule admissionv1.RuleWithOperations, operation admissionv1.OperationType) bool {
@@ -82,107 +111,45 @@ func valueOr[T any](pointer *T, fallback T) T {
 	return *pointer
 }
 
-func (l *Look) backend(ctx context.Context, query facts.BackendQuery) (facts.Backend, error) {
-	api, err := l.api(ctx, query.Credentials)
+func selectorOf(selector *metav1.LabelSelector) labels.Selector {
+	if selector == nil {
+		return labels.Everything()
+	}
+	parsed, err := metav1.LabelSelectorAsSelector(selector)
 	if err != nil {
-		return facts.Backend{}, err
+		return labels.Nothing()
 	}
-	ref := query.Service
-	core := path.Join("/api/v1/namespaces", ref.Namespace)
-	service, err := node.Fetch[corev1.Service](ctx, api, path.Join(core, "services", ref.Name), nil)
-	if node.IsNotFound(err) {
-		return facts.Backend{}, nil
-	} else if err != nil {
-		return facts.Backend{}, err
-	}
-	backend := facts.Backend{Found: true, External: service.Spec.Type == corev1.ServiceTypeExternalName}
-	port := slices.IndexFunc(service.Spec.Ports, func(p corev1.ServicePort) bool { return p.Port == ref.Port })
-	if backend.HasPort = port >= 0 || backend.External; backend.External || port < 0 {
-		return backend, nil
-	}
-	backend.Endpoints, err = readyEndpoints(ctx, api, path.Join(core, "endpoints", ref.Name), service.Spec.Ports[port].Name)
-	if err != nil || len(service.Spec.Selector) == 0 {
-		return backend, err
-	}
-
-	selector := labels.SelectorFromSet(service.Spec.Selector)
-	backend.Selector = selector.String()
-	pods, err := node.Fetch[corev1.PodList](ctx, api, path.Join(core, "pods"), url.Values{"labelSelector": {backend.Selector}})
-	if err != nil {
-		return backend, err
-	}
-	for _, pod := range pods.Items {
-		backend.Pods = append(backend.Pods, describePod(pod))
-	}
-	if len(backend.Endpoints) > 0 {
-		return backend, nil
-	}
-	deployments, err := node.Fetch[appsv1.DeploymentList](ctx, api, path.Join("/apis/apps/v1/namespaces", ref.Namespace, "deployments"), nil)
-	for _, deployment := range deployments.Items {
-		if selector.Matches(labels.Set(deployment.Spec.Template.Labels)) {
-			backend.Deployments = append(backend.Deployments, facts.Deployment{Name: deployment.Name, Replicas: valueOr(deployment.Spec.Replicas, 1)})
-		}
-	}
-	return backend, err
+	return parsed
 }
 
-func readyEndpoints(ctx context.Context, api *node.API, resource, portName string) ([]facts.Endpoint, error) {
-	type endpoints struct {
-		Subsets []struct {
-			Addresses []struct {
-				IP        string
-				TargetRef struct{ Name string }
-			}
-			Ports []struct {
-				Name string
-				Port int
-			}
+// object reads an API object once for all the probes of a look.
+func (l *Look) object(ctx context.Context, credentials facts.Credentials, path string) (json.RawMessage, error) {
+	return l.shared.objects.get(objectKey{credentials, path}, func() (json.RawMessage, error) {
+		api, err := l.api(ctx, credentials)
+		if err != nil {
+			return nil, err
 		}
-	}
-	object, err := node.Fetch[endpoints](ctx, api, resource, nil)
-	if err != nil && !node.IsNotFound(err) {
-		return nil, err
-	}
-	var ready []facts.Endpoint
-	for _, subset := range object.Subsets {
-		for _, port := range subset.Ports {
-			for _, address := range subset.Addresses {
-				if port.Name == portName {
-					ready = append(ready, facts.Endpoint{Address: net.JoinHostPort(address.IP, strconv.Itoa(port.Port)), Pod: address.TargetRef.Name})
-				}
-			}
-		}
-	}
-	return ready, nil
+		return node.Fetch[json.RawMessage](ctx, api, path, nil)
+	})
 }
 
-func describePod(pod corev1.Pod) facts.Pod {
-	described := facts.Pod{
-		Name: pod.Name, UID: string(pod.UID), Node: pod.Spec.NodeName, Controlled: metav1.GetControllerOf(&pod) != nil,
-		State: cmp.Or(pod.Status.Reason, string(pod.Status.Phase)), Message: pod.Status.Message,
+// objectAs decodes it, or a field of it.
+func objectAs[Object any](ctx context.Context, l *Look, credentials facts.Credentials, path string, field ...string) (object Object, err error) {
+	content, err := l.object(ctx, credentials, path)
+	if err != nil {
+		return object, err
 	}
-	for _, condition := range pod.Status.Conditions {
-		switch holds := condition.Status == corev1.ConditionTrue; {
-		case condition.Type == corev1.PodReady:
-			described.Ready = holds
-		case condition.Type == corev1.PodScheduled && !holds:
-			described.State, described.Message = condition.Reason, condition.Message
-		}
+	value, err := facts.Field(field).In(content)
+	if err == nil {
+		err = json.Unmarshal([]byte(value), &object)
 	}
-	for _, status := range pod.Status.ContainerStatuses {
-		described.Restarts += status.RestartCount
-		if waiting := status.State.Waiting; waiting != nil {
-			described.State, described.Message = waiting.Reason, waiting.Message
-		}
-		if ended := cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated); ended != nil {
-			ago := max(time.Since(ended.FinishedAt.Time), 0).Round(time.Second)
-			if described.LastExit == nil || ago < described.LastExit.Ago {
-				described.LastExit = &facts.Exit{Reason: ended.Reason, Code: ended.ExitCode, Ago: ago}
-			}
-		}
+	if err != nil {
+		return object, facts.Because(facts.Malformed, path, err)
 	}
-	if pod.DeletionTimestamp != nil {
-		described.State, described.Ready = "Terminating", false
-	}
-	return described
+	return object, nil
+}
+
+func (l *Look) fieldValue(ctx context.Context, query facts.FieldQuery) (string, error) {
+	value, err := objectAs[json.RawMessage](ctx, l, query.Credentials, query.Object, query.Field...)
+	return facts.Brief(string(value)), err
 }

@@ -67,6 +67,7 @@ func (s *Session) Apply(ctx context.Context, p plan.Plan, observe func(Repair)) 
 	record, err := s.config.Fixer.Apply(ctx, p, fixes.Hooks{
 		Session: s.Log().ID,
 		Secret:  s.secret,
+		Ready:   func(ctx context.Context, a plan.Await) bool { return flows.Ready(s.config.Look(ctx), a) },
 		Recheck: func(derived plan.Plan) error { return s.recheck(ctx, p, derived) },
 		Progress: func(record fixes.Record) {
 			repair.Record = record

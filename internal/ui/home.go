@@ -23,6 +23,14 @@ func (g glance) withoutKubernetes() bool {
 	return g.node != nil && g.node.LacksKubernetes() && g.node.RancherServer == nil
 }
 
+// relaxed lists the webhooks that an earlier fix left failing open.
+func (g glance) relaxed() []flows.Finding {
+	if g.report == nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(g.report.Warnings), func(f flows.Finding) bool { return f.Cause != flows.WebhookLeftRelaxed })
+}
+
 // home offers the symptoms until the operator quits or, inside a demo, goes back.
 func (d *Dialogue) home(canLeave bool) {
 	for !d.over() {
@@ -113,6 +121,9 @@ func (d *Dialogue) homePage(g glance, canLeave bool) (Page, menu[bool]) {
 		if !d.Session.Log().Recording {
 			m.add(labelled(msg.New("choice.join-command")), do(d.startFromJoinCommand))
 		}
+		for _, f := range g.relaxed() {
+			m.add(labelled(msg.New("choice.restore-policy", "service", f.Target)), do(func() { d.finding(f) }))
+		}
 		if slices.ContainsFunc(g.fixes, fixes.Record.Undoable) {
 			m.add(labelled(msg.New("choice.history")), do(d.history))
 		}
@@ -134,6 +145,9 @@ func (d *Dialogue) homeBody(v view.View, g glance) []view.Line {
 		if record.State == fixes.Interrupted && record.Undoable() {
 			notes = append(notes, v.Line(view.Bad, msg.New("home.interrupted", "id", record.ID, "title", v.PlanTitle(record.Plan))))
 		}
+	}
+	for _, f := range g.relaxed() {
+		notes = append(notes, v.Line(view.Bad, msg.New("home.relaxed", "service", f.Target)))
 	}
 	if n := g.node; n != nil {
 		notes = append(notes, v.Caveats(*n)...)

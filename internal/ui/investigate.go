@@ -100,6 +100,7 @@ func (d *Dialogue) result(r flows.Report) next {
 	if len(r.Findings) > 0 {
 		d.addFixes(&m, r.Findings[0])
 		m.add(labelled(msg.New("choice.evidence")), details)
+		d.addCallees(&m, r)
 		if len(all) > 1 {
 			m.add(labelled(msg.New("choice.findings", "count", strconv.Itoa(len(all)))), func() next { return d.findings(all) })
 		}
@@ -112,6 +113,7 @@ func (d *Dialogue) result(r flows.Report) next {
 		if len(all) > 0 {
 			m.add(labelled(msg.New("choice.warnings", "count", strconv.Itoa(len(all)))), func() next { return d.findings(all) })
 		}
+		d.addCallees(&m, r)
 		d.addOnward(&m)
 		m.add(labelled(msg.New("choice.every-check")), details)
 	}
@@ -132,18 +134,29 @@ func conclusion(v view.View, r flows.Report) []view.Line {
 		return view.Sections(v.Verdict(r), warnings, v.Resolved(r), v.Clues(r.Checks), v.Caveats(r.Node))
 	}
 	top := r.Findings[0]
-	lines := append([]view.Line{v.Headline(top)}, v.Evidence(top.Evidence, top.Reported)...)
+	var path []view.Line
+	if i := slices.IndexFunc(r.Findings, func(f flows.Finding) bool { return f.Path != nil }); i == 0 || i > 0 && r.Findings[i].CausedBy == top.Cause {
+		path = []view.Line{v.PathInBrief(r.Findings[i].Path)}
+	}
+	lines := slices.Concat([]view.Line{v.Headline(top)}, path, v.Evidence(top.Evidence, top.Reported))
 	for _, f := range r.Findings[1:] {
 		lines = append(lines, v.Headline(f))
 	}
 	var steps []view.Line
-	if len(top.Options) == 0 {
+	if len(top.Cures()) == 0 {
 		steps = v.NextSteps(top)
 	} else if top.Options[0].Plan.OnlyCopies() {
 		// A copy cures nothing, so the advice that prevents a loss stands beside the cause.
 		lines = slices.Insert(lines, 1, view.Line{Style: view.Caution, Indent: 2, Text: v.Say(top.Guide[0].Text)})
 	}
-	return view.Sections(v.Suggestion(r), lines, steps, v.Caveats(r.Node))
+	return view.Sections(v.Suggestion(r), lines, steps, v.Guide(r.Redirect), v.Caveats(r.Node))
+}
+
+func (d *Dialogue) addCallees(m *menu[next], r flows.Report) {
+	if len(r.Callees) > 0 && (r.Symptom == flows.Webhook || r.Callees[0].Status == flows.Failed) {
+		title := msg.New("choice.webhooks")
+		m.add(labelled(title), staying(func() { d.read(says(title), func(v view.View) []view.Line { return v.Callees(r.Callees) }) }))
+	}
 }
 
 func (d *Dialogue) addOnward(m *menu[next]) {
@@ -156,7 +169,7 @@ func (d *Dialogue) addOnward(m *menu[next]) {
 func (d *Dialogue) findings(all []flows.Finding) next {
 	var m menu[next]
 	for _, f := range all {
-		choice := Choice{Label: func(v view.View) string { return v.Say(f.Cause.Title()) }, Note: func(v view.View) string { return v.Label(f) }}
+		choice := Choice{Label: func(v view.View) string { return v.Title(f) }, Note: func(v view.View) string { return v.Label(f) }}
 		m.add(choice, func() next { return d.finding(f) })
 	}
 	return d.offer(Page{Title: says(msg.New("findings.title")), Body: func(v view.View) []view.Line {

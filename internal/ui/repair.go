@@ -20,7 +20,7 @@ func (d *Dialogue) addFixes(m *menu[next], f flows.Finding) {
 		switch {
 		case option.Refusal() != nil:
 			choice.Note = says(msg.New("choice.refused"))
-		case option.Err == nil && i == 0 && len(f.Options) > 1:
+		case option.Err == nil && i == 0 && len(f.Options) > 1 && !option.LastResort:
 			choice.Note = func(v view.View) string { return v.Say(msg.New("choice.recommended", "stakes", v.Stakes(option.Plan))) }
 		case option.Err == nil:
 			choice.Note = func(v view.View) string { return v.Stakes(option.Plan) }

@@ -82,7 +82,7 @@ func (v View) Finding(f flows.Finding) []Line {
 		intro = append(intro, Line{Indent: 2, Text: v.Say(msg.New("finding.follows-from", "title", v.Say(f.CausedBy.Title())))})
 		return slices.Concat(intro, v.Evidence(f.Evidence, true))
 	}
-	return Sections(slices.Concat(intro, v.Evidence(f.Evidence, true)), v.NextSteps(f))
+	return Sections(slices.Concat(intro, v.Evidence(f.Evidence, true)), v.Path(f.Path), v.NextSteps(f))
 }
 
 // NextSteps is a finding's guide, under its heading.
@@ -103,7 +103,7 @@ func (v View) fixCommands(f flows.Finding) []Line {
 		if f.Target != "" {
 			args = append(args, "--target", f.Target)
 		}
-		if i > 0 {
+		if i > 0 || option.LastResort {
 			args = append(args, "--remedy", option.Remedy)
 		}
 		if refusal := option.Refusal(); refusal != nil {
@@ -159,9 +159,12 @@ func (v View) Conclusions(r flows.Report, withCommands bool) []Line {
 // Report is a whole walk, as diagnose prints it.
 func (v View) Report(r flows.Report) []Line {
 	identity := Line{Style: Heading, Text: strings.Join(v.Identity(r.Node, r.RuntimeVersion), " | ")}
-	var offers []Line
+	var offers, callees []Line
+	if r.Symptom == flows.Webhook {
+		callees = v.Callees(r.Callees)
+	}
 	if r.Verdict == flows.NoKubernetes {
 		offers = v.WithoutKubernetes()
 	}
-	return Sections([]Line{identity}, v.Checks(r.Checks), v.Conclusions(r, true), offers, v.Caveats(r.Node))
+	return Sections([]Line{identity}, v.Checks(r.Checks), callees, v.Conclusions(r, true), offers, v.Caveats(r.Node))
 }

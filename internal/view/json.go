@@ -27,6 +27,7 @@ type ReportJSON struct {
 	Resolved  []findingJSON `json:"resolved"`
 	Warnings  []findingJSON `json:"warnings"`
 	Checks    []checkJSON   `json:"checks"`
+	Webhooks  []webhookJSON `json:"webhooks"`
 	// NextSteps says which machine to try, when this one cannot answer.
 	NextSteps []nextStepJSON `json:"next_steps"`
 }
@@ -70,6 +71,7 @@ type findingJSON struct {
 	Host       string           `json:"host,omitempty"`
 	CausedBy   flows.CauseID    `json:"caused_by,omitempty"`
 	Evidence   []evidenceJSON   `json:"evidence"`
+	Path       []stationJSON    `json:"path,omitempty"`
 	Remedies   []remedyJSON     `json:"remedies"`
 	NextSteps  []nextStepJSON   `json:"next_steps"`
 }
@@ -85,10 +87,11 @@ type evidenceJSON struct {
 }
 
 type remedyJSON struct {
-	ID      string     `json:"id"`
-	Title   string     `json:"title"`
-	Risk    plan.Risk  `json:"risk,omitempty"`
-	Refused *errorJSON `json:"refused,omitempty"`
+	ID         string     `json:"id"`
+	Title      string     `json:"title"`
+	Risk       plan.Risk  `json:"risk,omitempty"`
+	Refused    *errorJSON `json:"refused,omitempty"`
+	LastResort bool       `json:"last_resort,omitempty"`
 }
 
 type nextStepJSON struct {
@@ -133,6 +136,7 @@ func (v View) ReportJSON(r flows.Report) ReportJSON {
 		Schema: Schema, Node: node, Symptom: r.Symptom, Suggested: r.Suggested, Verdict: r.Verdict,
 		Findings: convert(r.Findings, v.findingJSON), Resolved: convert(r.Resolved, v.findingJSON),
 		Warnings: convert(r.Warnings, v.findingJSON), Checks: convert(r.Checks, v.checkJSON), NextSteps: convert(r.Redirect, v.nextStepJSON),
+		Webhooks: v.webhooksJSON(r.Callees),
 	}
 }
 
@@ -144,9 +148,9 @@ func (v View) findingJSON(f flows.Finding) findingJSON {
 			if refusal := o.Refusal(); refusal != nil {
 				return remedyJSON{ID: o.Remedy, Title: v.Say(o.Title), Refused: v.errorJSON(refusal)}
 			}
-			return remedyJSON{ID: o.Remedy, Title: v.Say(o.Title), Risk: o.Plan.Risk}
+			return remedyJSON{ID: o.Remedy, Title: v.Say(o.Title), Risk: o.Plan.Risk, LastResort: o.LastResort}
 		}),
-		NextSteps: convert(f.Guide, v.nextStepJSON),
+		Path: convert(f.Path, v.stationJSON), NextSteps: convert(f.Guide, v.nextStepJSON),
 	}
 }
 

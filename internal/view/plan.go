@@ -10,6 +10,7 @@ import (
 
 	"github.com/docker/go-units"
 
+	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/fixes"
 	"k8s-wizard/internal/msg"
 	"k8s-wizard/internal/plan"
@@ -32,9 +33,12 @@ func (v View) Stakes(p plan.Plan) string {
 		return risk
 	case p.OnlyCopies():
 		undo = msg.New("preview.only-copies")
-	case p.Undoable() && slices.ContainsFunc(p.Steps, plan.Step.Final):
+	case p.Undoable() && !p.Net().Undoable() && !slices.ContainsFunc(p.Steps, func(s plan.Step) bool { return s.DeletePod != nil }):
+		undo = msg.New("preview.puts-back")
+	case !p.Net().Undoable():
+	case slices.ContainsFunc(p.Steps, plan.Step.Final):
 		undo = msg.New("preview.partly-undoable")
-	case p.Undoable():
+	default:
 		undo = msg.New("preview.undoable")
 	}
 	return v.Say(msg.New("preview.stakes", "risk", risk, "undo", v.Say(undo)))
@@ -105,13 +109,8 @@ func (v View) Step(s plan.Step) string {
 		return command(s.Control.Command(), 0).Text
 	case s.Test != nil:
 		return command(s.Test.Command(), 0).Text
-	case s.Scale != nil:
-		return v.Say(msg.New("step.scale", "deployment", s.Scale.Namespace+"/"+s.Scale.Deployment,
-			"from", strconv.Itoa(int(s.Scale.From)), "to", strconv.Itoa(int(s.Scale.To))))
-	case s.SetField != nil:
-		return v.Say(msg.New("step.set-field", "field", s.SetField.Name(), "from", s.SetField.From, "to", s.SetField.To))
-	case s.DeletePod != nil:
-		return v.Say(msg.New("step.delete-pod", "pod", s.DeletePod.Pod.String()))
+	case s.Object() != "", s.DeletePod != nil, s.Await != nil:
+		return v.Say(clusterStep(s))
 	case s.Run != nil:
 		return command(s.Run.Args, 0).Text
 	case s.Restore != nil:
@@ -134,6 +133,36 @@ func (v View) Step(s plan.Step) string {
 		return v.Say(msg.New("step.safeguard", "paths", strings.Join(s.Safeguard.Paths(), ", ")))
 	}
 	return ""
+}
+
+func clusterStep(s plan.Step) msg.Message {
+	object := plan.ObjectName(s.Object())
+	switch {
+	case s.Scale != nil:
+		kind := cmp.Or(map[string]string{facts.StatefulSets: "StatefulSet"}[s.Scale.Kind], "Deployment")
+		return msg.New("step.scale", "kind", kind, "name", s.Scale.Namespace+"/"+s.Scale.Deployment, "from", strconv.Itoa(int(s.Scale.From)), "to", strconv.Itoa(int(s.Scale.To)))
+	case s.SetField != nil && s.SetField.Source != nil:
+		return msg.New("step.copy-field", "field", s.SetField.Name(), "source", plan.ObjectName(s.SetField.Source.Object)+" "+s.SetField.Source.Field.String())
+	case s.SetField != nil && facts.IsDigest(s.SetField.To):
+		return msg.New("step.restore-field", "field", s.SetField.Name())
+	case s.SetField != nil && facts.IsDigest(s.SetField.From) && s.SetField.To == facts.Absent:
+		return msg.New("step.remove-field", "field", s.SetField.Name())
+	case s.SetField != nil:
+		return msg.New("step.set-field", "field", s.SetField.Name(), "from", s.SetField.From, "to", s.SetField.To)
+	case s.Policy != nil && s.Policy.Relax:
+		return msg.New("step.relax", "object", object, "names", strings.Join(s.Policy.Webhooks, ", "))
+	case s.Policy != nil:
+		return msg.New("step.enforce", "object", object, "names", strings.Join(s.Policy.Webhooks, ", "))
+	case s.Delete != nil:
+		return msg.New("step.delete-object", "object", object)
+	case s.Recreate != nil:
+		return msg.New("step.restore", "paths", object)
+	case s.DeletePod != nil:
+		return msg.New("step.delete-pod", "pod", s.DeletePod.Pod.String())
+	case s.Await.Retry != "":
+		return msg.New("step.retry-and-await", "object", plan.ObjectName(s.Await.Retry), "service", s.Await.Service.String())
+	}
+	return msg.New("step.await", "service", s.Await.Service.String())
 }
 
 func diffLines(diff string, indent int) []Line {

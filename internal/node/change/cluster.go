@@ -7,9 +7,10 @@ import (
 	"net/http"
 	"path"
 	"strconv"
+	"strings"
+	"time"
 
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/msg"
@@ -18,7 +19,7 @@ import (
 )
 
 func scalePath(s plan.Scale) string {
-	return path.Join("/apis/apps/v1/namespaces", s.Namespace, "deployments", s.Deployment, "scale")
+	return path.Join(s.Object(), "scale")
 }
 
 func (m Machine) readScale(ctx context.Context, s plan.Scale) (*node.API, autoscalingv1.Scale, error) {
@@ -42,10 +43,14 @@ func (m Machine) Scale(ctx context.Context, s plan.Scale) error {
 }
 
 // despiteConflicts reads and writes again, since a mere status update conflicts too.
+// It also gives the API server a moment to learn of a webhook that was just relaxed.
 func despiteConflicts(write func() error) (err error) {
 	const attempts = 3
 	for range attempts {
-		if err = write(); !isConflict(err) {
+		err = write()
+		if refusal, ok := errors.AsType[*node.Refusal](err); ok && strings.Contains(refusal.Message, "failed calling webhook") {
+			time.Sleep(time.Second)
+		} else if !isConflict(err) {
 			break
 		}
 	}
@@ -89,23 +94,5 @@ func ReplicasChanged(s plan.Scale, now int32) error {
 
 // DeletePod deletes that very pod, with its own grace period.
 func (m Machine) DeletePod(ctx context.Context, d plan.DeletePod) error {
-	api, err := m.API(ctx, d.Credentials)
-	if err != nil {
-		return err
-	}
-	body, err := json.Marshal(metav1.DeleteOptions{
-		TypeMeta:      metav1.TypeMeta{APIVersion: "v1", Kind: "DeleteOptions"},
-		Preconditions: metav1.NewUIDPreconditions(d.UID),
-	})
-	if err != nil {
-		return err
-	}
-	_, err = node.Send(ctx, api, http.MethodDelete, path.Join("/api/v1/namespaces", d.Pod.Namespace, "pods", d.Pod.Name), nil, body)
-	switch {
-	case node.IsNotFound(err):
-		return nil // gone already, which is all that was asked
-	case isConflict(err):
-		return msg.Fail("refuse.changed").With(facts.Explain(err).Detail) // another pod has taken its name
-	}
-	return err
+	return m.Delete(ctx, plan.Delete{Credentials: d.Credentials, Object: facts.CorePath(d.Pod.Namespace, "pods", d.Pod.Name), UID: d.UID}, "")
 }

@@ -1,0 +1,179 @@
+package flows
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"k8s-wizard/internal/facts"
+	"k8s-wizard/internal/msg"
+	"k8s-wizard/internal/plan"
+)
+
+// onBackend is a remedy that works on the backend of a finding.
+func onBackend(id string, remedy func(Env, backend) (plan.Plan, error)) Remedy {
+	return Remedy{ID: id, plan: func(env Env, f Finding) (plan.Plan, error) {
+		if f.backend == nil {
+			return plan.Plan{}, errDoesNotApply
+		}
+		b, err := f.backend.load(env)
+		if err != nil {
+			return plan.Plan{}, err
+		}
+		return remedy(env, b)
+	}}
+}
+
+// callsWork names the checks that show a backend at work. Its policy is back by then, or the dry run would prove nothing.
+func (b backend) callsWork() []string {
+	if b.all[0].Aggregated {
+		return checkIDs(aggregatedCheck)
+	}
+	return checkIDs(endpointsCheck, podRouteCheck, backendCheck, tlsCheck, admissionCheck, relaxedCheck)
+}
+
+func scaleUp(env Env, b backend) (plan.Plan, error) {
+	workload, scaledDown := b.scaledDown()
+	if !scaledDown {
+		return plan.Plan{}, errDoesNotApply
+	}
+	scale := &plan.Scale{Credentials: env.Node.Layout.Admin, Namespace: b.ref.Namespace, Deployment: workload.Name, To: 1}
+	if workload.Kind != facts.Deployments {
+		scale.Kind = workload.Kind
+	}
+	return b.reviving(env, plan.Plan{
+		Why: msg.New("why.scale-up", "deployment", workload.Name), Risk: plan.Safe, UndoRisk: plan.Disruptive,
+		Steps:       []plan.Step{{Scale: scale}},
+		Effects:     []msg.Message{msg.New("effect.pod-starts")},
+		UndoEffects: []msg.Message{msg.New("effect.webhook-stops")},
+		Lasting:     msg.New("lasting.replicas"),
+	}, b.gates(false), plan.Await{}), nil
+}
+
+func (b backend) podsAt(endpoints []facts.Endpoint) (pods []facts.Pod) {
+	for _, endpoint := range endpoints {
+		if pod, known := b.pod(endpoint.Pod); known {
+			pods = append(pods, pod)
+		}
+	}
+	return pods
+}
+
+func (b backend) deletions(env Env, pods []facts.Pod) (steps []plan.Step, uids []string) {
+	for _, pod := range pods {
+		if pod.Controlled && pod.State != "Terminating" {
+			steps = append(steps, plan.Step{DeletePod: &plan.DeletePod{Credentials: env.Node.Layout.Admin, Pod: b.podQuery(env, pod.Name).Pod, UID: pod.UID}})
+			uids = append(uids, pod.UID)
+		}
+	}
+	return steps, uids
+}
+
+// replacing ends a plan by having those pods replaced. writesSecrets is set when it, or the new pod, must do that.
+func (b backend) replacing(env Env, pods []facts.Pod, p plan.Plan, writesSecrets bool) (plan.Plan, error) {
+	steps, uids := b.deletions(env, pods)
+	if steps == nil {
+		return p, errDoesNotApply
+	}
+	p.Risk, p.Steps, p.Effects = plan.Disruptive, append(p.Steps, steps...), append(p.Effects, msg.New("effect.pod-replaced"))
+	return b.reviving(env, p, b.gates(writesSecrets), plan.Await{Deleted: uids}), nil
+}
+
+// replacePod is for a pod that is listed as ready and does not serve; one that crashes would only crash again.
+func replacePod(env Env, b backend) (plan.Plan, error) {
+	r, err := b.reach(env)
+	if err != nil {
+		return plan.Plan{}, err
+	}
+	dead, _ := b.wedged(env, r)
+	return b.replacing(env, b.podsAt(dead), plan.Plan{Why: msg.New("why.replace-pod")}, false)
+}
+
+// reschedulePod does at once what the cluster does after five minutes, or never if the pod tolerates that.
+func reschedulePod(env Env, b backend) (plan.Plan, error) {
+	stranded := slices.DeleteFunc(slices.Clone(b.Pods), func(pod facts.Pod) bool { return !pod.Movable || pod.Ready || b.history(env, pod).NodeDown == "" })
+	if len(stranded) == 0 {
+		return plan.Plan{}, errDoesNotApply
+	}
+	return b.replacing(env, stranded, plan.Plan{Why: msg.New("why.reschedule-pod", "node", stranded[0].Node), Effects: []msg.Message{msg.New("effect.pod-lingers")}}, false)
+}
+
+func raiseLimit(env Env, b backend) (plan.Plan, error) {
+	pods := slices.DeleteFunc(b.crashing(), func(pod facts.Pod) bool { return !outgrew(pod) })
+	if len(pods) == 0 || len(b.Workloads) != 1 {
+		return plan.Plan{}, errDoesNotApply
+	}
+	exit, workload := pods[0].LastExit, b.Workloads[0]
+	set := &plan.SetField{
+		Credentials: env.Node.Layout.Admin, Object: facts.WorkloadPath(b.ref.Namespace, cmp.Or(workload.Kind, facts.Deployments), workload.Name),
+		Field: facts.Field{"spec", "template", "spec", "containers", facts.Named(exit.Container), "resources", "limits", "memory"}, From: strconv.Quote(exit.MemoryLimit),
+	}
+	// It differs where a LimitRange gave the pod its limit, or where that has been raised already.
+	declared, err := facts.FieldValue.Ask(env, facts.FieldQuery{Credentials: set.Credentials, Object: set.Object, Field: set.Field})
+	limit, parseErr := resource.ParseQuantity(exit.MemoryLimit)
+	if declared != set.From || parseErr != nil {
+		return plan.Plan{}, cmp.Or(err, errDoesNotApply)
+	}
+	limit.Add(limit)
+	set.To = strconv.Quote(limit.String())
+	p := plan.Plan{
+		Why: msg.New("why.raise-limit", "limit", exit.MemoryLimit), Risk: plan.Disruptive, Steps: []plan.Step{{SetField: set}},
+		Effects: []msg.Message{msg.New("effect.more-memory", "limit", limit.String())}, UndoEffects: []msg.Message{msg.New("effect.fault-returns")}, Lasting: msg.New("lasting.limit"),
+	}
+	if workload.Kind == facts.StatefulSets {
+		return b.replacing(env, pods, p, false) // it waits for a broken pod to be ready before it replaces it
+	}
+	_, uids := b.deletions(env, pods)
+	return b.reviving(env, p, b.gates(false), plan.Await{Deleted: uids}), nil
+}
+
+func breakDeadlock(env Env, b backend) (plan.Plan, error) {
+	hooks, _ := b.deadlock(env)
+	if hooks == nil {
+		return plan.Plan{}, errDoesNotApply
+	}
+	p, await := plan.Plan{Why: msg.New("why.break-deadlock"), Lasting: msg.New("lasting.exempt-namespace", "namespace", b.ref.Namespace)}, plan.Await{}
+	// A pod that crashes over its own webhook may be minutes from its next try.
+	p.Steps, await.Deleted = b.deletions(env, b.crashing())
+	for _, workload := range b.Workloads {
+		if workload.Replicas > 0 {
+			await.Retry = workload.Creator
+		}
+	}
+	return b.reviving(env, p, hooks, await), nil
+}
+
+// removeEntry is for what an uninstalled program left behind. Rancher's is never that, and a CRD's objects would become unreadable.
+func removeEntry(env Env, b backend) (plan.Plan, error) {
+	if b.Found || slices.ContainsFunc(b.all, func(h facts.Webhook) bool { return h.Conversion || strings.HasSuffix(h.Configuration, "cattle.io") }) {
+		return plan.Plan{}, errDoesNotApply
+	}
+	if env.Answers[AnswerUninstalled] != b.target() {
+		return plan.Plan{}, &Question{Key: AnswerUninstalled, Choices: []string{b.target()}}
+	}
+	p := plan.Plan{
+		Why: msg.New("why.remove-entry", "service", b.target()), Risk: plan.Disruptive, UndoEffects: []msg.Message{msg.New("effect.fault-returns")},
+		Verify: checkIDs(webhookListCheck, serviceCheck, aggregatedCheck),
+	}
+	for _, hook := range b.all {
+		query := facts.FieldQuery{Credentials: env.Node.Layout.Admin, Object: hook.Object(), Field: hook.Entry()}
+		if hook.Aggregated {
+			query.Field = facts.Field{"metadata", "uid"}
+		}
+		now, err := facts.FieldValue.Ask(env, query)
+		if err != nil {
+			return p, err
+		}
+		if hook.Aggregated {
+			p.Steps = append(p.Steps, plan.Step{Delete: &plan.Delete{Credentials: query.Credentials, Object: query.Object, UID: strings.Trim(now, `"`)}})
+			p.Effects = append(p.Effects, msg.New("effect.api-removed", "name", hook.Name))
+			continue
+		}
+		p.Steps = append(p.Steps, plan.Step{SetField: &plan.SetField{Credentials: query.Credentials, Object: query.Object, Field: query.Field, From: now, To: facts.Absent}})
+		p.Effects = append(p.Effects, msg.New("effect.never-checked", "name", hook.Name, "requests", strings.Join(hook.Matches, "; ")))
+	}
+	return p, nil
+}

@@ -1,0 +1,105 @@
+package flows
+
+import (
+	"slices"
+	"strings"
+
+	"k8s-wizard/internal/facts"
+	"k8s-wizard/internal/msg"
+	"k8s-wizard/internal/plan"
+)
+
+// gates are the webhooks that would refuse their own new pod, or the Secret that it needs.
+func (b backend) gates(secrets bool) []facts.Webhook {
+	return b.where(func(h facts.Webhook) bool { return !h.FailsOpen && (h.GatesOwnPods || secrets && h.GatesOwnSecrets) })
+}
+
+// policySteps make one write for each configuration.
+func policySteps(env Env, hooks []facts.Webhook, relax, always bool) (steps []plan.Step) {
+	for _, hook := range hooks {
+		if n := len(steps); n > 0 && steps[n-1].Policy.Object == hook.Object() {
+			steps[n-1].Policy.Webhooks = append(steps[n-1].Policy.Webhooks, hook.Name)
+			continue
+		}
+		steps = append(steps, plan.Step{Always: always, Policy: &plan.Policy{Credentials: env.Node.Layout.Admin, Object: hook.Object(), Webhooks: []string{hook.Name}, Relax: relax}})
+	}
+	return steps
+}
+
+// lostProtection says what passes unchecked while those webhooks fail open.
+func lostProtection(hooks []facts.Webhook) []msg.Message {
+	var requests []string
+	for _, hook := range hooks {
+		for _, match := range hook.Matches {
+			if !slices.Contains(requests, match) {
+				requests = append(requests, match)
+			}
+		}
+	}
+	effects := []msg.Message{msg.New("effect.unchecked", "requests", strings.Join(requests, "; "))}
+	if slices.ContainsFunc(hooks, func(h facts.Webhook) bool { return h.Mutating }) {
+		effects = append(effects, msg.New("effect.unmutated"))
+	}
+	if hooks[0].Configuration == "rancher.cattle.io" {
+		effects = append(effects, msg.New("effect.rancher-unguarded"))
+	}
+	return effects
+}
+
+// reviving completes a plan that brings a backend back. The gates give way until its pod is ready,
+// and then every webhook that the wizard has relaxed, now or earlier, fails closed again.
+func (b backend) reviving(env Env, p plan.Plan, gates []facts.Webhook, await plan.Await) plan.Plan {
+	p.Verify = b.callsWork()
+	left := b.where(func(h facts.Webhook) bool { return h.Relaxed })
+	if len(gates)+len(left) == 0 {
+		return p
+	}
+	await.Credentials, await.Service = env.Node.Layout.Admin, b.ref
+	p.Steps = slices.Concat(policySteps(env, gates, true, false), p.Steps, []plan.Step{{Await: &await}},
+		policySteps(env, gates, false, true), policySteps(env, left, false, false))
+	if len(gates) > 0 {
+		p.Risk, p.Effects = p.Risk.AtLeast(plan.Disruptive), slices.Concat(p.Effects, []msg.Message{msg.New("effect.relaxed-meanwhile")}, lostProtection(gates))
+	}
+	if len(left) > 0 {
+		p.UndoEffects = slices.Concat(p.UndoEffects, lostProtection(left))
+	}
+	return p
+}
+
+// Ready reports whether a Service has the pod that a step waits for.
+func Ready(source facts.Source, await plan.Await) bool {
+	state, _ := facts.BackendState.Ask(source, facts.BackendQuery{Credentials: await.Credentials, Service: await.Service})
+	return state.External || slices.ContainsFunc(state.Endpoints, func(e facts.Endpoint) bool {
+		pod, known := backend{Backend: state}.pod(e.Pod)
+		return len(await.Deleted) == 0 || known && !slices.Contains(await.Deleted, pod.UID)
+	})
+}
+
+// lastResort lets requests through while the backend stays broken.
+func lastResort(check *Check) Remedy {
+	remedy := onBackend("relax-policy", func(env Env, b backend) (plan.Plan, error) {
+		hooks := slices.DeleteFunc(slices.Clone(b.hooks), func(h facts.Webhook) bool { return h.FailsOpen })
+		// Only admission has a policy.
+		if len(hooks) == 0 || slices.ContainsFunc(hooks, func(h facts.Webhook) bool { return !h.Admits() }) {
+			return plan.Plan{}, errDoesNotApply
+		}
+		return plan.Plan{
+			Why: msg.New("why.relax-policy"), Risk: plan.Disruptive, Steps: policySteps(env, hooks, true, false),
+			Effects: append(lostProtection(hooks), msg.New("effect.relaxed-until-ready")), UndoEffects: []msg.Message{msg.New("effect.blocks-again")},
+			Verify: checkIDs(relaxedCheck, check),
+		}, nil
+	})
+	remedy.leavesWarning, remedy.lastResort = true, true
+	return remedy
+}
+
+func restorePolicy(env Env, b backend) (plan.Plan, error) {
+	p := plan.Plan{
+		Why: msg.New("why.restore-policy"), Risk: plan.Safe, UndoRisk: plan.Disruptive, Steps: policySteps(env, b.hooks, false, false),
+		UndoEffects: lostProtection(b.hooks), Verify: append(b.callsWork(), webhookListCheck.ID),
+	}
+	if slices.ContainsFunc(hops(), func(h hop) bool { return h.judge.run(env, b).findings != nil }) {
+		p.Risk, p.Effects, p.Verify = plan.Disruptive, []msg.Message{msg.New("effect.blocks-again")}, checkIDs(webhookListCheck, relaxedCheck)
+	}
+	return p, nil
+}

@@ -1,0 +1,147 @@
+package probes
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/yaml"
+
+	"k8s-wizard/internal/conf"
+	"k8s-wizard/internal/facts"
+	"k8s-wizard/internal/node"
+)
+
+// apiRoute is how the local API server dials, with what it takes to do the same.
+type apiRoute struct {
+	facts.Dialling
+	egress node.Egress
+	// protocol is the egress selector's.
+	protocol string
+}
+
+func (l *Look) apiDialling(context.Context, facts.None) (facts.Dialling, error) {
+	route, err := l.apiRoute()
+	return route.Dialling, err
+}
+
+func (l *Look) apiRoute() (apiRoute, error) { return l.shared.route.get(facts.None{}, l.readAPIRoute) }
+
+func (l *Look) readAPIRoute() (route apiRoute, err error) {
+	n, err := facts.ThisNode.Ask(l, facts.None{})
+	if err != nil || !n.Has(facts.ControlPlaneRole) {
+		return route, err
+	}
+	root := "/"
+	if n.Distribution == facts.K3s {
+		// Its API server has no process of its own. k3s writes this file only for a mode that uses it.
+		route.Local, route.ByEndpoint = true, true
+		dataDir, _ := facts.SupervisorKey.Ask(l, "data-dir")
+		if dataDir.Value == "" {
+			dataDir.Value = "/var/lib/rancher/k3s"
+		}
+		mode, _ := facts.SupervisorKey.Ask(l, "egress-selector-mode")
+		if file := path.Join(dataDir.Value, "server/etc/egress-selector-config.yaml"); mode.Value != "disabled" && l.Host.Exists(file) {
+			route.EgressConfig = file
+		}
+	} else if servers := l.Host.ProcessesNamed(apiServerName); len(servers) > 0 {
+		args := servers[0].Args
+		route.Local, route.EgressConfig = true, flagValue(args, "--egress-selector-config-file")
+		route.ByEndpoint = slices.Contains(args, "--enable-aggregator-routing") || strings.EqualFold(flagValue(args, "--enable-aggregator-routing"), "true")
+		// Its paths are those of its container.
+		if own := fmt.Sprintf("/proc/%d/root", servers[0].PID); l.Host.Exists(own) {
+			root = own
+		}
+	}
+	if route.EgressConfig != "" {
+		err = l.readEgress(&route, root)
+	}
+	return route, err
+}
+
+func (l *Look) readEgress(route *apiRoute, root string) error {
+	content, err := l.Host.ReadFile(path.Join(root, route.EgressConfig))
+	if err != nil {
+		return facts.ProblemOf(route.EgressConfig, err)
+	}
+	var config struct {
+		EgressSelections []struct {
+			Name       string
+			Connection struct {
+				ProxyProtocol string
+				Transport     struct {
+					UDS struct{ UDSName string }
+					TCP struct {
+						URL       string
+						TLSConfig struct{ CABundle, ClientCert, ClientKey string }
+					}
+				}
+			}
+		}
+	}
+	if err := yaml.Unmarshal(content, &config); err != nil {
+		return facts.Because(facts.Malformed, route.EgressConfig, err)
+	}
+	under := func(file string) string {
+		if file == "" {
+			return ""
+		}
+		return path.Join(root, file)
+	}
+	for _, selection := range config.EgressSelections {
+		if selection.Name != "cluster" || selection.Connection.ProxyProtocol == "Direct" {
+			continue
+		}
+		socket, tcp := selection.Connection.Transport.UDS.UDSName, selection.Connection.Transport.TCP
+		proxy, err := url.Parse(tcp.URL)
+		if err != nil {
+			return facts.Because(facts.Malformed, route.EgressConfig, err)
+		}
+		route.Egress, route.protocol = socket+proxy.Host, selection.Connection.ProxyProtocol
+		route.egress = node.Egress{Socket: under(socket), URL: proxy, CA: under(tcp.TLSConfig.CABundle), Cert: under(tcp.TLSConfig.ClientCert), Key: under(tcp.TLSConfig.ClientKey)}
+	}
+	return nil
+}
+
+// tunnel dials as the API server does. Konnectivity's gRPC mode is not spoken.
+func (l *Look) tunnel(ctx context.Context, address string) (net.Conn, error) {
+	route, err := l.apiRoute()
+	if err != nil {
+		return nil, err
+	}
+	if route.protocol != "HTTPConnect" {
+		return nil, &facts.Problem{Reason: facts.Unsupported, Subject: "proxyProtocol: " + route.protocol}
+	}
+	return l.Host.DialThrough(ctx, route.egress, address)
+}
+
+func (l *Look) tunnelDial(ctx context.Context, address string) (facts.Connection, error) {
+	ctx, cancel := l.part(ctx, 0.5)
+	defer cancel()
+	conn, err := l.tunnel(ctx, address)
+	if _, unable := errors.AsType[*facts.Problem](err); unable || errors.Is(err, fs.ErrPermission) {
+		return facts.Connection{}, err
+	} else if err != nil {
+		return facts.Connection{NoTunnel: errors.Is(err, node.ErrNoTunnel), Error: err.Error()}, l.ctx.Err()
+	}
+	conn.Close()
+	return facts.Connection{}, nil
+}
+
+func (l *Look) checksumOffload(ctx context.Context, device string) (offload facts.Offload, err error) {
+	properties, _ := l.Host.ReadFile(path.Join("/sys/class/net", device, "uevent")) // a device that is gone is no VXLAN
+	if kind, _, _ := conf.Lookup(conf.Env, properties, "DEVTYPE"); kind.Text != "vxlan" {
+		return offload, nil
+	}
+	offload.VXLAN = true
+	offload.Tool, _ = l.Host.FindCommand("ethtool")
+	features, err := l.Host.Run(ctx, "ethtool", "-k", device)
+	offload.On = strings.Contains(string(features), "tx-checksum-ip-generic: on")
+	return offload, err
+}

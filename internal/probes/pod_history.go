@@ -1,0 +1,116 @@
+package probes
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"k8s-wizard/internal/facts"
+	"k8s-wizard/internal/node"
+)
+
+func (l *Look) pod(ctx context.Context, credentials facts.Credentials, name facts.PodName) (corev1.Pod, error) {
+	return objectAs[corev1.Pod](ctx, l, credentials, facts.CorePath(name.Namespace, "pods", name.Name))
+}
+
+func (l *Look) podHistory(ctx context.Context, query facts.PodQuery) (history facts.History, err error) {
+	const mostEvents = 3
+	api, err := l.api(ctx, query.Credentials)
+	if err != nil {
+		return history, err
+	}
+	pod, err := l.pod(ctx, query.Credentials, query.Pod)
+	if err != nil {
+		return history, err
+	}
+	// The log comes from the pod's node, which may be the very thing that is down.
+	ctx, cancel := l.part(ctx, 0.4)
+	defer cancel()
+	var logErr error
+	var reading sync.WaitGroup
+	reading.Go(func() { history.Log, logErr = lastWords(ctx, api, query.Pod, pod) })
+	events := warnings(ctx, api, query.Pod.Namespace, pod.Name)
+	for _, event := range events[max(len(events)-mostEvents, 0):] {
+		history.Events = append(history.Events, event.Reason+": "+event.Message)
+	}
+	var host corev1.Node
+	if pod.Spec.NodeName != "" {
+		host, err = node.Fetch[corev1.Node](ctx, api, "/api/v1/nodes/"+pod.Spec.NodeName, nil)
+	}
+	for _, condition := range host.Status.Conditions {
+		history.NodeRead = true
+		switch holds := condition.Status == corev1.ConditionTrue; {
+		case condition.Type == corev1.NodeReady && !holds:
+			history.NodeDown = cmp.Or(condition.Message, string(condition.Status))
+		case holds && (strings.HasSuffix(string(condition.Type), "Pressure") || condition.Type == corev1.NodeNetworkUnavailable):
+			history.Pressure = append(history.Pressure, string(condition.Type))
+		}
+	}
+	reading.Wait()
+	if err := cmp.Or(logErr, err); err != nil {
+		history.Unread = facts.ProblemOf(pod.Name, err)
+	}
+	return history, nil
+}
+
+// warnings lists an object's, oldest first. They only explain a fault, so an error gives none.
+func warnings(ctx context.Context, api *node.API, namespace, name string) []corev1.Event {
+	events, _ := node.List[corev1.Event](ctx, api, facts.CorePath(namespace, "events"), url.Values{"fieldSelector": {"type=Warning,involvedObject.name=" + name}})
+	slices.SortStableFunc(events, func(a, b corev1.Event) int { return lastSeen(a).Compare(lastSeen(b)) })
+	return events
+}
+
+// lastWords is the end of the log of the container that ended last.
+func lastWords(ctx context.Context, api *node.API, name facts.PodName, pod corev1.Pod) (string, error) {
+	const mostLines, longest = 6, 1000
+	exit := describePod(pod).LastExit
+	if exit == nil {
+		return "", nil
+	}
+	query := url.Values{"container": {exit.Container}, "tailLines": {"200"}, "limitBytes": {"1048576"}}
+	if !slices.ContainsFunc(slices.Concat(pod.Status.ContainerStatuses, pod.Status.InitContainerStatuses), func(s corev1.ContainerStatus) bool {
+		return s.Name == exit.Container && s.State.Terminated != nil
+	}) {
+		query.Set("previous", "true")
+	}
+	text, err := node.Send(ctx, api, http.MethodGet, facts.CorePath(name.Namespace, "pods", name.Name, "log"), query, nil)
+	// A line cut short could hide a secret from the mask.
+	lines := slices.DeleteFunc(strings.Split(string(text), "\n"), func(line string) bool { return strings.TrimSpace(line) == "" || len(line) > longest })
+	// A Go program's last words are a stack, and its reason stands above that.
+	if i := slices.IndexFunc(lines, func(line string) bool { return strings.HasPrefix(line, "goroutine ") }); i > 0 {
+		lines = lines[:i]
+	}
+	return strings.Join(lines[max(len(lines)-mostLines, 0):], "\n"), err
+}
+
+func (l *Look) ingressPolicies(ctx context.Context, query facts.PodQuery) (names []string, err error) {
+	api, err := l.api(ctx, query.Credentials)
+	if err != nil {
+		return nil, err
+	}
+	pod, err := l.pod(ctx, query.Credentials, query.Pod)
+	if err != nil || pod.Spec.HostNetwork {
+		return nil, err
+	}
+	policies, err := node.List[networkingv1.NetworkPolicy](ctx, api, path.Join("/apis/networking.k8s.io/v1/namespaces", query.Pod.Namespace, "networkpolicies"), nil)
+	for _, policy := range policies {
+		if !slices.Contains(policy.Spec.PolicyTypes, networkingv1.PolicyTypeIngress) || !selectorOf(&policy.Spec.PodSelector).Matches(labels.Set(pod.Labels)) {
+			continue
+		}
+		// Policies add up, so one that lets everything in leaves none to blame.
+		if slices.ContainsFunc(policy.Spec.Ingress, func(rule networkingv1.NetworkPolicyIngressRule) bool { return len(rule.From)+len(rule.Ports) == 0 }) {
+			return nil, nil
+		}
+		names = append(names, policy.Name)
+	}
+	return names, err
+}

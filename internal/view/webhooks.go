@@ -1,0 +1,143 @@
+package view
+
+import (
+	"slices"
+	"strings"
+
+	"k8s-wizard/internal/facts"
+	"k8s-wizard/internal/flows"
+	"k8s-wizard/internal/msg"
+)
+
+func (v View) status(status flows.Status) (Style, string) {
+	switch status {
+	case flows.OK:
+		return Good, v.Say(msg.New("status.ok"))
+	case flows.Failed:
+		return Bad, v.Say(msg.New("status.failed"))
+	case flows.CouldNotCheck:
+		return Caution, v.Say(msg.New("status.unknown"))
+	default:
+		return Muted, "-"
+	}
+}
+
+// arrow leads to a station: whole while the call gets through, crossed where it fails, and dotted beyond.
+func arrow(s flows.Station) string {
+	switch s.Status {
+	case flows.Failed:
+		return "-X "
+	case flows.NotApplicable:
+		return ".. "
+	default:
+		return "-> "
+	}
+}
+
+// Path draws the way of the API server's call, a hop to a row.
+func (v View) Path(path []flows.Station) []Line {
+	if len(path) == 0 {
+		return nil
+	}
+	lines := []Line{{Style: Heading, Indent: 2, Text: v.Say(msg.New("heading.call-path"))}}
+	for i, station := range path {
+		row := Line{Indent: 2, Text: v.Say(station.Title()), Aside: v.Say(station.Detail)}
+		if row.Style, row.Status = v.status(station.Status); i > 0 {
+			row.Text = " " + arrow(station) + row.Text
+		}
+		lines = append(lines, row)
+	}
+	return lines
+}
+
+// PathInBrief is the same way in one line, as far as the last hop that fails.
+func (v View) PathInBrief(path []flows.Station) Line {
+	var parts []string
+	shown := len(path)
+	for i, station := range path {
+		part := v.Say(station.Title())
+		if station.Status == flows.Failed {
+			part, shown = "["+part+"]", i+1
+		}
+		if i > 0 {
+			part = arrow(station) + part
+		}
+		parts = append(parts, part)
+	}
+	return Line{Style: Caution, Indent: 2, Text: strings.Join(parts[:shown], " ")}
+}
+
+// Callees lists the webhooks by their Service, with its health and what each one blocks.
+func (v View) Callees(callees []flows.Callee) []Line {
+	if len(callees) == 0 {
+		return nil
+	}
+	lines := []Line{v.Line(Heading, msg.New("heading.webhooks"))}
+	for _, c := range callees {
+		row := Line{Indent: 1, Text: c.Target}
+		if row.Style, row.Status = v.status(c.Status); c.Status == flows.Failed && c.FailsOpen() {
+			row.Style, row.Status = Caution, v.Say(msg.New("status.warning"))
+		}
+		if i := slices.IndexFunc(c.Path, func(s flows.Station) bool { return s.Status == c.Status }); i >= 0 && c.Status != flows.OK {
+			row.Aside = v.Say(msg.New("finding.headline", "label", v.Say(c.Path[i].Title()), "title", v.Say(c.Path[i].Detail)))
+		}
+		lines = append(lines, row)
+		for _, hook := range c.Webhooks {
+			text := v.Say(flows.Blocks(hook))
+			if hook.Admits() && hook.FailsOpen {
+				text = v.Say(msg.New("blocks.nothing", "name", hook.Name, "requests", text))
+			} else if hook.Admits() {
+				text = v.Say(msg.New("blocks.requests", "name", hook.Name, "requests", text))
+			}
+			lines = append(lines, Line{Indent: 7, Bullet: "-", Text: text})
+		}
+	}
+	return lines
+}
+
+type stationJSON struct {
+	ID     string       `json:"id"`
+	Status flows.Status `json:"status"`
+	Title  string       `json:"title"`
+	Detail string       `json:"detail,omitempty"`
+}
+
+type webhookJSON struct {
+	Name          string        `json:"name"`
+	Kind          string        `json:"kind"`
+	Configuration string        `json:"configuration"`
+	Target        string        `json:"target"`
+	Status        flows.Status  `json:"status"`
+	FailsOpen     bool          `json:"fails_open"`
+	Matches       []string      `json:"matches"`
+	Path          []stationJSON `json:"path"`
+}
+
+func (v View) stationJSON(s flows.Station) stationJSON {
+	return stationJSON{ID: s.ID, Status: s.Status, Title: v.Say(s.Title()), Detail: v.Say(s.Detail)}
+}
+
+func (v View) webhooksJSON(callees []flows.Callee) []webhookJSON {
+	all := []webhookJSON{}
+	for _, c := range callees {
+		all = append(all, convert(c.Webhooks, func(h facts.Webhook) webhookJSON {
+			return webhookJSON{
+				Name: h.Name, Kind: webhookKind(h), Configuration: h.Configuration, Target: c.Target, Status: c.Status,
+				FailsOpen: h.FailsOpen, Matches: append([]string{}, h.Matches...), Path: convert(c.Path, v.stationJSON),
+			}
+		})...)
+	}
+	return all
+}
+
+func webhookKind(h facts.Webhook) string {
+	switch {
+	case h.Conversion:
+		return "conversion"
+	case h.Aggregated:
+		return "aggregated-api"
+	case h.Mutating:
+		return "mutating"
+	}
+	return "validating"
+}
