@@ -3,8 +3,10 @@ package node
 import (
 	"context"
 	"strings"
+	"time"
 
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/backoff"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/status"
@@ -28,6 +30,8 @@ func (h *Host) CRI(ctx context.Context, name, socket string) (CRIReader, error) 
 	const maxReply = 16 << 20 // the kubelet's own limit
 	conn, err := grpc.NewClient("unix://"+h.Path(socket),
 		grpc.WithTransportCredentials(insecure.NewCredentials()),
+		// A frozen runtime must end at the caller's deadline, as silence, and not earlier as some other failure.
+		grpc.WithConnectParams(grpc.ConnectParams{Backoff: backoff.DefaultConfig, MinConnectTimeout: 24 * time.Hour}),
 		grpc.WithUnaryInterceptor(orAlpha),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxReply)))
 	if err != nil {

@@ -46,7 +46,7 @@ var runtimeFrozen = Scenario{
 		r.await("the Node is not Ready over PLEG", "node_not_ready_over 'pleg was last seen active'")
 	},
 	exercise: func(r *run) {
-		in := incident{symptom: "kubelet", cause: "pleg-unhealthy", state: "files; units"}
+		in := incident{symptom: "kubelet", cause: "pleg-unhealthy", flags: []string{"--timeout", "25s"}, state: "files; units"}
 		in.diagnose(r)
 		r.wizard(append(in.fixArgs("--yes"), confirmNode...), exitOK)
 		r.check("containerd answers", "ctr version")

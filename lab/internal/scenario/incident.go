@@ -12,6 +12,8 @@ type incident struct {
 	cause   string
 	// pasted names the guest file with the error that the operator saw, if there is one.
 	pasted string
+	// flags go with every call of the wizard but the undo.
+	flags []string
 	// state is a script whose output stays the same until the fault is fixed.
 	state string
 	// curesNothing is set for a fix that only makes a copy, and so has nothing to verify.
@@ -22,9 +24,9 @@ type incident struct {
 
 func (in incident) answers() []string {
 	if in.pasted == "" {
-		return nil
+		return in.flags
 	}
-	return []string{"--answer", "error=@" + path.Join(guestDir, in.pasted)}
+	return append([]string{"--answer", "error=@" + path.Join(guestDir, in.pasted)}, in.flags...)
 }
 
 func (in incident) diagnoseArgs() []string {

@@ -112,7 +112,7 @@ var forwardingOff = Scenario{
 	Node:    image.Kubeadm,
 	stage: func(r *run) {
 		r.do("turn forwarding off", "echo 'net.ipv4.ip_forward = 0' >/etc/sysctl.d/95-hardening.conf; sysctl --load /etc/sysctl.d/95-hardening.conf")
-		r.do("unload br_netfilter", "sed -i /br_netfilter/d /etc/modules-load.d/kubernetes.conf; modprobe -r br_netfilter")
+		r.do("unload br_netfilter", "sed -i /br_netfilter/d /etc/modules-load.d/kubernetes.conf; rmmod br_netfilter")
 	},
 	exercise: func(r *run) {
 		const state = "files; sysctl net.ipv4.ip_forward; ls /proc/sys/net"

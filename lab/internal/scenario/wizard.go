@@ -20,9 +20,12 @@ const (
 
 var errUnexpected = errors.New("the wizard's output says otherwise")
 
-// wizardCommand allows each probe far longer than real hardware needs.
+// wizardCommand allows each probe far longer than real hardware needs, unless args say otherwise.
 func wizardCommand(args ...string) string {
-	return vm.Quote(slices.Concat([]string{"wizard"}, args, []string{"--timeout", "60s"})...)
+	if !slices.Contains(args, "--timeout") {
+		args = slices.Concat(args, []string{"--timeout", "60s"})
+	}
+	return vm.Quote(slices.Concat([]string{"wizard"}, args)...)
 }
 
 // wizard runs the wizard as root, without a terminal, and requires one of the given exit codes.
