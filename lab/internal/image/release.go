@@ -19,7 +19,7 @@ func (b *Builder) installRelease(ctx context.Context, machine *vm.Machine, versi
 	if err := host.GoBuild(ctx, filepath.Join(b.Module, "etcd"), "go.etcd.io/etcd/server/v3", "amd64", filepath.Join(programs, "etcd")); err != nil {
 		return err
 	}
-	for _, name := range []string{"kubelet", "kubeadm", "kubectl", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "etcd"} {
+	for _, name := range []string{"kubelet", "kubeadm", "kubectl", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kube-proxy", "etcd"} {
 		content, err := os.ReadFile(filepath.Join(programs, name))
 		if err != nil {
 			return err
