@@ -82,11 +82,11 @@ func (b *Builder) buildParent(ctx context.Context, layer *Layer) (vm.Snapshot, e
 	return vm.Snapshot{System: system}, err
 }
 
-func (l *Layer) guestDir() string { return path.Join("/opt/lab", l.Name) }
+func (l *Layer) guestDir() string { return path.Join("/opt/lab", cmp.Or(l.like, l.Name)) }
 
 func (b *Builder) archive(ctx context.Context, layer *Layer) (*vm.Archive, error) {
 	files := &vm.Archive{}
-	if err := files.AddTree(guestFiles, path.Join("guest", layer.Name), layer.guestDir()); err != nil {
+	if err := files.AddTree(guestFiles, path.Join("guest", path.Base(layer.guestDir())), layer.guestDir()); err != nil {
 		return nil, err
 	}
 	for _, program := range layer.standIns {

@@ -12,6 +12,8 @@ type Layer struct {
 	Name     string
 	parent   *Layer
 	standIns []standIn
+	// like names another layer whose guest directory this one uses for its own.
+	like string
 	// options add to the parent's. New kernel arguments reboot the machine before setup.
 	options vm.Options
 	// release is a Kubernetes version whose programs, with a newer etcd, replace those in /opt/lab/bin.
@@ -50,7 +52,7 @@ var (
 // The kinds of node that scenarios start from.
 var (
 	Bare       = &Layer{Name: "bare", parent: base}
-	Kubeadm    = &Layer{Name: "kubeadm", parent: kubeadmCluster, standIns: []standIn{{"webhook", "amd64"}}}
+	Kubeadm    = &Layer{Name: "kubeadm", parent: kubeadmCluster, standIns: []standIn{{"webhook", "amd64"}, {"tunnel", "amd64"}}}
 	RKE1       = &Layer{Name: "rke1", parent: rke1Common}
 	RKE1Worker = &Layer{Name: "rke1-worker", parent: rke1Common}
 	RKE2       = &Layer{Name: "rke2", parent: rke2Images, standIns: []standIn{{"rke2", "amd64"}}}
@@ -58,6 +60,8 @@ var (
 	KubeadmCgroupV1 = &Layer{Name: "kubeadm-cgroup-v1", parent: kubeadmCluster, options: vm.Options{KernelArgs: "systemd.unified_cgroup_hierarchy=0"}}
 
 	Kubeadm134 = &Layer{Name: "kubeadm-1.34", parent: kubeadm134Images, options: vm.Options{LANHost: 10}}
+	// Webhook134 has kube-proxy, so its API server reaches the webhook at the Service's address.
+	Webhook134 = &Layer{Name: "kubeadm-1.34-webhook", parent: &Layer{Name: "kube-proxy", parent: Kubeadm134}, like: Kubeadm.Name, standIns: Kubeadm.standIns}
 	// Unjoined134 is ready for "kubeadm join". A scenario on it takes Kubeadm134 as its peer.
 	Unjoined134 = &Layer{Name: "kubeadm-1.34-worker", parent: kubeadm134Images, options: vm.Options{LANHost: 11}}
 )

@@ -48,6 +48,35 @@ var benchmark = Scenario{
 	},
 }
 
+var webhookBenchmark = Scenario{
+	Name:    "webhook-benchmark",
+	Summary: "the webhook flow over 50 webhooks, without and with 5,000 other pods in their namespace",
+	Node:    image.Webhook134,
+	stage: func(r *run) {
+		r.do("add 48 webhooks, each with a Service of its own", "add_service hook-{1..48}; add_webhooks many configmaps hook-{1..48}")
+		r.await("they all answer", "kubectl create configmap probe --dry-run=server")
+	},
+	exercise: func(r *run) {
+		const rounds, mostTimes = 3, 2.0
+		timed := func() (c costs) {
+			r.attempt("run", fmt.Sprintf("the flow, once to warm up and then %d times", rounds), func() (err error) {
+				for i := 0; i <= rounds && err == nil; i++ {
+					err = c.measure(r, wizardCommand("diagnose", "--symptom", "webhook"))
+				}
+				return err
+			})
+			return c
+		}
+		without := timed()
+		r.do("create 5,000 pods", "add_idle_pods 5000")
+		with := timed()
+		if r.err == nil {
+			ratio := with.mean().Seconds() / without.mean().Seconds()
+			r.expect(fmt.Sprintf("it takes %.2f times as long with them (means %s and %s), at most %.0f", ratio, with.mean(), without.mean(), mostTimes), ratio <= mostTimes)
+		}
+	},
+}
+
 // costs are the wall times of a command's runs and the most memory that any of them took.
 type costs struct {
 	times     []time.Duration
@@ -75,5 +104,5 @@ func (c *costs) mean() time.Duration {
 	for _, took := range c.times[1:] {
 		sum += took
 	}
-	return (sum / benchmarkRounds).Round(time.Millisecond)
+	return (sum / time.Duration(len(c.times)-1)).Round(time.Millisecond)
 }

@@ -83,7 +83,7 @@ var containerGone = Scenario{
 			state: "files; units; containers; safeguards; tree " + precious, curesNothing: true, recorded: true,
 		}
 		rep := in.diagnose(r, "etcd-snapshot-missing", "ca-mismatch")
-		r.expect("the CA mismatch is placed on "+otherHost, slices.Contains(rep.Findings, finding{"ca-mismatch", otherHost}))
+		r.expect("the CA mismatch is placed on "+otherHost, slices.ContainsFunc(rep.Findings, func(f finding) bool { return f.Cause == "ca-mismatch" && f.Host == otherHost }))
 		r.expect("docker-data-root-changed is not claimed", rep.rank("docker-data-root-changed") < 0)
 
 		originals := r.observe("files; containers; tree " + precious)

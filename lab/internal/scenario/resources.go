@@ -69,7 +69,6 @@ var staleState = Scenario{
 		left := r.observe("files; tree /var/lib/kubelet/pki")
 		precious := r.observe("tree /var/lib/etcd /etc/kubernetes/pki/{ca,sa,etcd/ca}.key")
 		in.diagnose(r)
-		const exitUsage = 2
 		r.wizard(append(in.fixArgs("--yes"), confirm...), exitUsage)
 		r.unchanged("nothing moves until the cluster is declared abandoned", left)
 

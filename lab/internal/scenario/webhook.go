@@ -1,6 +1,11 @@
 package scenario
 
-import "k8s-wizard/lab/internal/image"
+import (
+	"slices"
+	"strings"
+
+	"k8s-wizard/lab/internal/image"
+)
 
 const webhookState = "files; units; containers; webhook_objects"
 
@@ -16,7 +21,7 @@ var webhookScaledDown = Scenario{
 	exercise: func(r *run) {
 		in := incident{symptom: "webhook", cause: "webhook-no-endpoints", pasted: "webhook-503.txt", state: webhookState, recorded: true}
 		broken := r.observe("webhook_spec")
-		in.diagnose(r, "webhook-proxy-dial-failed")
+		in.diagnose(r, "webhook-proxy-dial-failed").failsAt(r, "endpoints")
 		fixWebhook(r, in)
 
 		in.undo(r, "the Deployment is as it was, with 0 replicas", broken)
@@ -38,6 +43,129 @@ var webhookBackendDown = Scenario{
 		in.diagnose(r)
 		fixWebhook(r, in)
 	},
+}
+
+var webhookOutgrown = Scenario{
+	Name:    "webhook-outgrown",
+	Summary: "the webhook needs more memory than its limit",
+	Node:    image.Webhook134,
+	stage: func(r *run) {
+		r.do("give it 60 MB to hold under a limit of 48", "rebuild_webhook 'set env deployment/rancher-webhook CACHE_MB=60' 'set resources deployment/rancher-webhook --limits memory=48Mi'")
+		r.await("it is killed again and again", "webhook_pod_shows 'OOMKilled.*CrashLoopBackOff\\|CrashLoopBackOff.*OOMKilled'")
+	},
+	exercise: func(r *run) {
+		in, broken := webhookIncident("webhook-backend-down"), r.observe("webhook_spec")
+		in.diagnose(r, "webhook-no-endpoints").failsAt(r, "pod")
+		r.expect("the evidence has its previous log", strings.Contains(r.lastCall, "filling a cache of 60 MB"))
+		fixWebhook(r, in)
+		in.undo(r, "the Deployment is as it was", broken)
+	},
+}
+
+var webhookFrozen = Scenario{
+	Name:    "webhook-frozen",
+	Summary: "the webhook's process is stopped, so it takes connections and answers none",
+	Node:    image.Webhook134,
+	stage: func(r *run) {
+		r.do("stop the process", `kill -STOP "$(pgrep --exact webhook)"`)
+		r.await("admission times out", "admission_fails 'deadline exceeded\\|imeout'")
+	},
+	exercise: func(r *run) {
+		in := webhookIncident("webhook-backend-down")
+		in.diagnose(r).failsAt(r, "pod")
+		r.wizard(in.fixArgs("--yes"), exitOK)
+		r.check("both webhooks admit a server-side dry run", "admission_works")
+	},
+}
+
+var webhookFlapping = Scenario{
+	Name:    "webhook-flapping",
+	Summary: "the webhook is ready, after three restarts in a row",
+	Node:    image.Webhook134,
+	stage: func(r *run) {
+		r.do("kill it three times", "for _ in 1 2 3; do await 300 admission_works; pkill -KILL --exact webhook; await 60 admission_fails ''; done")
+		r.await("it is back", "admission_works")
+	},
+	exercise: func(r *run) {
+		in := webhookIncident("webhook-flapping")
+		in.pasted = "webhook-503.txt"
+		in.diagnose(r, "webhook-proxy-dial-failed").failsAt(r, "pod")
+		r.expect("the evidence names its node's state", strings.Contains(r.lastCall, "Its node k8s-cp-01 is Ready"))
+	},
+}
+
+var orphanedWebhook = Scenario{
+	Name:    "webhook-orphaned",
+	Summary: "one of a configuration's two webhooks calls a Service that was uninstalled",
+	Node:    image.Webhook134,
+	stage:   func(r *run) { r.do("add the configuration", "add_webhooks policies configmaps gone rancher-webhook") },
+	exercise: func(r *run) {
+		in, broken := webhookIncident("webhook-service-missing"), r.observe("webhook_entries")
+		in.diagnose(r).failsAt(r, "service")
+		r.wizard(in.fixArgs("--yes"), exitUsage)
+		in.flags = append(in.flags, "--answer", "uninstalled=cattle-system/gone")
+		in.fix(r)
+		r.check("only the other entry is left", "prints rancher-webhook.lab.test kubectl get validatingwebhookconfiguration policies -o 'jsonpath={.webhooks[*].name}'")
+		r.await("a ConfigMap is admitted", "kubectl create configmap probe --dry-run=server")
+		in.undo(r, "both entries are back, in their order", broken)
+	},
+}
+
+var extensionsDown = Scenario{
+	Name:    "apiservice-unavailable",
+	Summary: "an aggregated API and a conversion webhook lose their pod",
+	Node:    image.Webhook134,
+	stage: func(r *run) {
+		r.do("add them, and remove the admission webhooks", "add_extensions; kubectl delete validatingwebhookconfiguration,mutatingwebhookconfiguration --all")
+		r.do("scale their Deployment to 0", "kubectl -n cattle-system scale deployment rancher-webhook --replicas 0")
+		r.await("the API is unavailable", "kubectl wait apiservice/v1.metrics.lab.test --for condition=Available=False --timeout 5s")
+		r.await("conversion fails", "fails_with 'conversion webhook' kubectl get hats.v2.shop.lab.test top")
+	},
+	exercise: func(r *run) {
+		webhookIncident("webhook-no-endpoints").diagnose(r, "apiservice-unavailable").failsAt(r, "endpoints")
+		webhookIncident("apiservice-unavailable").fix(r)
+		r.check("both work", "kubectl get --raw /apis/metrics.lab.test/v1; kubectl get hats.v2.shop.lab.test top")
+	},
+}
+
+// workingWebhooks also reads the cluster as users who may not see all of it.
+func workingWebhooks(kind *image.Layer) Scenario {
+	return Scenario{
+		Name:    "webhooks-work-" + kind.Kubernetes(),
+		Summary: "admitting, denying and converting webhooks and an aggregated API report nothing",
+		Node:    kind,
+		stage: func(r *run) {
+			r.do("add a conversion webhook and an aggregated API", "add_extensions")
+			r.do("add a webhook that denies every ConfigMap", "add_service strict; webhook_path=/deny add_webhooks strict configmaps strict")
+			r.await("it does", "fails_with 'denied the request' kubectl create configmap probe --dry-run=server")
+			r.do("add a user who may not list EndpointSlices, and one who may do nothing", "add_readers")
+		},
+		exercise: func(r *run) {
+			walk := func(exit int, flags ...string) report {
+				return decode[report](r, append([]string{"diagnose", "--symptom", "webhook"}, flags...), exit)
+			}
+			rep := walk(exitOK)
+			r.expect("there is no finding and no warning", len(rep.Findings)+len(rep.Warnings) == 0)
+			for _, kind := range []string{"validating", "mutating", "conversion", "aggregated-api"} {
+				r.expect("a "+kind+" webhook is listed as well", slices.Contains(rep.Webhooks, webhook{kind, "ok"}))
+			}
+			for _, id := range []string{"webhook-endpoints", "webhook-network", "webhook-tls", "webhook-admission", "aggregated-apis"} {
+				r.expect(id+" passes", slices.Contains(rep.Checks, check{id, "ok"}))
+			}
+			r.expect("Endpoints serve in place of the slices", slices.Contains(walk(exitOK, "--kubeconfig", "/tmp/reader.conf").Checks, check{"webhook-endpoints", "ok"}))
+			r.expect("a forbidden list is no verdict", slices.Contains(walk(exitNoVerdict, "--kubeconfig", "/tmp/nobody.conf").Checks, check{"webhook-configurations", "could-not-check"}))
+		},
+	}
+}
+
+// webhookIncident has a shorter timeout, since a hop that drops packets is waited out.
+func webhookIncident(cause string) incident {
+	return incident{symptom: "webhook", cause: cause, flags: []string{"--timeout", "20s"}, state: "files; webhook_objects"}
+}
+
+// failsAt requires the drawn path to mark that hop.
+func (rep report) failsAt(r *run, hop string) {
+	r.expect("the path fails at: "+hop, slices.ContainsFunc(rep.Findings, func(f finding) bool { return slices.Contains(f.Path, check{hop, "failed"}) }))
 }
 
 func fixWebhook(r *run, in incident) {

@@ -15,6 +15,7 @@ import (
 const (
 	exitOK        = 0
 	exitFault     = 1 // also: the action was declined or refused
+	exitUsage     = 2
 	exitNoVerdict = 3
 )
 
@@ -69,9 +70,15 @@ type report struct {
 	}
 	Findings, Warnings []finding
 	Checks             []check
+	Webhooks           []webhook
 }
 
-type finding struct{ Cause, Host string }
+type finding struct {
+	Cause, Host string
+	Path        []check
+}
+
+type webhook struct{ Kind, Status string }
 
 type check struct{ ID, Status string }
 

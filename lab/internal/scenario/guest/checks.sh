@@ -112,22 +112,7 @@ lease_later_than() {
 		(($(date --date "$renewed" +%s) > $1))
 }
 
-admission_works() {
-	kubectl create namespace probe --dry-run=server &&
-		kubectl annotate clusters.management.cattle.io local probe=true --dry-run=server
-}
-
-admission_fails() { fails_with "failed calling webhook.*$1" kubectl create namespace probe --dry-run=server; }
-
-webhook_pod_gone() { prints '' kubectl -n cattle-system get pods -o name; }
-webhook_has_endpoint() { kubectl -n cattle-system get endpoints rancher-webhook -o json | jq -e '.subsets[0].addresses[0].ip'; }
-webhook_spec() { kubectl -n cattle-system get deployment rancher-webhook -o json | jq .spec; }
-webhook_configurations() { kubectl get validatingwebhookconfigurations,mutatingwebhookconfigurations -o yaml; }
-
-webhook_objects() {
-	kubectl -n cattle-system get deployments,pods,validatingwebhookconfigurations,mutatingwebhookconfigurations \
-		-o custom-columns=:.kind,:.metadata.uid,:.metadata.generation,:.metadata.deletionTimestamp
-}
+. ./webhooks.sh
 
 # sound_snapshots counts the snapshots that unzip and end in the SHA-256 of the rest, as etcd requires.
 sound_snapshots() {

@@ -28,9 +28,12 @@ spec:
           failureThreshold: 60
         volumeMounts:
         - {name: tls, mountPath: /tls, readOnly: true}
+        - {name: ca, mountPath: /ca, readOnly: true}
       volumes:
       - name: tls
-        secret: {secretName: cattle-webhook-tls}
+        secret: {secretName: cattle-webhook-tls, optional: true}
+      - name: ca
+        secret: {secretName: cattle-webhook-ca}
 ---
 apiVersion: v1
 kind: Service
