@@ -67,7 +67,7 @@ var kernelDefaults = Scenario{
 
 var twoFaults = Scenario{
 	Name:    "two-faults",
-	Summary: "swap and a protected sysctl each stop the kubelet; both fixes outlast a reboot",
+	Summary: "swap and a protected sysctl each stop the kubelet; their fixes and a third outlast a reboot",
 	Node:    image.Kubeadm,
 	stage: func(r *run) {
 		addSwap(r)
@@ -83,8 +83,10 @@ var twoFaults = Scenario{
 		defaultsIncident.diagnose(r)
 		defaultsIncident.fix(r)
 		defaultsIncident.settle(r)
+		stopForwarding(r)
+		r.wizard(forwardingIncident.fixArgs("--yes"), exitOK)
 		r.reboot()
-		r.check("swap is still off, and the sysctls right", "swap_is ''; sysctl_is vm.overcommit_memory 1; sysctl_is kernel.panic 10")
+		r.check("swap is still off, and the sysctls right", "swap_is ''; sysctl_is vm.overcommit_memory 1; sysctl_is kernel.panic 10; "+forwards)
 	},
 }
 
@@ -106,23 +108,26 @@ var inotifyLimit = Scenario{
 	},
 }
 
+const forwards = "sysctl_is net.ipv4.ip_forward 1; sysctl_is net.bridge.bridge-nf-call-iptables 1"
+
+var forwardingIncident = incident{symptom: "join", cause: "kernel-network-prereq", state: "files; sysctl net.ipv4.ip_forward; ls /proc/sys/net"}
+
+func stopForwarding(r *run) {
+	r.do("turn forwarding off", "echo 'net.ipv4.ip_forward = 0' >/etc/sysctl.d/95-hardening.conf; sysctl --load /etc/sysctl.d/95-hardening.conf")
+	// modprobe -r would take the pods' bridge with it.
+	r.do("unload br_netfilter", "sed -i /br_netfilter/d /etc/modules-load.d/kubernetes.conf; rmmod br_netfilter")
+}
+
 var forwardingOff = Scenario{
 	Name:    "kernel-network",
 	Summary: "a hardening file turns forwarding off, and br_netfilter is not loaded",
 	Node:    image.Kubeadm,
-	stage: func(r *run) {
-		r.do("turn forwarding off", "echo 'net.ipv4.ip_forward = 0' >/etc/sysctl.d/95-hardening.conf; sysctl --load /etc/sysctl.d/95-hardening.conf")
-		r.do("unload br_netfilter", "sed -i /br_netfilter/d /etc/modules-load.d/kubernetes.conf; rmmod br_netfilter")
-	},
+	stage:   stopForwarding,
 	exercise: func(r *run) {
-		const state = "files; sysctl net.ipv4.ip_forward; ls /proc/sys/net"
-		in, broken := incident{symptom: "join", cause: "kernel-network-prereq", state: state}, r.observe(state)
+		in, broken := forwardingIncident, r.observe(forwardingIncident.state)
 		in.diagnose(r)
 		in.fix(r)
-		const both = "sysctl_is net.ipv4.ip_forward 1; sysctl_is net.bridge.bridge-nf-call-iptables 1"
-		r.check("both are on", both)
-		r.check("the units that run at boot turn both on",
-			"modprobe -r br_netfilter; sysctl -w net.ipv4.ip_forward=0; systemctl restart systemd-modules-load; systemctl restart systemd-sysctl; "+both)
+		r.check("both are on", forwards)
 		in.settle(r)
 		in.undo(r, "the files, the sysctl and the module are as they were", broken)
 	},

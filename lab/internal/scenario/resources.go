@@ -20,6 +20,7 @@ var diskFull = Scenario{
 		r.wizard(in.fixArgs("--yes"), exitFault)
 		r.unchanged("--yes alone changed nothing", full)
 
+		r.do("use up root's reserve as well", "for size in 256M 16M 1M 64K 4K; do while fallocate -l $size $(mktemp -p /var/tmp); do :; done; done 2>/dev/null")
 		r.wizard(in.fixArgs("--yes", "--confirm", "k8s-master-01"), exitOK)
 		r.check("half of the disk is free", "(($(df --output=pcent / | tail -1 | tr -d %) < 50))")
 		r.unchanged("the audit log and the configuration are untouched", others)
