@@ -10,6 +10,7 @@ import (
 	"io"
 	"time"
 
+	"k8s-wizard/internal/compare"
 	"k8s-wizard/internal/flows"
 	"k8s-wizard/internal/msg"
 	"k8s-wizard/internal/node"
@@ -103,7 +104,7 @@ func write(out io.Writer, lines []view.Line) {
 
 // document is one of the public JSON formats.
 type document interface {
-	view.ReportJSON | view.ReadingJSON | view.CausesJSON | view.FixJSON | view.HistoryJSON
+	view.ReportJSON | view.ReadingJSON | view.CausesJSON | view.FixJSON | view.HistoryJSON | compare.JSON
 }
 
 func printJSON[Document document](a *app, d Document) error {

@@ -63,6 +63,18 @@ func TestBadInputIsNamed(t *testing.T) {
 		{"not a bundle", []string{"diagnose", "--from", file("other.json", `{"format":1}`)}},
 		{"not a bundle", []string{"diagnose", "--from", file("cut.json", `{"kind":"node-wizard-facts","for`)}},
 		{"newer wizard", []string{"diagnose", "--from", file("new.json", `{"kind":"node-wizard-facts","format":2,"facts":{}}`)}},
+		{"facts[0]", []string{"export", file("entry.json", `{"kind":"node-wizard-facts","format":1,"facts":[{"kind":"node","query":{}}]}`)}},
+		{"not a bundle", []string{"compare", file("empty.json", `{"kind":"node-wizard-facts","format":1}`), "testdata/format-1/bundle.json"}},
+		{"larger than 32 MiB", []string{"--from", file("huge.json", `{"kind":"node-wizard-facts","format":1`+strings.Repeat(" ", 32<<20)+"}")}},
+		{"BROKEN HEALTHY", []string{"compare", "one.json"}},
+		{"github-k3s", []string{"export", "--template", "reddit"}},
+		{"--post-lang", []string{"export", "--post-lang", "fr"}},
+		{"steps, cluster", []string{"export", "--field", "colour=red"}},
+		{"KEY=VALUE", []string{"export", "--field", "steps"}},
+		{"two characters", []string{"redact", "--hide", "a"}},
+		{"zcat", []string{"redact", file("log.gz", "\x1f\x8b\x08\x00\x01\x02")}},
+		{"cannot be read", []string{"redact", dir}},
+		{"already exists", []string{"redact", "-o", file("taken", "")}},
 		{"was not found", []string{"diagnose", "--kubeconfig", "/absent.conf"}},
 		{"没有名为", []string{"causes", "swap", "--lang", "zh_CN.UTF-8"}},
 	} {
@@ -127,7 +139,7 @@ func TestHelpCausesAndDemosRenderInBothLanguages(t *testing.T) {
 	n := nodetest.New(t)
 	for _, language := range locales.Languages() {
 		lang := "--lang=" + string(language)
-		for _, command := range []string{"help", "demo", "diagnose", "causes", "fix", "history", "undo", "export", "collect"} {
+		for _, command := range []string{"help", "demo", "diagnose", "causes", "fix", "history", "undo", "export", "collect", "redact", "compare"} {
 			run(t, n, command, "--help", lang).exits(exitOK, "--timeout")
 		}
 		for _, cause := range run(t, n, "causes", "--format", "json", lang).exits(exitOK).json().Causes {
@@ -145,9 +157,12 @@ func TestHelpCausesAndDemosRenderInBothLanguages(t *testing.T) {
 
 // The stored session is as format 1 wrote it; every later release must still export it whole.
 func TestASessionOfFormatOneStillExports(t *testing.T) {
-	n := nodetest.New(t)
-	run(t, n, "export", "--state-dir", "testdata/format-1").exits(exitOK, "different cgroup drivers", "+Environment=", "Fixed and verified", "has been undone")
-	run(t, n, "export", "--state-dir", "testdata/format-1", "--lang", "zh-CN").exits(exitOK, "修复成功")
+	n, state := nodetest.New(t), t.TempDir()
+	if err := os.CopyFS(state, os.DirFS("testdata/format-1")); err != nil {
+		t.Fatal(err)
+	}
+	run(t, n, "export", "--state-dir", state).exits(exitOK, "different cgroup drivers", "+Environment=", "Fixed and verified", "has been undone")
+	run(t, n, "export", "--state-dir", state, "--lang", "zh-CN").exits(exitOK, "修复成功")
 }
 
 // Unlike the demos, this bundle is never recorded again.

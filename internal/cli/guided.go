@@ -92,6 +92,7 @@ func (a *app) interactive() bool {
 
 // converse picks the richest frontend that the terminal allows.
 func (a *app) converse(d *ui.Dialogue, plain bool) error {
+	d.Login = a.login()
 	switch {
 	case plain, a.interactive() && a.Getenv("TERM") == "dumb":
 		lines := a.lines(a.Stdout)
@@ -134,8 +135,5 @@ func (a *app) farewell(d *ui.Dialogue) {
 		}
 		a.warnUnsaved(d.Session)
 	}
-	for _, path := range d.Exported {
-		lines = append(lines, a.view.Line(view.Plain, msg.New("export.saved-as", "path", path)))
-	}
-	a.print(lines...)
+	a.print(append(lines, a.saved(d.Exported...)...)...)
 }

@@ -63,7 +63,7 @@ func (a *app) session(readOnly bool) (*session.Session, error) {
 			return nil, err
 		}
 		a.view.Sudo = "" // it is the recorded node's user who was not root
-		return replay(bundle, answers), nil
+		return session.Replay(bundle, answers), nil
 	}
 	prober, err := a.prober()
 	if err != nil {
@@ -84,17 +84,6 @@ func (a *app) session(readOnly bool) (*session.Session, error) {
 		config.ReadOnly = msg.New("refuse.not-root", "command", a.view.Sudo)
 	}
 	return session.New(config), nil
-}
-
-func replay(bundle *facts.Bundle, answers map[string]string) *session.Session {
-	s := session.New(session.Config{
-		Look:     func(context.Context) facts.Source { return bundle },
-		ReadOnly: msg.New("refuse.from-bundle"), Recording: true, Answers: bundle.Answers,
-	})
-	for key, value := range answers {
-		s.Answer(key, value)
-	}
-	return s
 }
 
 func openBundle(path string) (*facts.Bundle, error) {

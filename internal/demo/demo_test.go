@@ -74,8 +74,9 @@ func wantBothLanguages(t *testing.T, s *session.Session, report flows.Report) {
 				lines = append(lines, v.Preview(option.Plan)...)
 			}
 		}
-		if text := view.Text(lines, 0) + transcript.Post(s.Log(), language); strings.Contains(text, "untranslated") {
-			t.Errorf("%s in %s:\n%s", report.Symptom, language, text)
+		post, err := transcript.Write(transcript.Request{Logs: []session.Log{s.Log()}, Language: language})
+		if text := view.Text(lines, 0) + post.Text; err != nil || strings.Contains(text, "untranslated") {
+			t.Errorf("%s in %s: %v\n%s", report.Symptom, language, err, text)
 		}
 	}
 }

@@ -4,10 +4,15 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"io"
+	"regexp"
 	"slices"
+	"strconv"
 	"time"
 
+	"k8s-wizard/internal/logs"
 	"k8s-wizard/internal/msg"
 )
 
@@ -25,12 +30,15 @@ type Bundle struct {
 	// Answers are what the operator had told the wizard.
 	Answers map[string]string
 	Facts   map[Key]Answer
+	// StandIns is set when its addresses and names are not the real ones.
+	StandIns bool
 }
 
 type bundleFile struct {
 	Kind     string            `json:"kind"`
 	Format   int               `json:"format"`
 	Recorded time.Time         `json:"recorded"`
+	StandIns bool              `json:"stand_ins,omitempty"`
 	Answers  map[string]string `json:"answers,omitempty"`
 	Facts    []bundleEntry     `json:"facts"`
 }
@@ -51,7 +59,7 @@ func (b *Bundle) Answer(key Key) Answer {
 
 // Encode renders the bundle in a stable order, so that two can be diffed.
 func (b *Bundle) Encode() ([]byte, error) {
-	file := bundleFile{Kind: bundleKind, Format: BundleFormat, Recorded: b.Recorded, Answers: b.Answers}
+	file := bundleFile{Kind: bundleKind, Format: BundleFormat, Recorded: b.Recorded, StandIns: b.StandIns, Answers: b.Answers}
 	for key, answer := range b.Facts {
 		file.Facts = append(file.Facts, bundleEntry{Kind: key.Kind, Query: json.RawMessage(key.Query), Answer: answer})
 	}
@@ -62,24 +70,52 @@ func (b *Bundle) Encode() ([]byte, error) {
 	return append(encoded, '\n'), err
 }
 
+var bundleOpening = regexp.MustCompile(`^\s*\{\s*"kind":\s*"` + bundleKind + `"`)
+
+// OpensBundle reports whether a file that begins with head was written as a bundle.
+func OpensBundle(head []byte) bool {
+	text, _ := logs.DecodeText(head)
+	return bundleOpening.MatchString(text)
+}
+
 // DecodeBundle reads a facts file; name is for error messages.
 func DecodeBundle(name string, r io.Reader) (*Bundle, error) {
+	content, err := io.ReadAll(io.LimitReader(r, maxBundleBytes+1))
+	if err != nil {
+		return nil, msg.Fail("error.unreadable", "path", name).With(err.Error())
+	} else if len(content) > maxBundleBytes {
+		return nil, msg.Fail("error.bundle-too-large", "path", name, "most", strconv.Itoa(maxBundleBytes>>20))
+	}
+	text, _ := logs.DecodeText(content) // PowerShell saves what ssh prints as UTF-16
 	var file bundleFile
-	switch err := json.NewDecoder(io.LimitReader(r, maxBundleBytes)).Decode(&file); {
+	switch err = json.Unmarshal([]byte(text), &file); {
 	case file.Kind == bundleKind && file.Format > BundleFormat: // whose other fields may not decode
 		return nil, msg.Fail("error.newer-format", "path", name)
-	case err != nil:
-		return nil, msg.Fail("error.not-a-bundle", "path", name).With(err.Error())
-	case file.Kind != bundleKind || file.Format < 1:
+	case err == nil && (file.Kind != bundleKind || file.Format < 1):
 		return nil, msg.Fail("error.not-a-bundle", "path", name)
 	}
-	bundle := &Bundle{Recorded: file.Recorded, Answers: file.Answers, Facts: make(map[Key]Answer, len(file.Facts))}
-	for _, entry := range file.Facts {
-		var query bytes.Buffer
-		if err := json.Compact(&query, entry.Query); err != nil {
-			return nil, msg.Fail("error.not-a-bundle", "path", name).With(err.Error())
-		}
-		bundle.Facts[Key{Kind: entry.Kind, Query: query.String()}] = entry.Answer
+	bundle := &Bundle{Recorded: file.Recorded, StandIns: file.StandIns, Answers: file.Answers, Facts: make(map[Key]Answer, len(file.Facts))}
+	if err == nil {
+		err = bundle.add(file.Facts)
+	}
+	if err != nil {
+		return nil, msg.Fail("error.not-a-bundle", "path", name).With(err.Error())
 	}
 	return bundle, nil
+}
+
+func (b *Bundle) add(entries []bundleEntry) error {
+	for i, entry := range entries {
+		var query, escaped bytes.Buffer
+		if json.Compact(&query, entry.Query) != nil || entry.Kind == "" || (entry.Fact == nil) == (entry.Problem == nil) {
+			return fmt.Errorf("facts[%d]: want kind, query, and either fact or problem", i)
+		}
+		json.HTMLEscape(&escaped, query.Bytes()) // as Ask writes it, whatever tool has since saved the file
+		b.Facts[Key{Kind: entry.Kind, Query: escaped.String()}] = entry.Answer
+	}
+	// Without the node, a replay would say that the machine has no Kubernetes.
+	if _, err := ThisNode.Ask(b, None{}); Is(err, NotRecorded) || Is(err, Malformed) {
+		return errors.New("facts: " + err.Error())
+	}
+	return nil
 }

@@ -55,6 +55,14 @@ type Node struct {
 	RancherServer *Container `json:"rancher_server,omitempty"`
 	// Gaps are the places detection could not look.
 	Gaps []Problem `json:"gaps,omitempty"`
+	// JudgedNames is set in a redacted bundle, whose stand-ins cannot be judged in the names' place.
+	JudgedNames []JudgedName `json:"judged_names,omitempty"`
+}
+
+// JudgedName says whether the name behind a stand-in could be a Node's.
+type JudgedName struct {
+	Name  string `json:"node_name"`
+	Valid bool   `json:"valid"`
 }
 
 // Address is one IP address of this host, loopback excluded.

@@ -77,9 +77,20 @@ func nameOption(env Env) string {
 	return "--hostname-override"
 }
 
-// nameProblem also applies the limit of the kubernetes.io/hostname label, which holds the name.
-func nameProblem(name string) bool {
-	return len(validation.IsDNS1123Subdomain(name)) > 0 || len(name) > validation.LabelValueMaxLength
+// judgeName also applies the limit of the kubernetes.io/hostname label, which holds the name.
+func judgeName(node facts.Node, name string) facts.JudgedName {
+	if i := slices.IndexFunc(node.JudgedNames, func(j facts.JudgedName) bool { return j.Name == name }); i >= 0 {
+		return node.JudgedNames[i]
+	}
+	return facts.JudgedName{Name: name, Valid: len(validation.IsDNS1123Subdomain(name)) == 0 && len(name) <= validation.LabelValueMaxLength}
+}
+
+// JudgeNames judges the name that the node goes by, before a stand-in replaces it.
+func JudgeNames(env Env) []facts.JudgedName {
+	if name := chosenName(env); name != "" {
+		return []facts.JudgedName{judgeName(env.Node, name)}
+	}
+	return nil
 }
 
 var notInAName = regexp.MustCompile(`[^a-z0-9]+`)
@@ -100,7 +111,7 @@ func checkIdentity(env Env) (Result, error) {
 	switch {
 	case !given && kubelet.OwnName != "" && !isSupervised(env.Node): // a supervisor asks for a new certificate at each start
 		f = mismatchFinding(env)
-	case nameProblem(name):
+	case !judgeName(env.Node, name).Valid:
 		f = invalidNameFinding(env, name, given)
 	case given:
 		f = namesakeFinding(env, name, pasted.Namesake)

@@ -93,10 +93,7 @@ func findEncodedSecrets(text string) []span {
 
 // base64End returns the end of the base64 at start, following it over wrapped lines.
 func base64End(text string, start int) int {
-	end := start
-	for end < len(text) && (isAlphanumeric(text[end]) || text[end] == '+' || text[end] == '/') {
-		end++
-	}
+	end := base64Bytes.end(text, start)
 	for width := end - start; width >= minWrappedLine && text[end-1] != '='; {
 		m := wrappedLine.FindStringSubmatch(text[end:])
 		if m == nil {

@@ -29,8 +29,39 @@ var (
 	objectName = regexp.MustCompile(`^[a-z0-9]{1,23}(?:[./-]+[a-z0-9]{1,63})*$`)
 )
 
+// How the names of each class end, without their separators.
+var (
+	passwordNames = []string{"password", "passwd", "passphrase"}
+	tokenNames    = []string{
+		"token", "secretkey", "accesskey", "accesskeyid", "accesskeysecret", "apikey", "certificatekey", "encryptionkey", "keydata",
+		"accountkey", "clientsecret", "clustersecret", "sharedsecret", "tokensecret", "psk", "amzsignature", "amzcredential",
+	}
+	keyNames = []string{"privatekey", "sshkey", "tlskey", "dockerconfig", "dockerconfigjson", "dockercfg"}
+
+	// suspectEndings turns nearly every name away before it is copied.
+	suspectEndings = func() map[[3]byte]bool {
+		endings := make(map[[3]byte]bool)
+		for _, name := range slices.Concat(passwordNames, tokenNames, keyNames, []string{"pass", "pwd", "secret", "auth"}) {
+			endings[ending(name)] = true
+		}
+		return endings
+	}()
+)
+
+func ending(name string) (letters [3]byte) {
+	for i, n := len(name)-1, 0; i >= 0 && n < len(letters); i-- {
+		if isAlphanumeric(name[i]) {
+			letters[n], n = lowerByte(name[i]), n+1
+		}
+	}
+	return letters
+}
+
 // classify goes by how a name ends, so that token-file and secretName are harmless.
 func classify(name string) class {
+	if !suspectEndings[ending(name)] {
+		return harmless
+	}
 	lower := strings.ToLower(strings.TrimLeft(name, "-"))
 	joined := strings.Map(dropSeparator, lower)
 	endsWith := func(suffixes ...string) bool {
@@ -40,12 +71,11 @@ func classify(name string) class {
 	switch {
 	case joined == "nopasswd": // a sudoers tag
 		return harmless
-	case endsWith("password", "passwd", "passphrase"), lastWord != lower && (lastWord == "pass" || lastWord == "pwd"):
+	case endsWith(passwordNames...), lastWord != lower && (lastWord == "pass" || lastWord == "pwd"):
 		return password
-	case endsWith("token", "secretkey", "accesskey", "accesskeyid", "accesskeysecret", "apikey", "certificatekey",
-		"encryptionkey", "keydata", "clientsecret", "clustersecret", "sharedsecret", "psk", "amzsignature", "amzcredential"):
+	case endsWith(tokenNames...):
 		return token
-	case endsWith("privatekey", "sshkey", "tlskey", "dockerconfig", "dockerconfigjson", "dockercfg"):
+	case endsWith(keyNames...), (lower == "pass" || lower == "pwd") && name != "PASS": // a shell's PWD is a path
 		return keyOrPath
 	case strings.HasSuffix(name, "_SECRET"):
 		return token
@@ -88,21 +118,6 @@ func isSecretFlag(arg string) bool {
 
 func isName(text string) bool {
 	return text != "" && nameEnd(text, 0) == len(text)
-}
-
-func nameEnd(text string, start int) int {
-	for start < len(text) && (isAlphanumeric(text[start]) || dropSeparator(rune(text[start])) < 0) {
-		start++
-	}
-	return start
-}
-
-func isAlphanumeric(b byte) bool {
-	return 'a' <= b && b <= 'z' || 'A' <= b && b <= 'Z' || '0' <= b && b <= '9'
-}
-
-func isASCII(text string) bool {
-	return !strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII })
 }
 
 // looksRandom tells a credential from the next word of a sentence.

@@ -1,4 +1,5 @@
-// Package redact masks secrets in text that is about to be shown or saved.
+// Package redact masks secrets in text that is about to be shown or saved, and
+// gives identities stand-ins in text that is about to be shared.
 package redact
 
 import (
@@ -72,6 +73,7 @@ func findSecrets(text string) []span {
 		findShapes(text, commandShapes),
 		findPrivateKeys(text),
 		findEncodedSecrets(text),
+		findSecretData(text),
 	)
 }
 

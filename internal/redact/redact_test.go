@@ -37,6 +37,15 @@ func TestSecretsAreMasked(t *testing.T) {
 			"the root password: §", "password=“§”", "我的密码是 §，请看", "K10" + fake("0f", 64) + "::server:§ was refused",
 		}},
 		{random, []string{"joining with token: § now", "sent bearer § twice", "  secret: §", "https://§@git.example/a", "JWT_SECRET=§"}},
+		{"swordfish", []string{
+			"kind: Secret\ndata:\n  any: §\n  other: \"§\"\ntype: Opaque", "- data:\r\n    any: §\r\n  kind: Secret\r\n", "stringData:\n  a.ini: |\n    §\n  b: '§'\nc: d",
+			`{"data":{"a":"§","b":"§"},"kind":"Secret"}`, "{\n \"kind\": \"Secret\",\n \"data\": {\n  \"a\": \"§\"\n }\n}", `"{\"stringData\":{\"a\":\"§\"}}"`,
+			`"kind: Secret\ndata:\n  a: §\n  b: §"`, "kind: Secret\ndata: {a: §, b: §}", "kind: Secret\ndata:\n  a: §\n---\nkind: ConfigMap\ndata:\n  a: kept",
+			"kubectl create secret generic s --from-literal=a=§ --from-literal b='§'", "token-secret: §", "pass: §", "Uid=a Pwd=§", "    auth_pass §",
+			"machine h login ops password §", "ops:§@tcp(db:3306)/k", "next=%2Fa%3Ftoken%3D§%26b", `token\u003d§`, "{&quot;password&quot;:&quot;§&quot;}",
+		}},
+		{encode("swordfish"), []string{"data:\n  cut-short: §\n  port: 8080", `{"data":{"a":"§"}}`}},
+		{"LT" + "AI" + random, []string{"key § denied"}},
 		{"two words", []string{"password: §", "password = §", `["DB_PASSWORD=§"]`}},
 		{`a"b\c,d`, []string{"PASSWORD=§", "password: §", "--password '§'"}},
 		{`a\"b\\`, []string{`{"password": "§", "b": "c"}`}},
@@ -116,6 +125,8 @@ func TestHarmlessTextIsUntouched(t *testing.T) {
 		"PWD=/root DOCKER_CONFIG=/root/.docker bypass=1", "--- PASS: TestJoin", "ops ALL=(ALL) NOPASSWD: ALL",
 		"event worker.17a3c0ffee123456 dropped", "config.imagepullsecrets", "node01.internalservices.example",
 		"https://h:8443/users/a@b.example", "docker run -u 1000:1000 -t alpine", "&Volume{Secret:nil,Token:&Source{",
+		"data:\n  a: " + encode("public") + "\nkind: ConfigMap", "metadata:\n  name: bmFtZQ==", `{"data":{"count":12,"state":"done"}}`, "read data:\n  no such file",
+		"kubectl create configmap c --from-literal=a=b",
 		certificate, "certificate-authority-data: " + encode(certificate),
 	} {
 		if got := Secrets(text); got != text {

@@ -67,7 +67,7 @@ func findNamedValues(text string) []span {
 
 // mayHaveValue spares most words the cost of being classified.
 func mayHaveValue(name, rest string) bool {
-	rest = strings.TrimLeft(rest, "\\\"' \t")
+	rest = rest[quotesAndBlanks.end(rest, 0):]
 	return name[0] == '-' || strings.HasPrefix(rest, "=") || strings.HasPrefix(rest, ":") || strings.HasPrefix(rest, "：")
 }
 

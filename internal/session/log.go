@@ -1,7 +1,10 @@
 package session
 
 import (
+	"cmp"
 	"crypto/rand"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -20,8 +23,25 @@ type Log struct {
 	ID      string    `json:"id"`
 	Started time.Time `json:"started"`
 	// Recording is set when the facts came from a file and not from a live node.
-	Recording bool    `json:"recording,omitempty"`
-	Events    []Event `json:"events"`
+	Recording bool `json:"recording,omitempty"`
+	// Collected is when those facts were saved, and StandIns is set if their identities were replaced then.
+	Collected time.Time `json:"collected,omitzero"`
+	StandIns  bool      `json:"stand_ins,omitempty"`
+	Events    []Event   `json:"events"`
+	Setup     Setup     `json:"setup,omitzero"`
+	Told      Told      `json:"told,omitzero"`
+}
+
+// Told is what the operator gave, with its secrets masked.
+type Told struct {
+	// Pasted are the errors, and Join the command without its token.
+	Pasted []string `json:"pasted,omitempty"`
+	Join   string   `json:"join,omitempty"`
+	// Fields are the answers to a post's questions.
+	Fields map[string]string `json:"fields,omitempty"`
+	Notes  []string          `json:"notes,omitempty"`
+	// Hidden are the words to keep out of every post.
+	Hidden []string `json:"hidden,omitempty"`
 }
 
 // Event is one thing that happened. Exactly one of its pointers is set.
@@ -37,6 +57,28 @@ type Event struct {
 type Refusal struct {
 	Plan   plan.Plan  `json:"plan"`
 	Reason *msg.Error `json:"reason"`
+}
+
+// With returns t and what more adds to it, leaving both as they are.
+func (t Told) With(more Told) Told {
+	fields := make(map[string]string)
+	maps.Copy(fields, t.Fields)
+	maps.Copy(fields, more.Fields)
+	return Told{
+		Pasted: union(t.Pasted, more.Pasted), Join: cmp.Or(more.Join, t.Join), Fields: fields,
+		Notes: union(t.Notes, more.Notes), Hidden: union(t.Hidden, more.Hidden),
+	}
+}
+
+// union leaves out repeats and empty texts.
+func union(list, more []string) []string {
+	list = slices.Clip(list)
+	for _, text := range more {
+		if text != "" && !slices.Contains(list, text) {
+			list = append(list, text)
+		}
+	}
+	return list
 }
 
 func newLog(recording bool) Log {

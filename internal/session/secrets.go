@@ -26,6 +26,16 @@ func withoutSecret(key, answer string) (kept, secret string) {
 	return command.String(), token
 }
 
+// masked also takes out the tokens that the operator gave, which may look like any word. s.mu is held.
+func (s *Session) masked(text string) string {
+	for _, secret := range s.secrets {
+		if secret != "" {
+			text = strings.ReplaceAll(text, secret, redact.Mask)
+		}
+	}
+	return redact.Secrets(redact.Uncoloured(lineEnds.Replace(text)))
+}
+
 // Confide lets the probes that run under the returned context use the operator's secrets.
 func (s *Session) Confide(ctx context.Context) context.Context {
 	return facts.WithSecrets(ctx, s.secret)

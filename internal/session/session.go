@@ -6,6 +6,7 @@ package session
 import (
 	"context"
 	"maps"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -62,6 +63,7 @@ type Session struct {
 	// secrets are the tokens taken out of answers. They are never saved.
 	secrets map[string]string
 	saveErr error
+	key     redact.Key
 }
 
 // New starts a session. Nothing is written until something happens.
@@ -82,6 +84,28 @@ func (s *Session) Answer(key, value string) {
 	// Colour codes between a name and its value would hide the secret from the mask.
 	kept, secret := withoutSecret(key, ansi.Strip(lineEnds.Replace(value)))
 	s.answers[key], s.secrets[key] = redact.Secrets(kept), secret
+	switch key {
+	case flows.AnswerError:
+		s.log.Told = s.log.Told.With(Told{Pasted: []string{s.answers[key]}})
+	case flows.AnswerJoin:
+		s.log.Told.Join = s.answers[key]
+	}
+}
+
+// Amend changes what the operator has told for the post, and saves it with the session.
+func (s *Session) Amend(change func(Told) Told) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	told := change(s.log.Told.With(Told{}))
+	for key, text := range told.Fields {
+		told.Fields[key] = s.masked(text)
+	}
+	told.Notes = slices.Clone(told.Notes)
+	for i, note := range told.Notes {
+		told.Notes[i] = s.masked(note)
+	}
+	s.log.Told = told
+	s.save()
 }
 
 // Answers returns the answers so far, with secrets masked.
@@ -121,7 +145,11 @@ func (s *Session) record(event Event) {
 	defer s.mu.Unlock()
 	event.At = time.Now().UTC()
 	s.log.Events = append(s.log.Events, event)
-	if s.config.Store != nil {
+	s.save()
+}
+
+func (s *Session) save() {
+	if s.config.Store != nil && len(s.log.Events) > 0 {
 		s.saveErr = s.config.Store.save(s.log)
 	}
 }
@@ -137,5 +165,5 @@ func (s *Session) envOf(source facts.Source) flows.Env {
 		// Privileged keeps this from being blamed on the user's rights.
 		node = facts.Node{Distribution: facts.NoKubernetes, Privileged: true, Gaps: []facts.Problem{*facts.ProblemOf("node", err)}}
 	}
-	return flows.Env{Source: source, Node: node, Answers: s.Answers()}
+	return flows.Env{Source: overheard{source, s}, Node: node, Answers: s.Answers()}
 }

@@ -2,38 +2,52 @@ package transcript
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
+	"k8s-wizard/internal/redact"
 	"k8s-wizard/internal/view"
 )
 
-// post is the Markdown so far. All its text passes through clean, so a secret
-// that reached the session some other way still does not reach the forum.
-type post struct {
-	view.View
-	text strings.Builder
-}
+// clean is what all of a post's text passes through, so a secret that only
+// shows once a sentence is put together still does not reach the forum.
+func clean(text string) string { return view.Printable(redact.Secrets(text)) }
 
-func clean(text string) string { return view.Printable(mask(text)) }
-
-// A zero-width space after @ keeps a forum from notifying whoever has that name.
 var markup = strings.NewReplacer(`\`, `\\`, "`", "\\`", "*", `\*`, "_", `\_`, "[", `\[`, "]", `\]`,
-	"<", "&lt;", ">", "&gt;", "&", "&amp;", "~", `\~`, "#", `\#`, "|", `\|`, "@", "@\u200b")
+	"<", "&lt;", ">", "&gt;", "&", "&amp;", "~", `\~`, "#", `\#`, "|", `\|`, "$", `\$`)
 
-// blockOpener is what begins a list or a rule, at the start of a line.
-var blockOpener = regexp.MustCompile(`^(?:(\d+)([.)](?: |$))|([-+=]))`)
+var (
+	// blockOpener is what begins a list or a rule, at the start of a line.
+	blockOpener = regexp.MustCompile(`^(?:(\d+)([.)](?: |$))|([-+=]))`)
+	asciiWord   = regexp.MustCompile(`[!-~]+`)
+	// live is what a site would act on however it is escaped: it notifies a @name, links an issue or
+	// an address, of which a new user may post two, and turns -- into a dash and :x: into an emoji.
+	live = regexp.MustCompile(`@|#\d|://|--\w|:\w+:|\w\.(?:com|net|org|io|cn|co|info|edu|gov)\b|www\.`)
+)
 
+// prose escapes text, and sets as code the words that escaping cannot tame.
 func prose(text string) string {
-	return blockOpener.ReplaceAllString(markup.Replace(strings.TrimSpace(clean(text))), `$1\$2$3`)
+	text = asciiWord.ReplaceAllStringFunc(strings.TrimSpace(clean(text)), func(word string) string {
+		if !live.MatchString(word) {
+			return markup.Replace(word)
+		}
+		opened := strings.TrimLeft(word, `("`)
+		code := strings.TrimRight(opened, `)".,;`)
+		return word[:len(word)-len(opened)] + inlineCode(code) + opened[len(code):]
+	})
+	return blockOpener.ReplaceAllString(text, `$1\$2$3`)
 }
 
 // fence is a run of backticks that text cannot close.
 func fence(text string, least int) string {
-	ticks := strings.Repeat("`", least)
-	for strings.Contains(text, ticks) {
-		ticks += "`"
+	run := 0
+	for _, b := range []byte(text) {
+		if run++; b != '`' {
+			run = 0
+		}
+		least = max(least, run+1)
 	}
-	return ticks
+	return strings.Repeat("`", least)
 }
 
 func inlineCode(text string) string {
@@ -42,10 +56,6 @@ func inlineCode(text string) string {
 		return ticks + " " + text + " " + ticks
 	}
 	return "`" + text + "`"
-}
-
-func (p *post) heading(level int, text string) {
-	p.text.WriteString(strings.Repeat("#", level) + " " + prose(text) + "\n\n")
 }
 
 // blockKind is the fence's language for a line that must stay verbatim, else empty.
@@ -61,7 +71,8 @@ func blockKind(l view.Line) string {
 	return ""
 }
 
-func (p *post) lines(lines ...view.Line) {
+func markdown(lines []view.Line) string {
+	var out strings.Builder
 	for i := 0; i < len(lines); i++ {
 		line := lines[i]
 		if kind := blockKind(line); kind != "" {
@@ -73,7 +84,7 @@ func (p *post) lines(lines ...view.Line) {
 			if i > 0 && lines[i-1].Bullet != "" {
 				indent = strings.Repeat(" ", len(lines[i-1].Bullet)+1) // keeps the block inside its item, so the numbering goes on
 			}
-			p.block(kind, lines[i:end], indent)
+			out.WriteString(fenced(kind, lines[i:end], indent))
 			i = end - 1
 			continue
 		}
@@ -87,23 +98,20 @@ func (p *post) lines(lines ...view.Line) {
 		if line.Aside != "" {
 			text += " " + inlineCode(line.Aside)
 		}
-		p.text.WriteString(strings.TrimLeft(line.Bullet+" "+text, " ") + "\n")
+		out.WriteString(strings.TrimLeft(line.Bullet+" "+text, " ") + "\n")
 		if line.Bullet == "" || i+1 == len(lines) || lines[i+1].Bullet == "" {
-			p.text.WriteString("\n")
+			out.WriteString("\n")
 		}
 	}
+	return out.String()
 }
 
-func (p *post) block(kind string, lines []view.Line, indent string) {
+func fenced(kind string, lines []view.Line, indent string) string {
 	var rows []string
 	for _, line := range lines {
 		line.Indent, line.Text, line.Aside = 0, clean(line.Text), clean(line.Aside)
 		rows = append(rows, view.Layout([]view.Line{line}, 0, view.Unpainted)...)
 	}
 	ticks := fence(strings.Join(rows, "\n"), 3)
-	p.text.WriteString(indent + ticks + kind + "\n")
-	for _, row := range rows {
-		p.text.WriteString(indent + row + "\n")
-	}
-	p.text.WriteString(indent + ticks + "\n\n")
+	return indent + strings.Join(slices.Concat([]string{ticks + kind}, rows, []string{ticks}), "\n"+indent) + "\n\n"
 }

@@ -42,19 +42,33 @@ func shown(t *testing.T, post string) string {
 	return html.UnescapeString(tag.ReplaceAllString(rendered(t, post), ""))
 }
 
+// structureOf leaves out code spans, which any word may be set in.
+func structureOf(page string) []string {
+	return slices.DeleteFunc(tag.FindAllString(page, -1), func(tag string) bool { return tag == "<code>" || tag == "</code>" })
+}
+
+func TestWhatASiteWouldActOnIsSetAsCode(t *testing.T) {
+	for _, word := range []string{"@admin", "#123", "https://a.example/b_c", "--cgroup-driver", ":fire:", "registry.k8s.io", "`@a"} {
+		page := rendered(t, prose("see ("+word+"), 见"+word+"。"))
+		if strings.Count(page, "<code>"+word+"</code>") != 2 {
+			t.Errorf("%s is rendered as %s", word, page)
+		}
+	}
+}
+
 func TestTextFromTheNodeCannotBreakOut(t *testing.T) {
 	for _, language := range locales.Languages() {
-		structure := tag.FindAllString(rendered(t, Post(incident("harmless", fixes.Failed), language)), -1)
+		structure := structureOf(rendered(t, plain(t, incident("harmless", fixes.Failed), language)))
 		for _, hostile := range []string{
 			"`", "``a`", "```\n# out\n```", "````\n<h1>out</h1>", "~~~\nout", "a\r```\r# out",
 			"<script>alert(1)</script>", "</code></pre><img src=x>", "<!--", "&lt;b&gt; &#64;admin",
-			"@admin", "**bold** _it_ ~~gone~~", "![x](x.png) [a](b)", "[a]: b", "[ ] task", `ends in \`,
+			"@admin", "`@admin`", "(@admin", "--> <b>", "**bold** _it_ ~~gone~~", "![x](x.png) [a](b)", "[a]: b", "[ ] task", `ends in \`,
 			"# heading", "> quote", "- item", "+ item", "1. item", "7)", "---", "===", "a\n===", "      indented", "trailing  ", "a | b\n-|-",
 			"\x1b[2J\x1b]0;title\x07\u009b1m\u202eout\x00",
 		} {
-			post := Post(incident(hostile, fixes.Failed), language)
+			post := plain(t, incident(hostile, fixes.Failed), language)
 			page := rendered(t, post)
-			if !slices.Equal(tag.FindAllString(page, -1), structure) {
+			if !slices.Equal(structureOf(page), structure) {
 				t.Errorf("%q changes the structure:\n%s", hostile, post)
 			}
 			if strings.Contains(code.ReplaceAllString(page, ""), "@admin") {

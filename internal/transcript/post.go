@@ -1,149 +1,131 @@
-// Package transcript renders a session as a Markdown post for a forum.
+// Package transcript writes sessions up as one post for a forum or an issue tracker, and saves it.
 package transcript
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
-	"k8s-wizard/internal/fixes"
 	"k8s-wizard/internal/flows"
 	"k8s-wizard/internal/msg"
-	"k8s-wizard/internal/plan"
+	"k8s-wizard/internal/redact"
 	"k8s-wizard/internal/session"
 	"k8s-wizard/internal/view"
 	"k8s-wizard/locales"
 )
 
-// Post renders a session: a summary, the environment, then each walk and fix in order.
-func Post(log session.Log, language locales.Language) string {
-	p := &post{View: view.View{Language: language}}
-	events := withoutRepeats(maskEvents(log.Events))
-	first := subject(events)
-	p.heading(1, p.title(first))
-	if log.Recording {
-		p.lines(p.Line(view.Caution, msg.New("post.recording")))
-	}
-	if first != nil {
-		p.heading(2, p.Say(msg.New("post.summary")))
-		p.lines(p.summary(*first, events)...)
-		p.heading(2, p.Say(msg.New("post.environment")))
-		p.lines(p.environment(*first)...)
-	}
-	for _, event := range events {
-		p.event(event)
-	}
-	p.text.WriteString("---\n\n")
-	p.lines(p.Line(view.Muted, msg.New("post.footer", "id", log.ID)))
-	return strings.TrimRight(p.text.String(), "\n") + "\n"
+// Request is a post to write.
+type Request struct {
+	// Logs has a session for each node.
+	Logs []session.Log
+	// Told adds to what the sessions were told.
+	Told session.Told
+	// Operators is the language of the screen. Template and Language follow from it where they are empty.
+	Operators locales.Language
+	Template  Template
+	Language  locales.Language
+	Privacy   redact.Options
 }
 
-// withoutRepeats keeps the last of consecutive walks that ended alike, which
-// also has whatever was pasted in between.
-func withoutRepeats(events []session.Event) []session.Event {
-	var kept []session.Event
-	for _, event := range events {
-		if n := len(kept); n > 0 && sameEnding(kept[n-1].Report, event.Report) {
-			kept = kept[:n-1]
-		}
-		kept = append(kept, event)
-	}
-	return kept
+// Post is ready to paste.
+type Post struct {
+	Template Template
+	Language locales.Language
+	Title    string
+	Text     string
+	// Full is the post before it was cut to its destination's limit; empty if it fitted.
+	Full      string
+	Questions []Question
+	// StandIns is set when no real identity is left in it.
+	StandIns bool
 }
 
-func sameEnding(a, b *flows.Report) bool {
-	return a != nil && b != nil && a.Symptom == b.Symptom && a.Verdict == b.Verdict &&
-		!slices.ContainsFunc(a.Findings, func(f flows.Finding) bool {
-			return !slices.ContainsFunc(b.Findings, func(g flows.Finding) bool { return g.Cause == f.Cause })
-		})
-}
-
-// subject is the walk that the post is about: the first to find something, or else the first.
-func subject(events []session.Event) *flows.Report {
-	for _, event := range events {
-		if event.Report != nil && len(event.Report.Findings) > 0 {
-			return event.Report
+// Open lists the questions that have no answer yet.
+func (p Post) Open() []Field {
+	var open []Field
+	for _, q := range p.Questions {
+		if q.Answer == "" {
+			open = append(open, q.Field)
 		}
 	}
-	return session.Log{Events: events}.FirstReport()
+	return open
 }
 
-func (p *post) title(r *flows.Report) string {
-	if r == nil {
-		return p.Say(msg.New("app.name"))
+// Privacy says what was taken out of a post, a bundle or a log.
+func Privacy(standIns bool) msg.Message {
+	if standIns {
+		return msg.New("export.review")
 	}
-	about := p.Say(r.Symptom.Title())
-	if len(r.Findings) > 0 {
-		about = p.Say(r.Findings[0].Cause.Title())
-	}
-	return p.Say(msg.New("post.title", "node", p.Distribution(r.Node), "about", about))
+	return msg.New("export.review-identities")
 }
 
-func (p *post) item(label msg.Message, value string) view.Line {
-	return view.Line{Bullet: "-", Text: p.Say(msg.New("post.item", "label", p.Say(label), "value", value))}
+// writer is a post in the making.
+type writer struct {
+	view.View
+	Template Template
+	stories  []story
+	told     session.Told
+	standIns bool
+	blocks   []block
+	// quoted are the programs' words that the post already has.
+	quoted map[string]bool
 }
 
-func (p *post) summary(r flows.Report, events []session.Event) []view.Line {
-	lines := []view.Line{p.item(msg.New("post.symptom"), p.Say(r.Symptom.Title()))}
-	for _, f := range r.Findings {
-		lines = append(lines, view.Line{Bullet: "-", Text: p.Headline(f).Text, Aside: string(f.Cause)})
+// Write renders the post. Its sessions stay as they are.
+func Write(r Request) (Post, error) {
+	template := cmp.Or(r.Template, DefaultTemplate(r.Logs, cmp.Or(r.Language, r.Operators)))
+	w := &writer{Template: template, quoted: make(map[string]bool)}
+	w.Language = cmp.Or(r.Language, template.Language(r.Operators))
+	w.standIns = !r.Privacy.KeepIdentities || !slices.ContainsFunc(r.Logs, func(log session.Log) bool { return !log.StandIns })
+	var err error
+	if w.stories, w.told, err = retell(r.Logs, r.Told, r.Privacy); err != nil {
+		return Post{}, msg.Fail("error.unexpected").With(err.Error())
 	}
-	outcome := p.Verdict(r)[0].Text
-	for _, event := range events {
-		switch {
-		case event.Repair != nil:
-			record := event.Repair.Record
-			outcome = p.Result(record)[0].Text
-			if record.State != fixes.RolledBack {
-				lines = append(lines, p.item(msg.New("post.applied"), p.PlanTitle(record.Plan)))
-			}
-		case event.Report != nil:
-			outcome = p.Verdict(*event.Report)[0].Text
+	post := Post{Template: template, Language: w.Language, Title: w.title(), Questions: w.questions(), StandIns: w.standIns}
+	if template == JSON {
+		post.Text, err = w.json(post.Title)
+		return post, err
+	}
+	w.form(post.Title)
+	w.footer()
+	post.Text = join(w.blocks)
+	if limit := template.Limit(); limit > 0 && length(post.Text) > limit {
+		post.Full, post.Text = post.Text, w.fit(limit)
+	}
+	return post, nil
+}
+
+// title fits Discourse and GitHub alike.
+func (w *writer) title() string {
+	const limit = 255
+	title := w.Say(msg.New("app.name"))
+	if s := w.lead(); s.subject != nil {
+		var about []string
+		if s.symptom() != flows.NotSure {
+			about = append(about, w.Say(s.symptom().Title()))
 		}
-	}
-	return append(lines, p.item(msg.New("post.outcome"), outcome))
-}
-
-func (p *post) environment(r flows.Report) []view.Line {
-	n := r.Node
-	var lines []view.Line
-	add := func(label msg.Message, value string) {
-		if value != "" {
-			lines = append(lines, p.item(label, value))
+		if findings := s.subject.Findings; len(findings) > 0 {
+			about = append(about, w.Say(findings[0].Cause.Title()))
 		}
+		title = w.Say(msg.New("post.title", "node", w.platform(s.node()), "about", cmp.Or(strings.Join(about, " - "), w.Say(msg.New("post.title-unknown")))))
 	}
-	add(msg.New("post.distribution"), p.Distribution(n))
-	add(msg.New("post.roles"), view.Roles(n))
-	add(msg.New("post.runtime"), view.Runtime(n, r.RuntimeVersion))
-	add(msg.New("post.os"), n.OS)
-	add(msg.New("post.kernel"), strings.TrimSpace(n.Kernel+" "+n.Arch))
-	add(msg.New("post.hostname"), n.Hostname)
-	if n.RancherServer != nil {
-		add(msg.New("post.rancher"), n.RancherServer.Image)
-	}
-	if !n.Privileged {
-		add(msg.New("post.user"), p.Say(msg.New("post.not-root")))
-	}
-	return lines
+	return clip(clean(cmp.Or(w.told.Fields[string(Title)], title)), limit)
 }
 
-func (p *post) event(e session.Event) {
-	at := e.At.UTC().Format("2006-01-02 15:04 MST")
-	fix := func(work plan.Plan) {
-		p.heading(2, p.Say(msg.New("post.fix", "title", p.PlanTitle(work), "time", at)))
-		p.lines(view.Sections([]view.Line{p.Line(view.Plain, work.Why)}, p.Steps(work))...)
+// lead is the first node with a finding, or else the first.
+func (w *writer) lead() story {
+	i := slices.IndexFunc(w.stories, func(s story) bool { return s.subject != nil && len(s.subject.Findings) > 0 })
+	return w.stories[max(i, 0)]
+}
+
+func (w *writer) footer() {
+	footer := msg.New("post.footer-identities", "id", w.stories[0].ID)
+	if w.standIns {
+		footer = msg.New("post.footer", "id", w.stories[0].ID)
 	}
-	switch {
-	case e.Report != nil:
-		p.heading(2, p.Say(msg.New("post.walk", "symptom", p.Say(e.Report.Symptom.Title()), "time", at)))
-		p.lines(view.Sections(p.Checks(e.Report.Checks), p.Conclusions(*e.Report, false))...)
-	case e.Declined != nil:
-		fix(*e.Declined)
-		p.lines(p.Line(view.Caution, msg.New("outcome.declined")))
-	case e.Refused != nil:
-		fix(e.Refused.Plan)
-		p.lines(p.Failure(e.Refused.Reason)...)
-	case e.Repair != nil:
-		fix(e.Repair.Record.Plan)
-		p.lines(p.Outcome(*e.Repair)...)
+	lines := []view.Line{w.Line(view.Muted, footer)}
+	if len(w.stories) > 1 && slices.ContainsFunc(w.stories, func(s story) bool { return s.StandIns }) {
+		lines = append(lines, w.Line(view.Muted, msg.New("post.own-stand-ins")))
 	}
+	w.blocks = append(w.blocks, block{worth: frame, text: "---\n\n" + markdown(lines)})
 }

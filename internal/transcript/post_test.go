@@ -10,6 +10,7 @@ import (
 	"k8s-wizard/internal/flows"
 	"k8s-wizard/internal/msg"
 	"k8s-wizard/internal/plan"
+	"k8s-wizard/internal/redact"
 	"k8s-wizard/internal/session"
 	"k8s-wizard/locales"
 )
@@ -26,6 +27,7 @@ func incident(foreign string, state fixes.State) session.Log {
 		Checks: []flows.Result{
 			{Check: "runtime-answers", Status: flows.OK},
 			{Check: "cgroup-drivers", Status: flows.Failed, Detail: said},
+			{Check: "node-name", Status: flows.CouldNotCheck, Problem: &facts.Problem{Reason: facts.Denied, Subject: "/etc/name"}},
 		},
 		Findings: []flows.Finding{{
 			Cause: flows.CgroupDriverMismatch, Confidence: flows.Confirmed, Target: foreign,
@@ -43,32 +45,54 @@ func incident(foreign string, state fixes.State) session.Log {
 	if record.State = state; !state.Succeeded() {
 		record.Failure = msg.Fail("error.unexpected").With(foreign)
 	}
-	return session.Log{ID: "s1", Events: []session.Event{{Report: &report}, {Repair: &session.Repair{Record: record}}}}
+	return session.Log{
+		ID: "s1", Events: []session.Event{{Report: &report}, {Repair: &session.Repair{Record: record}}},
+		Told: session.Told{Pasted: []string{"pasted " + foreign}, Fields: map[string]string{string(Cluster): foreign}},
+	}
+}
+
+func write(t *testing.T, r Request) Post {
+	t.Helper()
+	r.Privacy.Key = redact.Key{1}
+	post, err := Write(r)
+	if err != nil || strings.Contains(post.Text, "untranslated") {
+		t.Fatalf("%v:\n%s", err, post.Text)
+	}
+	return post
+}
+
+func plain(t *testing.T, log session.Log, language locales.Language) string {
+	t.Helper()
+	return write(t, Request{Logs: []session.Log{log}, Template: Markdown, Language: language}).Text
+}
+
+func wantInOrder(t *testing.T, post string, texts ...string) {
+	t.Helper()
+	rest := shown(t, post)
+	for _, want := range texts {
+		var found bool
+		if _, rest, found = strings.Cut(rest, want); !found {
+			t.Fatalf("%q is missing or out of order:\n%s", want, post)
+		}
+	}
 }
 
 func TestThePostTellsTheWholeStoryInOrder(t *testing.T) {
 	for _, language := range locales.Languages() {
 		say := language.Say
-		post := Post(incident("misconfiguration", fixes.Verified), language)
+		log := incident("misconfiguration", fixes.Verified)
+		log.Told.Notes = []string{"it worked on Friday"}
 		outcome := say(msg.New("outcome.verified", "id", "1"))
-		rest := shown(t, post)
-		for _, want := range []string{
+		wantInOrder(t, plain(t, log, language),
 			say(flows.CgroupDriverMismatch.Title()),
 			say(msg.New("post.summary")), say(flows.Kubelet.Title()), "cgroup-driver-mismatch", say(msg.New("post.applied")), outcome,
-			say(msg.New("post.environment")), "v1.27.8", "5.15.0 amd64", "node7",
-			say(msg.New("check.runtime-answers")), say(msg.New("check.cgroup-drivers")),
-			say(flows.CgroupDriverMismatch.Explanation()), "misconfiguration", "config.toml:125",
+			say(msg.New("post.environment")), "5.15.0 amd64", "v1.27.8", "host-",
+			say(msg.New("post.path")), say(msg.New("check.cgroup-drivers")),
+			say(msg.New("post.ruled-out")), say(msg.New("check.runtime-answers")),
+			say(msg.New("post.unchecked")), say(msg.New("check.node-name")), "/etc/name",
+			say(flows.CgroupDriverMismatch.Explanation()), "misconfiguration", "config.toml:125", "pasted misconfiguration",
 			say(flows.RemedyTitle("switch-kubelet")), "/etc/kubelet.conf", "+driver=systemd", "systemctl --no-block restart kubelet.service",
-			outcome, say(msg.New("post.footer", "id", "s1")),
-		} {
-			var found bool
-			if _, rest, found = strings.Cut(rest, want); !found {
-				t.Fatalf("%s: %q is missing or out of order:\n%s", language, want, post)
-			}
-		}
-		if strings.Contains(shown(t, post), locales.Untranslated) {
-			t.Errorf("%s has untranslated text:\n%s", language, post)
-		}
+			outcome, "it worked on Friday", say(msg.New("post.footer", "id", "s1")))
 	}
 }
 
@@ -81,7 +105,7 @@ func TestAFixThatChangedNothingIsNotCalledApplied(t *testing.T) {
 		msg.Fail("outcome.declined"):               {Declined: &work},
 		msg.Fail("refuse.changed"):                 {Refused: &session.Refusal{Plan: work, Reason: msg.Fail("refuse.changed")}},
 	} {
-		post := Post(session.Log{Events: []session.Event{report, event}}, locales.English)
+		post := plain(t, session.Log{Events: []session.Event{report, event}}, locales.English)
 		if !strings.Contains(post, locales.English.Say(want.Message)) || strings.Contains(post, "- "+locales.English.Say(msg.New("post.applied"))) {
 			t.Errorf("%s:\n%s", want, post)
 		}
@@ -90,15 +114,15 @@ func TestAFixThatChangedNothingIsNotCalledApplied(t *testing.T) {
 
 func TestCheckingAgainDoesNotRepeatTheWalk(t *testing.T) {
 	log := incident("x", fixes.Verified)
-	once := Post(log, locales.English)
+	once := plain(t, log, locales.English)
 	log.Events = slices.Insert(log.Events, 0, log.Events[0])
-	if twice := Post(log, locales.English); twice != once {
+	if twice := plain(t, log, locales.English); twice != once {
 		t.Errorf("got:\n%s", twice)
 	}
 }
 
 func TestARecordingSaysSoEvenWhenEmpty(t *testing.T) {
-	if post := Post(session.Log{Recording: true}, locales.Chinese); !strings.Contains(post, locales.Chinese.Say(msg.New("post.recording"))) {
+	if post := plain(t, session.Log{Recording: true}, locales.Chinese); !strings.Contains(post, locales.Chinese.Say(msg.New("post.recording"))) {
 		t.Errorf("got:\n%s", post)
 	}
 }
@@ -118,9 +142,12 @@ func TestSecretsNeverReachThePost(t *testing.T) {
 	} {
 		for _, language := range locales.Languages() {
 			log := incident(planted, fixes.Failed)
-			if post := Post(log, language); strings.Contains(post, secret) {
-				t.Errorf("%s leaks:\n%s", name, post)
-				break
+			told := session.Told{Notes: []string{planted}, Fields: map[string]string{string(Steps): planted, string(Title): planted}}
+			for _, template := range Templates() {
+				post := write(t, Request{Logs: []session.Log{log}, Told: told, Template: template, Language: language, Privacy: redact.Options{KeepIdentities: true}})
+				if strings.Contains(post.Text+post.Title, secret) {
+					t.Fatalf("%s leaks:\n%s", name, post.Text)
+				}
 			}
 			if edit := log.Events[1].Repair.Record.Plan.Steps[0].Edit; !strings.Contains(edit.Before.Text, secret) {
 				t.Errorf("%s: exporting changed the session", name)

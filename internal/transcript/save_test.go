@@ -3,6 +3,7 @@ package transcript
 import (
 	"os"
 	"path/filepath"
+	"syscall"
 	"testing"
 
 	"k8s-wizard/internal/facts"
@@ -59,4 +60,23 @@ func TestSaveBesideTakesTheNextFreeName(t *testing.T) {
 	}
 	_, err := SaveBeside(filepath.Join(dir, "missing", "post.md"), nil)
 	wantFailure(t, err, "error.cannot-write")
+}
+
+func TestUnderSudoTheFileIsTheUsers(t *testing.T) {
+	if os.Geteuid() != 0 {
+		t.Skip("only root can give a file away")
+	}
+	t.Setenv("SUDO_UID", "1234")
+	t.Setenv("SUDO_GID", "5678")
+	paths, err := Post{Text: "cut", Full: "whole"}.SaveAll(filepath.Join(t.TempDir(), "post.md"))
+	if err != nil || len(paths) != 2 {
+		t.Fatalf("saved %v (%v)", paths, err)
+	}
+	wantFile(t, paths[1], "whole")
+	for _, path := range paths {
+		info, _ := os.Stat(path)
+		if owner := info.Sys().(*syscall.Stat_t); owner.Uid != 1234 || owner.Gid != 5678 || info.Mode() != 0o600 {
+			t.Errorf("%s is %v and belongs to %d:%d", path, info.Mode(), owner.Uid, owner.Gid)
+		}
+	}
 }

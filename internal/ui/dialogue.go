@@ -9,6 +9,7 @@ import (
 	"k8s-wizard/internal/flows"
 	"k8s-wizard/internal/msg"
 	"k8s-wizard/internal/session"
+	"k8s-wizard/internal/transcript"
 	"k8s-wizard/internal/view"
 )
 
@@ -20,8 +21,8 @@ type Dialogue struct {
 	Badge   msg.Message
 	// Intro is shown on the first page.
 	Intro msg.Message
-	// ExportDir is where posts are saved.
-	ExportDir string
+	// Login says where posts are saved, and how to fetch them.
+	Login transcript.Login
 
 	// Exported lists the files saved, to be named again once the screen is gone.
 	Exported []string
@@ -29,6 +30,10 @@ type Dialogue struct {
 	Outcomes []fixes.Record
 	// Verdict is how the node last stood; empty if no walk ended.
 	Verdict flows.Verdict
+
+	post postChoices
+	// explained is a paste whose reading is on the screen, and that the session has not been told.
+	explained string
 
 	*talk
 }
@@ -85,9 +90,9 @@ func (d *Dialogue) ask(page Page) Reply {
 	return Reply{Intent: Quit}
 }
 
-// dressed adds what every page that waits for a choice has.
+// dressed adds what every page that waits for a reply has.
 func (d *Dialogue) dressed(page Page) Page {
-	if page.Input == nil && d.Session != nil && len(d.Session.Log().Events) > 0 {
+	if d.Session != nil {
 		page.Shortcuts = append(slices.Clone(page.Shortcuts), Export)
 	}
 	return d.headed(page)

@@ -155,6 +155,8 @@ func (s *Screen) controls(v view.View) []string {
 	}
 	if s.notice == pasteIgnored {
 		say(view.Caution, msg.New("key.paste-ignored"))
+	} else if s.notice == exportQueued {
+		say(view.Muted, msg.New("key.export-queued"))
 	}
 	return rows
 }
@@ -209,6 +211,9 @@ func (s *Screen) footer(v view.View) string {
 		keys = []msg.Message{msg.New("key.stop"), msg.New("key.help"), msg.New("key.quit")}
 	case s.page.Input != nil:
 		keys = []msg.Message{msg.New("key.submit"), msg.New("key.cancel"), msg.New("key.quit-typing")}
+		if slices.Contains(s.page.Shortcuts, Export) {
+			keys = slices.Insert(keys, 2, msg.New("key.export-typing"))
+		}
 	default:
 		if keys = []msg.Message{msg.New("key.choose")}; !s.page.First {
 			keys = append(keys, msg.New("key.back"))

@@ -1,41 +1,144 @@
 package ui
 
 import (
+	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
+	"sync"
 
+	"k8s-wizard/internal/flows"
 	"k8s-wizard/internal/msg"
+	"k8s-wizard/internal/redact"
+	"k8s-wizard/internal/session"
 	"k8s-wizard/internal/transcript"
 	"k8s-wizard/internal/view"
+	"k8s-wizard/locales"
 )
 
-// export previews the post in the language of the moment, and saves it on request.
+// postChoices are the operator's, kept from one export to the next. What is empty follows the node and the screen.
+type postChoices struct {
+	template       transcript.Template
+	language       locales.Language
+	keepIdentities bool
+}
+
+// draft is the post in whichever language the screen has, written once for each.
+type draft map[locales.Language]func() (transcript.Post, error)
+
+func (d *Dialogue) draft() draft {
+	request := transcript.Request{
+		Logs: []session.Log{d.Session.Log()}, Template: d.post.template, Language: d.post.language,
+		Privacy: redact.Options{Key: d.Session.StandInKey(), KeepIdentities: d.post.keepIdentities},
+	}
+	posts := make(draft)
+	for _, language := range locales.Languages() {
+		request := request
+		request.Operators = language
+		posts[language] = sync.OnceValues(func() (transcript.Post, error) { return transcript.Write(request) })
+	}
+	return posts
+}
+
+// in is empty if the post could not be written, which its preview says.
+func (d draft) in(v view.View) transcript.Post {
+	post, _ := d[v.Language]()
+	return post
+}
+
+// prompt shows a page of the export itself, which therefore offers no export.
+func (d *Dialogue) prompt(page Page) Reply {
+	if d.over() {
+		return Reply{Intent: Quit}
+	}
+	return d.await(d.front.Show(d.headed(page)))
+}
+
+// pick runs the action that is chosen, and returns what it does; false if none is.
+func (d *Dialogue) pick(page Page, m menu[bool]) bool {
+	m.add(labelled(msg.New("choice.back")), func() bool { return false })
+	page.Choices = m.choices
+	reply := d.prompt(page)
+	return reply.Intent == Choose && m.actions[reply.Index]()
+}
+
+// export previews the post until the operator saves it or goes back. With nothing to tell yet, it first checks the node.
 func (d *Dialogue) export() {
-	log := d.Session.Log()
-	title := says(msg.New("choice.export"))
-	preview := Page{
-		Title: title,
-		Body: func(v view.View) []view.Line {
-			lines := []view.Line{v.Line(view.Caution, msg.New("export.review")), {}}
-			for row := range strings.Lines(transcript.Post(log, v.Language)) {
-				lines = append(lines, view.Line{Style: view.Quote, Text: strings.TrimRight(row, "\n")})
-			}
-			return lines
-		},
-		Choices: []Choice{labelled(msg.New("choice.save")), labelled(msg.New("choice.back"))},
+	if d.explained != "" {
+		d.Session.Answer(flows.AnswerError, d.explained)
 	}
-	if reply := d.await(d.front.Show(d.headed(preview))); reply.Intent != Choose || reply.Index != 0 {
-		return
-	}
-	post := transcript.Post(log, d.front.View().Language)
-	path, err := transcript.SaveBeside(filepath.Join(d.ExportDir, "wizard-"+log.ID+".md"), []byte(post))
-	if err == nil {
-		d.Exported = append(d.Exported, path)
-	}
-	d.await(d.front.Show(d.headed(Page{Title: title, Choices: preview.Choices[1:], Body: func(v view.View) []view.Line {
-		if err != nil {
-			return append(v.Failure(err), v.Line(view.Plain, msg.New("export.elsewhere")))
+	if d.explained != "" || d.Session.Log().FirstReport() == nil {
+		if _, finished := d.walk(flows.NotSure); !finished {
+			return
 		}
-		return []view.Line{v.Line(view.Good, msg.New("export.saved")), {Indent: 2, Text: path}}
-	}})))
+	}
+	for again := true; again; {
+		posts := d.draft()
+		var m menu[bool]
+		m.add(labelled(msg.New("choice.save")), func() bool { return !d.save(posts.in(d.front.View())) })
+		m.add(labelled(msg.New("choice.print")), do(func() { d.print(posts.in(d.front.View())) }))
+		m.add(Choice{Label: says(msg.New("choice.questions")), Note: func(v view.View) string {
+			return v.Say(msg.New("export.open-count", "count", strconv.Itoa(len(posts.in(v).Open()))))
+		}}, do(d.fillIn))
+		m.add(labelled(msg.New("choice.post-options")), do(d.postOptions))
+		again = d.pick(Page{Title: says(msg.New("choice.export")), Body: posts.preview}, m)
+	}
+}
+
+func (d draft) preview(v view.View) []view.Line {
+	post, err := d[v.Language]()
+	if err != nil {
+		return v.Failure(err)
+	}
+	lines := []view.Line{v.Line(view.Caution, transcript.Privacy(post.StandIns))}
+	if post.Full != "" {
+		lines = append(lines, v.Line(view.Caution, msg.New("export.trimmed")))
+	}
+	lines = append(lines, view.Line{})
+	for row := range strings.Lines(post.Text) {
+		lines = append(lines, view.Line{Style: view.Quote, Text: strings.TrimRight(row, "\n")})
+	}
+	return lines
+}
+
+// save turns to the temporary directory where the first choice is full or read-only.
+func (d *Dialogue) save(post transcript.Post) (saved bool) {
+	name := "wizard-" + d.Session.Log().ID + post.Template.Extension()
+	paths, err := post.SaveAll(filepath.Join(d.Login.Dir, name))
+	if len(paths) == 0 {
+		if elsewhere, _ := post.SaveAll(filepath.Join(os.TempDir(), name)); elsewhere != nil {
+			paths = elsewhere
+		}
+	}
+	d.Exported = append(d.Exported, paths...)
+	d.pick(Page{Title: says(msg.New("choice.export")), Body: func(v view.View) []view.Line {
+		var failure []view.Line
+		if err != nil {
+			failure = v.Failure(err)
+		}
+		if len(paths) == 0 {
+			return append(failure, v.Line(view.Plain, msg.New("export.elsewhere")))
+		}
+		files := []view.Line{v.Line(view.Good, msg.New("export.saved"))}
+		for _, path := range paths {
+			files = append(files, view.Line{Indent: 2, Text: path})
+		}
+		return view.Sections(failure, files, d.Login.Fetch(v, paths...), []view.Line{v.Line(view.Plain, msg.New("post.proposed-title", "title", post.Title))})
+	}}, menu[bool]{})
+	return len(paths) > 0
+}
+
+// print leaves the wrapping to the terminal, which undoes it when the text is copied.
+func (d *Dialogue) print(post transcript.Post) {
+	v := d.front.View()
+	text := v.Say(msg.New("export.copy-from")) + "\n" + post.Text + v.Say(msg.New("export.copy-to")) + "\n"
+	if post.Full != "" {
+		if path, err := post.SaveFull(filepath.Join(d.Login.Dir, "wizard-"+d.Session.Log().ID+".md")); err != nil {
+			text += view.Text(v.Failure(err), 0)
+		} else {
+			d.Exported = append(d.Exported, path)
+			text += view.Text([]view.Line{v.Line(view.Plain, msg.New("export.trimmed")), v.Line(view.Plain, msg.New("export.saved-as", "path", path))}, 0)
+		}
+	}
+	d.prompt(Page{Title: says(msg.New("choice.export")), Verbatim: text})
 }

@@ -13,6 +13,7 @@ import (
 
 	"k8s-wizard/internal/demo"
 	"k8s-wizard/internal/msg"
+	"k8s-wizard/internal/transcript"
 	"k8s-wizard/internal/view"
 	"k8s-wizard/locales"
 )
@@ -78,7 +79,7 @@ func (w watched) Update(m tea.Msg) (tea.Model, tea.Cmd) {
 func start(t *testing.T, d *Dialogue, language locales.Language) *operator {
 	t.Helper()
 	ctx, cancel := context.WithCancel(context.Background())
-	d.ExportDir = t.TempDir()
+	d.Login = transcript.Login{User: "ops", Host: "192.0.2.10", Dir: t.TempDir()}
 	o := &operator{t: t, dialogue: d, language: language, changed: make(chan struct{}), gap: time.Second}
 	screen, wait := NewScreen(ctx, d, view.View{Language: language, Sudo: "sudo /usr/local/bin/wizard"})
 	screen.Now = func() time.Time { return o.clock } // called only under o.mu

@@ -184,7 +184,7 @@ func (d *Dialogue) play(incident demo.Incident) {
 		d.explain(says(incident.Title()), err)
 		return
 	}
-	inner.talk, inner.ExportDir = d.talk, d.ExportDir
+	inner.talk, inner.Login = d.talk, d.Login
 	var outer Header
 	d.setHeader(func(h *Header) { outer, *h = *h, Header{Badge: inner.Badge} })
 	inner.home(true)

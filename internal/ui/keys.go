@@ -23,6 +23,7 @@ type notice int
 const (
 	noNotice notice = iota
 	pasteIgnored
+	exportQueued
 )
 
 var shortcutKeys = map[string]Intent{"r": Again, "p": Paste, "e": Export}
@@ -37,6 +38,9 @@ func (s *Screen) key(k tea.KeyMsg) {
 		return
 	case tea.KeyCtrlL:
 		s.switchLanguage()
+		return
+	case tea.KeyCtrlE:
+		s.export()
 		return
 	default:
 	}
@@ -105,6 +109,8 @@ func (s *Screen) menuKey(k tea.KeyMsg) {
 	case key == "?":
 		s.help = true
 		s.body.GotoTop()
+	case intent == Export:
+		s.export()
 	case isShortcut && slices.Contains(s.page.Shortcuts, intent):
 		s.reply(Reply{Intent: intent})
 	case count == 0:

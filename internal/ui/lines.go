@@ -50,6 +50,12 @@ func (l *Lines) Show(page Page) <-chan Reply {
 		l.Refresh(page)
 		return replies
 	}
+	if page.Verbatim != "" {
+		fmt.Fprint(l.Out, "\n", page.Verbatim)
+		l.ask(msg.New("export.enter-returns"))
+		replies <- Reply{Intent: Back}
+		return replies
+	}
 	for {
 		l.draw(page)
 		if reply, answered := l.converse(page); answered {
@@ -109,7 +115,7 @@ func (l *Lines) converse(page Page) (Reply, bool) {
 			return Reply{Intent: Quit}, true
 		case key == "l":
 			return Reply{}, false
-		case page.Input != nil:
+		case page.Input != nil && (!page.Confirms || intent != Export):
 			return Reply{Intent: Submit, Text: typed}, true
 		case key == "0", key == "" && page.Confirms:
 			return Reply{Intent: Back}, true

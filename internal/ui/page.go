@@ -17,7 +17,7 @@ func says(m msg.Message) Phrase { return func(v view.View) string { return v.Say
 // Block is lines that follow the language of the moment.
 type Block func(view.View) []view.Line
 
-// Page is one screen. It has choices, or an input, or is busy.
+// Page is one screen. It has choices, or an input, or is busy or verbatim.
 type Page struct {
 	Header Header
 	Title  Phrase
@@ -28,6 +28,8 @@ type Page struct {
 	Choices []Choice
 	Input   *Input
 	Busy    bool
+	// Verbatim is printed as it is, outside the full screen, to be copied by mouse.
+	Verbatim string
 	// First is set on a page with nothing to go back to.
 	First bool
 	// Confirms is set when the reply may start a fix, so stray keys must not give one.

@@ -2,6 +2,7 @@ package ui
 
 import (
 	"context"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/charmbracelet/bubbles/viewport"
 	tea "github.com/charmbracelet/bubbletea"
 
+	"k8s-wizard/internal/msg"
 	"k8s-wizard/internal/view"
 )
 
@@ -77,6 +79,11 @@ type Screen struct {
 	notice     notice
 	// stopping is set when busy work was told to stop and has not yet.
 	stopping bool
+	// exportNext is set when an export was asked for during busy work, which it does not interrupt.
+	exportNext bool
+	// left is the input that an export was opened from, with what had been typed into it.
+	left      *Input
+	leftField field
 
 	width, height int
 	body          viewport.Model
@@ -119,7 +126,12 @@ func (s *Screen) Update(message tea.Msg) (tea.Model, tea.Cmd) {
 		s.show(m)
 		if cmd = s.link.listen; m.page.Busy {
 			cmd = tea.Batch(cmd, s.spinner.Tick)
+		} else if m.page.Verbatim != "" {
+			text := "\n" + m.page.Verbatim + s.link.View().Say(msg.New("export.enter-returns")) + "\n"
+			cmd = tea.Batch(cmd, tea.Exec(&printout{text: text, gone: s.link.gone}, func(error) tea.Msg { return printedMsg{} }))
 		}
+	case printedMsg:
+		s.reply(Reply{Intent: Back})
 	case refreshMsg:
 		s.setPage(m.page)
 		cmd = s.link.listen
@@ -149,8 +161,24 @@ func (s *Screen) show(m showMsg) {
 		if m.page.Input.Hidden {
 			s.field.hide()
 		}
+		if m.page.Input == s.left && !m.page.Confirms {
+			s.field, s.left = s.leftField, nil
+		}
 	}
 	s.setPage(m.page)
+	if s.exportNext && !m.page.Busy {
+		s.exportNext = false
+		s.export()
+	}
+}
+
+func (s *Screen) export() {
+	if s.page.Busy {
+		s.exportNext, s.notice = true, exportQueued
+	} else if slices.Contains(s.page.Shortcuts, Export) {
+		s.left, s.leftField = s.page.Input, s.field
+		s.reply(Reply{Intent: Export})
+	}
 }
 
 func (s *Screen) setPage(page Page) {

@@ -22,14 +22,17 @@ type cost struct {
 	peakBytes int64
 }
 
-// run returns the output of a program that must exit with that code.
-func (c *cost) run(b *testing.B, code int, args ...string) []byte {
+// run times a program that must exit with that code.
+func (c *cost) run(b *testing.B, code int, args ...string) {
 	b.Helper()
 	cmd := exec.CommandContext(b.Context(), args[0], args[1:]...)
+	var output strings.Builder
+	// ripgrep stops at the first match if it finds that it writes to /dev/null, so this is a pipe.
+	cmd.Stdout, cmd.Stderr = io.Discard, &output
 	start := time.Now()
-	output, err := cmd.CombinedOutput()
+	err := cmd.Run()
 	if cmd.ProcessState.ExitCode() != code {
-		b.Fatalf("%v: %v\n%s", args, err, output)
+		b.Fatalf("%v: %v\n%s", args, err, &output)
 	}
 	c.wall, c.cpu = append(c.wall, time.Since(start)), append(c.cpu, cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime())
 	peak := int64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) //nolint:unconvert // it is narrower on 32-bit systems
@@ -37,7 +40,6 @@ func (c *cost) run(b *testing.B, code int, args ...string) []byte {
 		peak *= 1024
 	}
 	c.peakBytes = max(c.peakBytes, peak)
-	return output
 }
 
 func median(times []time.Duration) float64 {
@@ -50,20 +52,32 @@ func (c *cost) report(b *testing.B) {
 	b.ReportMetric(float64(c.peakBytes)/megabyte, "peak-MB")
 }
 
-// BenchmarkExplain times the built program, as docs/performance.md describes.
-func BenchmarkExplain(b *testing.B) {
+func buildWizard(b *testing.B) string {
 	wizard := filepath.Join(b.TempDir(), "wizard")
 	build := exec.CommandContext(b.Context(), "go", "build", "-o", wizard, ".")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if output, err := build.CombinedOutput(); err != nil {
 		b.Fatalf("%v\n%s", err, output)
 	}
-	b.Run("100MB", func(b *testing.B) { againstRipgrep(b, wizard, 100*megabyte) })
-	b.Run("1GB", func(b *testing.B) { againstRipgrep(b, wizard, 1000*megabyte) })
-	b.Run("OneLine", func(b *testing.B) { oneLongLine(b, wizard) })
+	return wizard
 }
 
-func againstRipgrep(b *testing.B, wizard string, size int) {
+// BenchmarkExplain times the built program, as docs/performance.md describes.
+func BenchmarkExplain(b *testing.B) {
+	wizard := buildWizard(b)
+	b.Run("100MB", func(b *testing.B) { againstRipgrep(b, 100*megabyte, 1, wizard, "explain") })
+	b.Run("1GB", func(b *testing.B) { againstRipgrep(b, 1000*megabyte, 1, wizard, "explain") })
+	b.Run("OneLine", func(b *testing.B) { oneLongLine(b, 1, wizard, "explain") })
+}
+
+// BenchmarkRedact does the same for the filter, whose output is thrown away.
+func BenchmarkRedact(b *testing.B) {
+	command := []string{buildWizard(b), "redact", "--state-dir", b.TempDir()}
+	b.Run("100MB", func(b *testing.B) { againstRipgrep(b, 100*megabyte, 0, command...) })
+	b.Run("OneLine", func(b *testing.B) { oneLongLine(b, 0, command...) })
+}
+
+func againstRipgrep(b *testing.B, size, code int, command ...string) {
 	if _, err := exec.LookPath("rg"); err != nil {
 		b.Skip("ripgrep is not installed")
 	}
@@ -75,7 +89,7 @@ func againstRipgrep(b *testing.B, wizard string, size int) {
 	var ours, theirs cost
 	for b.Loop() {
 		theirs.run(b, 0, "rg", "-c", "-i", "-F", "-f", phrases, journal)
-		ours.run(b, 1, wizard, "explain", journal)
+		ours.run(b, code, append(command, journal)...)
 	}
 	ours.report(b)
 	b.ReportMetric(median(theirs.wall), "rg-s")
@@ -83,7 +97,7 @@ func againstRipgrep(b *testing.B, wizard string, size int) {
 	b.ReportMetric(median(ours.cpu)/median(theirs.cpu), "cpu-ratio")
 }
 
-func oneLongLine(b *testing.B, wizard string) {
+func oneLongLine(b *testing.B, code int, command ...string) {
 	file, err := os.Create(filepath.Join(b.TempDir(), "line"))
 	if err != nil {
 		b.Fatal(err)
@@ -99,7 +113,7 @@ func oneLongLine(b *testing.B, wizard string) {
 	}
 	var ours cost
 	for b.Loop() {
-		ours.run(b, 1, wizard, "explain", file.Name())
+		ours.run(b, code, append(command, file.Name())...)
 	}
 	ours.report(b)
 }

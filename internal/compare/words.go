@@ -1,0 +1,151 @@
+package compare
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"k8s-wizard/internal/facts"
+	"k8s-wizard/internal/flows"
+	"k8s-wizard/internal/msg"
+	"k8s-wizard/internal/view"
+)
+
+// label is zero for a value that has only its technical name.
+func (d Difference) label() msg.Message {
+	switch d.Kind + " " + d.Path {
+	case "node os":
+		return msg.New("post.os")
+	case "node kernel":
+		return msg.New("compare.kernel")
+	case "node arch":
+		return msg.New("compare.arch")
+	case "node distribution", "node version":
+		return msg.New("post.distribution")
+	case "node roles":
+		return msg.New("compare.roles")
+	case "node cgroup_v2":
+		return msg.New("compare.cgroup-v2")
+	case "node kubelet.cgroup_driver.value":
+		return msg.New("compare.kubelet-driver")
+	case "node layout.runtime.name", "runtime version":
+		return msg.New("post.runtime")
+	case "runtime cgroup_driver.value":
+		return msg.New("compare.runtime-driver")
+	}
+	return msg.Message{}
+}
+
+func (d Difference) title(v view.View) string {
+	if d.Kind == string(facts.FileAt) && d.Path == "text" {
+		return v.Say(msg.New("compare.file", "path", d.Query))
+	}
+	return cmp.Or(v.Say(d.label()), strings.Join(strings.Fields(d.Kind+" "+d.Query+" "+d.Path), " "))
+}
+
+// Lines puts the comparison into words. Unless all is set, it only counts the minor differences.
+func (c Comparison) Lines(v view.View, all bool) []view.Line {
+	side := func(m msg.Message, values ...string) []view.Line {
+		if len(values) == 0 {
+			values = []string{v.Say(msg.New("compare.absent"))}
+		}
+		const column = 9
+		lines, label := make([]view.Line, len(values)), v.Say(m)
+		for i, value := range values {
+			lines[i] = view.Line{Indent: 4, Bullet: label + strings.Repeat(" ", max(column-view.Width(label), 0)), Text: value}
+			label = ""
+		}
+		return lines
+	}
+	pair := func(title string, broken, healthy []string) []view.Line {
+		return slices.Concat([]view.Line{{Indent: 2, Text: title}}, side(msg.New("compare.broken"), broken...), side(msg.New("compare.healthy"), healthy...))
+	}
+	under := func(heading msg.Message, lines []view.Line) []view.Line {
+		if len(lines) == 0 {
+			return nil
+		}
+		return append([]view.Line{v.Line(view.Heading, heading)}, lines...)
+	}
+	identity := func(r flows.Report) []string {
+		return []string{strings.Join(v.Identity(r.Node, r.RuntimeVersion), " | ")}
+	}
+	nodes := pair("", identity(c.Broken), identity(c.Healthy))[1:]
+	for i := range nodes {
+		nodes[i].Indent = 0
+	}
+	var findings, checks, notes []view.Line
+	for _, f := range c.Findings {
+		headline := v.Headline(f)
+		headline.Indent = 2
+		findings = append(findings, headline)
+		if f.CausedBy == "" {
+			findings = append(findings, v.Evidence(f.Evidence, false)...)
+		}
+	}
+	for _, d := range c.Checks {
+		outcome := func(r flows.Result) []string {
+			return []string{strings.TrimSpace(v.Check(r).Status + "  " + v.Detail(r))}
+		}
+		checks = append(checks, pair(v.Say(d.Broken.Title()), outcome(d.Broken), outcome(d.Healthy))...)
+	}
+	rows, minor := make(map[Relevance][]view.Line), 0
+	for _, d := range c.Differences {
+		if d.Relevance == Minor && !all {
+			minor++
+		} else {
+			rows[d.Relevance] = append(rows[d.Relevance], pair(d.title(v), d.Broken, d.Healthy)...)
+		}
+	}
+	if c.Healthy.Verdict == flows.Fault {
+		notes = append(notes, v.Line(view.Caution, msg.New("compare.healthy-is-not", "title", v.Title(c.Healthy.Findings[0]))))
+	}
+	if len(findings)+len(checks)+len(rows) == 0 {
+		notes = append(notes, v.Line(view.Plain, msg.New("compare.alike")))
+	}
+	if minor > 0 {
+		notes = append(notes, v.Line(view.Muted, msg.New("compare.more", "count", strconv.Itoa(minor))))
+	}
+	return view.Sections(nodes, under(msg.New("compare.findings"), findings), under(msg.New("compare.likely"), rows[Likely]),
+		under(msg.New("compare.checks"), checks), under(msg.New("compare.other"), rows[Other]), under(msg.New("compare.minor"), rows[Minor]), notes)
+}
+
+// JSON is what compare prints.
+type JSON struct {
+	Schema int `json:"schema"`
+	// Broken and Healthy are what diagnose prints of each.
+	Broken      view.ReportJSON  `json:"broken"`
+	Healthy     view.ReportJSON  `json:"healthy"`
+	Causes      []flows.CauseID  `json:"causes"`
+	Checks      []string         `json:"checks"`
+	Differences []differenceJSON `json:"differences"`
+}
+
+type differenceJSON struct {
+	Relevance Relevance `json:"relevance"`
+	Title     string    `json:"title"`
+	Fact      string    `json:"fact"`
+	Query     string    `json:"query"`
+	Path      string    `json:"path"`
+	Broken    []string  `json:"broken"`
+	Healthy   []string  `json:"healthy"`
+}
+
+// JSON is the comparison in the public format, minor differences included.
+func (c Comparison) JSON(v view.View) JSON {
+	document := JSON{
+		Schema: view.Schema, Broken: v.ReportJSON(c.Broken), Healthy: v.ReportJSON(c.Healthy),
+		Causes: []flows.CauseID{}, Checks: []string{}, Differences: []differenceJSON{},
+	}
+	for _, f := range c.Findings {
+		document.Causes = append(document.Causes, f.Cause)
+	}
+	for _, d := range c.Checks {
+		document.Checks = append(document.Checks, d.Broken.Check)
+	}
+	for _, d := range c.Differences {
+		document.Differences = append(document.Differences,
+			differenceJSON{d.Relevance, d.title(v), d.Kind, d.Query, d.Path, append([]string{}, d.Broken...), append([]string{}, d.Healthy...)})
+	}
+	return document
+}

@@ -1,0 +1,162 @@
+package redact
+
+import (
+	"encoding/base64"
+	"regexp"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// kindReach is how far before its data an object's kind is sought.
+const kindReach = 16 << 10
+
+var (
+	// What follows the key: a brace, or the end of a line, which may be an escaped one.
+	dataOpens = regexp.MustCompile(`^(?:\\*")? ?:[ \t]*(?:(\{)|(?:\r|\\+r)?(\n|\\+n))`)
+	flowEntry = regexp.MustCompile(`^(?:[\s,]|\\+[nrt])*\\*["']?[\w.-]+\\*["']? ?:\s*`)
+	blockKey  = regexp.MustCompile(`^\\*["']?[\w.-]+\\*["']?:(?:[ \t]+|$)`)
+	// kubectl sorts keys, which puts the kind just after the data.
+	kindFollows = regexp.MustCompile(`^(?:[\s,}"\\]|\\[nrt]|immutable[\\": ]+true)*kind[\\": ]+(\w+)`)
+	kindOfData  = regexp.MustCompile(`\bkind[\\"': ]+(Secret|ConfigMap)`)
+)
+
+// findSecretData finds the values in a Secret's data and stringData, whatever
+// their keys are called, in YAML or JSON.
+func findSecretData(text string) []span {
+	var spans []span
+	for _, key := range []string{"data", "stringData"} {
+		for done := 0; ; {
+			at := strings.Index(text[done:], key)
+			if at < 0 {
+				break
+			}
+			start := done + at
+			done = start + len(key)
+			escaped := strings.HasSuffix(text[:start], `\n`)
+			if nameBytes.at(text, start-1) && !escaped || !startsWithAny(text[done:], `:"\`) {
+				continue
+			}
+			values, end := dataValues(text, start, done)
+			if len(values) == 0 {
+				continue
+			}
+			kind := kindOf(text[max(start-kindReach, 0):start], text[end:])
+			for _, value := range values {
+				secret := text[value.start:value.end]
+				if token.hides(secret) && (key == "stringData" || kind == "Secret" || kind == "" && looksEncoded(secret)) {
+					spans = append(spans, value)
+				}
+			}
+			done = end
+		}
+	}
+	return spans
+}
+
+// dataValues reads the map under the key between start and after, and returns where it ends.
+func dataValues(text string, start, after int) (values []span, end int) {
+	m := dataOpens.FindStringSubmatch(text[after:])
+	switch {
+	case m == nil:
+		return nil, after
+	case m[1] != "":
+		return flowValues(text, after+len(m[0]))
+	}
+	column := start - len(strings.TrimRight(text[:start], " -"))
+	return blockValues(text, after+len(m[0]), column, m[2])
+}
+
+func flowValues(text string, at int) (values []span, end int) {
+	for {
+		key := flowEntry.FindString(text[at:])
+		if key == "" {
+			return values, at
+		}
+		at += len(key)
+		escapes := backslashes(text[at:])
+		if !startsWithAny(text[at+escapes:], `"'`) {
+			end := at + len(text[at:]) - len(strings.TrimLeft(text[at:], letterChars+digitChars+"+/=_-."))
+			if !strings.Contains(key, `"`) { // in JSON, it is no string
+				values = append(values, span{start: at, end: end})
+			}
+			at = end
+			continue
+		}
+		start := at + escapes + 1
+		var outer byte
+		if text[start-1] == '\'' {
+			outer = '"'
+		}
+		length, closed := quotedLength(text[start:lineEnd(text, start)], text[start-1], escapes, outer)
+		values = append(values, span{start: start, end: start + length})
+		if !closed {
+			return values, start + length
+		}
+		at = start + length + escapes + 1
+	}
+}
+
+// blockValues reads the lines that are indented past column, each ended by newline.
+func blockValues(text string, at, column int, newline string) (values []span, end int) {
+	keyColumn := 0
+	for at < len(text) {
+		line, _, more := strings.Cut(text[at:], newline)
+		if newline != "\n" {
+			if length, closed := quotedLength(line, '"', 0, 0); closed {
+				line, more = line[:length], false // the string that holds this YAML ends here
+			}
+		}
+		content := strings.TrimLeft(line, " ")
+		indent := len(line) - len(content)
+		if content = strings.TrimRight(content, " \t\r"); content != "" {
+			if keyColumn == 0 {
+				keyColumn = indent
+			}
+			key := ""
+			if indent == keyColumn {
+				key = blockKey.FindString(content)
+			}
+			if indent <= column || indent <= keyColumn && key == "" && content[0] != '#' {
+				break
+			}
+			if value := content[len(key):]; !yamlBlockHeader.MatchString(value) && (key != "" || indent > keyColumn) {
+				quote := 0
+				if len(value) > 1 && startsWithAny(value, `"'`) && value[len(value)-1] == value[0] {
+					quote = 1
+				}
+				values = append(values, span{start: at + indent + len(key) + quote, end: at + indent + len(content) - quote})
+			}
+		}
+		if at += len(line); !more {
+			break
+		}
+		at += len(newline)
+	}
+	return values, at
+}
+
+// kindOf is empty when the text around some data does not say whose it is.
+func kindOf(before, after string) string {
+	if m := kindFollows.FindStringSubmatch(after); m != nil {
+		return m[1]
+	}
+	before = before[max(strings.LastIndex(before, "\n---"), 0):]
+	for {
+		at := strings.LastIndex(before, "kind")
+		if at < 0 {
+			return ""
+		}
+		if m := kindOfData.FindStringSubmatch(before[at:min(at+32, len(before))]); m != nil {
+			return m[1]
+		}
+		before = before[:at]
+	}
+}
+
+// looksEncoded tells base64 from a word or a number that happens to decode.
+func looksEncoded(value string) bool {
+	decoded, err := base64.StdEncoding.DecodeString(value)
+	isText := utf8.Valid(decoded) && !strings.ContainsFunc(strings.TrimSpace(string(decoded)), unicode.IsControl)
+	return err == nil && (strings.HasSuffix(value, "=") || isText && len(value) >= 8 || isKeyRun(value))
+}

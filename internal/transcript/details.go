@@ -1,0 +1,194 @@
+package transcript
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"k8s-wizard/internal/fixes"
+	"k8s-wizard/internal/flows"
+	"k8s-wizard/internal/msg"
+	"k8s-wizard/internal/plan"
+	"k8s-wizard/internal/session"
+	"k8s-wizard/internal/view"
+)
+
+// details is all that a helper would otherwise have to ask for, under headings of that level.
+func (w *writer) details(level int) {
+	for _, s := range w.stories {
+		level := level
+		if len(w.stories) > 1 {
+			w.heading(level, w.nodeName(s))
+			level++
+		}
+		under := func(title msg.Message, write func()) {
+			start := len(w.blocks)
+			w.heading(level, w.Say(title))
+			if write(); len(w.blocks) == start+1 {
+				w.blocks = w.blocks[:start]
+			}
+		}
+		passed, unchecked := s.checks()
+		under(msg.New("post.path"), func() { w.add(narrative, w.path(s)...) })
+		under(msg.New("post.ruled-out"), func() { w.add(ruledOut, w.Checks(passed)...) })
+		under(msg.New("post.unchecked"), func() { w.add(narrative, w.unchecked(s, unchecked)...) })
+		under(msg.New("post.evidence"), func() { w.evidence(s) })
+		under(msg.New("post.fixes"), func() { w.fixes(s) })
+	}
+	if len(w.told.Notes) > 0 {
+		w.heading(level, w.Say(msg.New("post.notes")))
+		w.add(ownWords, w.paragraphs(strings.Join(w.told.Notes, "\n"))...)
+	}
+}
+
+// path lists what happened in order, and under each walk the checks that did not pass.
+func (w *writer) path(s story) []view.Line {
+	var lines []view.Line
+	for i, e := range s.Events {
+		at := s.timeOf(e).UTC().Format("2006-01-02 15:04 MST")
+		line := view.Line{Bullet: strconv.Itoa(i+1) + "."}
+		if e.Report == nil {
+			work, outcome := w.attempt(e)
+			line.Text = w.Say(msg.New("post.fix", "time", at, "title", w.PlanTitle(work), "outcome", outcome[0].Text))
+			lines = append(lines, line)
+			continue
+		}
+		verdict := w.Verdict(*e.Report)[0].Text
+		if line.Text = w.Say(msg.New("post.walk-all", "time", at, "verdict", verdict)); e.Report.Symptom != flows.NotSure {
+			line.Text = w.Say(msg.New("post.walk", "time", at, "symptom", w.Say(e.Report.Symptom.Title()), "verdict", verdict))
+		}
+		lines = append(lines, line)
+		for _, check := range e.Report.Checks {
+			if check.Depth = 0; check.Status == flows.Failed || check.Warned {
+				lines = append(lines, w.Check(check))
+			}
+		}
+	}
+	return lines
+}
+
+func (w *writer) unchecked(s story, checks []flows.Result) []view.Line {
+	var lines []view.Line
+	if s.subject != nil && !s.node().Privileged {
+		lines = append(lines, w.item(msg.New("post.user"), w.Say(msg.New("post.not-root"))))
+	}
+	for _, gap := range s.node().Gaps {
+		lines = append(lines, view.Line{Bullet: "-", Text: w.Detail(flows.Result{Problem: &gap})})
+	}
+	// One dead API server stops many checks.
+	var reasons []string
+	stopped := make(map[string][]string)
+	for _, check := range checks {
+		reason := w.Detail(check)
+		if stopped[reason] == nil {
+			reasons = append(reasons, reason)
+		}
+		stopped[reason] = append(stopped[reason], w.Say(check.Title()))
+	}
+	for _, reason := range reasons {
+		lines = append(lines, w.item(msg.New("raw", "text", strings.Join(stopped[reason], " / ")), reason))
+	}
+	return lines
+}
+
+func (w *writer) evidence(s story) {
+	for i, f := range s.findings() {
+		value := sideEvidence
+		if f.Firm() && f.CausedBy == "" {
+			value = rootEvidence
+		}
+		lines := []view.Line{w.Headline(f)}
+		if i > 0 || w.Template == Markdown { // a form has the first under its description
+			lines = append(lines, w.Line(view.Plain, f.Cause.Explanation()))
+		}
+		w.add(value, append(lines, w.observations(f.Evidence)...)...)
+		if f.CausedBy == "" && len(f.Guide) > 0 && !s.cured(f.Cause) {
+			w.add(advice, append([]view.Line{w.Line(view.Plain, msg.New("post.advice"))}, w.Guide(f.Guide)...)...)
+		}
+	}
+	for _, r := range s.reports() {
+		for _, check := range r.Checks {
+			fresh := slices.DeleteFunc(slices.Clone(check.Evidence), func(e flows.Evidence) bool { return w.quoted[e.Quote] })
+			if check.Status == flows.Failed && len(fresh) > 0 {
+				w.add(sideEvidence, append([]view.Line{w.Line(view.Heading, msg.New("post.clues", "check", w.Say(check.Title())))}, w.observations(fresh)...)...)
+			}
+		}
+	}
+	if s.subject != nil {
+		w.add(sideEvidence, w.Resolved(*s.subject)...)
+	}
+	for _, pasted := range s.Told.Pasted {
+		w.add(pastedText, append([]view.Line{w.Line(view.Heading, msg.New("post.pasted"))}, quotation(w.fold(pasted))...)...)
+	}
+}
+
+// observations quotes each line once in a post, however many findings rest on it.
+func (w *writer) observations(evidence []flows.Evidence) []view.Line {
+	var folded []flows.Evidence
+	for _, e := range evidence {
+		if w.quoted[e.Quote] {
+			e.Text, e.Quote = msg.New("post.quoted-above", "text", w.Say(e.Text)), ""
+		} else if e.Quote != "" {
+			w.quoted[e.Quote], e.Quote = true, w.fold(e.Quote)
+		}
+		folded = append(folded, e)
+	}
+	return w.Evidence(folded, true)
+}
+
+func (s story) cured(cause flows.CauseID) (cured bool) {
+	for _, e := range s.Events {
+		if e.Repair != nil && e.Repair.Record.Plan.Cause == string(cause) {
+			cured = e.Repair.Record.State == fixes.Verified && e.Repair.Record.Plan.Undoes == ""
+		}
+	}
+	return cured
+}
+
+// attempt is the plan of an event that is no walk, and how it ended, in short first.
+func (w *writer) attempt(e session.Event) (plan.Plan, []view.Line) {
+	switch {
+	case e.Repair != nil:
+		return e.Repair.Record.Plan, w.Outcome(*e.Repair)
+	case e.Refused != nil && e.Refused.Reason != nil:
+		return e.Refused.Plan, w.Failure(e.Refused.Reason)
+	case e.Declined != nil:
+		return *e.Declined, []view.Line{w.Line(view.Caution, msg.New("outcome.declined"))}
+	}
+	return plan.Plan{}, []view.Line{{}}
+}
+
+func (w *writer) fixes(s story) {
+	for i, e := range s.Events {
+		if e.Report != nil {
+			continue
+		}
+		work, outcome := w.attempt(e)
+		w.add(narrative, view.Line{Style: view.Heading, Text: w.PlanTitle(work)})
+		// A plan that was declined and then applied is shown where it ran.
+		if !slices.ContainsFunc(s.Events[i+1:], func(later session.Event) bool {
+			again, _ := w.attempt(later)
+			return e.Repair == nil && work.SameWork(again)
+		}) {
+			w.add(fixSteps, append([]view.Line{w.Line(view.Plain, work.Why)}, w.Steps(work)...)...)
+		}
+		if outcome[0].Style = view.Plain; e.Repair != nil && e.Repair.Record.State.Succeeded() {
+			done := w.Say(msg.New("status.done")) // every step is, and they stand just above
+			outcome = slices.DeleteFunc(outcome, func(l view.Line) bool { return l.Status == done })
+		}
+		w.add(narrative, outcome...)
+	}
+}
+
+// paragraphs is the operator's own text. Many lines are more likely a log than a letter.
+func (w *writer) paragraphs(text string) []view.Line {
+	const mostParagraphs = 12
+	lines := quotation(text)
+	if len(lines) > mostParagraphs {
+		return quotation(w.fold(text))
+	}
+	for i := range lines {
+		lines[i].Style = view.Plain
+	}
+	return lines
+}

@@ -1,0 +1,183 @@
+package transcript
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"k8s-wizard/internal/facts"
+	"k8s-wizard/internal/msg"
+	"k8s-wizard/internal/view"
+)
+
+// form lays the post out under its destination's own headings, in their order.
+func (w *writer) form(title string) {
+	if w.Template == Markdown {
+		w.heading(1, title)
+	} else {
+		// Both sites hide a comment, so the file can be pasted whole.
+		comment := strings.NewReplacer("--", "- -", "<", "(", ">", ")").Replace(w.Say(msg.New("post.proposed-title", "title", title)))
+		w.blocks = append(w.blocks, block{worth: frame, text: "<!-- " + comment + " -->\n\n"})
+	}
+	w.section(msg.New("post.summary"), w.summary()...)
+	switch w.Template {
+	case ForumRancher, GitHubRancher:
+		w.rancherForm()
+	case ForumRKE2, GitHubRKE2, GitHubK3s:
+		w.supervisorForm()
+	default:
+		w.section(msg.New("post.environment"), append(w.perNode(w.environment), w.given(Cluster, Cluster.Label())...)...)
+		if steps := w.steps(); len(steps) > 0 {
+			w.section(msg.New("form.reproduce"), steps...)
+		}
+		w.details(2)
+	}
+}
+
+// section is a form's field. Only plain Markdown has real headings for them; the forms use bold lines.
+func (w *writer) section(label msg.Message, lines ...view.Line) {
+	if w.Template == Markdown {
+		w.heading(2, w.Say(label))
+	} else {
+		w.blocks = append(w.blocks, block{worth: frame, text: markdown([]view.Line{w.Line(view.Heading, label)})})
+	}
+	w.add(essential, lines...)
+}
+
+func (w *writer) rancherForm() {
+	forum := w.Template == ForumRancher
+	server := slices.Concat(w.asked(RancherVersion, msg.New("form.rancher-version")), w.asked(RancherInstall, msg.New("form.rancher-install")))
+	if w.answer(RancherInstall) != "docker" {
+		server = append(server, w.asked(LocalCluster, msg.New("form.local-cluster"))...)
+	}
+	if forum {
+		server = append(server, w.asked(Internet, msg.New("form.internet"))...)
+	} else {
+		server = append(server, w.item(msg.New("form.proxy-cert"), w.orUnknown(w.proxyAndCertificate())))
+	}
+	w.section(msg.New("form.rancher-server"), server...)
+	w.section(msg.New("form.cluster"), slices.Concat([]view.Line{w.item(msg.New("form.kubernetes-version"), w.versions())},
+		w.clusterType(), w.asked(Cluster, Cluster.Label()))...)
+	w.section(msg.New("form.user"), w.asked(UserRole, msg.New("form.user-role"))...)
+	if forum {
+		w.section(msg.New("form.host-os"), w.perNode(w.environment)...)
+	}
+	w.section(msg.New("form.describe"), w.description()...)
+	w.section(msg.New("form.reproduce"), w.orNotGiven(w.steps())...)
+	w.section(msg.New("form.result"), w.perNode(w.actual)...)
+	w.section(msg.New("form.expected-result"), w.expected())
+	if forum {
+		w.section(msg.New("form.context-and-logs"))
+	} else {
+		w.section(msg.New("form.context"), w.perNode(w.environment)...)
+	}
+	w.details(3)
+}
+
+func (w *writer) supervisorForm() {
+	product := "RKE2"
+	if w.Template == GitHubK3s || w.Template == ForumRKE2 && w.lead().node().Distribution == facts.K3s {
+		product = "K3s"
+	}
+	w.section(msg.New("form.environment"), slices.Concat(
+		[]view.Line{w.item(msg.New("form.version", "product", product), w.versions()), w.item(msg.New("form.nodes"), w.machines())},
+		w.asked(Cluster, msg.New("form.cluster-configuration")))...)
+	w.section(msg.New("form.describe"), w.description()...)
+	install := msg.New("form.installed", "product", product)
+	installed := w.asked(Install, install)
+	if command := w.answer(Install); command != "" {
+		installed = append([]view.Line{w.item(install, "")}, quotation(command)...)
+	}
+	w.section(msg.New("form.steps"), append(installed, w.orNotGiven(w.paragraphs(w.answer(Steps)))...)...)
+	w.section(msg.New("form.expected"), w.expected())
+	w.section(msg.New("form.actual"), w.perNode(w.actual)...)
+	w.section(msg.New("form.logs"), w.perNode(w.environment)...)
+	w.details(3)
+}
+
+func (w *writer) item(label msg.Message, value string) view.Line {
+	return view.Line{Bullet: "-", Text: w.Say(msg.New("post.item", "label", w.Say(label), "value", value))}
+}
+
+func (w *writer) orUnknown(value string) string {
+	return cmp.Or(value, w.Say(msg.New("post.not-given")))
+}
+
+func (w *writer) orNotGiven(lines []view.Line) []view.Line {
+	if len(lines) == 0 {
+		return []view.Line{{Text: w.orUnknown("")}}
+	}
+	return lines
+}
+
+// asked is a field that the form shows even without an answer.
+func (w *writer) asked(f Field, label msg.Message) []view.Line {
+	return []view.Line{w.item(label, w.orUnknown(w.Say(f.Answer(w.answer(f)))))}
+}
+
+func (w *writer) given(f Field, label msg.Message) []view.Line {
+	if w.answer(f) == "" {
+		return nil
+	}
+	return w.asked(f, label)
+}
+
+func (w *writer) clusterType() []view.Line {
+	label, kind := msg.New("form.cluster-type"), w.answer(ClusterType)
+	switch {
+	case kind == "local":
+		return []view.Line{w.item(label, "Local")}
+	case kind == "" && !slices.ContainsFunc(w.stories, func(s story) bool { return s.Setup.Downstream }):
+		return w.asked(ClusterType, label)
+	}
+	return append([]view.Line{w.item(label, "Downstream")}, w.asked(ClusterType, msg.New("form.downstream-type"))...)
+}
+
+// distinct joins what the nodes say, each thing once.
+func (w *writer) distinct(says func(story) []string) string {
+	var all []string
+	for _, s := range w.stories {
+		for _, text := range says(s) {
+			if text != "" && !slices.Contains(all, text) {
+				all = append(all, text)
+			}
+		}
+	}
+	return strings.Join(all, ", ")
+}
+
+func (w *writer) versions() string {
+	return w.orUnknown(w.distinct(func(s story) []string { return []string{s.node().Version} }))
+}
+
+func (w *writer) machines() string {
+	return w.distinct(func(s story) []string {
+		n := s.node()
+		return []string{strings.Join(strings.Fields(n.Arch+" "+n.OS+" "+n.Kernel), " ")}
+	})
+}
+
+func (w *writer) proxyAndCertificate() string {
+	return w.distinct(func(s story) (details []string) {
+		if s.Setup.Proxy != "" {
+			details = append(details, w.item(msg.New("post.proxy"), s.Setup.Proxy).Text)
+		}
+		if s.Setup.PrivateCA {
+			details = append(details, w.Say(msg.New("post.private-ca")))
+		}
+		return details
+	})
+}
+
+// steps are the operator's, with the command that they tried to join with.
+func (w *writer) steps() []view.Line {
+	lines := w.paragraphs(w.answer(Steps))
+	if command := w.answer(Install); command != "" {
+		lines = slices.Concat(lines, []view.Line{w.Line(view.Plain, msg.New("post.join-command"))}, quotation(command))
+	}
+	return lines
+}
+
+func (w *writer) expected() view.Line {
+	return w.Line(view.Plain, msg.New("post.expected."+string(w.lead().symptom())))
+}

@@ -1,0 +1,146 @@
+package transcript
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"k8s-wizard/internal/facts"
+	"k8s-wizard/internal/fixes"
+	"k8s-wizard/internal/flows"
+	"k8s-wizard/internal/msg"
+	"k8s-wizard/internal/view"
+)
+
+// platform names what runs on the node: its distribution, or the Rancher server where it has none.
+func (w *writer) platform(n facts.Node) string {
+	if n.Distribution == facts.NoKubernetes && n.RancherServer != nil {
+		return strings.TrimSpace("Rancher " + facts.ImageTag(n.RancherServer.Image))
+	}
+	return w.Distribution(n)
+}
+
+func (w *writer) nodeName(s story) string {
+	n := s.node()
+	return w.Say(msg.New("post.node", "name", cmp.Or(n.Hostname, s.ID), "roles", cmp.Or(view.Roles(n), w.platform(n))))
+}
+
+// perNode names each node before its lines, where there are several.
+func (w *writer) perNode(linesOf func(story) []view.Line) []view.Line {
+	var lines []view.Line
+	for _, s := range w.stories {
+		if s.subject == nil {
+			continue
+		}
+		if len(w.stories) > 1 {
+			lines = append(lines, view.Line{Text: w.nodeName(s)})
+		}
+		lines = append(lines, linesOf(s)...)
+	}
+	return lines
+}
+
+func (w *writer) summary() []view.Line {
+	lines := w.perNode(func(s story) []view.Line {
+		var lines []view.Line
+		if s.subject.Symptom != flows.NotSure {
+			lines = append(lines, w.item(msg.New("post.symptom"), w.Say(s.subject.Symptom.Title())))
+		}
+		for _, f := range s.subject.Findings {
+			lines = append(lines, view.Line{Bullet: "-", Text: w.Headline(f).Text, Aside: string(f.Cause)})
+		}
+		for _, event := range s.Events {
+			if repair := event.Repair; repair != nil && repair.Record.State != fixes.RolledBack {
+				lines = append(lines, w.item(msg.New("post.applied"), w.PlanTitle(repair.Record.Plan)))
+			}
+		}
+		lines = append(lines, w.item(msg.New("post.outcome"), w.outcome(s)))
+		if _, unchecked := s.checks(); len(unchecked) > 0 {
+			lines = append(lines, w.item(msg.New("post.unchecked-count"), strconv.Itoa(len(unchecked))))
+		}
+		return lines
+	})
+	if slices.ContainsFunc(w.stories, func(s story) bool { return s.Recording }) {
+		lines = append(lines, w.Line(view.Plain, msg.New("post.recording")))
+	}
+	return lines
+}
+
+// outcome is how the node last stood.
+func (w *writer) outcome(s story) string {
+	for _, event := range slices.Backward(s.Events) {
+		if event.Repair != nil {
+			return w.Result(event.Repair.Record)[0].Text
+		} else if event.Report != nil {
+			return w.Verdict(*event.Report)[0].Text
+		}
+	}
+	return ""
+}
+
+func (w *writer) environment(s story) []view.Line {
+	n := s.node()
+	var lines []view.Line
+	add := func(label msg.Message, value string) {
+		if value != "" {
+			lines = append(lines, w.item(label, value))
+		}
+	}
+	add(msg.New("post.os"), n.OS)
+	add(msg.New("post.kernel"), strings.TrimSpace(n.Kernel+" "+n.Arch))
+	add(msg.New("post.distribution"), w.Distribution(n))
+	add(msg.New("post.roles"), view.Roles(n))
+	add(msg.New("post.runtime"), view.Runtime(n, s.subject.RuntimeVersion))
+	if driver := n.Kubelet.CgroupDriver.Value; driver != "" {
+		add(msg.New("post.cgroup"), w.Say(msg.New("post.cgroup-value", "version", map[bool]string{false: "v1", true: "v2"}[n.CgroupV2], "driver", driver)))
+	}
+	add(msg.New("post.network"), s.Setup.Network)
+	add(msg.New("post.hostname"), n.Hostname)
+	if n.Kubelet.NodeName != n.Hostname {
+		add(msg.New("post.node-name"), n.Kubelet.NodeName)
+	}
+	add(msg.New("post.addresses"), addresses(n))
+	add(msg.New("post.servers"), strings.Join(s.Setup.Servers, ", "))
+	add(msg.New("post.proxy"), s.Setup.Proxy)
+	if n.RancherServer != nil {
+		add(msg.New("post.rancher"), n.RancherServer.Image)
+	}
+	return lines
+}
+
+// addresses leaves out those past the first few, which belong to pods and Services.
+func addresses(n facts.Node) string {
+	const most = 6
+	var list []string
+	for _, a := range n.Addresses[:min(most, len(n.Addresses))] {
+		list = append(list, a.IP+" ("+a.Interface+")")
+	}
+	return strings.Join(list, ", ")
+}
+
+// description is the problem in the words of the catalogue.
+func (w *writer) description() []view.Line {
+	return w.perNode(func(s story) []view.Line {
+		var lines []view.Line
+		if symptom := s.symptom(); symptom != flows.NotSure {
+			lines = append(lines, w.Line(view.Plain, symptom.Title()))
+		}
+		if len(s.subject.Findings) == 0 {
+			return append(lines, view.Line{Text: w.Verdict(*s.subject)[0].Text})
+		}
+		top := s.subject.Findings[0]
+		return append(lines, view.Line{Text: w.Headline(top).Text}, w.Line(view.Plain, top.Cause.Explanation()))
+	})
+}
+
+// actual is what failed, and what has become of it.
+func (w *writer) actual(s story) []view.Line {
+	var lines []view.Line
+	for _, check := range s.subject.Checks {
+		if check.Status == flows.Failed {
+			lines = append(lines, view.Line{Bullet: "-", Text: w.Say(msg.New("post.failed-check", "check", w.Say(check.Title()), "detail", w.Detail(check)))})
+		}
+	}
+	return append(lines, w.item(msg.New("post.outcome"), w.outcome(s)))
+}

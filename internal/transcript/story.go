@@ -1,0 +1,172 @@
+package transcript
+
+import (
+	"encoding/json"
+	"slices"
+	"time"
+
+	"k8s-wizard/internal/facts"
+	"k8s-wizard/internal/flows"
+	"k8s-wizard/internal/redact"
+	"k8s-wizard/internal/session"
+)
+
+// story is one node's session, redacted.
+type story struct {
+	session.Log
+	// subject is the walk that the post is about: the first to find something, or else the first.
+	subject *flows.Report
+}
+
+// retell redacts every string while it is still whole. Once split into lines,
+// cut to a hunk or quoted for a shell, a key can no longer be told.
+func retell(logs []session.Log, told session.Told, options redact.Options) ([]story, session.Told, error) {
+	for _, log := range slices.Backward(logs) {
+		told = session.Told{Fields: log.Told.Fields, Notes: log.Told.Notes, Hidden: log.Told.Hidden}.With(told)
+	}
+	options.Words, told.Hidden = slices.Concat(options.Words, told.Hidden), nil
+	r := session.NewRedactor(options)
+	// The sessions go together, so that one node's name is known in another's log.
+	var real, replaced []session.Log
+	for _, log := range logs {
+		log.Told = session.Told{Pasted: log.Told.Pasted, Join: log.Told.Join}
+		if log.StandIns {
+			replaced = append(replaced, log)
+		} else {
+			real = append(real, log)
+		}
+	}
+	real, err := redacted(r, append(real, session.Log{Told: told}))
+	if err != nil {
+		return nil, told, err
+	}
+	if replaced, err = redacted(r.KeepingIdentities(), replaced); err != nil {
+		return nil, told, err
+	}
+	stories := make([]story, len(logs))
+	for i, log := range logs {
+		from := &real
+		if log.StandIns {
+			from = &replaced
+		}
+		stories[i], *from = newStory((*from)[0]), (*from)[1:]
+	}
+	return stories, real[0].Told, nil
+}
+
+func redacted(r *redact.Redactor, logs []session.Log) (copies []session.Log, err error) {
+	encoded, err := json.Marshal(logs)
+	if err != nil {
+		return nil, err
+	}
+	documents, err := r.JSON(encoded)
+	if err != nil {
+		return nil, err
+	}
+	return copies, json.Unmarshal(documents[0], &copies)
+}
+
+func newStory(log session.Log) story {
+	log.Events = withoutRepeats(log.Events)
+	for _, event := range log.Events {
+		if event.Report != nil && len(event.Report.Findings) > 0 {
+			return story{log, event.Report}
+		}
+	}
+	return story{log, log.FirstReport()}
+}
+
+// withoutRepeats keeps the last of consecutive walks that ended alike, which
+// also has whatever was pasted in between.
+func withoutRepeats(events []session.Event) []session.Event {
+	var kept []session.Event
+	for _, event := range events {
+		if n := len(kept); n > 0 && sameEnding(kept[n-1].Report, event.Report) {
+			kept = kept[:n-1]
+		}
+		kept = append(kept, event)
+	}
+	return kept
+}
+
+func sameEnding(a, b *flows.Report) bool {
+	return a != nil && b != nil && a.Symptom == b.Symptom && a.Verdict == b.Verdict &&
+		!slices.ContainsFunc(a.Findings, func(f flows.Finding) bool {
+			return !slices.ContainsFunc(b.Findings, func(g flows.Finding) bool { return g.Cause == f.Cause })
+		})
+}
+
+// node is zero for a session with no walk.
+func (s story) node() facts.Node {
+	if s.subject == nil {
+		return facts.Node{}
+	}
+	return s.subject.Node
+}
+
+// timeOf a replayed event is when its facts were collected.
+func (s story) timeOf(e session.Event) time.Time {
+	if s.Collected.IsZero() {
+		return e.At
+	}
+	return s.Collected
+}
+
+func (s story) reports() []*flows.Report {
+	var reports []*flows.Report
+	for _, event := range s.Events {
+		if event.Report != nil {
+			reports = append(reports, event.Report)
+		}
+	}
+	return reports
+}
+
+// findings lists each fault and warning once, as it was first seen.
+func (s story) findings() []flows.Finding {
+	var all []flows.Finding
+	for _, r := range s.reports() {
+		for _, f := range slices.Concat(r.Findings, r.Warnings) {
+			if !slices.ContainsFunc(all, func(g flows.Finding) bool { return g.Cause == f.Cause && g.Target == f.Target && g.Host == f.Host }) {
+				all = append(all, f)
+			}
+		}
+	}
+	return all
+}
+
+// checks sorts the checks of all walks into those that never showed a fault and those that never ran.
+func (s story) checks() (passed, unchecked []flows.Result) {
+	weight := func(r flows.Result) int {
+		if r.Warned {
+			r.Status = flows.Failed
+		}
+		return slices.Index([]flows.Status{flows.CouldNotCheck, flows.OK, flows.Failed}, r.Status)
+	}
+	var all []flows.Result
+	for _, report := range s.reports() {
+		for _, r := range report.Checks {
+			r.Depth = 0
+			if i := slices.IndexFunc(all, func(other flows.Result) bool { return other.Check == r.Check }); i < 0 {
+				all = append(all, r)
+			} else if weight(r) > weight(all[i]) {
+				all[i] = r
+			}
+		}
+	}
+	for _, r := range all {
+		if r.Status == flows.CouldNotCheck {
+			unchecked = append(unchecked, r)
+		} else if r.Status == flows.OK && !r.Warned {
+			passed = append(passed, r)
+		}
+	}
+	return passed, unchecked
+}
+
+func (s story) symptom() flows.Symptom {
+	if s.subject == nil {
+		return flows.NotSure
+	}
+	return s.subject.Symptom
+}
