@@ -100,7 +100,7 @@ func TestAPostABundleAndALogAgreeOnTheirStandIns(t *testing.T) {
 
 func TestCollectSaysWhenAHiddenWordChangesTheReplay(t *testing.T) {
 	n := nodetest.CgroupMismatch(t)
-	run(t, n, "collect", "--hide", "cgroupfs").exits(exitOK, "Redaction changes", cgroup)
+	run(t, n, "collect", "--hide", "resolv").exits(exitOK, "Redaction changes", "kubelet-config")
 	if r := run(t, n, "collect", "--hide", "cart").exits(exitOK); r.stderr != "" || strings.Contains(r.stdout, "cart") {
 		t.Errorf("got %s", r)
 	}

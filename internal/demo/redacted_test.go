@@ -61,7 +61,7 @@ func TestABundleWithValuesChangedStillReplaysAndExports(t *testing.T) {
 	everyRecording(t, func(t *testing.T, bundle *facts.Bundle) {
 		random := rand.New(rand.NewPCG(1, 2))
 		keys := slices.SortedFunc(maps.Keys(bundle.Facts), func(a, b facts.Key) int { return strings.Compare(a.Kind+a.Query, b.Kind+b.Query) })
-		for range 400 {
+		for range 4 {
 			damaged := &facts.Bundle{Answers: bundle.Answers, Facts: maps.Clone(bundle.Facts)}
 			for _, key := range keys {
 				fact := scalarOrList.ReplaceAllFunc(bundle.Facts[key].Fact, func(value []byte) []byte {

@@ -110,7 +110,11 @@ func fenced(kind string, lines []view.Line, indent string) string {
 	var rows []string
 	for _, line := range lines {
 		line.Indent, line.Text, line.Aside = 0, clean(line.Text), clean(line.Aside)
-		rows = append(rows, view.Layout([]view.Line{line}, 0, view.Unpainted)...)
+		if line.Status == "" {
+			rows = append(rows, line.Text)
+		} else {
+			rows = append(rows, view.Layout([]view.Line{line}, 0, view.Unpainted)...)
+		}
 	}
 	ticks := fence(strings.Join(rows, "\n"), 3)
 	return indent + strings.Join(slices.Concat([]string{ticks + kind}, rows, []string{ticks}), "\n"+indent) + "\n\n"

@@ -47,7 +47,7 @@ func incident(foreign string, state fixes.State) session.Log {
 	}
 	return session.Log{
 		ID: "s1", Events: []session.Event{{Report: &report}, {Repair: &session.Repair{Record: record}}},
-		Told: session.Told{Pasted: []string{"pasted " + foreign}, Fields: map[string]string{string(Cluster): foreign}},
+		Told: session.Told{Pasted: []string{"pasted\n" + foreign}, Fields: map[string]string{string(Cluster): foreign}},
 	}
 }
 
@@ -90,7 +90,7 @@ func TestThePostTellsTheWholeStoryInOrder(t *testing.T) {
 			say(msg.New("post.path")), say(msg.New("check.cgroup-drivers")),
 			say(msg.New("post.ruled-out")), say(msg.New("check.runtime-answers")),
 			say(msg.New("post.unchecked")), say(msg.New("check.node-name")), "/etc/name",
-			say(flows.CgroupDriverMismatch.Explanation()), "misconfiguration", "config.toml:125", "pasted misconfiguration",
+			say(flows.CgroupDriverMismatch.Explanation()), "misconfiguration", "config.toml:125", "pasted\nmisconfiguration",
 			say(flows.RemedyTitle("switch-kubelet")), "/etc/kubelet.conf", "+driver=systemd", "systemctl --no-block restart kubelet.service",
 			outcome, "it worked on Friday", say(msg.New("post.footer", "id", "s1")))
 	}

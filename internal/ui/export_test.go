@@ -23,7 +23,7 @@ func (o *operator) answer(prompt, text string) {
 func (o *operator) savedPost() string {
 	o.t.Helper()
 	o.choose(o.say("choice.save"))
-	o.see(o.say("export.saved"), "scp ops@192.0.2.10:", "sz /")
+	o.see(o.say("export.saved"), "scp", "ops@192.0.2.10:", "sz")
 	o.quit()
 	post, err := os.ReadFile(o.dialogue.Exported[0])
 	if err != nil {
