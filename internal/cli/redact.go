@@ -2,10 +2,12 @@ package cli
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"os"
 	"runtime/debug"
 	"strings"
+	"syscall"
 	"time"
 	"unicode"
 	"unicode/utf8"
@@ -85,7 +87,9 @@ func (a *app) redact(flags *sharing, privacy redact.Options, name string, head [
 	copyTo := func(out io.Writer, path string) error {
 		sink := &textWriter{out: out, toTerminal: isTerminal(out)}
 		stream.Out = sink
-		if err := r.Copy(a.ctx, stream); sink.err != nil {
+		if err := r.Copy(a.ctx, stream); errors.Is(sink.err, syscall.EPIPE) {
+			return nil // a pager or head has seen enough
+		} else if sink.err != nil {
 			return msg.Fail("error.cannot-write", "path", path).With(sink.err.Error())
 		} else if err != nil {
 			return msg.Fail("error.unreadable", "path", name).With(err.Error())

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -36,7 +37,11 @@ func (a *app) privacy(s *sharing) (redact.Options, error) {
 			return redact.Options{}, msg.Fail("error.hide-word", "word", word)
 		}
 	}
-	return redact.Options{Key: a.store().StandInKey(), KeepIdentities: s.keepIdentities, Words: s.hidden}, nil
+	options := redact.Options{KeepIdentities: s.keepIdentities, Words: s.hidden}
+	if filepath.IsAbs(a.state()) { // without a home, the key would land in the working directory
+		options.Key = a.store().StandInKey()
+	}
+	return options, nil
 }
 
 // deliver writes to a new file, or with no name to stdout.

@@ -171,3 +171,12 @@ func TestCompareExitsOneOnAFaultOfTheBrokenNodeAlone(t *testing.T) {
 		t.Errorf("ran %v for %s", laptop.Calls(), r)
 	}
 }
+
+func TestAnErrorPastedBesideARedactedBundleIsRedactedToo(t *testing.T) {
+	n, bundle := nodetest.CgroupMismatch(t), filepath.Join(t.TempDir(), "node.json")
+	run(t, n, "collect", "-o", bundle).exits(exitOK)
+	r := runWith(t, n, strings.NewReader("e\n"), 0, "--plain", "--from", bundle, "--answer", "error=no luck with 192.168.31.7").exits(exitFault, "no luck with 192.168.")
+	if strings.Contains(r.stdout, "192.168.31.7") {
+		t.Errorf("got %s", r)
+	}
+}

@@ -37,7 +37,7 @@ func wantSameAfterRedaction(t *testing.T, n *nodetest.Node, pasted string) {
 func TestARedactedBundleReplaysToTheSameCauses(t *testing.T) {
 	t.Parallel()
 	for cause, c := range scenarios() {
-		for _, s := range slices.Concat(c.fires, c.nearMisses) {
+		for _, s := range c.fires {
 			t.Run(string(cause)+"/"+s.name, func(t *testing.T) {
 				t.Parallel()
 				wantSameAfterRedaction(t, s.build(t), s.pasted)

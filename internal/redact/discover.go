@@ -31,6 +31,7 @@ var hostKeys = map[string]role{
 }
 
 var (
+	keyOpeners  = byteSetOf("-_cdhklnrstvCDHKLNRS")
 	gapBytes    = byteSetOf(" \t=:\\\"'[/")
 	webSchemes  = wordSet("http https ws wss tcp ssh socks5 mysql postgres nfs")
 	serverPorts = wordSet("443 6443 8443 9345 2379 2380 10250 5000 3128 8080")
@@ -54,7 +55,7 @@ func discover(text string) sightings {
 		if start == 0 || text[start-1] == '\n' {
 			found.fromLine(name, after, isHostsFile)
 		}
-		if letters[name[0]] || name[0] == '-' || name[0] == '_' {
+		if keyOpeners[name[0]] && gapBytes.at(after, 0) {
 			found.fromKey(name, before, after)
 		}
 		if standsAsHost(name, before, after) {
@@ -62,11 +63,20 @@ func discover(text string) sightings {
 		} else if startsWithAny(after, " ") && isSyslogHost(name, before, after) {
 			found.add(name, asNode)
 		}
-		if service, _, cut := strings.Cut(name, ".svc"); cut {
-			label, _, _ := strings.Cut(service, ".")
-			found.add(service, asService)
-			found.add(label, asService)
+	}
+	for rest := text; ; {
+		before, after, cut := strings.Cut(rest, ".svc")
+		if !cut {
+			break
 		}
+		service := before[nameBytes.start(before, len(before)):]
+		if strings.HasSuffix(before[:len(before)-len(service)], `\`) && service != "" {
+			service = service[1:] // the letter of an escape
+		}
+		label, _, _ := strings.Cut(service, ".")
+		found.add(service, asService)
+		found.add(label, asService)
+		rest = after
 	}
 	return found
 }
@@ -150,8 +160,8 @@ func namesAHost(key, before, gap, name, rest string) bool {
 		return gap == " " && (strings.HasPrefix(rest, " on ") || startsWithAny(rest, ":")) && (looksLikeHost(name) || strings.HasSuffix(before, ": "))
 	case strings.EqualFold(key, "dns"):
 		return gap == ":"
-	case strings.EqualFold(key, "server"), startsWithAny(gap, `"'`) && !strings.Contains(gap, ":"): // a quote ends after the key
-		return strings.ContainsAny(gap, "=:") && strings.Contains(name, ".") && looksLikeHost(name)
+	case strings.EqualFold(strings.TrimLeft(key, "-"), "server"), startsWithAny(gap, `"'`) && !strings.Contains(gap, ":"): // a quote ends after the key
+		return (strings.ContainsAny(gap, "=:") || key[0] == '-') && strings.Contains(name, ".") && looksLikeHost(name)
 	case gap == " " || gap == ": " && strings.HasSuffix(before, " ") && len(key) <= len("nodes") || strings.HasSuffix(gap, "["):
 		return key[0] == '-' || key == "set-hostname" || looksLikeHost(name) || key == "host" && gap == " [" && startsWithAny(rest, "]")
 	}
@@ -168,16 +178,19 @@ func looksLikeHost(name string) bool {
 
 // standsAsHost goes by the punctuation of a URL, a login, a prompt or a dialled address.
 func standsAsHost(name, before, after string) bool {
-	switch dotted := strings.IndexByte(name, '.') > 0; {
+	dotted := func() bool { return strings.IndexByte(name, '.') > 0 }
+	switch {
 	case strings.HasSuffix(before, "://"):
 		scheme := before[:len(before)-len("://")]
 		// What precedes an @, or a colon and no port, is a user.
 		return webSchemes[scheme[alphanumerics.start(scheme, len(scheme)):]] && !startsWithAny(after, "@") && (!startsWithAny(after, ":") || digits.at(after, 1))
+	case strings.HasSuffix(before, " kubelet, "), strings.HasSuffix(before, " for ["), strings.HasSuffix(before, " for '"): // an event's source; k3s's password check
+		return looksLikeHost(name)
 	case strings.HasSuffix(before, "@"):
 		isPrompt := strings.HasPrefix(after, ":~") || strings.HasPrefix(after, ":/") || strings.HasPrefix(after, " ~]")
-		return isPrompt || strings.HasSuffix(before, "root@") || strings.HasSuffix(before, Mask+"@") || dotted && alphanumerics.at(before, len(before)-2)
+		return isPrompt || strings.HasSuffix(before, "root@") || strings.HasSuffix(before, Mask+"@") || dotted() && alphanumerics.at(before, len(before)-2)
 	case startsWithAny(after, ":") && digits.at(after, 1) && letters[name[0]]:
-		return strings.HasSuffix(before, "dial tcp ") || dotted && serverPorts[after[1:digits.end(after, 1)]]
+		return strings.HasSuffix(before, "dial tcp ") || dotted() && serverPorts[after[1:digits.end(after, 1)]]
 	}
 	return false
 }

@@ -24,6 +24,8 @@ type directory struct {
 	domains map[string]role
 	// longest is, for the first word of each name, the length of the longest that begins with it.
 	longest map[string]int
+	// lengths has, under each first byte, a bit for the length of each such word. It spares most words the map.
+	lengths [256]uint64
 	// given are the names that are never forgotten.
 	given []string
 }
@@ -93,6 +95,7 @@ func (r *Redactor) learn(name string, as role) {
 	}
 	word := name[:alphanumerics.end(name, 0)]
 	r.known.names[name], r.known.longest[word] = max(r.known.names[name], as), max(r.known.longest[word], len(name))
+	r.known.lengths[word[0]] |= 1 << (len(word) % 64)
 }
 
 // isCommon reports whether a label, in lower case, needs no stand-in.
@@ -133,8 +136,8 @@ func (s *search) knownHosts(start, end int) {
 	text := s.text[:end]
 	for start < end && len(s.known.longest) > 0 {
 		next := alphanumerics.end(text, start)
-		if longest := s.known.longest[strings.ToLower(text[start:next])]; longest > 0 {
-			for to := min(start+longest, end); to >= next; to-- {
+		if s.known.lengths[lowerByte(text[start])]>>((next-start)%64)&1 == 1 {
+			for to := min(start+s.known.longest[strings.ToLower(text[start:next])], end); to >= next; to-- {
 				if !alphanumerics.at(text, to) && s.known.hides(strings.ToLower(text[start:to])) {
 					s.swap(start, to, s.standIn(hostLabel, text[start:to]))
 					next = to

@@ -83,7 +83,7 @@ func findEncodedSecrets(text string) []span {
 			continue
 		}
 		end := base64End(text, start)
-		if end-start >= minEncodedRun && hidesSecret(text[start:end]) {
+		if end-start >= minEncodedRun && !hexDigits.spells(text[start:end]) && hidesSecret(text[start:end]) {
 			spans = append(spans, span{start: start, end: end})
 		}
 		start = max(start, end-1)
@@ -94,7 +94,7 @@ func findEncodedSecrets(text string) []span {
 // base64End returns the end of the base64 at start, following it over wrapped lines.
 func base64End(text string, start int) int {
 	end := base64Bytes.end(text, start)
-	for width := end - start; width >= minWrappedLine && text[end-1] != '='; {
+	for width := end - start; width >= minWrappedLine && text[end-1] != '=' && startsWithAny(text[end:], "\r\n"); {
 		m := wrappedLine.FindStringSubmatch(text[end:])
 		if m == nil {
 			break

@@ -205,5 +205,10 @@ func opensCollection(text string) bool {
 }
 
 func startsWithAny(text, set string) bool {
-	return text != "" && strings.IndexByte(set, text[0]) >= 0
+	for i := 0; text != "" && i < len(set); i++ {
+		if set[i] == text[0] {
+			return true
+		}
+	}
+	return false
 }

@@ -17,10 +17,29 @@ type shape struct {
 // clue returns the index of the first place where a shape may be, or -1.
 type clue func(text string) int
 
+// literals searches for each by its rarest byte, which is several times faster than by its first.
 func literals(texts ...string) []clue {
+	const commonFirst = ` etaonirs0c1d2l"/.p:34-u5m6f78h9=gb`
 	clues := make([]clue, len(texts))
 	for i, literal := range texts {
-		clues[i] = func(text string) int { return strings.Index(text, literal) }
+		rarest := 0
+		for at := range len(literal) {
+			if uint(strings.IndexByte(commonFirst, literal[at])) > uint(strings.IndexByte(commonFirst, literal[rarest])) {
+				rarest = at
+			}
+		}
+		clues[i] = func(text string) int {
+			for from := rarest; from < len(text); from++ {
+				at := strings.Index(text[from:], literal[rarest:])
+				if at < 0 {
+					break
+				}
+				if from += at; strings.HasSuffix(text[:from], literal[:rarest]) {
+					return from - rarest
+				}
+			}
+			return -1
+		}
 	}
 	return clues
 }

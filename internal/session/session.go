@@ -84,6 +84,7 @@ func (s *Session) Answer(key, value string) {
 	// Colour codes between a name and its value would hide the secret from the mask.
 	kept, secret := withoutSecret(key, ansi.Strip(lineEnds.Replace(value)))
 	s.answers[key], s.secrets[key] = redact.Secrets(kept), secret
+	s.log.StandIns = false // an answer may bring real identities into a redacted bundle's session
 	switch key {
 	case flows.AnswerError:
 		s.log.Told = s.log.Told.With(Told{Pasted: []string{s.answers[key]}})

@@ -99,6 +99,8 @@ func (l *Lines) converse(page Page) (Reply, bool) {
 		prompt := msg.New("lines.prompt")
 		if page.Input != nil {
 			prompt = page.Input.Prompt
+		} else if slices.Contains(page.Shortcuts, Export) {
+			prompt = msg.New("lines.prompt-export")
 		}
 		read := l.ask
 		if page.Confirms {

@@ -99,7 +99,7 @@ func TestEachFlowFromSymptomToExportedPost(t *testing.T) {
 				if err != nil || strings.Contains(string(post), locales.Untranslated) {
 					t.Fatalf("%v:\n%s", err, post)
 				}
-				requireAll(t, "post", string(post), o.say("post.environment"), o.say("post.recording"), cause, o.say("outcome.declined"), outcome)
+				requireAll(t, "post", string(post), o.say("post.ruled-out"), o.say("post.recording"), cause, o.say("outcome.declined"), outcome)
 			})
 		})
 	}
