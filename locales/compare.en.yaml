@@ -11,7 +11,6 @@ compare.alike: "The nodes differ in nothing that matters to the wizard. Names an
 compare.healthy-is-not: "The node given as healthy has a fault: {{.title}}. Name the broken bundle first."
 compare.kernel: "Kernel"
 compare.arch: "CPU architecture"
-compare.roles: "Roles that the other node lacks"
 compare.cgroup-v2: "Uses cgroup v2"
 compare.kubelet-driver: "The kubelet's cgroup driver"
 compare.runtime-driver: "The runtime's cgroup driver"

@@ -11,7 +11,6 @@ compare.alike: "两个节点没有值得关注的差异（名称和地址不参�
 compare.healthy-is-not: "作为对照的节点也有故障：{{.title}}。请确认故障节点的信息包写在前面。"
 compare.kernel: "内核"
 compare.arch: "CPU 架构"
-compare.roles: "对方没有的角色"
 compare.cgroup-v2: "是否使用 cgroup v2"
 compare.kubelet-driver: "kubelet 的 cgroup 驱动"
 compare.runtime-driver: "容器运行时的 cgroup 驱动"

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"encoding/json"
 	"fmt"
 	"io/fs"
 	"os"
@@ -141,7 +142,7 @@ func TestTheFilterReadsTextAsPeopleSaveIt(t *testing.T) {
 	}
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
 	gbk, _ := simplifiedchinese.GBK.NewEncoder().String(text)
-	for _, saved := range []string{utf16, gbk, strings.ReplaceAll(text, "password", "\x1b[36mpassword\x1b[0m")} {
+	for _, saved := range []string{utf16, gbk, strings.ReplaceAll(text, " ", "\u00a0"), strings.ReplaceAll(text, "password", "\x1b[36mpassword\x1b[0m")} {
 		if got := filter(t, n, saved, "--hide", "杉木", "-"); got != want {
 			t.Errorf("%q became %q", saved, got)
 		}
@@ -151,10 +152,15 @@ func TestTheFilterReadsTextAsPeopleSaveIt(t *testing.T) {
 	}
 }
 
-func TestAnOldBundleCanBeRedactedAndSavedOnWindows(t *testing.T) {
+func TestAnOldBundleCanBeRedactedAndSavedAgainByOtherTools(t *testing.T) {
 	n, path := nodetest.New(t), filepath.Join(t.TempDir(), "bundle.json")
 	redacted := run(t, n, "redact", "testdata/format-1/bundle.json").exits(exitOK, `"stand_ins": true`).stdout
-	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(redacted, "\n", "\r\n"))
+	var content any
+	if err := json.Unmarshal([]byte(redacted), &content); err != nil {
+		t.Fatal(err)
+	}
+	sorted, _ := json.MarshalIndent(content, "", "\t")
+	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(string(sorted), "\n", "\r\n"))
 	if err := os.WriteFile(path, []byte(utf16), 0o600); err != nil {
 		t.Fatal(err)
 	}

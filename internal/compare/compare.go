@@ -34,6 +34,7 @@ var (
 		string(facts.RecentLog), string(facts.RunningPods), string(facts.ShrinkableLogs), string(facts.Snapshots),
 		// The checks already say who answers.
 		string(facts.APIServer), string(facts.APIVersion), string(facts.Dial), string(facts.DryRun), string(facts.EtcdHealth), string(facts.NodeObject),
+		string(facts.ServiceState),
 	}
 	// roleKinds hold parts that a node has only in some roles.
 	roleKinds = []string{string(facts.ThisNode), string(facts.DockerState), string(facts.EtcdData), string(facts.ClusterRanges), string(facts.StaticPods)}
@@ -135,7 +136,7 @@ func (s *suspects) relevance(q question, d Difference) Relevance {
 		return Minor // a line that only the healthy node logged
 	case q.kind == string(facts.ThisNode) && (named || d.Path == "roles"):
 		return Likely
-	case s.otherRoles && slices.Contains(roleKinds, q.kind) && d.label().IsZero() && (d.Broken == nil || strings.HasPrefix(d.Path, "layout.")):
+	case s.otherRoles && slices.Contains(roleKinds, q.kind) && d.label().IsZero() && (d.Broken == nil || d.Broken[0] == "false" || strings.HasPrefix(d.Path, "layout.")):
 		return Minor
 	case s.asked[q]:
 		return Likely

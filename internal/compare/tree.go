@@ -47,6 +47,7 @@ type tree struct {
 	parts  map[string]*tree
 	// problem is set when the one value says why there is no fact.
 	problem bool
+	list    bool
 }
 
 func treesOf(bundle *facts.Bundle) map[question]*tree {
@@ -80,7 +81,11 @@ func treeOf(field string, raw json.RawMessage) *tree {
 				t.parts[neutral(name)] = treeOf(name, value)
 			}
 		}
+		if roles := t.parts["roles"]; roles != nil { // they read best whole
+			roles.values = []string{strings.Join(roles.values, ", ")}
+		}
 	case json.Unmarshal(raw, &items) == nil:
+		t.list = true
 		for _, item := range items {
 			t.addItem(treeOf(field, item))
 		}
@@ -103,12 +108,12 @@ func (t *tree) addItem(item *tree) {
 	if len(item.parts) == 0 {
 		return
 	}
-	name := item.first(identifying)
-	if name == "" || strings.Contains(name, "<address>") {
+	switch name := item.first(identifying); {
+	case name == "" || strings.Contains(name, "<address>"):
 		t.values = append(t.values, strings.Join(item.leaves(), " "))
-	} else if item.parts["signature"] != nil {
+	case item.parts["signature"] != nil:
 		t.parts["["+name+"]"] = &tree{parts: map[string]*tree{logged: {values: []string{item.first(telling)}}}}
-	} else {
+	default:
 		t.parts["["+name+"]"] = item
 	}
 }
@@ -162,6 +167,9 @@ func (t *tree) gist() []string {
 }
 
 func diff(path string, broken, healthy *tree) []Difference {
+	if cmp.Or(broken, healthy).list { // a fact leaves an empty one out
+		broken, healthy = cmp.Or(broken, &tree{}), cmp.Or(healthy, &tree{})
+	}
 	if broken == nil || healthy == nil || broken.problem || healthy.problem {
 		if ours, theirs := broken.gist(), healthy.gist(); !slices.Equal(ours, theirs) {
 			return []Difference{{Path: path, Broken: orFalse(ours, theirs), Healthy: orFalse(theirs, ours), unanswered: broken != nil && healthy != nil}}

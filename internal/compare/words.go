@@ -24,7 +24,7 @@ func (d Difference) label() msg.Message {
 	case "node distribution", "node version":
 		return msg.New("post.distribution")
 	case "node roles":
-		return msg.New("compare.roles")
+		return msg.New("post.roles")
 	case "node cgroup_v2":
 		return msg.New("compare.cgroup-v2")
 	case "node kubelet.cgroup_driver.value":

@@ -54,7 +54,20 @@ func (b *Bundle) Answer(key Key) Answer {
 	if answer, found := b.Facts[key]; found {
 		return answer
 	}
+	// A tool that has since saved the file may have sorted the query's keys.
+	for other, answer := range b.Facts {
+		if other.Kind == key.Kind && canonical(other.Query) == canonical(key.Query) {
+			return answer
+		}
+	}
 	return Answer{Problem: &Problem{Reason: NotRecorded, Subject: key.Kind}}
+}
+
+func canonical(query string) string {
+	var value any
+	_ = json.Unmarshal([]byte(query), &value) // it was valid when it was read or asked
+	sorted, _ := json.Marshal(value)
+	return string(sorted)
 }
 
 // Encode renders the bundle in a stable order, so that two can be diffed.
@@ -106,12 +119,11 @@ func DecodeBundle(name string, r io.Reader) (*Bundle, error) {
 
 func (b *Bundle) add(entries []bundleEntry) error {
 	for i, entry := range entries {
-		var query, escaped bytes.Buffer
+		var query bytes.Buffer
 		if json.Compact(&query, entry.Query) != nil || entry.Kind == "" || (entry.Fact == nil) == (entry.Problem == nil) {
 			return fmt.Errorf("facts[%d]: want kind, query, and either fact or problem", i)
 		}
-		json.HTMLEscape(&escaped, query.Bytes()) // as Ask writes it, whatever tool has since saved the file
-		b.Facts[Key{Kind: entry.Kind, Query: escaped.String()}] = entry.Answer
+		b.Facts[Key{Kind: entry.Kind, Query: query.String()}] = entry.Answer
 	}
 	// Without the node, a replay would say that the machine has no Kubernetes.
 	if _, err := ThisNode.Ask(b, None{}); Is(err, NotRecorded) || Is(err, Malformed) {

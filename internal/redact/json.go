@@ -71,7 +71,7 @@ func (r *Redactor) JSON(documents ...json.RawMessage) ([]json.RawMessage, error)
 
 func maskAll(texts []string) []string {
 	for i, text := range texts {
-		texts[i] = Uncoloured(text)
+		texts[i] = Plain(text)
 	}
 	if len(texts) == 1 {
 		return []string{Secrets(texts[0])}

@@ -70,7 +70,7 @@ func (r *Redactor) KeepingIdentities() *Redactor {
 
 // Text masks the secrets and replaces the identities. It keeps the number of lines.
 func (r *Redactor) Text(text string) string {
-	text = Secrets(Uncoloured(text))
+	text = Secrets(Plain(text))
 	r.note(discover(text))
 	return r.replace(text)
 }
@@ -78,8 +78,10 @@ func (r *Redactor) Text(text string) string {
 // colourCode is also as JSON and rsyslog write one.
 var colourCode = regexp.MustCompile(`(?:\x1b|\\+u001[bB]|#033)\[[0-9;:?]*[A-Za-z]`)
 
-// Uncoloured drops colour codes, which would part a secret from the name that gives it away.
-func Uncoloured(text string) string {
+// Plain drops colour codes and turns a web page's spaces into ordinary ones. Either
+// would part a secret from the name that gives it away.
+func Plain(text string) string {
+	text = strings.ReplaceAll(strings.ReplaceAll(text, "\u00a0", " "), "\u200b", "")
 	if !strings.Contains(text, "\x1b") && !strings.Contains(text, `\u001`) && !strings.Contains(text, "#033") {
 		return text
 	}

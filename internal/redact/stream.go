@@ -3,6 +3,7 @@ package redact
 import (
 	"bytes"
 	"context"
+	"errors"
 	"io"
 	"runtime"
 	"slices"
@@ -72,7 +73,7 @@ func (c chunk) mask(decode func(string) string, withNames bool) maskedChunk {
 		if decode != nil {
 			*part = decode(*part)
 		}
-		*part = Uncoloured(*part)
+		*part = Plain(*part)
 	}
 	all := Secrets(c.before + c.text + c.after)
 	// Masking keeps the number of lines.
@@ -140,7 +141,7 @@ func (s Stream) cut(ctx context.Context, emit func(chunk)) error {
 		case <-silence:
 			send(bytes.LastIndexByte(pending, '\n') + 1)
 		case p := <-pieces:
-			if pending = append(pending, p.data...); p.err == io.EOF {
+			if pending = append(pending, p.data...); errors.Is(p.err, io.EOF) {
 				send(len(pending))
 				return ctx.Err()
 			} else if p.err != nil {

@@ -33,7 +33,7 @@ func (s *Session) masked(text string) string {
 			text = strings.ReplaceAll(text, secret, redact.Mask)
 		}
 	}
-	return redact.Secrets(redact.Uncoloured(lineEnds.Replace(text)))
+	return redact.Secrets(redact.Plain(lineEnds.Replace(text)))
 }
 
 // Confide lets the probes that run under the returned context use the operator's secrets.

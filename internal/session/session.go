@@ -82,7 +82,7 @@ func (s *Session) Answer(key, value string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	// Colour codes between a name and its value would hide the secret from the mask.
-	kept, secret := withoutSecret(key, ansi.Strip(lineEnds.Replace(value)))
+	kept, secret := withoutSecret(key, redact.Plain(ansi.Strip(lineEnds.Replace(value))))
 	s.answers[key], s.secrets[key] = redact.Secrets(kept), secret
 	s.log.StandIns = false // an answer may bring real identities into a redacted bundle's session
 	switch key {

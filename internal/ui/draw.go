@@ -153,10 +153,12 @@ func (s *Screen) controls(v view.View) []string {
 	default:
 		rows = s.menu(v)
 	}
-	if s.notice == pasteIgnored {
+	switch s.notice {
+	case pasteIgnored:
 		say(view.Caution, msg.New("key.paste-ignored"))
-	} else if s.notice == exportQueued {
+	case exportQueued:
 		say(view.Muted, msg.New("key.export-queued"))
+	default:
 	}
 	return rows
 }
