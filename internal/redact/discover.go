@@ -43,6 +43,7 @@ var (
 	nodeRow       = regexp.MustCompile(`^ +(?:Not)?Ready[ ,]`)
 	unameRest     = regexp.MustCompile(`^ ([\w.-]+) \d+\.\d+\.\d+\S* #`)
 	proxyList     = regexp.MustCompile(`^[\\"']*[=:] ?[\\"']*([\w.*:/,-]+)`)
+	etcdPeer      = regexp.MustCompile(`^=https?://[^\s,]+:2380\b`)
 	hostsFile     = regexp.MustCompile(`127\.0\.0\.1[ \t]+localhost`)
 )
 
@@ -184,15 +185,26 @@ func standsAsHost(name, before, after string) bool {
 		scheme := before[:len(before)-len("://")]
 		// What precedes an @, or a colon and no port, is a user.
 		return webSchemes[scheme[alphanumerics.start(scheme, len(scheme)):]] && !startsWithAny(after, "@") && (!startsWithAny(after, ":") || digits.at(after, 1))
-	case strings.HasSuffix(before, " kubelet, "), strings.HasSuffix(before, " for ["), strings.HasSuffix(before, " for '"): // an event's source; k3s's password check
-		return looksLikeHost(name)
+	case followsLeadIn(before) && looksLikeHost(name) && !productName.MatchString(name):
+		return true
+	case strings.HasPrefix(after, "=http"):
+		return etcdPeer.MatchString(after) && (strings.HasSuffix(before, "=") || strings.HasSuffix(before, ","))
 	case strings.HasSuffix(before, "@"):
 		isPrompt := strings.HasPrefix(after, ":~") || strings.HasPrefix(after, ":/") || strings.HasPrefix(after, " ~]")
 		return isPrompt || strings.HasSuffix(before, "root@") || strings.HasSuffix(before, Mask+"@") || dotted() && alphanumerics.at(before, len(before)-2)
 	case startsWithAny(after, ":") && digits.at(after, 1) && letters[name[0]]:
-		return strings.HasSuffix(before, "dial tcp ") || dotted() && serverPorts[after[1:digits.end(after, 1)]]
+		return strings.HasSuffix(before, "dial tcp ") || dotted() && serverPorts[after[1:digits.end(after, 1)]] || strings.HasPrefix(after, ":5000/")
 	}
 	return false
+}
+
+// followsLeadIn knows an event's source, k3s's password check, and a sentence in Chinese.
+func followsLeadIn(before string) bool {
+	before = strings.TrimSuffix(before, " ")
+	if !startsWithAny(before[max(len(before)-1, 0):], ",['") && isASCII(before[max(len(before)-1, 0):]) {
+		return false
+	}
+	return slices.ContainsFunc([]string{" kubelet,", " for [", " for '", "节点", "主机", "主机名：", "服务器"}, func(leadIn string) bool { return strings.HasSuffix(before, leadIn) })
 }
 
 func isSyslogHost(name, before, after string) bool {

@@ -42,7 +42,7 @@ func TestIdentitiesGoAndTheirSurroundingsStay(t *testing.T) {
 			"127.0.0.1 localhost\n127.0.1.1 §\n", "§   NotReady   worker", "Linux § 5.4.0-1 #1 SMP", "kubernetes.io/hostname=§", "NO_PROXY=localhost,§,.svc",
 			"kube-system_etcd-§_6c7f/0.log first, then node “§”", "host [§]",
 		},
-		"gpu-07": {"failed to drain node § in time", "node/§ cordoned", "password validation failed for [§]", "4m  kubelet, §  Failed"},
+		"gpu-07": {"failed to drain node § in time", "node/§ cordoned", "节点 § 无法加入", "--initial-cluster=§=https://127.0.0.1:2380", "§:5000/shop/cart", "password validation failed for [§]", "4m  kubelet, §  Failed"},
 	} {
 		for _, template := range templates {
 			text := strings.ReplaceAll(template, "§", identity)
@@ -68,7 +68,7 @@ func TestWhatIdentifiesNobodyStays(t *testing.T) {
 		"plugins.io.containerd.grpc.v1.cri rancher.cattle.io.authconfigs.management.cattle.io node-role.kubernetes.io/master", "/etc/rancher/node/password",
 		"error getting node: connection refused", "no route to host: x509: certificate", "unix:///run/containerd.sock containerd://3fa9c0",
 		"Mar  9 02:00:00 rke2-server rke2[7]: rke2-server.service failed", "Mar  9 02:00:00 etcd etcd[7]: etcd is down", "2023/12/06 02:16:07 Failed login: twice",
-		"(e.g. 'example.com', regex used", "10.42.0.9 is unreachable", "Error from server: etcdserver: request timed out", "unable to lookup user: none", "run.sh --server htt…",
+		"(e.g. 'example.com', regex used", "10.42.0.9 is unreachable", "Error from server: etcdserver: request timed out", "unable to lookup user: none", "run.sh --server htt…", "节点 CPU 架构，主机 centos7.9，服务器 rke2 v1.2",
 	} {
 		if got := redactor().Text(text); got != text {
 			t.Errorf("%q became %q", text, got)

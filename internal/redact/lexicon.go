@@ -23,6 +23,7 @@ var (
 	// addressName is an address with hyphens, which gets an address's stand-in.
 	addressName = regexp.MustCompile(`^(?:ip-|ec2-)?\d+-\d+-\d+-\d+$`)
 	cloudRegion = regexp.MustCompile(`^(?:cn|us|eu|ap|ca|sa|me|af)-[a-z]+(?:-\d)?$`)
+	productName = regexp.MustCompile(`^(?i:centos|ubuntu|debian|rhel|kylin|rocky|rancher|docker|kubernetes|k8s|etcd)[vV]?[\d.]+$`)
 	versionName = regexp.MustCompile(`^v\d`)
 
 	// topLevels make a domain of any name that they end. Under others, such as .name or

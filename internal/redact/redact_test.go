@@ -42,7 +42,7 @@ func TestSecretsAreMasked(t *testing.T) {
 			`{"data":{"a":"§","b":"§"},"kind":"Secret"}`, "{\n \"kind\": \"Secret\",\n \"data\": {\n  \"a\": \"§\"\n }\n}", `"{\"stringData\":{\"a\":\"§\"}}"`,
 			`"kind: Secret\ndata:\n  a: §\n  b: §"`, "kind: Secret\ndata: {a: §, b: §}", "kind: Secret\ndata:\n  a: §\n---\nkind: ConfigMap\ndata:\n  a: kept",
 			"kubectl create secret generic s --from-literal=a=§ --from-literal b='§'", "token-secret: §", "pass: §", "Uid=a Pwd=§", "    auth_pass §",
-			"machine h login ops password §", "ops:§@tcp(db:3306)/k", "next=%2Fa%3Ftoken%3D§%26b", `token\u003d§`, "{&quot;password&quot;:&quot;§&quot;}",
+			"mysql -u root -p§ db", "redis-cli -h r -a § ping", "machine h login ops password §", "ops:§@tcp(db:3306)/k", "next=%2Fa%3Ftoken%3D§%26b", `token\u003d§`, "{&quot;password&quot;:&quot;§&quot;}",
 		}},
 		{encode("swordfish"), []string{"data:\n  cut-short: §\n  port: 8080", `{"data":{"a":"§"}}`}},
 		{"LT" + "AI" + random, []string{"key § denied"}},

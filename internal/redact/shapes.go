@@ -95,7 +95,7 @@ var tokenShapes = []shape{
 	{pattern: regexp.MustCompile(`Using certificate key:(?:\s|\\+[nr])*([0-9a-f]{64})`)},
 	{clues: literals("token-", "kubeconfig-"), pattern: regexp.MustCompile(`(?:token|kubeconfig)-[a-z0-9-]+:([a-z0-9]{30,})`)},
 	{clues: runOf(rancherAlphabet, 54), pattern: regexp.MustCompile(wordStart + `([` + rancherAlphabet + `]{54})(?:\b|_)`)},
-	{pattern: regexp.MustCompile(`/v3\\*/import\\*/([a-z0-9]{8,})`)},
+	{pattern: regexp.MustCompile(`/v3\\*/import\\*/([A-Za-z0-9]{8,})`)},
 	{pattern: regexp.MustCompile(`(eyJ[\w-]{8,}\.[\w-]{4,}(?:\.[\w-]+)*)`)},
 	{clues: literals("AKIA", "ASIA", "LTAI", "AKID"), pattern: regexp.MustCompile(wordStart + `((?:AKIA|ASIA)[0-9A-Z]{16}|(?:LTAI|AKID)[0-9A-Za-z]{12,32})\b`)},
 	{clues: literals("zation", "ZATION"), pattern: regexp.MustCompile(`(?i)authorization[\\"':= \[]+(?:bearer|basic|token) +([\w.~+/:=-]+)`), accept: isNotProse},
@@ -121,6 +121,7 @@ var commandShapes = []shape{
 	{clues: literals("-t ", "-t="), pattern: regexp.MustCompile(`(?:k3s|rke2) (?:server|agent)(?: [^\s|;&]+)*? -t[ =]\\*["']?(` + secretChar + `+)`), accept: isLiteral},
 	{clues: literals(" -p"), pattern: regexp.MustCompile(`(?:sshpass|(?:docker|nerdctl|podman|skopeo|registry) login(?: [^\s|;&]+)*?) -p[ =]?\\*["']?(` + secretChar + `+)`), accept: isLiteral},
 	{clues: literals("-u ", "-u=", "--user", "--creds"), pattern: regexp.MustCompile(`(?:curl|etcdctl|ctr|crictl)(?: [^\s|;&]+)*? (?:-u|--user|--creds)[ =]\\*["']?[\w.@-]+:(` + secretChar + `+)`), accept: isLiteral},
+	{clues: literals("mysql", "redis-cli"), pattern: regexp.MustCompile(`(?:mysql(?:dump|admin)?(?: [^\s|;&]+)*? -p|redis-cli(?: [^\s|;&]+)*? -a )\\*["']?(` + secretChar + `+)`), accept: isLiteral},
 	{clues: literals("--from-literal"), pattern: regexp.MustCompile(`--from-literal[ =]\\*["']?[\w.-]+=\\*["']?(` + secretChar + `+)`), accept: isSecretLiteral},
 }
 

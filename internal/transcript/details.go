@@ -118,7 +118,9 @@ func (w *writer) evidence(s story) {
 		w.add(sideEvidence, w.Resolved(*s.subject)...)
 	}
 	for _, pasted := range s.Told.Pasted {
-		w.add(pastedText, append([]view.Line{w.Line(view.Heading, msg.New("post.pasted"))}, quotation(w.fold(pasted))...)...)
+		if !w.quoted[strings.TrimSpace(pasted)] {
+			w.add(pastedText, append([]view.Line{w.Line(view.Heading, msg.New("post.pasted"))}, quotation(w.fold(pasted))...)...)
+		}
 	}
 }
 

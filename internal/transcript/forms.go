@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"k8s-wizard/internal/facts"
+	"k8s-wizard/internal/flows"
 	"k8s-wizard/internal/msg"
 	"k8s-wizard/internal/view"
 )
@@ -71,7 +72,7 @@ func (w *writer) rancherForm() {
 	} else {
 		w.section(msg.New("form.context"), w.perNode(w.environment)...)
 	}
-	w.details(3)
+	w.details(4)
 }
 
 func (w *writer) supervisorForm() {
@@ -92,7 +93,7 @@ func (w *writer) supervisorForm() {
 	w.section(msg.New("form.expected"), w.expected())
 	w.section(msg.New("form.actual"), w.perNode(w.actual)...)
 	w.section(msg.New("form.logs"), w.perNode(w.environment)...)
-	w.details(3)
+	w.details(4)
 }
 
 func (w *writer) item(label msg.Message, value string) view.Line {
@@ -179,5 +180,12 @@ func (w *writer) steps() []view.Line {
 }
 
 func (w *writer) expected() view.Line {
-	return w.Line(view.Plain, msg.New("post.expected."+string(w.lead().symptom())))
+	lead := w.lead()
+	symptom := lead.symptom()
+	if symptom == flows.NotSure && lead.subject != nil && len(lead.subject.Findings) > 0 {
+		if cause := flows.CauseByID(lead.subject.Findings[0].Cause); cause != nil {
+			symptom = cause.Symptom
+		}
+	}
+	return w.Line(view.Plain, msg.New("post.expected."+string(symptom)))
 }

@@ -61,7 +61,9 @@ func (w *writer) summary() []view.Line {
 		}
 		return lines
 	})
-	if slices.ContainsFunc(w.stories, func(s story) bool { return s.Recording }) {
+	if slices.ContainsFunc(w.stories, func(s story) bool { return !s.Collected.IsZero() }) {
+		lines = append(lines, w.Line(view.Plain, msg.New("post.from-bundle")))
+	} else if slices.ContainsFunc(w.stories, func(s story) bool { return s.Recording }) {
 		lines = append(lines, w.Line(view.Plain, msg.New("post.recording")))
 	}
 	return lines
@@ -139,7 +141,7 @@ func (w *writer) actual(s story) []view.Line {
 	var lines []view.Line
 	for _, check := range s.subject.Checks {
 		if check.Status == flows.Failed {
-			lines = append(lines, view.Line{Bullet: "-", Text: w.Say(msg.New("post.failed-check", "check", w.Say(check.Title()), "detail", w.Detail(check)))})
+			lines = append(lines, w.item(msg.New("post.failed-check", "check", w.Say(check.Title())), w.Detail(check)))
 		}
 	}
 	return append(lines, w.item(msg.New("post.outcome"), w.outcome(s)))

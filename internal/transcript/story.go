@@ -135,6 +135,9 @@ func (s story) findings() []flows.Finding {
 	return all
 }
 
+// readings are the checks that pass once a text is read, and so rule nothing out.
+var readings = []string{"pasted-error", "rancher-log"}
+
 // checks sorts the checks of all walks into those that never showed a fault and those that never ran.
 func (s story) checks() (passed, unchecked []flows.Result) {
 	weight := func(r flows.Result) int {
@@ -157,7 +160,7 @@ func (s story) checks() (passed, unchecked []flows.Result) {
 	for _, r := range all {
 		if r.Status == flows.CouldNotCheck {
 			unchecked = append(unchecked, r)
-		} else if r.Status == flows.OK && !r.Warned {
+		} else if r.Status == flows.OK && !r.Warned && !slices.Contains(readings, r.Check) {
 			passed = append(passed, r)
 		}
 	}
