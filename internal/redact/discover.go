@@ -204,7 +204,7 @@ func followsLeadIn(before string) bool {
 	if !startsWithAny(before[max(len(before)-1, 0):], ",['") && isASCII(before[max(len(before)-1, 0):]) {
 		return false
 	}
-	return slices.ContainsFunc([]string{" kubelet,", " for [", " for '", "节点", "主机", "主机名：", "服务器"}, func(leadIn string) bool { return strings.HasSuffix(before, leadIn) })
+	return slices.ContainsFunc([]string{" kubelet,", "validation failed for [", "validation failed for '", "节点", "主机", "主机名：", "服务器"}, func(leadIn string) bool { return strings.HasSuffix(before, leadIn) })
 }
 
 func isSyslogHost(name, before, after string) bool {

@@ -68,7 +68,7 @@ func TestWhatIdentifiesNobodyStays(t *testing.T) {
 		"plugins.io.containerd.grpc.v1.cri rancher.cattle.io.authconfigs.management.cattle.io node-role.kubernetes.io/master", "/etc/rancher/node/password",
 		"error getting node: connection refused", "no route to host: x509: certificate", "unix:///run/containerd.sock containerd://3fa9c0",
 		"Mar  9 02:00:00 rke2-server rke2[7]: rke2-server.service failed", "Mar  9 02:00:00 etcd etcd[7]: etcd is down", "2023/12/06 02:16:07 Failed login: twice",
-		"(e.g. 'example.com', regex used", "10.42.0.9 is unreachable", "Error from server: etcdserver: request timed out", "unable to lookup user: none", "run.sh --server htt…", "节点 CPU 架构，主机 centos7.9，服务器 rke2 v1.2",
+		"(e.g. 'example.com', regex used", "10.42.0.9 is unreachable", "Error from server: etcdserver: request timed out", "unable to lookup user: none", "run.sh --server htt…", "backup failed for [c-7xq2m-rl-4hd8k_2024-03-09T02:00:00Z]", "节点 CPU 架构，主机 centos7.9，服务器 rke2 v1.2",
 	} {
 		if got := redactor().Text(text); got != text {
 			t.Errorf("%q became %q", text, got)
