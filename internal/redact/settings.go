@@ -67,7 +67,7 @@ func findNamedValues(text string) []span {
 
 // mayHaveValue spares most words the cost of being classified.
 func mayHaveValue(name, rest string) bool {
-	rest = strings.TrimLeft(rest, "\\\"' \t")
+	rest = rest[quotesAndBlanks.end(rest, 0):]
 	return name[0] == '-' || strings.HasPrefix(rest, "=") || strings.HasPrefix(rest, ":") || strings.HasPrefix(rest, "：")
 }
 
@@ -205,5 +205,10 @@ func opensCollection(text string) bool {
 }
 
 func startsWithAny(text, set string) bool {
-	return text != "" && strings.IndexByte(set, text[0]) >= 0
+	for i := 0; text != "" && i < len(set); i++ {
+		if set[i] == text[0] {
+			return true
+		}
+	}
+	return false
 }

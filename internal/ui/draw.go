@@ -153,8 +153,12 @@ func (s *Screen) controls(v view.View) []string {
 	default:
 		rows = s.menu(v)
 	}
-	if s.notice == pasteIgnored {
+	switch s.notice {
+	case pasteIgnored:
 		say(view.Caution, msg.New("key.paste-ignored"))
+	case exportQueued:
+		say(view.Muted, msg.New("key.export-queued"))
+	default:
 	}
 	return rows
 }
@@ -209,6 +213,9 @@ func (s *Screen) footer(v view.View) string {
 		keys = []msg.Message{msg.New("key.stop"), msg.New("key.help"), msg.New("key.quit")}
 	case s.page.Input != nil:
 		keys = []msg.Message{msg.New("key.submit"), msg.New("key.cancel"), msg.New("key.quit-typing")}
+		if slices.Contains(s.page.Shortcuts, Export) {
+			keys = slices.Insert(keys, 2, msg.New("key.export-typing"))
+		}
 	default:
 		if keys = []msg.Message{msg.New("key.choose")}; !s.page.First {
 			keys = append(keys, msg.New("key.back"))
