@@ -86,15 +86,12 @@ var outOfMemory = Scenario{
 	Name:    "out-of-memory",
 	Summary: "the kernel's OOM killer strikes once, and then again and again",
 	Node:    image.Kubeadm,
-	stage:   func(r *run) { r.do("have the kernel kill a process", killForMemory) },
+	stage:   func(r *run) { r.do("have the kernel kill a process", "kill_for_memory") },
 	exercise: func(r *run) {
 		once := decode[report](r, []string{"diagnose", "--symptom", "kubelet"}, exitOK)
 		r.expect("one kill is only a warning", len(once.Warnings) == 1 && once.Warnings[0].Cause == "out-of-memory")
-		r.do("have it kill two more", killForMemory+killForMemory)
+		r.do("have it kill two more", "kill_for_memory; sleep 3; kill_for_memory")
 		r.check("the kernel has logged three", "(($(dmesg | grep -c 'Out of memory: Killed') >= 3))")
 		incident{symptom: "kubelet", cause: "out-of-memory", state: "files"}.diagnose(r)
 	},
 }
-
-// The victim is larger than any pod, so that the kernel picks it.
-const killForMemory = `choom -n 1000 -- dd if=/dev/zero of=/dev/null bs=200M &>/dev/null & sleep 10; echo f >/proc/sysrq-trigger; timeout 60 tail --pid $! -f /dev/null; `

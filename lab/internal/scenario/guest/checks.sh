@@ -65,6 +65,14 @@ swap_is() { prints "$1" swapon --show=NAME --noheadings; }
 kubelet_loops() { (($(systemctl show --property NRestarts --value kubelet) >= 2)); }
 node_not_ready_over() { kubectl get node "$(hostname)" -o 'jsonpath={.status.conditions[?(@.type=="Ready")].message}' | grep -e "$1"; }
 
+# kill_for_memory has the OOM killer strike once. Its victim is larger than any pod, so that the kernel picks it.
+kill_for_memory() {
+	choom -n 1000 -- dd if=/dev/zero bs=200M count=1 2>/dev/null > >(exec sleep 300 &>/dev/null) &
+	await 120 awk '$1 == "VmRSS:" {exit $2 < 190000}' "/proc/$!/status"
+	echo f >/proc/sysrq-trigger
+	await 60 test ! -e "/proc/$!" || { dmesg | tail -5 >&2; return 1; }
+}
+
 restart_kubelet() {
 	if systemctl --quiet is-active rke2-server; then
 		# RKE2 starts a new kubelet five seconds after the old one ends.
