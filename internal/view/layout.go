@@ -127,6 +127,10 @@ func spaces(n int) string { return strings.Repeat(" ", max(n, 0)) }
 
 // Wrap breaks text where Unicode allows, which in Chinese is nearly anywhere.
 func Wrap(text string, width int) []string {
+	// No character is wider than its bytes, and measuring a long line again after each word is slow.
+	if len(text) <= width {
+		return []string{strings.TrimRight(text, " ")}
+	}
 	var rows []string
 	row := ""
 	for _, word := range words(text) {

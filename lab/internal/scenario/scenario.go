@@ -98,6 +98,7 @@ var All = []Scenario{
 	notRoot,
 	dockerDown,
 	tuiChinese,
+	plantedSecrets,
 }
 
 // Bench is what a scenario runs on.

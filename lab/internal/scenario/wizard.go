@@ -107,7 +107,7 @@ func (r *run) save(name string, answers []string) {
 		return
 	}
 	const bundle = "/tmp/facts.json"
-	r.wizard(append([]string{"collect", "-o", bundle}, answers...), exitOK)
+	r.wizard(append([]string{"collect", "--keep-identities", "-o", bundle}, answers...), exitOK)
 	r.attempt("step", "record "+name, func() error {
 		facts, err := r.shell("cat " + bundle + "; rm " + bundle)
 		if err != nil {
