@@ -6,7 +6,7 @@ import (
 )
 
 func TestCausesAreWhole(t *testing.T) {
-	causes, remedies := make(map[CauseID]bool), make(map[string]bool)
+	causes := make(map[CauseID]bool)
 	for _, cause := range Causes() {
 		if causes[cause.ID] || cause.ID == "" {
 			t.Errorf("cause ID %q is empty or taken", cause.ID)
@@ -21,6 +21,7 @@ func TestCausesAreWhole(t *testing.T) {
 		if cause.Check != nil && !slices.Contains(cause.Symptom.Checks(), cause.Check) {
 			t.Errorf("the %s tree never runs %s, the check of %s", cause.Symptom, cause.Check.ID, cause.ID)
 		}
+		remedies := make(map[string]bool)
 		for _, remedy := range cause.Remedies {
 			if remedies[remedy.ID] || remedy.plan == nil {
 				t.Errorf("remedy %q is taken or has no plan", remedy.ID)

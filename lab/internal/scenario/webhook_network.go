@@ -52,7 +52,7 @@ var serviceProxyGone = Scenario{
 	Summary: "kube-proxy and its rules are gone, so the pod answers and its Service does not",
 	Node:    image.Webhook134,
 	stage: func(r *run) {
-		r.do("remove them", "systemctl stop kube-proxy; iptables -t nat -F KUBE-SERVICES; ss --kill dst 10.96.0.0/12")
+		r.do("remove them", "systemctl stop kube-proxy; iptables -t nat -F KUBE-SERVICES; conntrack -F")
 		r.await("admission fails", "admission_fails ''")
 	},
 	exercise: func(r *run) {
