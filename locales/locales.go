@@ -3,6 +3,7 @@ package locales
 
 import (
 	"embed"
+	"errors"
 	"io/fs"
 	"strings"
 	"sync"
@@ -67,22 +68,32 @@ func FromEnvironment(getenv func(string) string) Language {
 	return English
 }
 
-// Each catalogue is parsed when it is first needed, and has no fallback to the other.
-var localizers = map[Language]func() (*i18n.Localizer, error){
-	English: sync.OnceValues(English.load),
-	Chinese: sync.OnceValues(Chinese.load),
+// A catalogue has one message to a line, and no fallback to the other language. Only the lines
+// that are said get parsed: all of them would take a tenth of a diagnosis.
+var indexes = map[Language]func() map[string]string{
+	English: sync.OnceValue(English.index),
+	Chinese: sync.OnceValue(Chinese.index),
 }
 
-func (l Language) load() (*i18n.Localizer, error) {
-	bundle := i18n.NewBundle(language.MustParse(string(l)))
-	bundle.RegisterUnmarshalFunc("yaml", yaml.Unmarshal)
-	files, err := fs.Glob(catalogues, "*."+string(l)+".yaml")
+func (l Language) index() map[string]string {
+	lines := make(map[string]string)
+	files, _ := fs.Glob(catalogues, "*."+string(l)+".yaml") // they are embedded, so neither this nor reading fails
 	for _, file := range files {
-		if _, err := bundle.LoadMessageFileFS(catalogues, file); err != nil {
-			return nil, err
+		content, _ := catalogues.ReadFile(file)
+		for line := range strings.Lines(string(content)) {
+			id, text, _ := strings.Cut(line, ": ")
+			lines[id] = text
 		}
 	}
-	return i18n.NewLocalizer(bundle, string(l)), err
+	return lines
+}
+
+// text is a message's template.
+func (l Language) text(id string) (text string, err error) {
+	if err := yaml.Unmarshal([]byte(indexes[l]()[id]), &text); err != nil || text == "" {
+		return "", errors.Join(errors.New("no message "+id), err)
+	}
+	return text, nil
 }
 
 // Render fails on an unknown ID or a missing argument.
@@ -90,7 +101,7 @@ func (l Language) Render(m msg.Message) (string, error) {
 	if m.IsZero() {
 		return "", nil
 	}
-	localizer, err := localizers[l]()
+	text, err := l.text(m.ID)
 	if err != nil {
 		return "", err
 	}
@@ -98,10 +109,12 @@ func (l Language) Render(m msg.Message) (string, error) {
 	if args == nil {
 		args = map[string]string{}
 	}
-	return localizer.Localize(&i18n.LocalizeConfig{
-		MessageID: m.ID, TemplateData: args, TemplateParser: &template.TextParser{Option: "missingkey=error"},
+	return i18n.NewLocalizer(bundles[l], string(l)).Localize(&i18n.LocalizeConfig{
+		DefaultMessage: &i18n.Message{ID: m.ID, Other: text}, TemplateData: args, TemplateParser: &template.TextParser{Option: "missingkey=error"},
 	})
 }
+
+var bundles = map[Language]*i18n.Bundle{English: i18n.NewBundle(language.English), Chinese: i18n.NewBundle(language.MustParse(string(Chinese)))}
 
 // Untranslated opens the text of a message that could not be rendered.
 const Untranslated = "[[untranslated "

@@ -37,6 +37,9 @@ func catalogue(t *testing.T, language Language) map[string]string {
 			if _, twice := all[id]; twice {
 				t.Errorf("%s: %s is defined in two files", language, id)
 			}
+			if read, err := language.text(id); read != text {
+				t.Errorf("%s: %s is not on one line: %v", file, id, err)
+			}
 			all[id] = text
 		}
 	}

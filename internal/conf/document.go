@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync/atomic"
 )
 
 // document is parsed YAML, JSON or TOML. Its edits are checked by the caller.
@@ -64,11 +65,25 @@ func read(f Format, content []byte, key []string) (*node, error) {
 		return nil, errNoKey
 	}
 	_, body := cutBOM(content)
-	doc, err := parse(f, body)
-	if err != nil {
-		return nil, err
+	last := lastRead.Load()
+	if last == nil || last.format != f || last.content != string(body) {
+		doc, err := parse(f, body)
+		if err != nil {
+			return nil, err
+		}
+		last = &parsed{f, string(body), doc.tree()}
+		lastRead.Store(last)
 	}
-	return doc.tree().find(key), nil
+	return last.tree.find(key), nil
+}
+
+// lastRead spares parsing a file again for each of its keys. Its tree is never changed.
+var lastRead atomic.Pointer[parsed]
+
+type parsed struct {
+	format  Format
+	content string
+	tree    *node
 }
 
 func (n *node) find(key []string) *node {

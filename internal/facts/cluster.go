@@ -19,9 +19,8 @@ type Registration struct {
 	NotReady string `json:"not_ready,omitempty"`
 	// Namesake lists the Node's addresses when another machine, or an earlier boot, wrote its status.
 	Namesake []string `json:"namesake,omitempty"`
-	// Version is the kubelet's, as it said in this boot, Reported ago.
-	Version  string        `json:"version,omitempty"`
-	Reported time.Duration `json:"reported,omitempty"`
+	// Version is the kubelet's, as it said in this boot.
+	Version string `json:"version,omitempty"`
 	// Heartbeat is the age of the kubelet's lease; nil when it holds none.
 	Heartbeat *time.Duration `json:"heartbeat,omitempty"`
 }

@@ -45,6 +45,9 @@ func readPastedError(env Env) (Result, error) {
 }
 
 func pastedFindings(env Env) ([]Finding, error) {
+	if env.Answers[AnswerError] == "" {
+		return nil, nil
+	}
 	pasted, err := logs.Scan(strings.NewReader(env.Answers[AnswerError]), LogSignatures(), logs.Options{})
 	var findings []Finding
 	for _, a := range weigh([]logs.Result{pasted}) {

@@ -40,6 +40,11 @@ type DockerReader interface {
 	Close() error
 }
 
+// DockerOf connects for reading, given the state that Docker's unit was just seen in.
+func (h *Host) DockerOf(ctx context.Context, unit Unit) (DockerReader, error) {
+	return h.dialDocker(ctx, unit)
+}
+
 // Docker connects for reading.
 func (h *Host) Docker(ctx context.Context) (DockerReader, error) { return DialDocker(ctx, h) }
 
@@ -50,6 +55,10 @@ func DialDocker(ctx context.Context, h *Host) (*client.Client, error) {
 	if err != nil {
 		return nil, err
 	}
+	return h.dialDocker(ctx, unit)
+}
+
+func (h *Host) dialDocker(ctx context.Context, unit Unit) (*client.Client, error) {
 	if unit.Loaded && unit.Active != "active" && unit.Active != "reloading" {
 		return nil, &facts.Problem{Reason: facts.Down, Subject: "Docker", Detail: DockerUnit + ": " + unit.Active}
 	}

@@ -44,10 +44,7 @@ type candidate struct {
 // machine often keeps the files and units of an earlier one.
 func (l *Look) detect(ctx context.Context, _ facts.None) (facts.Node, error) {
 	n := l.machine()
-	// Asked early, so that a hung Docker and a hung systemd are waited for together.
-	go func() { _, _ = facts.DockerState.Ask(l, facts.None{}) }()
-
-	names := []string{kubeletUnit}
+	names := []string{kubeletUnit, node.DockerUnit}
 	for _, s := range supervisors() {
 		names = append(names, s.unit)
 	}

@@ -36,7 +36,11 @@ func isNodeContainer(image string, labels map[string]string) bool {
 }
 
 func (l *Look) docker(ctx context.Context, _ facts.None) (facts.DockerInfo, error) {
-	docker, err := l.Host.Docker(ctx)
+	unit, err := l.unit(ctx, node.DockerUnit)
+	if err != nil {
+		return facts.DockerInfo{}, err
+	}
+	docker, err := l.Host.DockerOf(ctx, unit)
 	if err != nil {
 		return facts.DockerInfo{}, err
 	}

@@ -35,7 +35,7 @@ func (l *Look) recentLog(ctx context.Context, source facts.LogSource) (facts.Log
 		return facts.Log{}, &facts.Problem{Reason: facts.Denied, Subject: "journalctl"}
 	default:
 		// A journal that is damaged, or stores nothing, may still forward to syslog.
-		if text, err = l.Host.Journal(ctx, source.Unit, recentLines); len(text) == 0 {
+		if text, err = l.journal(ctx, source.Unit); len(text) == 0 {
 			if forwarded := l.syslogOf(source.Unit); forwarded != nil {
 				text, err, since = forwarded, nil, now.Add(-l.Host.Uptime())
 			}
@@ -46,6 +46,22 @@ func (l *Look) recentLog(ctx context.Context, source facts.LogSource) (facts.Log
 	}
 	found, err := logs.Scan(bytes.NewReader(text), l.Signatures, logs.Options{Component: source.Component, Now: now})
 	return facts.Log{ReadAt: now.UTC(), Matches: slices.DeleteFunc(found.Matches, func(m logs.Match) bool { return m.Last.Before(since) })}, err
+}
+
+// journal reads little where that is enough: a service that stays up and keeps failing says so within minutes.
+func (l *Look) journal(ctx context.Context, name string) ([]byte, error) {
+	const fewLines, longEnough, staysUp = 300, 10 * time.Minute, 2 * time.Minute
+	if unit, _ := l.unit(ctx, name); unit.PID > 0 && l.age(unit.SinceBoot) >= staysUp {
+		text, err := l.Host.Journal(ctx, name, fewLines)
+		stamp, _, _ := strings.Cut(string(text[:min(len(text), 40)]), " ")
+		// systemd has written the zone with and without a colon.
+		for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05-0700"} {
+			if first, parseErr := time.Parse(layout, stamp); err != nil || len(text) == 0 || parseErr == nil && time.Since(first) >= longEnough {
+				return text, err
+			}
+		}
+	}
+	return l.Host.Journal(ctx, name, recentLines)
 }
 
 // syslogOf picks the lines of a unit's program, which follows the time and the host's name.

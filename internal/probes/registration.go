@@ -28,6 +28,8 @@ func (l *Look) nodeObject(ctx context.Context, query facts.NodeQuery) (facts.Reg
 	boot, _ := l.Host.ReadFile("/proc/sys/kernel/random/boot_id") // unread, it leaves the addresses to decide
 	if object.Status.NodeInfo.BootID != strings.TrimSpace(string(boot)) {
 		registration.Namesake = addressesOf(object)
+	} else if len(boot) > 0 {
+		registration.Version = object.Status.NodeInfo.KubeletVersion
 	}
 	for _, condition := range object.Status.Conditions {
 		if condition.Type != corev1.NodeReady {
@@ -35,9 +37,6 @@ func (l *Look) nodeObject(ctx context.Context, query facts.NodeQuery) (facts.Reg
 		}
 		if registration.Ready = condition.Status == corev1.ConditionTrue; !registration.Ready {
 			registration.NotReady = condition.Message
-		}
-		if len(boot) > 0 && object.Status.NodeInfo.BootID == strings.TrimSpace(string(boot)) {
-			registration.Version, registration.Reported = object.Status.NodeInfo.KubeletVersion, time.Since(condition.LastHeartbeatTime.Time).Round(time.Second)
 		}
 	}
 	lease, err := node.Fetch[coordinationv1.Lease](ctx, api, "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/"+query.Name, nil)
@@ -54,8 +53,10 @@ func (l *Look) nodeObject(ctx context.Context, query facts.NodeQuery) (facts.Reg
 // reportedVersion is what the running kubelet told the cluster, provided that its file is still
 // the one on disk. Starting a second kubelet to ask it costs a third of a healthy node's diagnosis.
 func (l *Look) reportedVersion(ctx context.Context, unit node.Unit, binary, kubeconfig string) string {
+	// A kubelet posts its status as it starts, so one that has run this long and holds its lease has done so.
+	const settled, lease = 2 * time.Minute, 40 * time.Second
 	name, issued := strings.CutPrefix(l.Host.ClientName(kubeconfig), "system:node:")
-	if !issued || !l.Host.SameFile(fmt.Sprintf("/proc/%d/exe", unit.PID), binary) {
+	if !issued || l.age(unit.SinceBoot) < settled || !l.Host.SameFile(fmt.Sprintf("/proc/%d/exe", unit.PID), binary) {
 		return ""
 	}
 	answer := make(chan facts.Registration, 1)
@@ -67,7 +68,7 @@ func (l *Look) reportedVersion(ctx context.Context, unit node.Unit, binary, kube
 	defer cancel()
 	select {
 	case registration := <-answer:
-		if registration.Reported >= 0 && registration.Reported < l.age(unit.SinceBoot) {
+		if registration.Ready && valueOr(registration.Heartbeat, lease) < lease {
 			return string(versionPattern.Find([]byte(registration.Version)))
 		}
 	case <-ctx.Done():

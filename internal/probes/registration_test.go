@@ -6,7 +6,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/nodetest"
@@ -20,10 +19,10 @@ func TestTheNodesVersionCountsOnlyIfThisVeryKubeletReportedIt(t *testing.T) {
 		ago           time.Duration
 		want          string
 	}{
-		"it did":                     {"this", "kubelet", time.Minute, reported},
-		"an earlier run did":         {"this", "kubelet", 11 * time.Hour, onDisk},
-		"another boot or host did":   {"other", "kubelet", time.Minute, onDisk},
-		"its file has been replaced": {"this", "kubelet (deleted)", time.Minute, onDisk},
+		"it did":                     {"this", "kubelet", -time.Hour, reported},
+		"it has stopped reporting":   {"this", "kubelet", time.Minute, onDisk},
+		"another boot or host did":   {"other", "kubelet", -time.Hour, onDisk},
+		"its file has been replaced": {"this", "kubelet (deleted)", -time.Hour, onDisk},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -33,8 +32,9 @@ func TestTheNodesVersionCountsOnlyIfThisVeryKubeletReportedIt(t *testing.T) {
 			n.Link(fmt.Sprintf("/proc/%d/exe", n.Unit(nodetest.KubeletUnit).PID), "../../usr/bin/"+c.running)
 			n.API.Put(nodetest.NodePath, &corev1.Node{Status: corev1.NodeStatus{
 				NodeInfo:   corev1.NodeSystemInfo{BootID: c.boot, KubeletVersion: reported},
-				Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, LastHeartbeatTime: metav1.NewTime(time.Now().Add(-c.ago))}},
+				Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}},
 			}})
+			n.API.RenewLease(c.ago)
 			if got := ask(t, n, facts.ThisNode, facts.None{}).Version; got != c.want {
 				t.Errorf("got %s, want %s", got, c.want)
 			}

@@ -59,11 +59,11 @@ func (l *Look) unit(ctx context.Context, name string) (node.Unit, error) {
 	return l.shared.units.get(name, func() (node.Unit, error) { return l.Host.Unit(ctx, name) })
 }
 
-// units reads several in one call, and spares later probes theirs.
+// units reads several in one call, and spares later probes theirs, or their wait on a hung systemd.
 func (l *Look) units(ctx context.Context, names ...string) (map[string]node.Unit, error) {
 	units, err := l.Host.Units(ctx, names...)
-	for name, unit := range units {
-		_, _ = l.shared.units.get(name, func() (node.Unit, error) { return unit, nil })
+	for _, name := range names {
+		_, _ = l.shared.units.get(name, func() (node.Unit, error) { return units[name], err })
 	}
 	return units, err
 }
