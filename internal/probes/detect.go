@@ -54,6 +54,10 @@ func (l *Look) detect(ctx context.Context, _ facts.None) (facts.Node, error) {
 	if err != nil {
 		n.Gaps = append(n.Gaps, *facts.ProblemOf("systemd", err))
 	}
+	ownUnit := l.kubeletUnitSighting(units[kubeletUnit])
+	if ownUnit == running {
+		l.askAhead(units[kubeletUnit])
+	}
 	docker, err := facts.DockerState.Ask(l, facts.None{})
 	if err != nil && !facts.Is(err, facts.Down) {
 		n.Gaps = append(n.Gaps, *facts.ProblemOf("Docker", err))
@@ -69,10 +73,7 @@ func (l *Look) detect(ctx context.Context, _ facts.None) (facts.Node, error) {
 	}
 	candidates = append(candidates,
 		candidate{l.rke1Sighting(docker), func(n *facts.Node) { l.layOutRKE1(n, docker) }},
-		candidate{
-			l.kubeletUnitSighting(units[kubeletUnit]),
-			func(n *facts.Node) { l.layOutKubeletUnit(ctx, n, units[kubeletUnit]) },
-		})
+		candidate{ownUnit, func(n *facts.Node) { l.layOutKubeletUnit(ctx, n, units[kubeletUnit]) }})
 	if best := slices.MaxFunc(candidates, func(a, b candidate) int { return int(a.sighting - b.sighting) }); best.sighting > unseen {
 		best.resolve(&n)
 		// A cloud provider or a suffix can rename the node; its certificate has the name that counts.

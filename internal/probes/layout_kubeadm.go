@@ -41,6 +41,15 @@ func (l *Look) kubeletKubeconfig(c command) string {
 	return own
 }
 
+// askAhead starts the slowest questions that a node with that kubelet will be asked, while detection goes on.
+func (l *Look) askAhead(unit node.Unit) {
+	go func() { _, _ = facts.RecentLog.Ask(l, l.logOf(kubeletUnit, unit)) }()
+	go func() { _, _ = l.ownRegistration(l.kubeletKubeconfig(l.unitCommand(unit))) }()
+	if l.Kubeconfig == "" && l.Host.Exists(kubeadmAdmin) {
+		go func() { _, _ = facts.Webhooks.Ask(l, facts.Credentials{Kubeconfig: kubeadmAdmin}) }()
+	}
+}
+
 // layOutKubeletUnit covers kubeadm, and any installer that gives the kubelet a unit of its own.
 func (l *Look) layOutKubeletUnit(ctx context.Context, n *facts.Node, unit node.Unit) {
 	n.Distribution = facts.OtherKubelet
@@ -54,9 +63,7 @@ func (l *Look) layOutKubeletUnit(ctx context.Context, n *facts.Node, unit node.U
 	if arguments := c.effective(); len(arguments) > 0 && path.Base(arguments[0].Text) == "kubelet" {
 		n.Kubelet.Binary = arguments[0].Text
 	}
-	// Every walk reads the log, which is slow, so that starts now.
-	log, kubeconfig := l.logOf(kubeletUnit, unit), l.kubeletKubeconfig(c)
-	go func() { _, _ = facts.RecentLog.Ask(l, log) }()
+	kubeconfig := l.kubeletKubeconfig(c)
 	if n.Version = l.reportedVersion(ctx, unit, n.Kubelet.Binary, kubeconfig); n.Version == "" {
 		n.Version = l.version(ctx, cmp.Or(n.Kubelet.Binary, "kubelet"))
 	}
@@ -64,7 +71,7 @@ func (l *Look) layOutKubeletUnit(ctx context.Context, n *facts.Node, unit node.U
 	service := facts.Service{Unit: kubeletUnit}
 	n.Layout = facts.Layout{
 		Kubelet:    service,
-		KubeletLog: log,
+		KubeletLog: l.logOf(kubeletUnit, unit),
 		Kubeconfig: kubeconfig,
 		Runtime:    l.kubeletRuntime(c, n.Version),
 	}

@@ -50,18 +50,26 @@ func (l *Look) nodeObject(ctx context.Context, query facts.NodeQuery) (facts.Reg
 	return registration, nil
 }
 
+// ownRegistration asks about the Node that a kubeconfig's certificate names, if it names one.
+func (l *Look) ownRegistration(kubeconfig string) (facts.Registration, error) {
+	name, issued := strings.CutPrefix(l.Host.ClientName(kubeconfig), "system:node:")
+	if !issued {
+		return facts.Registration{}, nil
+	}
+	return facts.NodeObject.Ask(l, facts.NodeQuery{Credentials: facts.Credentials{Kubeconfig: kubeconfig}, Name: name})
+}
+
 // reportedVersion is what the running kubelet told the cluster, provided that its file is still
 // the one on disk. Starting a second kubelet to ask it costs a third of a healthy node's diagnosis.
 func (l *Look) reportedVersion(ctx context.Context, unit node.Unit, binary, kubeconfig string) string {
 	// A kubelet posts its status as it starts, so one that has run this long and holds its lease has done so.
 	const settled, lease = 2 * time.Minute, 40 * time.Second
-	name, issued := strings.CutPrefix(l.Host.ClientName(kubeconfig), "system:node:")
-	if !issued || l.age(unit.SinceBoot) < settled || !l.Host.SameFile(fmt.Sprintf("/proc/%d/exe", unit.PID), binary) {
+	if l.age(unit.SinceBoot) < settled || !l.Host.SameFile(fmt.Sprintf("/proc/%d/exe", unit.PID), binary) {
 		return ""
 	}
 	answer := make(chan facts.Registration, 1)
 	go func() {
-		registration, _ := facts.NodeObject.Ask(l, facts.NodeQuery{Credentials: facts.Credentials{Kubeconfig: kubeconfig}, Name: name})
+		registration, _ := l.ownRegistration(kubeconfig)
 		answer <- registration
 	}()
 	ctx, cancel := l.part(ctx, 0.05)

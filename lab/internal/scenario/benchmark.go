@@ -17,7 +17,11 @@ var benchmark = Scenario{
 	Name:    "benchmark",
 	Summary: "a diagnosis of every flow against one kubectl get pods -A",
 	Node:    image.Kubeadm,
-	stage:   awaitHealth,
+	stage: func(r *run) {
+		awaitHealth(r)
+		// For its first two minutes a kubelet may be in a crash loop, and the wizard looks harder.
+		r.await("the kubelet has been up for over two minutes", "bash -c '(($(ps -o etimes= -C kubelet) > 125))'")
+	},
 	exercise: func(r *run) {
 		var wizard, kubectl costs
 		r.attempt("run", fmt.Sprintf("both in turn, once to warm up and then %d times", benchmarkRounds), func() error {
