@@ -72,7 +72,9 @@ func wantBothLanguages(t *testing.T, s *session.Session, report flows.Report) {
 		lines := v.Report(report)
 		for _, finding := range report.Findings {
 			for _, option := range finding.Options {
-				lines = append(lines, v.Preview(option.Plan)...)
+				if option.Err == nil { // one that asks or is refused has no plan to show
+					lines = append(lines, v.Preview(option.Plan)...)
+				}
 			}
 		}
 		post, err := transcript.Write(transcript.Request{Logs: []session.Log{s.Log()}, Language: language})

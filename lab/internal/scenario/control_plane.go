@@ -21,3 +21,20 @@ var manifestMoved = Scenario{
 		in.undo(r, "the files are byte for byte the broken ones", broken, "--confirm", "k8s-master-01")
 	},
 }
+
+var apiServerStopped = Scenario{
+	Name:    "api-server-stopped",
+	Summary: "the kube-apiserver container was stopped",
+	Node:    image.RKE1,
+	stage: func(r *run) {
+		r.do("stop it", "docker stop kube-apiserver")
+		r.await("the API server is gone", "refused 127.0.0.1:6443")
+	},
+	exercise: func(r *run) {
+		in := incident{symptom: "join", cause: "control-plane-down", state: "files"}
+		in.diagnose(r, "server-unreachable")
+		in.fix(r)
+		r.await("the API server is ready", "kubectl get --raw /readyz")
+		in.settle(r)
+	},
+}

@@ -46,6 +46,20 @@ var swapOn = Scenario{
 	},
 }
 
+var swapTolerated = Scenario{
+	Name:    "swap-tolerated",
+	Summary: "a swap file is active, and the operator chooses to keep it",
+	Node:    image.Kubeadm,
+	stage:   swapOn.stage,
+	exercise: func(r *run) {
+		in, broken := swapIncident, r.observe("files")
+		r.wizard(in.fixArgs("--yes", "--remedy", "tolerate-swap"), exitOK)
+		r.check("the swap is still on", "swap_is /swap.img")
+		r.check("the kubelet renews its lease", "lease_renewed")
+		in.undo(r, "the files are byte for byte the broken ones", broken)
+	},
+}
+
 var kernelDefaults = Scenario{
 	Name:    "kernel-defaults",
 	Summary: "a sysctl differs under protectKernelDefaults",

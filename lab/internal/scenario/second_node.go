@@ -43,6 +43,53 @@ func joinAndStayQuiet(r *run) {
 	joined.staysQuietOverReboot(r)
 }
 
+func joinWorker(r *run) {
+	inviteWorker(r)
+	r.do("kubeadm join", "bash "+joinCommand)
+	r.await("the node is Ready", "node_is True")
+}
+
+var workerIPWrong = Scenario{
+	Name:    "node-ip-wrong",
+	Summary: "a worker's --node-ip is an address that it does not have",
+	Node:    image.Unjoined134,
+	Peer:    image.Kubeadm134,
+	stage: func(r *run) {
+		joinWorker(r)
+		r.do("give it another address", "echo KUBELET_EXTRA_ARGS=--node-ip=10.0.3.99 >/etc/default/kubelet; systemctl restart kubelet")
+		r.await("the kubelet does not find it", "kubelet_logged 'not found in the host'")
+	},
+	exercise: func(r *run) {
+		in, broken := incident{symptom: "join", cause: "node-ip-wrong", flags: []string{"--answer", "address=10.0.3.11"}, state: "files"}, r.observe("files")
+		in.diagnose(r)
+		in.fix(r)
+		r.check("the kubelet runs with its own", "kubelet_has_flag --node-ip=10.0.3.11")
+		r.check("it renews its lease", "lease_renewed")
+		in.undo(r, "the files are byte for byte the broken ones", broken)
+	},
+}
+
+var workerClockWrong = Scenario{
+	Name:    "clock-set",
+	Summary: "a worker's clock is a day before the cluster's certificates",
+	Node:    image.Unjoined134,
+	Peer:    image.Kubeadm134,
+	stage: func(r *run) {
+		joinWorker(r)
+		r.do("set its clock back", `date --set "$(openssl x509 -in /etc/kubernetes/pki/ca.crt -noout -startdate | cut -d= -f2) 1 day ago"`)
+		r.await("kubectl refuses the API server's certificate", "fails_with 'not yet valid' kubectl get nodes")
+	},
+	exercise: func(r *run) {
+		in := incident{symptom: "join", cause: "clock-skew", state: "files"}
+		in.diagnose(r)
+		r.wizard(in.fixArgs("--yes"), exitUsage)
+		r.wizard(in.fixArgs("--yes", "--answer", "clock=server"), exitOK)
+		r.check("the clock is within a minute of the server's", `theirs=$(curl --silent --insecure --head https://10.0.3.10:6443/ | sed -n 's/^date: //Ip'); `+
+			`apart=$(($(date +%s) - $(date --date "$theirs" +%s))); ((apart * apart < 3600))`)
+		r.check("the kubelet renews its lease", "lease_renewed")
+	},
+}
+
 // inviteWorker gives a node that has not joined its join command, and the lab's checks there a way to the cluster.
 func inviteWorker(r *run) {
 	r.fromPeer("get a join command from the control plane", "kubeadm token create --print-join-command", joinCommand)
