@@ -20,7 +20,7 @@ var benchmark = Scenario{
 	stage: func(r *run) {
 		awaitHealth(r)
 		// For its first two minutes a kubelet may be in a crash loop, and the wizard looks harder.
-		r.await("the kubelet has been up for over two minutes", "bash -c '(($(ps -o etimes= -C kubelet) > 125))'")
+		r.await("the kubelet has been up for over two minutes", "kubelet_settled")
 	},
 	exercise: func(r *run) {
 		var wizard, kubectl costs

@@ -31,6 +31,7 @@ var cniRemoved = Scenario{
 	stage: func(r *run) {
 		r.do("remove it", "rm /etc/cni/net.d/10-bridge.conflist")
 		r.await("the Node is not Ready", "node_not_ready_over NetworkPluginNotReady")
+		r.await("the kubelet is past the time that an add-on may take to start", "kubelet_settled")
 	},
 	exercise: func(r *run) {
 		incident{symptom: "kubelet", cause: "cni-not-ready", state: "files; units"}.diagnose(r)
