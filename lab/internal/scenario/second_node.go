@@ -90,9 +90,19 @@ var workerClockWrong = Scenario{
 	},
 }
 
+// signedJoinCommand makes tokens until one is signed. The signer does not try again after a
+// failure, which its first request can be in a machine that was restored hours after it was saved.
+const signedJoinCommand = `. /opt/lab/base/lib.sh
+signed() {
+	kubeadm token create --print-join-command >/tmp/join && sleep 3 &&
+		kubectl -n kube-public get configmap cluster-info -o yaml | grep "jws-kubeconfig-$(grep -Po -e '--token \K\w+' /tmp/join)"
+}
+await 90 signed || { tail -n 20 /var/log/pods/*controller-manager*/*/*.log >&2; exit 1; }
+cat /tmp/join`
+
 // inviteWorker gives a node that has not joined its join command, and the lab's checks there a way to the cluster.
 func inviteWorker(r *run) {
-	r.fromPeer("get a join command from the control plane", "kubeadm token create --print-join-command", joinCommand)
+	r.fromPeer("get a join command from the control plane", vm.Quote("bash", "-c", signedJoinCommand), joinCommand)
 	r.fromPeer("get the lab's kubeconfig", "cat /opt/lab/admin.conf", "/opt/lab/admin.conf")
 	r.await("the control plane does not know the node", "node_absent")
 }

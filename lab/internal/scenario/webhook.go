@@ -97,7 +97,7 @@ var webhookFlapping = Scenario{
 var orphanedWebhook = Scenario{
 	Name:    "webhook-orphaned",
 	Summary: "one of a configuration's two webhooks calls a Service that was uninstalled",
-	Node:    image.Webhook134,
+	Node:    image.Kubeadm,
 	stage:   func(r *run) { r.do("add the configuration", "add_webhooks policies configmaps gone rancher-webhook") },
 	exercise: func(r *run) {
 		in, broken := webhookIncident("webhook-service-missing"), r.observe("webhook_entries")

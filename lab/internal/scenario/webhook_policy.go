@@ -9,7 +9,7 @@ import (
 var webhookDeadlock = Scenario{
 	Name:    "webhook-deadlock",
 	Summary: "the webhook checks every new pod, and its own is deleted",
-	Node:    image.Webhook134,
+	Node:    image.Kubeadm,
 	stage: func(r *run) {
 		r.do("have it check pods, and delete its own", "add_webhooks pods pods rancher-webhook; kubectl -n cattle-system delete pod --all")
 		r.await("no new one can be created", "prints ReplicaFailure kubectl -n cattle-system get replicaset -o 'jsonpath={.items[0].status.conditions[0].type}'")
@@ -81,7 +81,7 @@ var webhookCertExpired = Scenario{
 var webhookCAMismatch = Scenario{
 	Name:    "webhook-ca-mismatch",
 	Summary: "one configuration has another CA's caBundle",
-	Node:    image.Webhook134,
+	Node:    image.Kubeadm,
 	stage: func(r *run) {
 		r.do("give it the cluster's CA", `kubectl patch validatingwebhookconfiguration rancher.cattle.io --type json -p `+
 			`"[{\"op\": \"replace\", \"path\": \"/webhooks/0/clientConfig/caBundle\", \"value\": \"$(base64 -w0 /etc/kubernetes/pki/ca.crt)\"}]"`)
