@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"embed"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -60,8 +61,8 @@ func (b *Builder) Build(ctx context.Context, layer *Layer) (vm.Snapshot, error) 
 		parent.LANHost = cmp.Or(layer.options.LANHost, parent.LANHost)
 		inputs = append(inputs, fmt.Sprint(layer.options))
 	}
-	if layer.release != "" {
-		inputs = append(inputs, layer.release)
+	if layer.release+layer.etcd != "" {
+		inputs = append(inputs, layer.release, layer.etcd)
 	}
 	saved, err := b.cached(layer.Name, digest(inputs...), func(dir string) error { return b.setUp(ctx, layer, parent, files, dir) })
 	if err != nil {
@@ -119,10 +120,8 @@ func (b *Builder) setUp(ctx context.Context, layer *Layer, parent vm.Snapshot, f
 			return err
 		}
 	}
-	if layer.release != "" {
-		if err := b.installRelease(ctx, machine, layer.release); err != nil {
-			return err
-		}
+	if err := errors.Join(b.installKubernetes(ctx, machine, layer.release), b.installEtcd(ctx, machine, layer.etcd)); err != nil {
+		return err
 	}
 	if err := machine.Unpack(ctx, files); err != nil {
 		return err

@@ -16,8 +16,8 @@ type Layer struct {
 	like string
 	// options add to the parent's. New kernel arguments reboot the machine before setup.
 	options vm.Options
-	// release is a Kubernetes version whose programs, with a newer etcd, replace those in /opt/lab/bin.
-	release string
+	// release is a Kubernetes version, and etcd a directory under etcd/, whose programs replace those in /opt/lab/bin.
+	release, etcd string
 }
 
 // Kubernetes is the version that the layer's programs have.
@@ -41,7 +41,7 @@ var (
 	kubeadmImages  = &Layer{Name: "kubeadm-images", parent: base}
 	kubeadmCluster = &Layer{Name: "kubeadm-cluster", parent: kubeadmImages}
 
-	kubeadm134Images = &Layer{Name: "kubeadm-1.34-images", parent: base, release: "1.34.3"}
+	kubeadm134Images = &Layer{Name: "kubeadm-1.34-images", parent: base, release: "1.34.3", etcd: "3.6"}
 
 	rke1Images = &Layer{Name: "rke1-images", parent: base, standIns: []standIn{{"confd", "amd64"}, {"confd", "arm"}}}
 	rke1Common = &Layer{Name: "rke1-common", parent: rke1Images}

@@ -10,17 +10,35 @@ import (
 	"k8s-wizard/lab/internal/vm"
 )
 
-// installRelease puts a Kubernetes release and the etcd of etcd/go.mod in the guest's /opt/lab/bin.
-func (b *Builder) installRelease(ctx context.Context, machine *vm.Machine, version string) error {
-	programs, err := host.FetchKubernetes(ctx, version, filepath.Join(b.Cache.Scratch, "kubernetes-"+version))
+// installKubernetes puts a release's programs in the guest's /opt/lab/bin.
+func (b *Builder) installKubernetes(ctx context.Context, machine *vm.Machine, version string) error {
+	if version == "" {
+		return nil
+	}
+	dir, err := host.FetchKubernetes(ctx, version, filepath.Join(b.Cache.Scratch, "kubernetes-"+version))
 	if err != nil {
 		return err
 	}
-	if err := host.GoBuild(ctx, filepath.Join(b.Module, "etcd"), "go.etcd.io/etcd/server/v3", "amd64", filepath.Join(programs, "etcd")); err != nil {
-		return err
+	return installPrograms(ctx, machine, dir, "kubelet", "kubeadm", "kubectl", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kube-proxy")
+}
+
+// installEtcd does the same for the etcd that etcd/<minor>/go.mod pins.
+func (b *Builder) installEtcd(ctx context.Context, machine *vm.Machine, minor string) error {
+	if minor == "" {
+		return nil
 	}
-	for _, name := range []string{"kubelet", "kubeadm", "kubectl", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kube-proxy", "etcd"} {
-		content, err := os.ReadFile(filepath.Join(programs, name))
+	dir := filepath.Join(b.Cache.Scratch, "etcd-"+minor)
+	for program, module := range map[string]string{"etcd": "server", "etcdctl": "etcdctl", "etcdutl": "etcdutl"} {
+		if err := host.GoBuild(ctx, filepath.Join(b.Module, "etcd", minor), "go.etcd.io/etcd/"+module+"/v3", "amd64", filepath.Join(dir, program)); err != nil {
+			return err
+		}
+	}
+	return installPrograms(ctx, machine, dir, "etcd", "etcdctl", "etcdutl")
+}
+
+func installPrograms(ctx context.Context, machine *vm.Machine, dir string, names ...string) error {
+	for _, name := range names {
+		content, err := os.ReadFile(filepath.Join(dir, name))
 		if err != nil {
 			return err
 		}
