@@ -106,3 +106,6 @@ cause.subnet-overlap.next: "Find the overlapping routes, then move Docker's bip 
 guide.agent-find: "On that host, find the agent's container and read its log:"
 guide.agent-before-restore: "Reconnect it before any restore: Rancher leaves out a host that it cannot reach."
 problem.throttled: "{{.subject}} is turning requests away as too many"
+distribution.etcd: "etcd"
+problem.busy: "{{.subject}} keeps changing while it is read"
+guide.etcd-alone: "This host runs etcd and no kubelet. Here, run:"

@@ -106,3 +106,6 @@ cause.subnet-overlap.next: "找出重叠的路由，然后调整 Docker 的 bip 
 guide.agent-find: "在那台主机上找到 agent 容器并查看其日志："
 guide.agent-before-restore: "先让 agent 重新连上，再从快照恢复：连不上的主机会被 Rancher 跳过。"
 problem.throttled: "{{.subject}} 因请求过多而拒绝服务"
+distribution.etcd: "etcd"
+problem.busy: "{{.subject}} 在读取过程中不断变化"
+guide.etcd-alone: "本机只运行 etcd，没有 kubelet。在本机请运行："

@@ -204,13 +204,17 @@ func TestEveryComputedIDHasText(t *testing.T) {
 	for _, flaw := range []facts.Flaw{facts.FileAbsent, facts.FileUnusable, facts.NotAPair} {
 		messages = append(messages, msg.New("evidence.flaw."+string(flaw), "path", "p", "owner", "o"))
 	}
-	for _, key := range []string{flows.AnswerToken, flows.AnswerServerAddress, flows.AnswerClock, flows.AnswerUninstalled} {
+	for _, key := range []string{flows.AnswerToken, flows.AnswerServerAddress, flows.AnswerClock, flows.AnswerUninstalled,
+		flows.AnswerSnapshot, flows.AnswerOthersStopped, flows.AnswerBackupDir, flows.AnswerEtcdPeer} {
 		messages = append(messages, (&flows.Question{Key: key}).Prompt())
 	}
 	for _, state := range []facts.SnapshotState{facts.SnapshotSound, facts.SnapshotUnsealed, facts.SnapshotCorrupt, "unread"} {
-		messages = append(messages, msg.New("evidence.snapshot."+string(state), "name", "n", "size", "s", "time", "t"))
+		messages = append(messages, msg.New("evidence.snapshot."+string(state), "name", "n", "size", "s", "time", "t"), msg.New("snapshot.checksum."+string(state)))
 	}
-	for _, d := range []facts.Distribution{facts.NoKubernetes, facts.Kubeadm, facts.RKE1, facts.RKE2, facts.K3s, facts.OtherKubelet} {
+	for _, fit := range []facts.TokenFit{facts.TokenFits, facts.TokenDiffers, facts.NoToken} {
+		messages = append(messages, msg.New("snapshot.token."+string(fit)), msg.New("evidence.snapshot.other-token", "name", "n", "size", "s", "time", "t"))
+	}
+	for _, d := range []facts.Distribution{facts.NoKubernetes, facts.Kubeadm, facts.RKE1, facts.RKE2, facts.K3s, facts.OtherKubelet, facts.EtcdAlone} {
 		messages = append(messages, msg.New("distribution."+string(d)))
 	}
 	for _, incident := range demo.Incidents() {

@@ -13,6 +13,7 @@ import (
 	"k8s-wizard/internal/joincmd"
 	"k8s-wizard/internal/logs"
 	"k8s-wizard/internal/msg"
+	"k8s-wizard/internal/view"
 )
 
 const maxAnswerBytes = 1 << 20
@@ -41,6 +42,9 @@ func (a *app) readAnswers() (map[string]string, error) {
 		}
 		if answers[key] = strings.TrimSpace(value); answers[key] == "" {
 			return nil, msg.Fail("error.answer-empty", "key", key)
+		}
+		if key == flows.AnswerSnapshot || key == flows.AnswerBackupDir {
+			answers[key] = absolute(answers[key])
 		}
 	}
 	if pasted, given := answers[flows.AnswerJoin]; given {
@@ -75,10 +79,24 @@ func (a *app) readAnswerFile(path string) (string, error) {
 	return text, nil
 }
 
-// needText asks for an answer that is not one of a list.
-func needText(question *flows.Question) error {
-	if flows.HoldsSecret(question.Key) {
-		return msg.Fail("error.answer-needed", "answer", question.Key+"=@FILE")
+// needAnswer puts a fix's question, and says how to answer it.
+func (a *app) needAnswer(question *flows.Question) error {
+	lines := a.view.Question(question)
+	for i, note := range question.Notes {
+		lines = append(lines, view.Line{Indent: 2, Bullet: "-", Text: question.Choices[i]}, view.Line{Indent: 4, Style: view.Muted, Text: a.say(note)})
 	}
-	return msg.Fail("error.answer-needed", "answer", question.Key+"=VALUE")
+	a.warn(lines...)
+	var answers []string
+	for _, choice := range question.Choices {
+		answers = append(answers, question.Key+"="+choice)
+	}
+	switch {
+	case flows.HoldsSecret(question.Key):
+		return msg.Fail("error.answer-needed", "answer", question.Key+"=@FILE")
+	case question.Open:
+		return msg.Fail("error.answer-needed", "answer", question.Key+"=PATH")
+	case len(answers) > 1:
+		return needChoice("--answer", answers)
+	}
+	return msg.Fail("error.answer-needed", "answer", append(answers, question.Key+"=VALUE")[0])
 }

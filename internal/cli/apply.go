@@ -72,10 +72,8 @@ func (a *app) carryOut(s *session.Session, p plan.Plan, flags consentFlags, find
 	if a.wantsJSON() {
 		return printJSON(a, a.view.FixJSON(repair))
 	}
-	var onward []view.Line
-	if record.Undoable() {
-		onward = []view.Line{a.view.Line(view.Plain, msg.New("outcome.undo-with", "command", a.view.Wizard("undo", record.ID)))}
-	} else if p.OnlyCopies() {
+	onward := a.waysOn(record)
+	if p.OnlyCopies() {
 		onward = a.view.NextSteps(finding)
 	}
 	a.print(append([]view.Line{{}}, view.Sections(a.view.Outcome(repair), onward)...)...)

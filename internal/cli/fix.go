@@ -6,12 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"k8s-wizard/internal/facts"
-	"k8s-wizard/internal/fixes"
 	"k8s-wizard/internal/flows"
 	"k8s-wizard/internal/msg"
 	"k8s-wizard/internal/plan"
-	"k8s-wizard/internal/session"
 	"k8s-wizard/internal/view"
 )
 
@@ -59,7 +56,7 @@ func (a *app) fixCommand() *cobra.Command {
 			a.warn(append(a.view.Finding(finding), view.Line{})...)
 			return a.refuse(unplanned, a.noRemedy(finding))
 		}
-		option, err := pickOption(finding, remedy)
+		option, err := a.pickOption(finding, remedy)
 		if err != nil {
 			return err
 		}
@@ -102,7 +99,7 @@ func pickFinding(report flows.Report, cause flows.CauseID, target string) (flows
 	return matching[0], true, nil
 }
 
-func pickOption(finding flows.Finding, remedy string) (flows.Option, error) {
+func (a *app) pickOption(finding flows.Finding, remedy string) (flows.Option, error) {
 	var remedies []string
 	for _, option := range finding.Options {
 		remedies = append(remedies, option.Remedy)
@@ -114,14 +111,7 @@ func pickOption(finding flows.Finding, remedy string) (flows.Option, error) {
 		}
 	}
 	if question, asks := errors.AsType[*flows.Question](finding.Options[i].Err); asks {
-		var answers []string
-		for _, choice := range question.Choices {
-			answers = append(answers, question.Key+"="+choice)
-		}
-		if len(answers) == 0 {
-			return flows.Option{}, needText(question)
-		}
-		return flows.Option{}, needChoice("--answer", answers)
+		return flows.Option{}, a.needAnswer(question)
 	}
 	return finding.Options[i], nil
 }
@@ -156,38 +146,4 @@ func (a *app) nothingToFix(p plan.Plan, report flows.Report) error {
 		outcome = nil
 	}
 	return a.printUnapplied(p, view.NotFound, outcome)
-}
-
-func (a *app) undoCommand() *cobra.Command {
-	var consent consentFlags
-	cmd := &cobra.Command{Use: "undo [ID]", Short: a.say(msg.New("command.undo")), Args: arguments(0, 1)}
-	a.consentFlags(cmd, &consent)
-	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		s, err := a.session(false)
-		if err != nil {
-			return err
-		}
-		if reason := s.ReadOnly(); !reason.IsZero() {
-			return a.refuse(plan.Plan{}, &msg.Error{Message: reason})
-		}
-		p, err := s.PlanUndo(a.ctx, append(args, "")[0])
-		if unknown, isUnknown := errors.AsType[*fixes.UnknownFixError](err); isUnknown {
-			return msg.Fail("error.no-such-fix", "id", unknown.ID)
-		} else if err != nil {
-			return a.refuse(p, facts.Explain(err))
-		}
-		a.joinSessionOf(s, p.Undoes)
-		return a.carryOut(s, p, consent, flows.Finding{})
-	}
-	return cmd
-}
-
-// joinSessionOf files an undo with its fix, so that one export tells the whole story.
-func (a *app) joinSessionOf(s *session.Session, fixID string) {
-	records, _ := s.History() // the undo was planned from these
-	if i, err := fixes.Pick(records, fixID); err == nil {
-		if log, err := a.store().Load(records[i].Session); err == nil {
-			s.Resume(log)
-		}
-	}
 }

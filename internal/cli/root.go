@@ -58,7 +58,7 @@ func (a *app) rootCommand() *cobra.Command {
 	}
 
 	root.AddCommand(a.demoCommand(), a.diagnoseCommand(), a.explainCommand(), a.causesCommand(), a.fixCommand(),
-		a.historyCommand(), a.undoCommand(), a.exportCommand(), a.redactCommand(), a.collectCommand(), a.compareCommand())
+		a.historyCommand(), a.undoCommand(), a.finishCommand(), a.snapshotsCommand(), a.exportCommand(), a.redactCommand(), a.collectCommand(), a.compareCommand())
 	root.SetHelpCommand(&cobra.Command{Use: "help", Hidden: true, RunE: func(_ *cobra.Command, args []string) error {
 		topic, _, _ := root.Find(args) // an unknown topic gets the root's help
 		return topic.Help()

@@ -42,7 +42,7 @@ func (a *app) engine() *fixes.Engine {
 }
 
 func (a *app) prober() (*probes.Prober, error) {
-	prober := &probes.Prober{Host: a.Host, Signatures: flows.Signatures(), Timeout: a.timeout, Kubeconfig: absolute(a.kubeconfig)}
+	prober := &probes.Prober{Host: a.Host, Signatures: flows.Signatures(), Timeout: a.timeout, Kubeconfig: absolute(a.kubeconfig), StateDir: a.state()}
 	if prober.Kubeconfig != "" {
 		if _, err := a.Host.Trust(prober.Kubeconfig); err != nil {
 			return nil, facts.Explain(err)
@@ -104,6 +104,7 @@ func (a *app) warnUnsaved(s *session.Session) {
 
 // walk diagnoses, saying on a terminal that it is at work.
 func (a *app) walk(s *session.Session, symptom flows.Symptom) (flows.Report, bool) {
+	a.warnUnfinished(s)
 	if isTerminal(a.Stderr) {
 		a.warn(a.view.Line(view.Muted, msg.New("walk.checking")))
 	}

@@ -32,9 +32,10 @@ var (
 		string(facts.Certificates), string(facts.Checkpoints), string(facts.ClusterTraces), string(facts.DockerOnDisk), string(facts.Filesystems),
 		string(facts.InotifyUse), string(facts.LargestUsers), string(facts.Listeners), string(facts.PodLogs), string(facts.PortHolders),
 		string(facts.RecentLog), string(facts.RunningPods), string(facts.ShrinkableLogs), string(facts.Snapshots),
+		string(facts.StraySnapshots), string(facts.SnapshotCheck), string(facts.SnapshotContents), string(facts.EtcdStore), string(facts.EtcdKeys), string(facts.RoomAt),
 		// The checks already say who answers.
 		string(facts.APIServer), string(facts.APIVersion), string(facts.Dial), string(facts.DryRun), string(facts.EtcdHealth), string(facts.NodeObject),
-		string(facts.ServiceState),
+		string(facts.ServiceState), string(facts.EtcdStatus), string(facts.EtcdPeer),
 	}
 	// roleKinds hold parts that a node has only in some roles.
 	roleKinds = []string{string(facts.ThisNode), string(facts.DockerState), string(facts.EtcdData), string(facts.ClusterRanges), string(facts.StaticPods)}

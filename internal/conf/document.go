@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"sync/atomic"
 )
 
@@ -86,9 +87,12 @@ type parsed struct {
 	tree    *node
 }
 
+// find takes a number for a place in a list.
 func (n *node) find(key []string) *node {
 	for _, name := range key {
-		if n = n.fields[name]; n == nil {
+		if i, err := strconv.Atoi(name); err == nil && i >= 0 && i < len(n.items) {
+			n = n.items[i]
+		} else if n = n.fields[name]; n == nil {
 			return nil
 		}
 	}

@@ -37,6 +37,7 @@ type placed struct {
 type service struct {
 	specifiers       *strings.Replacer
 	oneshot          bool
+	user, group      string
 	commands         []placed
 	environmentFiles []placed
 	variables        map[string]placed
@@ -75,6 +76,12 @@ func ServiceEnvironment(units []File, readFile func(path string) ([]byte, error)
 	return variables, nil
 }
 
+// ServiceUser is whom the same service runs as; nothing for root.
+func ServiceUser(units []File) (user, group string) {
+	s := readService(units)
+	return s.user, s.group
+}
+
 func readService(units []File) *service {
 	s := &service{variables: map[string]placed{}}
 	for i, unit := range units {
@@ -104,6 +111,10 @@ func (s *service) apply(setting placed) {
 	switch setting.name {
 	case "Type":
 		s.oneshot = setting.value.String() == "oneshot"
+	case "User":
+		s.user = setting.value.String()
+	case "Group":
+		s.group = setting.value.String()
 	case "ExecStart":
 		s.commands = appendOrReset(s.commands, setting)
 	case "EnvironmentFile":

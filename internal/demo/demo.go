@@ -113,6 +113,10 @@ func (p *player) PlanUndo(_ context.Context, id string) (plan.Plan, error) {
 	return records[i].Plan.Undo(records[i].ID, traces), nil
 }
 
+func (*player) PlanFinish(context.Context, string) (plan.Plan, error) {
+	return plan.Plan{}, msg.Fail("refuse.nothing-to-finish")
+}
+
 func (p *player) Apply(_ context.Context, work plan.Plan, hooks fixes.Hooks) (fixes.Record, error) {
 	if work.Remedy != p.remedy {
 		return fixes.Record{}, msg.Fail("refuse.not-recorded")

@@ -2,20 +2,85 @@ package facts
 
 import "time"
 
-// Questions about etcd. None opens its database or takes a lock.
+// Questions put to etcd's members. None makes a proposal, so none is written to their logs.
 const (
-	EtcdHealth    Kind[EtcdEndpoint, Health]    = "etcd-health"
-	EtcdData      Kind[string, DataDir]         = "etcd-data"
-	Snapshots     Kind[string, []Snapshot]      = "snapshots"
-	SnapshotCheck Kind[string, SnapshotVerdict] = "snapshot-check"
+	EtcdHealth Kind[EtcdEndpoint, Health]       = "etcd-health"
+	EtcdStatus Kind[EtcdEndpoint, MemberStatus] = "etcd-status"
+	EtcdKeys   Kind[KeyQuery, int64]            = "etcd-keys"
+	// EtcdPeer asks the peer port, which answers even where a member without quorum serves no client.
+	EtcdPeer Kind[EtcdEndpoint, PeerView] = "etcd-peer"
 )
 
-// EtcdEndpoint is a member's health URL and the files that open it.
+// Etcd is where this node's etcd member keeps its things.
+type Etcd struct {
+	// Service runs etcd; for a static pod it is the kubelet's.
+	Service   Service `json:"service"`
+	StaticPod bool    `json:"static_pod,omitempty"`
+	// Manifest is where a static pod's belongs. ManifestAt is where it was read, if it is not there.
+	Manifest   string `json:"manifest,omitempty"`
+	ManifestAt string `json:"manifest_at,omitempty"`
+	// Absent is set when the manifest is out of its place.
+	Absent bool `json:"absent,omitempty"`
+	// Image is the one that etcd runs in. Binary is set instead where it has a unit of its own.
+	Image  string `json:"image,omitempty"`
+	Binary string `json:"binary,omitempty"`
+	Owner  Owner  `json:"owner,omitzero"`
+
+	Name    string       `json:"member_name,omitempty"`
+	DataDir string       `json:"data_dir"`
+	Health  EtcdEndpoint `json:"health"`
+	Client  EtcdEndpoint `json:"client,omitzero"`
+	// Peer has the URL that it advertises, and Binds the one that it listens on.
+	Peer  EtcdEndpoint `json:"peer,omitzero"`
+	Binds string       `json:"binds,omitempty"`
+	Quota int64        `json:"quota,omitempty"`
+	// Initial are the members that it looks for when it starts without data. InitialCluster is only the place that lists them.
+	Initial        []Member `json:"initial,omitempty"`
+	InitialCluster Setting  `json:"initial_cluster,omitzero"`
+	InitialState   Setting  `json:"initial_state,omitzero"`
+	// JoinsAt is the server at which RKE2 or k3s would join instead.
+	JoinsAt string `json:"joins_at,omitempty"`
+
+	// CertDir holds the certificates without which the data is of no use, and Keep lists what else it needs.
+	CertDir     string   `json:"cert_dir,omitempty"`
+	Keep        []string `json:"keep,omitempty"`
+	SnapshotDir string   `json:"snapshot_dir,omitempty"`
+	// Installed is when its CA was written.
+	Installed time.Time `json:"installed,omitzero"`
+	// Managed is set where Rancher decides the membership.
+	Managed bool `json:"managed,omitempty"`
+	// MayBeNew is set where a member that has yet to start or join would have no data.
+	MayBeNew bool `json:"may_be_new,omitempty"`
+	// ResetSetting names a setting that would found a new cluster at the next start.
+	ResetSetting string `json:"reset_setting,omitempty"`
+	// Problem is set when etcd's own settings could not be read, so the paths are defaults.
+	Problem *Problem `json:"problem,omitempty"`
+}
+
+// Owner is the user that a program runs as.
+type Owner struct {
+	UID int `json:"uid"`
+	GID int `json:"gid"`
+}
+
+// EtcdEndpoint is one of a member's URLs and the files that open it.
 type EtcdEndpoint struct {
 	URL      string `json:"url"`
 	CAFile   string `json:"ca_file,omitempty"`
 	CertFile string `json:"cert_file,omitempty"`
 	KeyFile  string `json:"key_file,omitempty"`
+}
+
+// At is another member's URL, opened with the same files.
+func (e EtcdEndpoint) At(url string) EtcdEndpoint {
+	e.URL = url
+	return e
+}
+
+// KeyQuery counts one key at a member, or with none all of them.
+type KeyQuery struct {
+	Member EtcdEndpoint `json:"member"`
+	Key    string       `json:"key,omitempty"`
 }
 
 // Health is a member's own word on its state.
@@ -25,36 +90,45 @@ type Health struct {
 	Detail    string `json:"detail,omitempty"`
 }
 
-// DataDir is an etcd data directory, as its file names show it.
-type DataDir struct {
-	HasWAL    bool      `json:"has_wal"`
-	DBSize    int64     `json:"db_size,omitempty"`
-	LastWrite time.Time `json:"last_write,omitzero"`
-	// Unmounted is a mount point above it that fstab declares and that is not mounted.
-	Unmounted string `json:"unmounted,omitempty"`
+// Member is an entry of a member list. One that has never started has no name.
+type Member struct {
+	ID        string `json:"id,omitempty"`
+	Name      string `json:"member_name,omitempty"`
+	PeerURL   string `json:"peer_url"`
+	ClientURL string `json:"client_url,omitempty"`
+	Learner   bool   `json:"learner,omitempty"`
 }
 
-// Snapshot is a file in a snapshot directory.
-type Snapshot struct {
-	Path     string    `json:"path"`
-	Size     int64     `json:"size"`
-	Modified time.Time `json:"modified"`
+// MemberStatus is what a client port says. Unless it is Serving, Error is all there is.
+type MemberStatus struct {
+	Listening bool   `json:"listening"`
+	Serving   bool   `json:"serving"`
+	Error     string `json:"error,omitempty"`
+
+	ID      string `json:"id,omitempty"`
+	Cluster string `json:"cluster,omitempty"`
+	Leader  string `json:"leader,omitempty"`
+	// Quorum is set when a read that needs a majority has just succeeded.
+	Quorum   bool     `json:"quorum,omitempty"`
+	Version  string   `json:"version,omitempty"`
+	Size     int64    `json:"size,omitempty"`
+	InUse    int64    `json:"in_use,omitempty"`
+	Index    uint64   `json:"index,omitempty"`
+	Revision int64    `json:"revision,omitempty"`
+	Alarms   []Alarm  `json:"alarms,omitempty"`
+	Members  []Member `json:"members,omitempty"`
 }
 
-// SnapshotState is how a snapshot fared against its checksum.
-type SnapshotState string
+// Alarm is NOSPACE or CORRUPT, and the member that it is about.
+type Alarm struct {
+	ID   string `json:"id,omitempty"`
+	Name string `json:"alarm"`
+}
 
-const (
-	SnapshotSound SnapshotState = "sound"
-	// SnapshotUnsealed has no checksum trailer: a copied database, or one cut short.
-	SnapshotUnsealed SnapshotState = "unsealed"
-	SnapshotCorrupt  SnapshotState = "corrupt"
-)
-
-// SnapshotVerdict is the result of reading a snapshot to its end.
-type SnapshotVerdict struct {
-	State SnapshotState `json:"state"`
-	// Entry is the database's name inside a zip.
-	Entry  string `json:"entry,omitempty"`
-	Detail string `json:"detail,omitempty"`
+// PeerView is what a peer port says. One that Answers may still refuse to say anything.
+type PeerView struct {
+	Answers bool     `json:"answers"`
+	Error   string   `json:"error,omitempty"`
+	Cluster string   `json:"cluster,omitempty"`
+	Members []Member `json:"members,omitempty"`
 }

@@ -20,6 +20,8 @@ type Layout struct {
 	APIProxy string `json:"api_proxy,omitempty"`
 	// Etcd is nil on a node that is no etcd member.
 	Etcd *Etcd `json:"etcd,omitempty"`
+	// SQLite is the file in which a k3s server without etcd keeps the cluster.
+	SQLite string `json:"sqlite,omitempty"`
 }
 
 // Service is a systemd unit or a Docker container. Exactly one field is set.
@@ -54,24 +56,6 @@ type Runtime struct {
 	Shim string `json:"shim,omitempty"`
 	// Dockershim is set when the kubelet talks to Docker without cri-dockerd.
 	Dockershim bool `json:"dockershim,omitempty"`
-}
-
-// Etcd is where this node's etcd member keeps its things.
-type Etcd struct {
-	// Service runs etcd; for a static pod it is the kubelet's.
-	Service   Service      `json:"service"`
-	StaticPod bool         `json:"static_pod,omitempty"`
-	DataDir   string       `json:"data_dir"`
-	Health    EtcdEndpoint `json:"health"`
-	// CertDir holds the certificates without which the data is of no use.
-	CertDir     string `json:"cert_dir,omitempty"`
-	SnapshotDir string `json:"snapshot_dir,omitempty"`
-	// MayBeNew is set where a member that has yet to start or join would have no data.
-	MayBeNew bool `json:"may_be_new,omitempty"`
-	// ResetSetting names a setting that would found a new cluster at the next start.
-	ResetSetting string `json:"reset_setting,omitempty"`
-	// Problem is set when etcd's own settings could not be read, so the paths are defaults.
-	Problem *Problem `json:"problem,omitempty"`
 }
 
 // Credentials say how to reach the Kubernetes API. They hold paths, never keys.

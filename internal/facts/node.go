@@ -22,6 +22,8 @@ const (
 	K3s          Distribution = "k3s"
 	// OtherKubelet is a kubelet unit that some other installer set up.
 	OtherKubelet Distribution = "other"
+	// EtcdAlone is a host with an etcd unit and no kubelet.
+	EtcdAlone Distribution = "etcd"
 )
 
 // Role is a job this node does in its cluster.

@@ -18,6 +18,7 @@ const (
 	Down        Reason = "down"
 	TimedOut    Reason = "timed-out"
 	Throttled   Reason = "throttled"
+	Busy        Reason = "busy"
 	Unsafe      Reason = "unsafe"
 	Unsupported Reason = "unsupported"
 	NotRecorded Reason = "not-recorded"
@@ -26,7 +27,7 @@ const (
 
 // Reasons lists every Reason.
 func Reasons() []Reason {
-	return []Reason{Denied, Missing, Malformed, Down, TimedOut, Throttled, Unsafe, Unsupported, NotRecorded, Failed}
+	return []Reason{Denied, Missing, Malformed, Down, TimedOut, Throttled, Busy, Unsafe, Unsupported, NotRecorded, Failed}
 }
 
 // Problem is what turns a check into "could not check".

@@ -44,11 +44,13 @@ type Container struct {
 	// ControlPlaneHosts is nginx-proxy's CP_HOSTS. No other variable is kept.
 	ControlPlaneHosts []string `json:"control_plane_hosts,omitempty"`
 	// Mounts maps a path inside the container to its path on the host.
-	Mounts        map[string]string `json:"mounts,omitempty"`
-	HostsFile     string            `json:"hosts_file,omitempty"`
-	StorageDriver string            `json:"storage_driver,omitempty"`
-	PID           int               `json:"pid,omitempty"`
-	Process       Process           `json:"process"`
+	Mounts map[string]string `json:"mounts,omitempty"`
+	// User is Docker's user:group, and empty for the image's own.
+	User          string  `json:"runs_as,omitempty"`
+	HostsFile     string  `json:"hosts_file,omitempty"`
+	StorageDriver string  `json:"storage_driver,omitempty"`
+	PID           int     `json:"pid,omitempty"`
+	Process       Process `json:"process"`
 }
 
 // ImageIs reports whether image is that repository, in any registry and of any tag.

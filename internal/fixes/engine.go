@@ -33,6 +33,8 @@ type Hooks struct {
 	Progress func(Record)
 	// Ready reports whether what a step waits for has come about.
 	Ready func(context.Context, plan.Await) bool
+	// Open fails unless what a gate asks for holds now.
+	Open func(context.Context, plan.Gate) error
 	// Secret gives the secret that a handle names, or nothing. It may be nil.
 	Secret func(handle string) string
 }
@@ -45,15 +47,21 @@ func (e *Engine) Apply(ctx context.Context, p plan.Plan, hooks Hooks) (Record, e
 		return Record{}, err
 	}
 	defer unlock()
-	if err := e.recheck(ctx, p, hooks); err != nil {
+	r := &run{Engine: e, progress: hooks.Progress, secrets: hooks.Secret, ready: hooks.Ready, gateOpen: hooks.Open}
+	if r.record, err = e.recheck(ctx, p, hooks); err != nil {
 		return Record{}, err
 	}
-	r := &run{Engine: e, record: NewRecord("", hooks.Session, p), progress: hooks.Progress, secrets: hooks.Secret, ready: hooks.Ready}
-	if err := e.open(&r.record); err != nil {
+	if p.Finishes == "" {
+		err = e.open(&r.record)
+	} else {
+		r.record.Format, r.record.State, r.record.Failure = JournalFormat, Applying, nil
+		err = e.save(r.record)
+	}
+	if err != nil {
 		return Record{}, err
 	}
 	r.report()
-	change.DiscardPartials(e.safeguardDir())
+	change.DiscardPartials(e.safeguardDir(plan.Safeguard{}))
 
 	switch err := r.steps(ctx); {
 	case err != nil:
@@ -77,20 +85,25 @@ func (e *Engine) Apply(ctx context.Context, p plan.Plan, hooks Hooks) (Record, e
 	return r.record, nil
 }
 
-func (e *Engine) recheck(ctx context.Context, p plan.Plan, hooks Hooks) error {
-	var err error
-	if p.Undoes != "" {
+// recheck returns the record to go on with.
+func (e *Engine) recheck(ctx context.Context, p plan.Plan, hooks Hooks) (record Record, err error) {
+	record = NewRecord("", hooks.Session, p)
+	switch {
+	case p.Undoes != "":
 		p, err = e.planUndo(ctx, e.settledJournals(), p.Undoes)
-	} else {
+	case p.Finishes != "":
+		record, err = e.unfinished(ctx, e.settledJournals(), p.Finishes)
+		p = record.rest()
+	default:
 		err = e.rehearse(ctx, p, hooks.Secret)
 	}
 	if err == nil {
 		err = hooks.Recheck(p)
 	}
 	if ctx.Err() != nil {
-		return msg.Fail("refuse.cancelled")
+		return record, msg.Fail("refuse.cancelled")
 	}
-	return err
+	return record, err
 }
 
 // rehearse works out every step before the first one acts, so that a thing which
@@ -102,7 +115,7 @@ func (e *Engine) rehearse(ctx context.Context, p plan.Plan, secrets secrets) err
 		var err error
 		switch {
 		case step.Edit != nil:
-			_, _, err = e.prepare(ctx, *step.Edit, secrets)
+			_, _, err = e.prepare(ctx, e.beforeParking(*step.Edit, p.Steps[:i]), secrets)
 		case step.MoveAside != nil && stopsFirst(p.Steps[:i]): // what holds it open may yet end
 		case step.MoveAside != nil:
 			err = e.Machine.CanMove(step.MoveAside.Path)
@@ -119,7 +132,14 @@ func (e *Engine) rehearse(ctx context.Context, p plan.Plan, secrets secrets) err
 		case step.Truncate != nil:
 			err = e.canTruncate(*step.Truncate)
 		case step.Safeguard != nil && i > 0: // nothing is stopped for a copy that would be refused
-			err = e.Machine.HasRoom(*step.Safeguard, e.StateDir)
+			var need int64
+			if need, err = e.Machine.SafeguardNeeds(ctx, *step.Safeguard); err == nil {
+				err = e.Machine.EnsureRoom(e.safeguardDir(*step.Safeguard), need, step.Safeguard.KeepFree)
+			}
+		case step.Rebuild != nil:
+			err = e.canRebuild(ctx, p, *step.Rebuild)
+		case step.Swap != nil && step.Swap.Back != nil:
+			err = e.Machine.CanSwap(*step.Swap, *step.Swap.Back)
 		}
 		if err != nil {
 			return err
@@ -128,6 +148,21 @@ func (e *Engine) rehearse(ctx context.Context, p plan.Plan, secrets secrets) err
 	return nil
 }
 
+// beforeParking is the edit of a manifest, where that still lies until an earlier step holds its pod.
+func (e *Engine) beforeParking(edit plan.Edit, earlier []plan.Step) plan.Edit {
+	for _, step := range earlier {
+		if step.Hold == nil {
+			continue
+		}
+		for _, manifest := range step.Hold.Manifests {
+			if facts.Parked(manifest) == edit.File.Path && e.Machine.Exists(manifest) {
+				edit.File.Path = manifest
+			}
+		}
+	}
+	return edit
+}
+
 func stopsFirst(earlier []plan.Step) bool {
-	return slices.ContainsFunc(earlier, func(s plan.Step) bool { return s.Control != nil && s.Control.Verb == plan.Stop })
+	return slices.ContainsFunc(earlier, func(s plan.Step) bool { return s.Hold != nil || s.Control != nil && s.Control.Verb == plan.Stop })
 }

@@ -10,7 +10,7 @@ import (
 
 // JournalFormat is the version of the journal that this build writes. It rises with each new
 // kind of step, which an older reader would pass over and call undone.
-const JournalFormat = 3
+const JournalFormat = 4
 
 // State is where a fix stands.
 type State string
@@ -68,7 +68,12 @@ type Entry struct {
 	Kept []plan.KeptFile `json:"kept,omitempty"`
 	// Evidence is the file that holds a log's tail or a command's output.
 	Evidence string `json:"evidence,omitempty"`
-	// Percent is a safeguard's progress, which only matters while it runs.
+	// Inode is that of the directory which was live before a swap, and Wanted that of the one to be. Zero is none.
+	Inode  uint64 `json:"inode,omitempty"`
+	Wanted uint64 `json:"wanted,omitempty"`
+	// Owners are who had a data directory's files.
+	Owners []plan.Ownership `json:"owners,omitempty"`
+	// Percent is a copy's progress, which only matters while it runs.
 	Percent int `json:"-"`
 }
 
@@ -99,7 +104,9 @@ func NewRecord(id, session string, p plan.Plan) Record {
 // Undoable reports whether the fix still stands and can be reversed.
 func (r Record) Undoable() bool {
 	p := r.Plan
-	if !slices.ContainsFunc(r.Steps, func(e Entry) bool { return e.State != Finished }) {
+	if commit := p.Commit(); commit >= 0 && !r.Steps[commit].mayHaveActed() {
+		p.Steps = p.Steps[:commit]
+	} else if !slices.ContainsFunc(r.Steps, func(e Entry) bool { return e.State != Finished }) {
 		p = p.Net()
 	}
 	return p.Undoable() && r.State != Undone && r.State != RolledBack && r.State != Applying

@@ -18,6 +18,7 @@ type run struct {
 	progress func(Record)
 	secrets  secrets
 	ready    func(context.Context, plan.Await) bool
+	gateOpen func(context.Context, plan.Gate) error
 }
 
 func (r *run) report() {
@@ -38,11 +39,13 @@ func (r *run) commit() error {
 // steps runs to the end even if ctx is cancelled: half a fix is worse than a whole one.
 func (r *run) steps(ctx context.Context) error {
 	var failure error
+	begun := false
 	for i, step := range r.record.Plan.Steps {
-		if failure != nil && !step.Always {
+		entry := &r.record.Steps[i]
+		if (failure != nil || entry.State == Finished) && (!step.Always || !begun) {
 			continue
 		}
-		entry := &r.record.Steps[i]
+		begun = true
 		err := r.step(ctx, i)
 		if err == nil {
 			entry.State = Finished
@@ -66,7 +69,7 @@ func (r *run) fail(ctx context.Context, cause error) {
 
 func (r *run) onlyFilesChanged() bool {
 	for i, step := range r.record.Plan.Steps {
-		onlyReads := step.Test != nil || step.Await != nil || step.Safeguard != nil || step.Run != nil && step.Run.Evidence
+		onlyReads := step.Test != nil || step.Await != nil || step.Safeguard != nil || step.Gate != nil || step.Rebuild != nil || step.Run != nil && step.Run.Evidence
 		if r.record.Steps[i].mayHaveActed() && step.Edit == nil && step.MoveAside == nil && !onlyReads {
 			return false
 		}

@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"strconv"
 
-	"k8s-wizard/internal/msg"
+	"k8s-wizard/internal/node/change"
 	"k8s-wizard/internal/plan"
 )
 
@@ -26,6 +26,8 @@ func (r *run) step(ctx context.Context, i int) error {
 	defer cancel()
 	// These have something to save before they begin.
 	switch step := r.record.Plan.Steps[i]; {
+	case step.Recovers():
+		return r.etcdStep(ctx, i)
 	case step.Edit != nil:
 		return r.edit(bounded, i)
 	case step.MoveAside != nil:
@@ -69,16 +71,21 @@ func (r *run) act(ctx context.Context, i int) error {
 	case step.DeletePod != nil:
 		return entry.answered(r.Machine.DeletePod(bounded, *step.DeletePod))
 	case step.Safeguard != nil:
-		return r.safeguard(ctx, *step.Safeguard, entry)
+		return r.safeguard(r.cancellable(ctx, i), *step.Safeguard, entry)
 	}
 	return errors.New("a step of an unknown kind")
 }
 
-func (e *Engine) safeguardDir() string { return filepath.Join(e.StateDir, "safeguard") }
+func (e *Engine) safeguardDir(s plan.Safeguard) string {
+	if s.Into != "" {
+		return e.Machine.Path(filepath.Join(s.Into, s.Folder()))
+	}
+	return filepath.Join(e.StateDir, s.Folder())
+}
 
 // newCopyDir is named after the fix, and never after an earlier copy.
-func (r *run) newCopyDir() string {
-	first := filepath.Join(r.safeguardDir(), r.record.ID)
+func (r *run) newCopyDir(s plan.Safeguard) string {
+	first := filepath.Join(r.safeguardDir(s), r.record.ID)
 	dir := first
 	for n := 2; ; n++ {
 		if _, err := os.Lstat(dir); err != nil {
@@ -88,22 +95,14 @@ func (r *run) newCopyDir() string {
 	}
 }
 
-// safeguard only copies, so it can be cancelled.
 func (r *run) safeguard(ctx context.Context, s plan.Safeguard, entry *Entry) error {
-	dest := r.newCopyDir()
-	err := r.Machine.Safeguard(ctx, s, dest, func(done, total int64) {
-		if percent := int(100 * done / max(total, 1)); percent != entry.Percent {
-			entry.Percent = percent
-			r.report()
-		}
-	})
-	switch {
-	case err == nil:
+	change.DiscardPartials(r.safeguardDir(s))
+	dest := r.newCopyDir(s)
+	err := r.Machine.Safeguard(ctx, s, dest, r.meter(entry))
+	if err == nil {
 		entry.Copy = dest
-	case ctx.Err() != nil:
-		return msg.Fail("refuse.cancelled")
 	}
-	return err
+	return orCancelled(ctx, err)
 }
 
 func (r *run) edit(ctx context.Context, i int) error {

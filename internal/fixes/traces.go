@@ -11,14 +11,14 @@ import (
 // fall between the two. It refuses where someone else has changed a thing since.
 func (e *Engine) traces(ctx context.Context, record Record) ([]plan.Trace, error) {
 	traces := make([]plan.Trace, len(record.Steps))
-	filesChanged := false
+	filesChanged, dataChanged := false, false
 	for i, entry := range record.Steps {
 		step, trace := record.Plan.Steps[i], &traces[i]
-		*trace = plan.Trace{Backup: entry.Backup, SHA256: entry.SHA256, Aside: entry.Aside, Was: entry.Was}
+		*trace = plan.Trace{Backup: entry.Backup, SHA256: entry.SHA256, Aside: entry.Aside, Was: entry.Was, Inode: entry.Inode, Owners: entry.Owners}
 		var err error
 		switch {
-		case filesChanged && step.Rereads():
-			// Even if the fix never got this far, a reboot or a crash may have loaded the edit since.
+		case filesChanged && step.Rereads(), dataChanged && step.Release != nil:
+			// Even if the fix never got this far, a reboot or a crash may have loaded the change since.
 			trace.Happened = true
 		case !entry.mayHaveActed():
 		case len(entry.Kept) > 0:
@@ -30,6 +30,7 @@ func (e *Engine) traces(ctx context.Context, record Record) ([]plan.Trace, error
 		if err != nil {
 			return nil, err
 		}
+		dataChanged = dataChanged || trace.Happened && (step.Swap != nil || step.Own != nil || step.BeforeUndo != nil)
 		if step.Edit != nil || step.MoveAside != nil || len(entry.Kept) > 0 {
 			filesChanged = filesChanged || trace.Happened || entry.State == Finished
 		}
@@ -72,6 +73,12 @@ func (e *Engine) inEffect(ctx context.Context, step plan.Step, entry Entry) (boo
 		return e.Machine.Deleted(ctx, *step.Delete)
 	case step.MoveAside != nil:
 		return e.moved(*step.MoveAside, entry)
+	case step.Gate != nil:
+		return entry.State == Finished, nil
+	case step.Swap != nil:
+		return e.Machine.Inode(step.Swap.Live) != entry.Inode, nil
+	case step.Place != nil:
+		return e.Machine.Exists(step.Place.To), nil
 	case step.Sysctl != nil:
 		return e.sysctlSet(*step.Sysctl, entry)
 	case step.Run != nil && step.Run.Undo != nil && step.Run.Done != nil:

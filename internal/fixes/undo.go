@@ -68,6 +68,9 @@ func (e *Engine) reversal(ctx context.Context, record Record) (plan.Plan, error)
 		return plan.Plan{}, err
 	}
 	undo := record.Plan.Undo(record.ID, traces)
+	if slices.ContainsFunc(undo.Steps, plan.Step.Recovers) { // a disk that turned out empty has nothing to copy
+		undo.Steps = slices.DeleteFunc(undo.Steps, func(s plan.Step) bool { return s.Safeguard != nil && !e.Machine.Exists(s.Safeguard.Closed) })
+	}
 	if err := e.rehearse(ctx, undo, nil); err != nil {
 		return plan.Plan{}, err
 	}

@@ -30,12 +30,26 @@ const (
 	AnswerAbandoned = "abandoned"
 	// AnswerUninstalled names a webhook's Service once the operator declares its program removed for good.
 	AnswerUninstalled = "uninstalled"
+	// AnswerSnapshot is the path of a snapshot, or of a directory to choose from.
+	AnswerSnapshot = "snapshot"
+	// AnswerOthersStopped is yes once the operator states that no other etcd member runs.
+	AnswerOthersStopped = "others-stopped"
+	// AnswerBackupDir is a directory for the safety copy, on a disk with room.
+	AnswerBackupDir = "backup-dir"
+	// AnswerEtcdPeer is the address of another etcd member, where this one knows of none.
+	AnswerEtcdPeer = "etcd-peer"
 )
 
 // AnswerKeys lists every question.
 func AnswerKeys() []string {
-	return []string{AnswerError, AnswerAddress, AnswerAbandoned, AnswerJoin, AnswerToken, AnswerServerAddress, AnswerMirror, AnswerClock, AnswerUninstalled}
+	return []string{
+		AnswerError, AnswerAddress, AnswerAbandoned, AnswerJoin, AnswerToken, AnswerServerAddress, AnswerMirror, AnswerClock, AnswerUninstalled,
+		AnswerSnapshot, AnswerOthersStopped, AnswerBackupDir, AnswerEtcdPeer,
+	}
 }
+
+// AskedEachTime lists the answers that hold for one fix only.
+func AskedEachTime() []string { return []string{AnswerSnapshot, AnswerOthersStopped} }
 
 // HoldsSecret reports whether an answer must stay out of arguments and of all that is saved.
 func HoldsSecret(key string) bool { return key == AnswerJoin || key == AnswerToken }
@@ -78,7 +92,9 @@ type Check struct {
 	Advisory bool
 	// anywhere is set on a check that also runs where no Kubernetes is installed.
 	anywhere bool
-	run      func(Env) (Result, error)
+	// withoutKubelet is set on one that also runs on a host that has only etcd.
+	withoutKubelet bool
+	run            func(Env) (Result, error)
 }
 
 // Result is what a check saw.
@@ -102,7 +118,7 @@ type Result struct {
 // Run never fails: a missing fact becomes "could not check".
 func (c *Check) Run(env Env) Result {
 	result := notApplicable()
-	if env.Node.Distribution != facts.NoKubernetes || c.anywhere || c == pastedErrorCheck || c == rancherLogCheck {
+	if c.runsOn(env.Node.Distribution) {
 		var err error
 		if result, err = c.run(env); err != nil {
 			result = Result{Status: CouldNotCheck, Problem: facts.ProblemOf(c.ID, err)}
@@ -110,6 +126,18 @@ func (c *Check) Run(env Env) Result {
 	}
 	result.Check, result.Advisory = c.ID, result.Advisory || c.Advisory
 	return result
+}
+
+func (c *Check) runsOn(distribution facts.Distribution) bool {
+	switch {
+	case c == pastedErrorCheck || c == rancherLogCheck:
+		return true
+	case distribution == facts.NoKubernetes:
+		return c.anywhere
+	case distribution == facts.EtcdAlone:
+		return c.withoutKubelet || c == joinCheck
+	}
+	return true
 }
 
 // Title says what holds when the check passes.

@@ -37,7 +37,7 @@ var dockerDataRootChanged = &Cause{
 var etcdContainerMissing = &Cause{
 	ID: EtcdContainerMissing, Symptom: Etcd, Check: componentsCheck,
 	Explains:   []CauseID{ServerUnreachable},
-	Remedies:   []Remedy{{ID: "safeguard", plan: safeguardEtcd}},
+	Remedies:   []Remedy{safeguardRemedy},
 	signatures: etcdContainerMissingLines,
 	inspect:    []string{"docker", "info"},
 	guide: func(env Env, _ Finding) []Instruction {
@@ -162,17 +162,4 @@ func restoreDataRoot(env Env, _ Finding) (plan.Plan, error) {
 		p.BeforeUndo = []plan.Step{plan.Do(plan.Stop, etcd.Service), {Safeguard: &plan.Safeguard{Closed: etcd.DataDir}}, resume}
 	}
 	return p, err
-}
-
-func safeguardEtcd(env Env, _ Finding) (plan.Plan, error) {
-	etcd := env.Node.Layout.Etcd
-	if etcd.Problem != nil {
-		return plan.Plan{}, etcd.Problem
-	}
-	data, err := facts.EtcdData.Ask(env, etcd.DataDir)
-	copied := plan.Safeguard{Others: []string{etcd.CertDir, etcd.SnapshotDir}}
-	if data.HasWAL || data.DBSize > 0 {
-		copied.Closed = etcd.DataDir
-	}
-	return plan.Plan{Why: msg.New("why.safeguard"), Risk: plan.Safe, Steps: []plan.Step{{Safeguard: &copied}}}, err
 }

@@ -14,7 +14,7 @@ import (
 
 const imageCollectedLine = "kubelet-image-collected"
 
-var diskCheck = &Check{ID: "disks-have-room", run: checkDisks}
+var diskCheck = &Check{ID: "disks-have-room", withoutKubelet: true, run: checkDisks}
 
 var diskFull = &Cause{
 	ID: DiskFull, Symptom: Kubelet, Check: diskCheck,

@@ -2,6 +2,7 @@ package flows
 
 import (
 	"path"
+	"slices"
 	"time"
 
 	"github.com/docker/go-units"
@@ -12,32 +13,35 @@ import (
 )
 
 var (
-	etcdDataCheck    = &Check{ID: "etcd-data", run: onEtcdHost(checkEtcdData)}
-	etcdProcessCheck = &Check{ID: "etcd-running", run: onEtcdHost(checkEtcdProcess)}
-	etcdServingCheck = &Check{ID: "etcd-serving", run: onEtcdHost(checkEtcdServing)}
+	etcdProcessCheck = etcdCheck("etcd-running", checkEtcdProcess)
+	etcdServingCheck = etcdCheck("etcd-serving", checkEtcdServing)
+	// etcdAPICheck only verifies a recovery.
+	etcdAPICheck = &Check{ID: "api-reads-etcd", run: checkAPIReadsEtcd}
 )
 
-var etcdDataMissing = &Cause{
-	ID: EtcdDataMissing, Symptom: Etcd, Check: etcdDataCheck,
-	Explains:   []CauseID{ServerUnreachable},
-	signatures: etcdDataMissingLines,
-	guide: func(env Env, _ Finding) []Instruction {
-		steps := []Instruction{advise(msg.New("guide.do-not-start-etcd"))}
-		if data, _ := facts.EtcdData.Ask(env, env.Node.Layout.Etcd.DataDir); data.Unmounted != "" {
-			return append(steps, advise(msg.New("guide.mount"), "mount", data.Unmounted))
-		}
-		return append(steps, advise(msg.New("guide.find-etcd-disk"), "lsblk", "-f"), advise(msg.New("guide.rejoin-or-restore")))
-	},
-}
+// withoutEtcd are the symptoms of a member that does not serve.
+var withoutEtcd = []CauseID{EtcdStopped, EtcdQuorumLost, ControlPlaneDown, ServerUnreachable}
 
 var etcdStopped = &Cause{
 	ID: EtcdStopped, Symptom: Etcd, Check: etcdProcessCheck,
 	Explains:   []CauseID{ServerUnreachable},
 	Remedies:   []Remedy{{ID: "start-etcd", plan: startEtcd}},
 	signatures: etcdStoppedLines,
-	guide: func(env Env, _ Finding) []Instruction {
-		return []Instruction{advise(msg.New("guide.why-etcd-stopped"), logCommand(facts.LogSource{Service: env.Node.Layout.Etcd.Service})...)}
+	guide: func(env Env, f Finding) []Instruction {
+		switch etcd := env.Node.Layout.Etcd; {
+		case etcd == nil || f.Elsewhere:
+			return nil
+		case etcd.Absent && etcd.ManifestAt == "":
+			return []Instruction{advise(msg.New("guide.etcd-manifest", "path", etcd.Manifest))}
+		default:
+			return []Instruction{advise(msg.New("guide.why-etcd-stopped"), logCommand(etcdLog(env, etcd))...)}
+		}
 	},
+}
+
+// etcdCheck is a check of this node's member, if it has one.
+func etcdCheck(id string, check func(Env, *facts.Etcd) (Result, error)) *Check {
+	return &Check{ID: id, withoutKubelet: true, run: onEtcdHost(check)}
 }
 
 func onEtcdHost(check func(Env, *facts.Etcd) (Result, error)) func(Env) (Result, error) {
@@ -57,50 +61,47 @@ func size(bytes int64) string { return units.BytesSize(float64(bytes)) }
 
 func stamp(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 MST") }
 
-// dataEvidence says what is left in the data directory.
-func dataEvidence(env Env, etcd *facts.Etcd) []Evidence {
-	data, err := facts.EtcdData.Ask(env, etcd.DataDir)
-	switch {
-	case err != nil:
-		return nil // the data check says why
-	case data.Unmounted != "":
-		return []Evidence{{Text: msg.New("evidence.unmounted", "mount", data.Unmounted), Source: "/etc/fstab"}}
-	case !data.HasWAL:
-		return []Evidence{{Text: msg.New("evidence.no-wal"), Source: path.Join(etcd.DataDir, "member/wal")}}
-	}
-	return []Evidence{{Text: msg.New("evidence.data-present", "size", size(data.DBSize), "time", stamp(data.LastWrite)), Source: etcd.DataDir}}
-}
-
-func checkEtcdData(env Env, etcd *facts.Etcd) (Result, error) {
-	data, err := facts.EtcdData.Ask(env, etcd.DataDir)
-	if err != nil || data.HasWAL {
-		return passed(raw(etcd.DataDir + " " + size(data.DBSize))), err
-	}
-	finding := found(EtcdDataMissing, Confirmed, append(dataEvidence(env, etcd), snapshotEvidence(env)...)...)
-	if data.Unmounted == "" {
-		// A member that has never started looks the same.
-		finding.Confidence = Likely
-		if etcd.MayBeNew || etcd.StaticPod && neverStarted(env) {
-			finding.Confidence = Possible
+// etcdLog is where this member's own words are.
+func etcdLog(env Env, etcd *facts.Etcd) facts.LogSource {
+	if etcd.StaticPod || env.Node.Distribution == facts.RKE2 {
+		if log := staticPodLog(env, "etcd"); log.Path != "" {
+			return facts.LogSource{Path: log.Path, Component: "etcd"}
 		}
 	}
-	detail := msg.New("detail.no-data", "path", etcd.DataDir)
-	if health, _ := facts.EtcdHealth.Ask(env, etcd.Health); health.Healthy {
-		return warned(detail, finding), nil // it serves from somewhere; its next start is the risk
+	return facts.LogSource{Service: etcd.Service}
+}
+
+// lastWords quotes the latest of those lines, unless the log goes on to show its end.
+func lastWords(env Env, source facts.LogSource, age time.Duration, about lines) []Evidence {
+	log, _ := facts.RecentLog.Ask(env, source) // it only ever strengthens a finding
+	for _, match := range slices.Backward(log.Matches) {
+		i := slices.IndexFunc(about, func(s signature) bool { return s.ID == match.Signature && s.confidence != Possible })
+		if i < 0 {
+			continue
+		}
+		if last, _ := lastMatch(log, append(lines(about[i].endedBy).ids(), match.Signature)...); last.Signature == match.Signature && within(log, match, age) {
+			return []Evidence{logEvidence(source, log, match)}
+		}
 	}
-	return failed(detail, finding), nil
+	return nil
 }
 
-// neverStarted reports whether no pod runs here at all, as after a first start that failed.
-func neverStarted(env Env) bool {
-	running, err := facts.RunningPods.Ask(env, env.Node.Layout.Runtime)
-	return err == nil && len(running) == 0
+// dyingWords are those of a member that does not serve, and may have been given up on long ago.
+func dyingWords(env Env, etcd *facts.Etcd, about lines) []Evidence {
+	return lastWords(env, etcdLog(env, etcd), env.Node.Uptime, about)
 }
 
-// checkEtcdProcess covers an etcd with a container of its own; elsewhere, its service is the runtime's or the kubelet's.
 func checkEtcdProcess(env Env, etcd *facts.Etcd) (Result, error) {
-	if etcd.Service.Container == "" {
-		return notApplicable(), nil
+	stopped := func(state Evidence) (Result, error) {
+		return failed(state.Text, found(EtcdStopped, env.unlessSettling(Confirmed), append([]Evidence{state}, dataEvidence(env, etcd)...)...)), nil
+	}
+	switch {
+	case etcd.Absent && etcd.ManifestAt != "":
+		return stopped(Evidence{Text: msg.New("evidence.etcd-manifest-moved", "path", etcd.ManifestAt), Source: path.Dir(etcd.Manifest)})
+	case etcd.Absent:
+		return stopped(Evidence{Text: msg.New("evidence.etcd-manifest-gone"), Source: path.Dir(etcd.Manifest)})
+	case etcd.StaticPod:
+		return notApplicable(), nil // the kubelet keeps starting it
 	}
 	process, err := facts.ServiceState.Ask(env, etcd.Service)
 	switch {
@@ -108,11 +109,18 @@ func checkEtcdProcess(env Env, etcd *facts.Etcd) (Result, error) {
 		return notApplicable(), err
 	case process.Running:
 		return passed(msg.New("detail.up-for", "for", span(process.UpFor))), nil
-	case process.State != "exited" && process.State != "created":
+	case !slices.Contains([]string{"exited", "created", "inactive (dead)", "failed (failed)"}, process.State):
 		return failed(raw(process.State)), nil // it is being started, and crashes
+	case isSupervised(env.Node):
+		if health, err := facts.EtcdHealth.Ask(env, etcd.Health); err != nil || health.Listening {
+			return notApplicable(), nil // RKE2's outlives its unit
+		}
 	}
-	state := Evidence{Text: msg.New("evidence.service-state", "name", etcd.Service.Container, "state", process.State), Source: "docker ps -a"}
-	return failed(raw(process.State), found(EtcdStopped, env.unlessSettling(Confirmed), append([]Evidence{state}, dataEvidence(env, etcd)...)...)), nil
+	source := "docker ps -a"
+	if etcd.Service.Unit != "" {
+		source = "systemctl status " + etcd.Service.Unit
+	}
+	return stopped(Evidence{Text: msg.New("evidence.service-state", "name", etcd.Service.Name(), "state", process.State), Source: source})
 }
 
 func checkEtcdServing(env Env, etcd *facts.Etcd) (Result, error) {
@@ -128,17 +136,47 @@ func checkEtcdServing(env Env, etcd *facts.Etcd) (Result, error) {
 	return result, nil
 }
 
-func startEtcd(env Env, _ Finding) (plan.Plan, error) {
-	// RKE stops etcd on purpose while it restores, and these containers do that work.
+// checkAPIReadsEtcd asks for an object that every cluster has, in a way that no cache may answer.
+func checkAPIReadsEtcd(env Env) (Result, error) {
+	if !env.Node.Has(facts.ControlPlaneRole) || env.Node.Layout.Admin.Kubeconfig == "" {
+		return notApplicable(), nil
+	}
+	_, err := facts.FieldValue.Ask(env, facts.FieldQuery{Credentials: env.Node.Layout.Admin, Object: "/api/v1/namespaces/kube-system", Field: facts.Field{"metadata", "name"}})
+	return passed(msg.Message{}), err
+}
+
+// noRKERestore refuses while RKE restores: it stops etcd on purpose, and these containers do that work.
+func noRKERestore(env Env) error {
+	if env.Node.Distribution != facts.RKE1 {
+		return nil
+	}
 	docker, err := facts.DockerState.Ask(env, facts.None{})
 	for _, name := range []string{"etcd-Serve-backup", "etcd-download-backup", "etcd-checksum-checker", "etcd-restore"} {
 		if worker, _ := docker.Containers.Named(name); worker.Process.Running {
-			return plan.Plan{}, msg.Fail("refuse.restore-running", "name", name)
+			return msg.Fail("refuse.restore-running", "name", name)
 		}
 	}
-	return plan.Plan{
-		Why: msg.New("why.start-etcd"), Risk: plan.Disruptive,
-		Steps:  []plan.Step{plan.Do(plan.Start, env.Node.Layout.Etcd.Service)},
+	return err
+}
+
+func startEtcd(env Env, _ Finding) (plan.Plan, error) {
+	etcd := env.Node.Layout.Etcd
+	if etcd.Absent && etcd.ManifestAt == "" {
+		return plan.Plan{}, errDoesNotApply
+	}
+	p := plan.Plan{
+		Why: msg.New("why.start-etcd"), Risk: plan.Disruptive, Steps: []plan.Step{plan.Do(plan.Start, etcd.Service)},
 		Verify: checkIDs(etcdProcessCheck, etcdServingCheck),
-	}, err
+	}
+	if !etcd.StaticPod {
+		return p, noRKERestore(env)
+	}
+	release := holdOf(env, etcd)
+	p.Why, p.Steps = msg.New("why.restore-etcd-manifest", "path", etcd.ManifestAt), []plan.Step{{Release: &release}}
+	// A copy may be left from before an upgrade.
+	store, err := facts.EtcdStore.Ask(env, etcd.DataDir)
+	if own, data := parseEtcdVersion(facts.ImageTag(etcd.Image)), parseEtcdVersion(store.Database.Version); own.minor != 0 && own.minor < data.minor {
+		return p, msg.Fail("refuse.etcd-too-old", "version", own.String(), "path", etcd.DataDir)
+	}
+	return p, err
 }

@@ -20,8 +20,11 @@ func Guard(env Env, p plan.Plan) (plan.Plan, error) {
 	if etcd == nil {
 		return guardEmbeddedAPI(env, p), nil
 	}
-	if p.Undoes != "" && slices.ContainsFunc(p.Steps, func(s plan.Step) bool { return s.Safeguard != nil }) {
+	if p.Undoes != "" && slices.ContainsFunc(p.Steps, func(s plan.Step) bool { return s.Safeguard != nil }) && !slices.ContainsFunc(p.Steps, plan.Step.Recovers) {
 		p.Steps = withoutIdlePause(env, etcd, p.Steps)
+	}
+	if err := guardUndoneRestore(env, etcd, p); err != nil {
+		return p, err
 	}
 	starts, interrupts := false, p.RestartsPods && etcd.StaticPod
 	for _, step := range p.Steps {
@@ -32,20 +35,20 @@ func Guard(env Env, p plan.Plan) (plan.Plan, error) {
 		starts, interrupts = starts || impact.starts, interrupts || impact.interrupts
 	}
 	if starts {
-		if err := safeToStartEtcd(env, etcd); err != nil {
+		if err := safeToStartEtcd(env, etcd, slices.ContainsFunc(p.Steps, bringsData)); err != nil {
 			return p, err
 		}
 	}
 	if !interrupts {
 		// A restore stops every member on purpose, so waking one is never merely safe.
-		if slices.ContainsFunc(p.Steps, func(s plan.Step) bool { return s.Control != nil && s.Control.Verb == plan.Start }) && starts {
+		if slices.ContainsFunc(p.Steps, func(s plan.Step) bool { return s.Release != nil || s.Control != nil && s.Control.Verb == plan.Start }) && starts && !slices.ContainsFunc(p.Steps, bringsData) {
 			p.Risk = p.Risk.AtLeast(plan.Disruptive)
 			p.Effects = append(slices.Clone(p.Effects), msg.New("effect.etcd-starts"))
 		}
 		return p, nil
 	}
 	// A member that could not be asked may well be serving.
-	if health, err := facts.EtcdHealth.Ask(env, etcd.Health); err != nil || health.Listening {
+	if health, err := facts.EtcdHealth.Ask(env, etcd.Health); (err != nil || health.Listening) && !(p.Risk == plan.Destructive && slices.ContainsFunc(p.Steps, plan.Step.Recovers)) {
 		p.Risk = plan.Destructive
 		p.Effects = append(slices.Clone(p.Effects), msg.New("effect.interrupts-etcd"))
 	}
@@ -75,7 +78,25 @@ func withoutIdlePause(env Env, etcd *facts.Etcd, steps []plan.Step) []plan.Step 
 	return slices.DeleteFunc(slices.Clone(steps), func(s plan.Step) bool { return s.Control != nil && s.Control.Service == etcd.Service })
 }
 
-func safeToStartEtcd(env Env, etcd *facts.Etcd) error {
+// guardUndoneRestore refuses to take back the data of a cluster that others have since joined.
+func guardUndoneRestore(env Env, etcd *facts.Etcd, p plan.Plan) error {
+	if !slices.ContainsFunc(p.Steps, func(s plan.Step) bool {
+		return s.Swap != nil && s.Swap.Back != nil && liesIn(s.Swap.Live, etcd.DataDir)
+	}) {
+		return nil
+	}
+	if own, _ := facts.EtcdStatus.Ask(env, etcd.Client); own.Quorum && len(own.Members) > 1 {
+		return msg.Fail("refuse.others-joined")
+	}
+	return nil
+}
+
+// bringsData is true of a step after which the data is not what it is now. Its Release looks again.
+func bringsData(s plan.Step) bool {
+	return s.Swap != nil || s.Reset != nil || s.BeforeUndo != nil || s.Release != nil && s.Release.Empty
+}
+
+func safeToStartEtcd(env Env, etcd *facts.Etcd, dataChanges bool) error {
 	if etcd.Problem != nil {
 		return msg.Fail("refuse.etcd-unknown").With(etcd.Problem.Error())
 	}
@@ -86,6 +107,7 @@ func safeToStartEtcd(env Env, etcd *facts.Etcd) error {
 	switch {
 	case err != nil:
 		return msg.Fail("refuse.etcd-unknown").With(err.Error())
+	case dataChanges:
 	case data.Unmounted != "":
 		return msg.Fail("refuse.unmounted", "mount", data.Unmounted)
 	case !data.HasWAL:

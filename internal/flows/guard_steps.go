@@ -13,6 +13,10 @@ type etcdImpact struct{ starts, interrupts bool }
 
 func impactOnEtcd(node facts.Node, step plan.Step) etcdImpact {
 	switch {
+	case step.Hold != nil:
+		return etcdImpact{interrupts: step.Hold.DataDir != ""}
+	case step.Release != nil:
+		return etcdImpact{starts: step.Release.DataDir != ""}
 	case step.Control != nil:
 		return impactOfControl(node.Layout, *step.Control)
 	case step.Run != nil && step.Run.Restarts != facts.Service{}:
@@ -21,7 +25,7 @@ func impactOnEtcd(node facts.Node, step plan.Step) etcdImpact {
 	// The kubelet acts on a static pod's manifest by itself.
 	for _, file := range step.Files() {
 		dir := node.Kubelet.StaticPodDir
-		isManifest := path.Dir(file) == path.Clean(dir) && strings.Contains(path.Base(file), "etcd")
+		isManifest := path.Dir(file) == path.Clean(dir) && strings.Contains(path.Base(file), "etcd") && path.Base(file)[0] != '.'
 		if node.Layout.Etcd.StaticPod && dir != "" && (isManifest || liesIn(dir, file)) {
 			return etcdImpact{starts: step.MoveAside == nil, interrupts: true}
 		}
@@ -30,7 +34,7 @@ func impactOnEtcd(node facts.Node, step plan.Step) etcdImpact {
 }
 
 func impactOfControl(layout facts.Layout, c plan.Control) etcdImpact {
-	underneath, own := c.Service == layout.Runtime.Service, c.Service == layout.Etcd.Service
+	underneath, own := c.Service == layout.Runtime.Service && layout.Etcd.Binary == "", c.Service == layout.Etcd.Service
 	// A static pod outlives the kubelet that started it.
 	holds := underneath || own && !layout.Etcd.StaticPod
 	return etcdImpact{

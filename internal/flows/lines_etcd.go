@@ -102,17 +102,20 @@ var etcdTokenMismatchLines = lines{
 	suggests("bootstrap-undecrypted", "cipher: message authentication failed").with("bootstrap", "starting kubernetes", "preparing server"),
 }.until(agentConfigured, agentStarted)
 
-var rkeSnapshot = regexp.MustCompile(`stat /backup/(?P<snapshot>[\w.:+-]+): no such file or directory`)
+var (
+	rkeSnapshot  = regexp.MustCompile(`(?:stat |File \[)/backup/(?P<snapshot>[\w.:+-]+)(?:: no such file or directory|\] not found)`)
+	snapshotPath = regexp.MustCompile(`(?:does not exist:|stat|open) (?P<snapshot>[\w./:+-]*\w)`)
+)
 
 var etcdSnapshotMissingLines = lines{
 	proves("rke-no-snapshot", "stat /backup/").with(absent).capturing(rkeSnapshot),
-	suggests("snapshot-file-absent", absent).with("/opt/rke/etcd-snapshots/", "/db/snapshots/").unless("stat /backup/", ".zip.zip", ".metadata", ".rkestate", "delete", "remove"),
-	proves("snapshot-path-absent", "etcd: snapshot path does not exist", "snapshot file does not exist"),
+	suggests("snapshot-file-absent", absent).with("/opt/rke/etcd-snapshots/", "/db/snapshots/").unless("stat /backup/", ".zip.zip", ".metadata", ".rkestate", "delete", "remove").capturing(snapshotPath),
+	proves("snapshot-path-absent", "etcd: snapshot path does not exist", "snapshot file does not exist").capturing(snapshotPath),
 	suggests("snapshot-not-in-s3", "The specified key does not exist", "failed to download s3 backup: no backups found").with("snapshot", "backup", "etcd"),
 }.until(etcdRestored)
 
 var etcdSnapshotMisnamedLines = lines{
-	proves("zip-entry-absent", "] not found in file [").unless(".rkestate] not found"),
+	proves("zip-entry-absent", "] not found in file [").unless(".rkestate] not found").capturing(rkeSnapshot),
 	suggests("snapshot-zip-twice", ".zip.zip").with(absent, "not exist", "failed", "unable"),
 	// RKE unzips a snapshot only when it is asked for without its extension.
 	suggests("restoring-a-zip", "restoring snapshot").with(`.zip"`).with("/opt/rke/etcd-snapshots/"),

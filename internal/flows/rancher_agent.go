@@ -208,5 +208,5 @@ func reconnecting(env Env, p plan.Plan) (plan.Plan, error) {
 		return p, nil
 	}
 	p.Risk = plan.Destructive // a pending restore would begin at once
-	return p, safeToStartEtcd(env, etcd)
+	return p, safeToStartEtcd(env, etcd, false)
 }

@@ -26,6 +26,11 @@ type Question struct {
 	Key string
 	// Choices is empty when the answer is typed.
 	Choices []string
+	// Notes, if any, describe each choice. Open is set when another answer may be typed.
+	Notes []msg.Message
+	Open  bool
+	// Because, if set, says why it is asked.
+	Because msg.Message
 }
 
 func (q *Question) Error() string { return "an answer is needed: " + q.Key }

@@ -22,7 +22,7 @@ var pastedErrorCheck, rancherLogCheck = &Check{ID: "pasted-error"}, &Check{ID: "
 // They read the catalogue, which refers back to checks, so they are tied up after it exists.
 func init() {
 	pastedErrorCheck.run, rancherLogCheck.run = readPastedError, readRancherLog
-	snapshotAskedCheck.run = checkSnapshotAsked
+	snapshotAskedCheck.run = onEtcdHost(checkSnapshotAsked)
 }
 
 // webhookDenial is the error of a webhook that works.

@@ -13,7 +13,7 @@ var runtimeCheck = &Check{ID: "runtime-answers", run: checkRuntime}
 
 var runtimeDown = &Cause{
 	ID: RuntimeDown, Symptom: Kubelet, Check: runtimeCheck,
-	Explains:   []CauseID{ServerUnreachable},
+	Explains:   []CauseID{EtcdStopped, ServerUnreachable},
 	Remedies:   []Remedy{{ID: "start-runtime", plan: startRuntime}},
 	signatures: runtimeDownLines,
 	inspect:    []string{"journalctl", "-e", "-u", "containerd", "-u", "docker", "-u", "crio"},

@@ -90,5 +90,6 @@ func scenarios() map[flows.CauseID]coverage {
 	startScenarios(all)
 	kernelScenarios(all)
 	criScenarios(all)
+	memberScenarios(all)
 	return all
 }

@@ -1,9 +1,11 @@
 package flows
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/msg"
@@ -12,38 +14,50 @@ import (
 // maxSnapshotsRead bounds the disk reads on a host that has kept snapshots for years.
 const maxSnapshotsRead = 8
 
-var (
-	snapshotsCheck     = &Check{ID: "snapshots", run: onEtcdHost(checkSnapshots)}
-	snapshotAskedCheck = &Check{ID: "snapshot-asked-for"}
-)
+var snapshotsCheck = etcdCheck("snapshots", checkSnapshots)
 
-var etcdSnapshotMissing = &Cause{
-	ID: EtcdSnapshotMissing, Symptom: Etcd, Check: snapshotAskedCheck,
-	signatures: etcdSnapshotMissingLines,
-	guide: func(env Env, f Finding) []Instruction {
-		return []Instruction{
-			advise(msg.New("guide.find-snapshot", "name", f.Target), "find", "/", "-name", f.Target+"*"),
-			advise(msg.New("guide.placing-starts-restore", "path", snapshotDir(env))),
-			advise(msg.New("guide.pick-sound-snapshot")),
-		}
-	},
+// Snapshot is a file and how it fared. State is empty when it could not be read, and Contents has no revision unless it was.
+type Snapshot struct {
+	facts.Snapshot
+	facts.SnapshotVerdict
+	Contents facts.Database
+	// Loses is the time between it and the member's last write, or now.
+	Loses time.Duration
 }
 
-var etcdSnapshotMisnamed = &Cause{
-	ID: EtcdSnapshotMisnamed, Symptom: Etcd, Check: snapshotAskedCheck,
-	signatures: etcdSnapshotMisnamedLines,
-	guide: func(env Env, f Finding) []Instruction {
-		return []Instruction{
-			advise(msg.New("guide.snapshot-naming", "name", strings.TrimSuffix(f.Target, ".zip"))),
-			advise(msg.New("guide.placing-starts-restore", "path", snapshotDir(env))),
-		}
-	},
+// Usable reports whether checksum, database and token all verify.
+func (s Snapshot) Usable() bool {
+	return s.State == facts.SnapshotSound && s.Contents.Revision > 0 && !s.damaged() && s.Contents.Fit != facts.TokenDiffers && s.Contents.Fit != facts.NoToken
 }
 
-var etcdSnapshotCorrupt = &Cause{
-	ID: EtcdSnapshotCorrupt, Symptom: Etcd, Check: snapshotAskedCheck,
-	signatures: etcdSnapshotCorruptLines,
-	guide:      func(Env, Finding) []Instruction { return []Instruction{advise(msg.New("guide.pick-sound-snapshot"))} },
+// Unread reports whether it is neither known to verify, nor known not to.
+func (s Snapshot) Unread() bool { return !s.damaged() && s.Contents.Revision == 0 }
+
+func (s Snapshot) damaged() bool {
+	return s.State == facts.SnapshotCorrupt || s.State == facts.SnapshotUnsealed || s.Contents.Damage != ""
+}
+
+func (s Snapshot) name() string { return strings.TrimSuffix(path.Base(s.Path), ".zip") }
+
+// Summary is what it holds and what restoring it would lose.
+func (s Snapshot) Summary() msg.Message {
+	if s.Contents.Revision == 0 {
+		return msg.New("snapshot.outside", "age", span(s.Age), "size", size(s.Size))
+	}
+	return msg.New("snapshot.summary", "age", span(s.Age), "size", size(s.Size), "revision", count64(s.Contents.Revision), "keys", count64(s.Contents.Keys), "loses", span(s.Loses))
+}
+
+func (s Snapshot) evidence() Evidence {
+	state := cmp.Or(string(s.State), "unread")
+	if s.Contents.Damage != "" {
+		state = string(facts.SnapshotCorrupt)
+	} else if s.Contents.Fit == facts.TokenDiffers || s.Contents.Fit == facts.NoToken {
+		state = "other-token"
+	}
+	return Evidence{
+		Text:  msg.New("evidence.snapshot."+state, "name", path.Base(s.Path), "size", size(s.Size), "time", stamp(s.Modified)),
+		Quote: cmp.Or(s.Detail, s.Contents.Damage),
+	}
 }
 
 func snapshotDir(env Env) string {
@@ -53,49 +67,61 @@ func snapshotDir(env Env) string {
 	return ""
 }
 
-// snapshot is a file and how it fared. State is empty when it was not read.
-type snapshot struct {
-	facts.Snapshot
-	facts.SnapshotVerdict
+// findSnapshots lists one place or, given none, all the usual ones, newest first.
+func findSnapshots(env Env, place string) ([]facts.Snapshot, error) {
+	if place != "" {
+		return facts.Snapshots.Ask(env, place)
+	}
+	files, err := facts.StraySnapshots.Ask(env, facts.None{})
+	if dir := snapshotDir(env); dir != "" {
+		var own []facts.Snapshot
+		own, err = facts.Snapshots.Ask(env, dir) // the others are then only a bonus
+		files = append(own, slices.DeleteFunc(files, func(s facts.Snapshot) bool { return path.Dir(s.Path) == dir })...)
+	}
+	slices.SortStableFunc(files, func(a, b facts.Snapshot) int { return b.Modified.Compare(a.Modified) })
+	return files, err
 }
 
-func (s snapshot) name() string { return strings.TrimSuffix(path.Base(s.Path), ".zip") }
-
-func (s snapshot) evidence() Evidence {
-	state := "unread"
-	if s.State != "" {
-		state = string(s.State)
+func readSnapshot(env Env, file facts.Snapshot) Snapshot {
+	s := Snapshot{Snapshot: file, Loses: file.Age}
+	var err error
+	if s.SnapshotVerdict, err = facts.SnapshotCheck.Ask(env, file.Path); s.State == facts.SnapshotSound {
+		s.Contents, err = facts.SnapshotContents.Ask(env, file.Path)
 	}
-	return Evidence{
-		Text:  msg.New("evidence.snapshot."+state, "name", path.Base(s.Path), "size", size(s.Size), "time", stamp(s.Modified)),
-		Quote: s.Detail,
+	if err != nil {
+		s.Detail = err.Error()
 	}
+	if etcd := env.Node.Layout.Etcd; etcd != nil {
+		if data, _ := facts.EtcdData.Ask(env, etcd.DataDir); data.LastWrite.After(file.Modified) {
+			s.Loses = min(data.LastWrite.Sub(file.Modified), file.Age)
+		}
+	}
+	return s
 }
 
-// readSnapshots verifies the newest few and the one wanted, in turn, to spare the disk.
-func readSnapshots(env Env, wanted string) ([]snapshot, error) {
-	if snapshotDir(env) == "" {
-		return nil, nil
+// Snapshots verifies those in a place, or in all the usual ones, in turn, to spare the disk.
+func Snapshots(env Env, place string) ([]Snapshot, error) {
+	files, err := findSnapshots(env, place)
+	var list []Snapshot
+	for _, file := range files {
+		list = append(list, readSnapshot(env, file))
 	}
-	files, err := facts.Snapshots.Ask(env, snapshotDir(env))
-	var list []snapshot
-	for i, file := range files {
-		s := snapshot{Snapshot: file}
-		if i >= maxSnapshotsRead && s.name() != wanted {
-			continue
-		}
-		var unread error
-		if s.SnapshotVerdict, unread = facts.SnapshotCheck.Ask(env, file.Path); unread != nil {
-			s.Detail = unread.Error()
-		}
-		list = append(list, s)
+	return list, err
+}
+
+// newestSnapshots verifies only a few.
+func newestSnapshots(env Env, place string) ([]Snapshot, error) {
+	files, err := findSnapshots(env, place)
+	var list []Snapshot
+	for _, file := range files[:min(len(files), maxSnapshotsRead)] {
+		list = append(list, readSnapshot(env, file))
 	}
 	return list, err
 }
 
 func snapshotEvidence(env Env) []Evidence {
-	list, err := readSnapshots(env, "")
-	if err != nil || snapshotDir(env) == "" {
+	list, err := newestSnapshots(env, "")
+	if err != nil {
 		return nil
 	}
 	if len(list) == 0 {
@@ -108,19 +134,19 @@ func snapshotEvidence(env Env) []Evidence {
 	return evidence
 }
 
-func checkSnapshots(env Env, etcd *facts.Etcd) (Result, error) {
-	list, err := readSnapshots(env, "")
-	if err != nil || etcd.SnapshotDir == "" {
+func checkSnapshots(env Env, _ *facts.Etcd) (Result, error) {
+	list, err := newestSnapshots(env, "")
+	if err != nil || len(list) == 0 && snapshotDir(env) == "" {
 		return notApplicable(), err
 	}
 	var damaged []Finding
 	sound, unread := 0, 0
 	for _, s := range list {
-		switch s.State {
-		case facts.SnapshotSound:
-			sound++
-		case facts.SnapshotCorrupt, facts.SnapshotUnsealed:
+		switch {
+		case s.damaged():
 			damaged = append(damaged, found(EtcdSnapshotCorrupt, Confirmed, s.evidence()).at(s.name()))
+		case s.State == facts.SnapshotSound:
+			sound++
 		default:
 			unread++
 		}
@@ -140,47 +166,53 @@ func checkSnapshots(env Env, etcd *facts.Etcd) (Result, error) {
 	return result, nil
 }
 
-// askedSnapshot is the snapshot that Rancher last failed to restore.
-func askedSnapshot(env Env) string {
-	pasted, _ := pastedFindings(env) // their own checks say if these cannot be read
-	logged, _ := rancherFindings(env)
-	for _, f := range slices.Concat(pasted, logged) {
-		if f.Cause == EtcdSnapshotMissing && !f.Warning {
-			return f.Target
+// chooseSnapshot never picks for the operator. An answer that names a directory asks again, among those in it.
+func chooseSnapshot(env Env) (Snapshot, error) {
+	given := env.Answers[AnswerSnapshot]
+	if given != "" && !path.IsAbs(given) {
+		return Snapshot{}, msg.Fail("refuse.no-such-snapshot", "path", given)
+	}
+	list, err := newestSnapshots(env, given)
+	switch {
+	case err != nil:
+		return Snapshot{}, err
+	case given != "" && len(list) == 0:
+		return Snapshot{}, msg.Fail("refuse.no-such-snapshot", "path", given)
+	case given != "" && list[0].Path == given:
+		return list[0], whyUnusable(env, list[0])
+	}
+	question := &Question{Key: AnswerSnapshot, Open: true}
+	for _, s := range list {
+		if s.Usable() {
+			question.Choices, question.Notes = append(question.Choices, s.Path), append(question.Notes, s.Summary())
 		}
 	}
-	return ""
+	if question.Choices == nil {
+		question.Because = msg.New("because.no-snapshot")
+	}
+	return Snapshot{}, question
 }
 
-func checkSnapshotAsked(env Env) (Result, error) {
-	asked := askedSnapshot(env)
-	if asked == "" || env.Node.Distribution != facts.RKE1 || snapshotDir(env) == "" {
-		return notApplicable(), nil
+func whyUnusable(env Env, s Snapshot) error {
+	switch {
+	case s.Usable() && isSupervised(env.Node) && s.Contents.Fit == "":
+		return msg.Fail("refuse.foreign-snapshot", "path", s.Path)
+	case s.Usable():
+		return nil
+	case s.Contents.Fit != "" && s.Contents.Fit != facts.TokenFits:
+		return msg.Fail("refuse.snapshot-token", "path", s.Path)
 	}
-	name := strings.TrimSuffix(asked, ".zip")
-	list, err := readSnapshots(env, name)
-	if err != nil {
-		return Result{}, err
+	detail := s.evidence().Quote
+	if newest, there := newestUsable(env); there {
+		return msg.Fail("refuse.snapshot-unsound-but", "path", s.Path, "newest", newest.Path).With(detail)
 	}
-	// RKE wants <name>.zip holding /backup/<name>, or the bare file <name>.
-	entry := "/backup/" + name
-	i := slices.IndexFunc(list, func(s snapshot) bool { return s.name() == name })
-	if i < 0 {
-		i = slices.IndexFunc(list, func(s snapshot) bool { return s.Entry == entry })
+	return msg.Fail("refuse.snapshot-unsound", "path", s.Path).With(detail)
+}
+
+func newestUsable(env Env) (Snapshot, bool) {
+	list, _ := newestSnapshots(env, "") // the snapshots' check says why there is no list
+	if i := slices.IndexFunc(list, Snapshot.Usable); i >= 0 {
+		return list[i], true
 	}
-	if i < 0 {
-		absent := Evidence{Text: msg.New("evidence.snapshot-absent", "name", name), Source: snapshotDir(env)}
-		finding := found(EtcdSnapshotMissing, Confirmed, append([]Evidence{absent}, snapshotEvidence(env)...)...)
-		return failed(msg.New("detail.missing", "names", name), finding.at(asked)), nil
-	}
-	switch s := list[i]; {
-	case s.State == "":
-		return Result{}, &facts.Problem{Reason: facts.Failed, Subject: s.Path, Detail: s.Detail}
-	case s.State != facts.SnapshotSound:
-		return failed(s.evidence().Text, found(EtcdSnapshotCorrupt, Confirmed, s.evidence()).at(name)), nil
-	case asked != name || s.name() != name || s.Entry != "" && s.Entry != entry:
-		text := msg.New("evidence.snapshot-misnamed", "asked", asked, "file", path.Base(s.Path))
-		return failed(text, found(EtcdSnapshotMisnamed, Confirmed, Evidence{Text: text, Source: s.Path, Quote: s.Entry}).at(asked)), nil
-	}
-	return passed(raw(name)), nil
+	return Snapshot{}, false
 }

@@ -66,7 +66,8 @@ func (s Symptom) Tree() []Step {
 	kubelet = append(kubelet, Step{Check: checkpointCheck})
 	webhooks := []Step{{Check: webhookListCheck, IfOK: each(slices.Concat([]*Check{conversionListCheck}, hopChecks(), []*Check{aggregatedCheck})...)}}
 	etcd := slices.Concat(each(etcdDataCheck, etcdProcessCheck),
-		[]Step{{Check: etcdServingCheck, IfNot: each(snapshotsCheck)}}, each(snapshotAskedCheck))
+		[]Step{{Check: etcdServingCheck, IfNot: each(snapshotsCheck)}},
+		each(etcdQuorumCheck, etcdSpaceCheck, etcdFilesCheck, etcdAccessCheck, etcdIdentityCheck, etcdAddressCheck, etcdSyncCheck, etcdTokenCheck, snapshotAskedCheck))
 	server := []Step{{Check: serverCheck, IfNot: each(upstreamCheck)}}
 	network := each(apiServerCheck, hostNetworkCheck, firewallCheck, httpProxyCheck, portsCheck, imagesCheck, rancherAgentCheck)
 	switch s {
@@ -87,7 +88,7 @@ func (s Symptom) Tree() []Step {
 func (s Symptom) Checks() []*Check { return flatten(s.Tree()) }
 
 // AllChecks adds those that only verify a fix.
-func AllChecks() []*Check { return append(NotSure.Checks(), agentRolloutCheck) }
+func AllChecks() []*Check { return append(NotSure.Checks(), agentRolloutCheck, etcdAPICheck) }
 
 func flatten(steps []Step) []*Check {
 	var checks []*Check
@@ -102,7 +103,9 @@ func (s Symptom) redirect(n facts.Node) []Instruction {
 	switch {
 	case s == Webhook && n.Layout.Admin.Kubeconfig == "":
 		return []Instruction{advise(msg.New("guide.go-to-control-plane"), "wizard", "--symptom", string(s))}
-	case s == Etcd && n.Layout.Etcd == nil:
+	case (s == Join || s == Kubelet) && n.Distribution == facts.EtcdAlone:
+		return []Instruction{advise(msg.New("guide.etcd-alone"), "wizard", "--symptom", string(Etcd))}
+	case s == Etcd && n.Layout.Etcd == nil && n.Layout.SQLite == "":
 		return []Instruction{advise(msg.New("guide.go-to-etcd-host"), "wizard", "--symptom", string(s))}
 	}
 	return nil

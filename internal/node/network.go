@@ -50,6 +50,7 @@ func (h *Host) knock(ctx context.Context, name, socket string) error {
 // Reply is an HTTP response.
 type Reply struct {
 	Status int
+	Header http.Header
 	Body   []byte
 	// Date is the server's clock; zero if it gave none.
 	Date time.Time
@@ -80,7 +81,7 @@ func (h *Host) GetAs(ctx context.Context, conn net.Conn, url, authorization stri
 		return Reply{}, err
 	}
 	defer response.Body.Close()
-	reply := Reply{Status: response.StatusCode}
+	reply := Reply{Status: response.StatusCode, Header: response.Header}
 	reply.Date, _ = http.ParseTime(response.Header.Get("Date"))
 	reply.Body, err = io.ReadAll(io.LimitReader(response.Body, 1<<20))
 	return reply, err

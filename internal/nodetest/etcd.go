@@ -1,17 +1,20 @@
 package nodetest
 
 import (
-	"archive/zip"
-	"crypto/sha256"
+	"context"
 	"crypto/tls"
-	"io"
 	"net"
 	"net/http"
-	"strings"
 	"sync/atomic"
+
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"google.golang.org/grpc"
 )
 
-// Etcd is a member's health endpoint and data directory.
+// The stand-in member's identity.
+const memberID, clusterID, peerURL = 0xa1, 0xc1, "https://" + Address + ":2380"
+
+// Etcd is a lone member that says how it is, and its data directory. Package etcdtest runs real ones.
 type Etcd struct {
 	*Server
 	DataDir    string
@@ -24,9 +27,37 @@ func (e *Etcd) LoseQuorum() { e.leaderless.Store(true) }
 // Wipe empties its data directory.
 func (e *Etcd) Wipe() { e.n.Remove(e.DataDir + "/member") }
 
+// Hold gives its database those keys.
+func (e *Etcd) Hold(keys ...string) { e.n.Write(e.DataDir+"/member/snap/db", DatabaseOf(keys...)) }
+
+type etcdAPI struct {
+	pb.UnimplementedMaintenanceServer
+	pb.UnimplementedClusterServer
+	e *Etcd
+}
+
+func (a *etcdAPI) Status(context.Context, *pb.StatusRequest) (*pb.StatusResponse, error) {
+	status := &pb.StatusResponse{Header: &pb.ResponseHeader{MemberId: memberID, ClusterId: clusterID, Revision: 2}, Version: "3.5.3", DbSize: 1 << 20}
+	if !a.e.leaderless.Load() {
+		status.Leader = memberID
+	}
+	return status, nil
+}
+
+func (*etcdAPI) MemberList(context.Context, *pb.MemberListRequest) (*pb.MemberListResponse, error) {
+	return &pb.MemberListResponse{Members: []*pb.Member{{ID: memberID, Name: Hostname, PeerURLs: []string{peerURL}}}}, nil
+}
+
+func (*etcdAPI) Snapshot(_ *pb.SnapshotRequest, stream pb.Maintenance_SnapshotServer) error {
+	return stream.Send(&pb.SnapshotResponse{Blob: []byte(Snapshot())})
+}
+
 func (n *Node) startEtcd(listener net.Listener, config *tls.Config, dataDir string) {
 	e := &Etcd{DataDir: dataDir}
-	mux := http.NewServeMux()
+	mux, rpc, api := http.NewServeMux(), grpc.NewServer(), &etcdAPI{e: e}
+	pb.RegisterMaintenanceServer(rpc, api)
+	pb.RegisterClusterServer(rpc, api)
+	mux.Handle("POST /", rpc)
 	mux.HandleFunc("GET /health", func(w http.ResponseWriter, _ *http.Request) {
 		if e.leaderless.Load() {
 			reply(w, http.StatusServiceUnavailable, map[string]string{"health": "false", "reason": "RAFT NO LEADER"})
@@ -34,28 +65,18 @@ func (n *Node) startEtcd(listener net.Listener, config *tls.Config, dataDir stri
 		}
 		reply(w, http.StatusOK, map[string]string{"health": "true"})
 	})
+	if config != nil {
+		config.NextProtos = []string{"h2", "http/1.1"}
+	}
 	e.Server = n.serve(listener, config, mux)
 	n.Etcd = e
-	n.Write(dataDir+"/member/wal/0000000000000000-0000000000000000.wal", "log")
+	n.Write(dataDir+"/member/wal/0000000000000000-0000000000000000.wal", emptyLog())
 	n.Write(dataDir+"/member/snap/db", Database())
 }
 
-// Database is an etcd database as copied from a data directory, with no checksum.
-func Database() string { return strings.Repeat("page", 1024) }
-
-// Snapshot is a sound etcd snapshot.
-func Snapshot() string {
-	sum := sha256.Sum256([]byte(Database()))
-	return Database() + string(sum[:])
-}
-
-// Zip packs one entry.
-func Zip(entry, content string) string {
-	var packed strings.Builder
-	archive := zip.NewWriter(&packed)
-	// Writing to memory cannot fail.
-	file, _ := archive.Create(entry)
-	_, _ = io.WriteString(file, content)
-	archive.Close()
-	return packed.String()
+// startSupervisedEtcd also writes the file in which RKE2 and k3s configure their member.
+func (n *Node) startSupervisedEtcd(dataDir string) {
+	n.startEtcd(n.listenTCP(), nil, dataDir)
+	n.Write(dataDir+"/config", "name: "+Hostname+"\nlisten-client-urls: http://"+n.Etcd.Addr+"\nlisten-metrics-urls: http://"+n.Etcd.Addr+
+		"\ninitial-advertise-peer-urls: "+peerURL+"\n")
 }

@@ -79,6 +79,7 @@ func KubeadmControlPlane(t testing.TB) *Node {
 	n.AddStaticPod("/etc/kubernetes/manifests", "etcd")
 	n.Append(EtcdManifest, `    - --data-dir=/var/lib/etcd
     - --listen-metrics-urls=http://`+n.Etcd.Addr+`
+    - --listen-client-urls=http://`+n.Etcd.Addr+`
     volumeMounts:
     - {name: data, mountPath: /var/lib/etcd}
   volumes:

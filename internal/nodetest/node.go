@@ -17,6 +17,7 @@ import (
 	"testing"
 	"time"
 
+	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/node"
 )
 
@@ -33,6 +34,8 @@ type Node struct {
 	Loopback string
 	// Timeout is each probe's deadline. Lower it only to wait on something hung.
 	Timeout time.Duration
+	// Patience is how long a fix may take to verify.
+	Patience time.Duration
 
 	API    *API
 	CRI    *CRI
@@ -52,6 +55,28 @@ type Node struct {
 	held []string
 }
 
+// StateDir is the wizard's own directory.
+const StateDir = "/var/lib/wizard"
+
+// HostAt is a stand-in's host, for a process that has only its root.
+func HostAt(root string) *node.Host {
+	return &node.Host{
+		Root: root, Hostname: Hostname, Kernel: "6.1.0-test", Machine: "x86_64", Privileged: true, Interfaces: interfacesWith(Address),
+		Statfs: func(string) (facts.Usage, error) {
+			return facts.Usage{Size: 100 << 30, Free: 60 << 30, Inodes: 1 << 20, FreeInodes: 1 << 19}, nil
+		},
+	}
+}
+
+func interfacesWith(address string) func() (map[string][]net.IP, error) {
+	return func() (map[string][]net.IP, error) {
+		return map[string][]net.IP{"eth0": {net.ParseIP(address)}, "docker0": {net.ParseIP("198.51.100.1")}}, nil
+	}
+}
+
+// MoveTo gives the node another address.
+func (n *Node) MoveTo(address string) { n.Host.Interfaces = interfacesWith(address) }
+
 // New is a Linux machine with systemd and no Kubernetes, seen by root.
 func New(t testing.TB) *Node {
 	t.Helper()
@@ -62,15 +87,10 @@ func New(t testing.TB) *Node {
 	}
 	t.Cleanup(func() { os.RemoveAll(root) })
 	n := &Node{
-		Host: &node.Host{
-			Root: root, Hostname: Hostname, Kernel: "6.1.0-test", Machine: "x86_64", Privileged: true,
-			Interfaces: func() (map[string][]net.IP, error) {
-				return map[string][]net.IP{"eth0": {net.ParseIP(Address)}, "docker0": {net.ParseIP("198.51.100.1")}}, nil
-			},
-		},
+		Host:     HostAt(root),
 		Loopback: fmt.Sprintf("127.%d.%d.%d", 1+rand.IntN(250), rand.IntN(256), 1+rand.IntN(250)),
-		Timeout:  20 * time.Second,
-		t:        t, lastPID: 100, units: make(map[string]Unit), onStart: make(map[string][]func()),
+		Timeout:  20 * time.Second, Patience: 2 * time.Second,
+		t: t, lastPID: 100, units: make(map[string]Unit), onStart: make(map[string][]func()),
 	}
 	n.SetUptime(30 * time.Hour)
 	n.Write("/etc/os-release", "PRETTY_NAME=\"Stand-in Linux 1\"\n")
@@ -83,7 +103,7 @@ func New(t testing.TB) *Node {
 	n.startSystemd()
 	n.startDNS()
 	n.confineDialling()
-	n.startStorage()
+	n.Write("/proc/vmstat", "nr_free_pages 1\noom_kill 0\n")
 	return n
 }
 

@@ -9,6 +9,8 @@ import (
 	"encoding/pem"
 	"net"
 	"time"
+
+	"k8s-wizard/internal/facts"
 )
 
 // identity is a certificate and its key.
@@ -63,4 +65,14 @@ func (n *Node) serverTLS(ca *identity, clients tls.ClientAuthType) *tls.Config {
 		Certificates: []tls.Certificate{{Certificate: [][]byte{server.cert.Raw}, PrivateKey: server.key}},
 		ClientAuth:   clients, ClientCAs: pool,
 	}
+}
+
+// WriteKeyPair writes a new CA and one certificate of it to dir, and returns their paths.
+func (n *Node) WriteKeyPair(dir string, names ...string) facts.EtcdEndpoint {
+	files, ca := facts.EtcdEndpoint{CAFile: dir + "/ca.pem", CertFile: dir + "/member.pem", KeyFile: dir + "/member-key.pem"}, n.issue("etcd-ca", nil)
+	member := n.issueFor("etcd", ca, -time.Hour, Year, names...)
+	n.Write(files.CAFile, ca.certPEM())
+	n.Write(files.CertFile, member.certPEM())
+	n.Write(files.KeyFile, member.keyPEM())
+	return files
 }

@@ -18,13 +18,18 @@ type Repairs struct {
 	n *Node
 }
 
+// Machine is the node, to be changed.
+func (n *Node) Machine() change.Machine {
+	return change.Machine{Host: n.Host, Disk: RoomyDisk, Terminate: n.Kill}
+}
+
 // Repairs starts such a session. answers may be nil.
 func (n *Node) Repairs(answers map[string]string) Repairs {
-	engine := &fixes.Engine{Machine: change.Machine{Host: n.Host, Disk: RoomyDisk}, StateDir: n.Host.Path("/var/lib/wizard"), StepTimeout: time.Minute}
+	engine := &fixes.Engine{Machine: n.Machine(), StateDir: n.Host.Path(StateDir), StepTimeout: time.Minute}
 	return Repairs{session.New(session.Config{
 		Look:  func(ctx context.Context) facts.Source { return n.Look(ctx) },
 		Fixer: engine, Answers: answers,
-		Timing: session.Timing{Patience: 2 * time.Second, Poll: 10 * time.Millisecond},
+		Timing: session.Timing{Patience: n.Patience, Poll: 10 * time.Millisecond},
 	}), n}
 }
 
@@ -38,6 +43,12 @@ func (r Repairs) Fix(cause flows.CauseID, target, remedy string) fixes.Record {
 func (r Repairs) Undo() fixes.Record {
 	r.n.t.Helper()
 	return r.carryOut(r.PlanUndo(r.n.t.Context(), ""))
+}
+
+// Finish does the same for the rest of the newest fix.
+func (r Repairs) Finish() fixes.Record {
+	r.n.t.Helper()
+	return r.carryOut(r.PlanFinish(r.n.t.Context(), ""))
 }
 
 func (r Repairs) carryOut(p plan.Plan, err error) fixes.Record {

@@ -56,6 +56,11 @@ func (n *Node) listenUnix(socket string) net.Listener {
 // Listen starts a server on the node's loopback address that answers nothing of use.
 func (n *Node) Listen() *Server { return n.serve(n.listenTCP(), nil, http.NotFoundHandler()) }
 
+// ListenAt does the same at one address.
+func (n *Node) ListenAt(address string) {
+	n.serve(n.listen("tcp", address), nil, http.NotFoundHandler())
+}
+
 func (s *Server) accept(listener net.Listener) {
 	s.listener = listener
 	if s.tls != nil {
@@ -69,6 +74,10 @@ func (s *Server) accept(listener net.Listener) {
 			}
 		},
 	}
+	server.Protocols = new(http.Protocols)
+	server.Protocols.SetHTTP1(true)
+	server.Protocols.SetHTTP2(true)
+	server.Protocols.SetUnencryptedHTTP2(true)
 	s.running = server
 	go func() { _ = server.Serve(listener) }() // it ends only by Stop
 }

@@ -17,13 +17,6 @@ import (
 // MiB is the unit of a stand-in's small disk.
 const MiB = 1 << 20
 
-func (n *Node) startStorage() {
-	n.Host.Statfs = func(string) (facts.Usage, error) {
-		return facts.Usage{Size: 100 << 30, Free: 60 << 30, Inodes: 1 << 20, FreeInodes: 1 << 19}, nil
-	}
-	n.Write("/proc/vmstat", "nr_free_pages 1\noom_kill 0\n")
-}
-
 // SetDisk says how full the filesystem at mount is now. From then on it gains what the files under /var lose.
 func (n *Node) SetDisk(mount string, usage facts.Usage) {
 	others, before := n.Host.Statfs, n.bytesIn("/var")

@@ -2,9 +2,8 @@ package nodetest
 
 import "testing"
 
-// supervisedEtcd is where RKE2 and k3s serve etcd's health. A node that has etcd
-// holds this port for the whole test, so a test can have only one such node.
-const supervisedEtcd = "127.0.0.1:2381"
+// SQLiteFile is the datastore of a K3sServer.
+const SQLiteFile = "/var/lib/rancher/k3s/server/db/state.db"
 
 // supervised lays out RKE2 or k3s, with its data in dataDir.
 func supervised(t testing.TB, program, unit, role, dataDir string) *Node {
@@ -62,7 +61,7 @@ func RKE2ServerIn(t testing.TB, dataDir string) *Node {
 	n.Write("/etc/rancher/rke2/config.yaml", "data-dir: "+dataDir+"\n")
 	n.AddStaticPod(dataDir+"/agent/pod-manifests", "etcd")
 	n.AddStaticPod(dataDir+"/agent/pod-manifests", "kube-apiserver")
-	n.startEtcd(n.listenFixed(supervisedEtcd), nil, dataDir+"/server/db/etcd")
+	n.startSupervisedEtcd(dataDir + "/server/db/etcd")
 	return n
 }
 
@@ -78,7 +77,7 @@ func K3sAgent(t testing.TB) *Node {
 func K3sServer(t testing.TB) *Node {
 	t.Helper()
 	n := supervised(t, "k3s", "k3s.service", "server", "/var/lib/rancher/k3s")
-	n.Write("/var/lib/rancher/k3s/server/db/state.db", "SQLite format 3\x00")
+	n.Write(SQLiteFile, SQLiteHeader(1))
 	// k3s keeps this file even when it has no etcd.
 	n.Write("/var/lib/rancher/k3s/server/db/etcd/name", Hostname+"-0a1b2c3d")
 	n.Boot("k3s.service")
@@ -89,8 +88,8 @@ func K3sServer(t testing.TB) *Node {
 func K3sEtcdServer(t testing.TB) *Node {
 	t.Helper()
 	n := K3sServer(t)
-	n.Remove("/var/lib/rancher/k3s/server/db/state.db")
+	n.Remove(SQLiteFile)
 	n.Write("/etc/rancher/k3s/config.yaml", "cluster-init: true\n")
-	n.startEtcd(n.listenFixed(supervisedEtcd), nil, "/var/lib/rancher/k3s/server/db/etcd")
+	n.startSupervisedEtcd("/var/lib/rancher/k3s/server/db/etcd")
 	return n
 }

@@ -170,6 +170,7 @@ func (n *Node) Start(name string, upFor time.Duration) {
 
 // Stop ends a unit's process, and the runtime socket that it serves.
 func (n *Node) Stop(name string) {
+	n.started(stopping + name)
 	n.Kill(n.Unit(name).PID)
 	n.SetUnit(name, func(u *Unit) { u.Active, u.Sub, u.PID = "inactive", "dead", 0 })
 	if n.CRI != nil && n.CRI.unit == name {
@@ -183,6 +184,12 @@ func (n *Node) OnStart(name string, react func()) {
 	defer n.mu.Unlock()
 	n.onStart[name] = append(n.onStart[name], react)
 }
+
+// stopping marks the reactions to a stop among those to a start.
+const stopping = "stop "
+
+// OnStop runs react as a unit is stopped, which also precedes each start.
+func (n *Node) OnStop(name string, react func()) { n.OnStart(stopping+name, react) }
 
 func (n *Node) started(name string) {
 	n.mu.Lock()

@@ -22,7 +22,7 @@ type Look struct {
 
 // Look starts afresh.
 func (n *Node) Look(ctx context.Context) Look {
-	prober := &probes.Prober{Host: n.Host, Signatures: flows.Signatures(), Timeout: n.Timeout}
+	prober := &probes.Prober{Host: n.Host, Signatures: flows.Signatures(), Timeout: n.Timeout, StateDir: StateDir}
 	return Look{prober.Look(ctx), n}
 }
 

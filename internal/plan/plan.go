@@ -40,11 +40,17 @@ type Plan struct {
 	Node string `json:"node"`
 	// Undoes is the ID of the fix that this plan reverses.
 	Undoes string `json:"undoes,omitempty"`
+	// Finishes is the ID of the fix of which these steps are the rest.
+	Finishes string `json:"finishes,omitempty"`
 
 	Title msg.Message `json:"title"`
 	Why   msg.Message `json:"why"`
 	Risk  Risk        `json:"risk"`
 	Steps []Step      `json:"steps"`
+	// RuledOut says why each gentler remedy does not apply.
+	RuledOut []msg.Message `json:"ruled_out,omitempty"`
+	// Then are the steps left to the operator on other nodes, in order.
+	Then []msg.Message `json:"then,omitempty"`
 	// Effects say what restarts or stops.
 	Effects []msg.Message `json:"effects,omitempty"`
 	// Lasting says what would overwrite the fix, and the change to make there.
@@ -66,9 +72,12 @@ type Plan struct {
 	BeforeUndo []Step `json:"before_undo,omitempty"`
 }
 
-// Undoable reports whether any step can be reversed.
+// Commit is the place of the point of no return, or -1.
+func (p Plan) Commit() int { return slices.IndexFunc(p.Steps, func(s Step) bool { return s.Commits }) }
+
+// Undoable reports whether any step can be reversed once all have run.
 func (p Plan) Undoable() bool {
-	return p.Undoes == "" && slices.ContainsFunc(p.Steps, func(s Step) bool {
+	return p.Undoes == "" && p.Commit() < 0 && slices.ContainsFunc(p.Steps, func(s Step) bool {
 		_, reversible := s.inverse(Trace{})
 		return reversible
 	})

@@ -25,6 +25,19 @@ type Step struct {
 	Run       *Run       `json:"run,omitempty"`
 	Restore   *Restore   `json:"restore,omitempty"`
 	Truncate  *Truncate  `json:"truncate,omitempty"`
+	Hold      *Hold      `json:"hold,omitempty"`
+	Release   *Hold      `json:"release,omitempty"`
+	Gate      *Gate      `json:"gate,omitempty"`
+	Rebuild   *Rebuild   `json:"rebuild,omitempty"`
+	Swap      *Swap      `json:"swap,omitempty"`
+	Reset     *Reset     `json:"reset,omitempty"`
+	Order     *Order     `json:"order,omitempty"`
+	Own       *Own       `json:"own,omitempty"`
+	Place     *Place     `json:"place,omitempty"`
+	// BeforeUndo is set on a step that gives etcd other data. It copies that data before the step is undone.
+	BeforeUndo *Safeguard `json:"before_undo,omitempty"`
+	// Commits marks the point of no return: once this step may have acted, the plan has no undo.
+	Commits bool `json:"commits,omitempty"`
 	// Always marks a clean-up that runs even after an earlier step failed.
 	Always bool `json:"always,omitempty"`
 }
@@ -35,7 +48,17 @@ func (s Step) Rereads() bool {
 }
 
 // Final reports whether the step changes something that no undo brings back.
-func (s Step) Final() bool { return s.Truncate != nil || s.Run != nil && s.Run.Final() }
+func (s Step) Final() bool { return s.Commits || s.Truncate != nil || s.Run != nil && s.Run.Final() }
+
+// Recovers reports whether it is one of the steps that work on etcd.
+func (s Step) Recovers() bool {
+	return s.Hold != nil || s.Release != nil || s.Gate != nil || s.Rebuild != nil || s.Swap != nil || s.Reset != nil || s.Order != nil || s.Own != nil || s.Place != nil
+}
+
+// Repeatable reports whether running it again does no harm, so that nobody need ask whether it happened.
+func (s Step) Repeatable() bool {
+	return s.Edit == nil && s.MoveAside == nil && s.Sysctl == nil && s.Object() == "" && (s.Run == nil || s.Run.Undo == nil)
+}
 
 // Files lists the host's files and directories that the step changes, as far as it can tell.
 func (s Step) Files() []string {
@@ -121,11 +144,25 @@ func (t Test) Command() []string {
 	return slices.Concat([]string{"docker", "exec", t.Container}, t.Args)
 }
 
-// Safeguard makes a verified copy of directories in the state directory.
+// Safeguard makes a verified copy of directories.
 type Safeguard struct {
 	// Closed is a data directory, which no process may hold open during the copy.
 	Closed string   `json:"closed,omitempty"`
 	Others []string `json:"others,omitempty"`
+	// Member is a live one, of which a snapshot is taken instead.
+	Member *facts.EtcdEndpoint `json:"member,omitempty"`
+	// Into is the directory that the operator chose instead of the state directory.
+	Into string `json:"into,omitempty"`
+	// KeepFree is the room that must be left on its disk; zero for 15%.
+	KeepFree int64 `json:"keep_free,omitempty"`
+}
+
+// Folder holds the copies, in the state directory or in Into.
+func (s Safeguard) Folder() string {
+	if s.Into != "" {
+		return "wizard-safeguard"
+	}
+	return "safeguard"
 }
 
 // Paths lists all that is copied.

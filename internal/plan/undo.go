@@ -22,6 +22,9 @@ type Trace struct {
 	Was string
 	// Kept are the files that a command changed.
 	Kept []KeptFile
+	// Inode is that of the directory which a swap took out of use, and Owners are who had its files.
+	Inode  uint64
+	Owners []Ownership
 }
 
 // Undo builds the plan that reverses fix id. There is one trace for each step.
@@ -35,6 +38,9 @@ func (p Plan) Undo(id string, traces []Trace) Plan {
 		}
 		if inverse, reversible := step.inverse(traces[i]); reversible {
 			reversals = slices.Insert(reversals, 0, inverse)
+			if step.BeforeUndo != nil {
+				reversals = slices.Insert(reversals, 0, Step{Safeguard: step.BeforeUndo})
+			}
 		} else if step.Rereads() {
 			restarts = append(restarts, step)
 		}
@@ -92,5 +98,5 @@ func (s Step) inverse(trace Trace) (Step, bool) {
 	case s.Control != nil && opposites[s.Control.Verb] != "":
 		return Do(opposites[s.Control.Verb], s.Control.Service), true
 	}
-	return Step{}, false
+	return s.inverseOnEtcd(trace)
 }

@@ -59,7 +59,7 @@ func (l *Look) apiServerFiles(_ context.Context, dir string) (facts.APIServerMan
 	}
 	found.Virtual = append(found.Virtual, l.keepalivedAddresses()...)
 	if found.Path == "" && found.Sibling != "" {
-		found.Copies = l.manifestCopies(dir)
+		found.Copies = l.manifestCopies(dir, apiServerName)
 	}
 	return found, nil
 }
@@ -94,11 +94,11 @@ func (l *Look) keepalivedAddresses() (addresses []facts.Setting) {
 }
 
 // manifestCopies leaves out what another user could have planted: the kubelet would run it as root.
-func (l *Look) manifestCopies(dir string) (copies []facts.ManifestCopy) {
+func (l *Look) manifestCopies(dir, name string) (copies []facts.ManifestCopy) {
 	above := path.Dir(path.Clean(dir))
 	for _, place := range []string{above, above + "/*", "/root", "/root/*"} {
-		for _, file := range l.Host.Glob(place + "/*" + apiServerName + ".y*ml*") {
-			if pod, err := l.manifest(file); err == nil && pod.Name == apiServerName && l.Host.OnlyRootWrites(file) {
+		for _, file := range l.Host.Glob(place + "/*" + name + ".y*ml*") {
+			if pod, err := l.manifest(file); err == nil && pod.Name == name && l.Host.OnlyRootWrites(file) {
 				copies = append(copies, facts.ManifestCopy{Path: file, Tag: facts.ImageTag(pod.Spec.Containers[0].Image)})
 			}
 		}

@@ -44,7 +44,7 @@ type candidate struct {
 // machine often keeps the files and units of an earlier one.
 func (l *Look) detect(ctx context.Context, _ facts.None) (facts.Node, error) {
 	n := l.machine()
-	names := []string{kubeletUnit, node.DockerUnit}
+	names := []string{kubeletUnit, node.DockerUnit, etcdUnit}
 	for _, s := range supervisors() {
 		names = append(names, s.unit)
 	}
@@ -81,6 +81,7 @@ func (l *Look) detect(ctx context.Context, _ facts.None) (facts.Node, error) {
 			n.Kubelet.OwnName, n.Kubelet.NodeName = n.Kubelet.NodeName, name
 		}
 	}
+	l.addUnitEtcd(&n, units[etcdUnit])
 	if l.Kubeconfig != "" {
 		n.Layout.Admin = facts.Credentials{Kubeconfig: l.Kubeconfig}
 	}

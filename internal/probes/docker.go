@@ -77,7 +77,7 @@ func (l *Look) docker(ctx context.Context, _ facts.None) (facts.DockerInfo, erro
 
 func describe(name string, config *container.Config) facts.Container {
 	c := facts.Container{
-		Name: strings.TrimPrefix(name, "/"), Image: config.Image,
+		Name: strings.TrimPrefix(name, "/"), Image: config.Image, User: config.User,
 		Args: slices.Concat(config.Entrypoint, config.Cmd), Mounts: make(map[string]string),
 	}
 	for _, entry := range slices.Concat(c.Args, config.Env) {

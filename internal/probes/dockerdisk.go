@@ -26,7 +26,7 @@ func (l *Look) dockerOnDisk(ctx context.Context, _ facts.None) (facts.DockerDisk
 		return facts.DockerDisk{}, err
 	}
 	disk := facts.DockerDisk{DataRoot: l.dataRoot(l.unitCommand(unit))}
-	if disk.Unmounted, err = l.unmountedAbove(cmp.Or(disk.DataRoot.Value, defaultDockerRoot)); err != nil {
+	if disk.Unmounted, _, err = l.unmountedAbove(cmp.Or(disk.DataRoot.Value, defaultDockerRoot)); err != nil {
 		return disk, err
 	}
 	live, _ := facts.DockerState.Ask(l, facts.None{}) // when Docker is down, no root is in use

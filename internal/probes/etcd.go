@@ -1,146 +1,140 @@
 package probes
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"encoding/json"
 	"errors"
-	"io/fs"
 	"net"
-	"net/url"
-	"path"
+	"regexp"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"syscall"
 
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"k8s-wizard/internal/etcdfiles"
 	"k8s-wizard/internal/facts"
+	"k8s-wizard/internal/node"
 )
 
-const (
-	defaultEtcdDir  = "/var/lib/etcd"
-	forceNewCluster = "force-new-cluster"
-)
+// A member that takes this share of a probe's time to say anything is taken to be silent.
+const etcdPatience = 0.4
 
-// isOn reads a switch that may be dangerous, so anything but a clear no counts as yes.
-func isOn(value string) bool {
-	on, err := strconv.ParseBool(value)
-	return on || value != "" && err != nil
-}
-
-// withEtcdVariable turns the one variable that matters into its flag, since facts keep no environment.
-func withEtcdVariable(args []string, name, value string) []string {
-	if name == "ETCD_FORCE_NEW_CLUSTER" && isOn(value) {
-		return append(args, "--"+forceNewCluster)
+// etcdGet fetches a path from a member. reached is false if its socket did not open.
+func (l *Look) etcdGet(ctx context.Context, endpoint facts.EtcdEndpoint, path string) (reply node.Reply, reached bool, err error) {
+	address, err := node.EtcdAddress(endpoint)
+	if err != nil {
+		return reply, false, err
 	}
-	return args
-}
-
-// etcdLayout reads a containerised etcd's flags, with its paths turned into the host's.
-func etcdLayout(args []string, mounts map[string]string) *facts.Etcd {
-	onHost := func(flag string) string { return hostPath(flagValue(args, flag), mounts) }
-	etcd := &facts.Etcd{DataDir: cmp.Or(onHost("--data-dir"), defaultEtcdDir)}
-	if isOn(flagValue(args, "--"+forceNewCluster)) {
-		etcd.ResetSetting = forceNewCluster
+	var conn net.Conn
+	if conn, err = l.Host.Dial(ctx, address); err != nil {
+		return reply, false, err
 	}
-	if flagValue(args, "--wal-dir") != "" {
-		// Its data directory would look empty, and a copy of it would be of no use.
-		etcd.Problem = &facts.Problem{Reason: facts.Unsupported, Subject: "etcd --wal-dir"}
+	defer conn.Close()
+	if config, err := l.Host.EtcdTLS(endpoint); err != nil {
+		return reply, true, err
+	} else if config != nil {
+		conn = tls.Client(conn, config)
 	}
-	listening := cmp.Or(flagValue(args, "--listen-metrics-urls"), flagValue(args, "--listen-client-urls"), "https://127.0.0.1:2379")
-	first, _, _ := strings.Cut(listening, ",")
-	etcd.Health.URL = strings.NewReplacer("//0.0.0.0:", "//127.0.0.1:", "//[::]:", "//[::1]:").Replace(first)
-	if strings.HasPrefix(first, "https:") {
-		etcd.Health.CAFile, etcd.Health.CertFile, etcd.Health.KeyFile = onHost("--trusted-ca-file"), onHost("--cert-file"), onHost("--key-file")
-	}
-	return etcd
-}
-
-// hostPath follows the deepest mount that holds a container's path.
-func hostPath(inside string, mounts map[string]string) string {
-	if inside == "" {
-		return ""
-	}
-	inside = path.Clean(inside)
-	deepest, result := -1, inside
-	for point, source := range mounts {
-		if point = path.Clean(point); isUnder(inside, point) && len(point) > deepest {
-			deepest, result = len(point), path.Join(source, inside[len(point):])
-		}
-	}
-	return result
+	reply, err = l.Host.GetAs(ctx, conn, strings.TrimSuffix(endpoint.URL, "/")+path, "")
+	return reply, true, err
 }
 
 func (l *Look) etcdHealth(ctx context.Context, endpoint facts.EtcdEndpoint) (facts.Health, error) {
-	target, err := url.Parse(endpoint.URL)
-	if err != nil {
-		return facts.Health{}, facts.Because(facts.Malformed, endpoint.URL, err)
-	}
-	conn, err := l.Host.Dial(ctx, target.Host)
-	if errors.Is(err, syscall.ECONNREFUSED) {
+	reply, reached, err := l.etcdGet(ctx, endpoint, "/health")
+	if !reached && errors.Is(err, syscall.ECONNREFUSED) {
 		return facts.Health{Detail: err.Error()}, nil
 	} else if err != nil {
 		return facts.Health{}, facts.ProblemOf(endpoint.URL, err)
 	}
-	defer conn.Close()
-	if target.Scheme == "https" {
-		if conn, err = l.etcdTLS(conn, target.Hostname(), endpoint); err != nil {
-			return facts.Health{}, err
-		}
-	}
-	_, body, err := l.Host.Get(ctx, conn, target.JoinPath("health").String())
-	if err != nil {
-		return facts.Health{}, facts.ProblemOf(endpoint.URL, err)
-	}
-	var reply struct{ Health string }
-	if err := json.Unmarshal(body, &reply); err != nil {
+	var said struct{ Health string }
+	if err := json.Unmarshal(reply.Body, &said); err != nil {
 		return facts.Health{}, facts.Because(facts.Malformed, endpoint.URL, err)
 	}
-	return facts.Health{Listening: true, Healthy: reply.Health == "true", Detail: strings.TrimSpace(string(body))}, nil
+	return facts.Health{Listening: true, Healthy: said.Health == "true", Detail: strings.TrimSpace(string(reply.Body))}, nil
 }
 
-func (l *Look) etcdTLS(conn net.Conn, host string, endpoint facts.EtcdEndpoint) (net.Conn, error) {
-	var pems [3][]byte
-	for i, file := range []string{endpoint.CAFile, endpoint.CertFile, endpoint.KeyFile} {
-		if file == "" {
-			return nil, &facts.Problem{Reason: facts.Missing, Subject: "etcd --cert-file"}
-		}
-		content, err := l.Host.ReadFile(file)
-		if err != nil {
-			return nil, facts.ProblemOf(file, err)
-		}
-		pems[i] = content
+func (l *Look) etcdPeer(ctx context.Context, endpoint facts.EtcdEndpoint) (facts.PeerView, error) {
+	if _, err := node.EtcdAddress(endpoint); err != nil {
+		return facts.PeerView{}, err
 	}
-	roots := x509.NewCertPool()
-	roots.AppendCertsFromPEM(pems[0])
-	pair, err := tls.X509KeyPair(pems[1], pems[2])
+	brief, cancel := l.part(ctx, etcdPatience)
+	defer cancel()
+	reply, reached, err := l.etcdGet(brief, endpoint, "/members")
+	var members []etcdfiles.JSONMember
+	if err == nil {
+		err = json.Unmarshal(reply.Body, &members)
+	}
 	if err != nil {
-		return nil, facts.Because(facts.Malformed, endpoint.CertFile, err)
+		return facts.PeerView{Answers: reached, Error: err.Error()}, ctx.Err()
 	}
-	return tls.Client(conn, &tls.Config{ServerName: host, RootCAs: roots, Certificates: []tls.Certificate{pair}}), nil
+	view := facts.PeerView{Answers: true, Cluster: reply.Header.Get("X-Etcd-Cluster-ID")}
+	for _, member := range members {
+		view.Members = append(view.Members, member.Fact())
+	}
+	return view, nil
 }
 
-func (l *Look) etcdData(_ context.Context, dir string) (facts.DataDir, error) {
-	unmounted, err := l.unmountedAbove(dir)
-	if err != nil || unmounted != "" {
-		return facts.DataDir{Unmounted: unmounted}, err
+var alarmText = regexp.MustCompile(`(?:memberID:(\d+) +)?alarm:(\w+)`)
+
+func (l *Look) etcdStatus(ctx context.Context, endpoint facts.EtcdEndpoint) (facts.MemberStatus, error) {
+	var reached atomic.Bool
+	client, err := l.Host.Etcd(ctx, endpoint, func(err error) { reached.Store(err == nil) })
+	if err != nil {
+		return facts.MemberStatus{}, err
 	}
-	var data facts.DataDir
-	entries, err := l.Host.ReadDir(path.Join(dir, "member/wal"))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return data, facts.ProblemOf(dir, err)
+	brief, cancel := l.part(ctx, etcdPatience)
+	defer cancel()
+	said, err := client.Status(brief, &pb.StatusRequest{})
+	if err != nil && reached.Load() && status.Code(err) != codes.DeadlineExceeded {
+		return facts.MemberStatus{}, facts.ProblemOf(endpoint.URL, err) // it runs, and will not talk to this certificate
+	} else if err != nil {
+		return facts.MemberStatus{Listening: reached.Load(), Error: status.Convert(err).Message()}, ctx.Err()
 	}
-	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && path.Ext(entry.Name()) == ".wal" {
-			data.HasWAL = true
-			if info.ModTime().After(data.LastWrite) {
-				data.LastWrite = info.ModTime().UTC()
-			}
-		}
+	s := facts.MemberStatus{
+		Listening: true, Serving: true, Version: said.Version, Size: said.DbSize, InUse: said.DbSizeInUse, Index: said.RaftIndex, Revision: said.GetHeader().GetRevision(),
+		ID: etcdfiles.HexID(said.GetHeader().GetMemberId()), Cluster: etcdfiles.HexID(said.GetHeader().GetClusterId()), Leader: etcdfiles.HexID(said.Leader),
 	}
-	if db, err := l.Host.Stat(path.Join(dir, "member/snap/db")); err == nil {
-		data.DBSize = db.Size()
+	for _, alarm := range alarmText.FindAllStringSubmatch(strings.Join(said.Errors, "\n"), -1) {
+		id, _ := strconv.ParseUint(alarm[1], 10, 64)
+		s.Alarms = append(s.Alarms, facts.Alarm{ID: etcdfiles.HexID(id), Name: alarm[2]})
 	}
-	return data, nil
+	if said.IsLearner {
+		return s, nil // it answers nothing else
+	}
+	list, err := client.MemberList(ctx, &pb.MemberListRequest{})
+	if err != nil {
+		return s, facts.ProblemOf(endpoint.URL, err)
+	}
+	for _, m := range list.Members {
+		s.Members = append(s.Members, etcdfiles.JSONMember{ID: m.ID, Name: m.Name, PeerURLs: m.PeerURLs, ClientURLs: m.ClientURLs, IsLearner: m.IsLearner}.Fact())
+	}
+	if s.Quorum = s.Leader != ""; s.Quorum && len(s.Members) > 1 {
+		// A leader that has just lost its majority still names itself.
+		brief, cancel := l.part(ctx, etcdPatience)
+		defer cancel()
+		_, err := client.Range(brief, &pb.RangeRequest{Key: []byte("health"), CountOnly: true})
+		s.Quorum = status.Code(err) != codes.DeadlineExceeded && status.Code(err) != codes.Unavailable
+	}
+	return s, nil
+}
+
+func (l *Look) etcdKeys(ctx context.Context, query facts.KeyQuery) (int64, error) {
+	client, err := l.Host.Etcd(ctx, query.Member, nil)
+	if err != nil {
+		return 0, err
+	}
+	request := &pb.RangeRequest{Key: []byte(query.Key), CountOnly: true, Serializable: true}
+	if query.Key == "" {
+		request.Key, request.RangeEnd = []byte{0}, []byte{0}
+	}
+	found, err := client.Range(ctx, request)
+	if err != nil {
+		return 0, facts.ProblemOf(query.Member.URL, err)
+	}
+	return found.Count, nil
 }

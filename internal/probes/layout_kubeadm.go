@@ -79,34 +79,8 @@ func (l *Look) layOutKubeletUnit(ctx context.Context, n *facts.Node, unit node.U
 		n.Layout.Admin = facts.Credentials{Kubeconfig: kubeadmAdmin}
 	}
 	manifests := cmp.Or(n.Kubelet.StaticPodDir, kubeadmManifests)
-	if manifest := path.Join(manifests, "etcd.yaml"); l.Host.Exists(manifest) {
-		n.Layout.Etcd = l.staticEtcd(manifest, service)
-	}
-	controlPlane := l.Host.Exists(path.Join(manifests, "kube-apiserver.yaml"))
+	n.Layout.Etcd = l.staticEtcd(n, manifests)
+	api := path.Join(manifests, apiServerName+".yaml")
+	controlPlane := l.Host.Exists(api) || l.Host.Exists(facts.Parked(api))
 	n.Roles = roles(n.Layout.Etcd != nil, controlPlane, !controlPlane && n.Layout.Etcd == nil)
-}
-
-func (l *Look) staticEtcd(manifest string, kubelet facts.Service) *facts.Etcd {
-	var args []string
-	mounts := make(map[string]string)
-	pod, err := l.manifest(manifest)
-	if err == nil {
-		args = slices.Concat(pod.Spec.Containers[0].Command, pod.Spec.Containers[0].Args)
-		for _, variable := range pod.Spec.Containers[0].Env {
-			args = withEtcdVariable(args, variable.Name, variable.Value)
-		}
-		for _, mount := range pod.Spec.Containers[0].VolumeMounts {
-			for _, volume := range pod.Spec.Volumes {
-				if volume.Name == mount.Name && volume.HostPath != nil {
-					mounts[mount.MountPath] = volume.HostPath.Path
-				}
-			}
-		}
-	}
-	etcd := etcdLayout(args, mounts)
-	etcd.Service, etcd.StaticPod, etcd.CertDir = kubelet, true, "/etc/kubernetes"
-	if err != nil {
-		etcd.Problem = facts.ProblemOf(manifest, err)
-	}
-	return etcd
 }

@@ -18,6 +18,9 @@ const (
 	rkeProxy     = "nginx-proxy"
 )
 
+// rancherNodeAgent is the log of the pod that Rancher runs on each node of a cluster that it provisioned.
+const rancherNodeAgent = "/var/log/pods/cattle-system_cattle-node-agent-*"
+
 const rkeKubeconfig = "/etc/kubernetes/ssl/kubecfg-kube-node.yaml"
 
 // rke1Prefix finds the prefix_path under which RKE put its certificates.
@@ -58,7 +61,7 @@ func (l *Look) rke1Containers(docker facts.DockerInfo) facts.Containers {
 	for _, root := range disk.Roots {
 		for _, c := range root.Containers {
 			// Beside a live kubelet, an old root may hold roles the node has since given up.
-			retired := docker.Containers.Has(rkeKubelet) && (c.Name != rkeEtcd || !l.hasEtcdData(etcdLayout(c.Args, c.Mounts).DataDir))
+			retired := docker.Containers.Has(rkeKubelet) && (c.Name != rkeEtcd || !l.hasEtcdData(l.containerEtcd(c).DataDir))
 			if !known.Has(c.Name) && !retired {
 				known = append(known, c)
 			}
@@ -126,10 +129,17 @@ func isRKE1Worker(containers facts.Containers, kubelet command, etcd, controlPla
 	return !etcd
 }
 
+func (l *Look) containerEtcd(c facts.Container) *facts.Etcd {
+	etcd := l.etcdLayout(etcdOptions{flags: words(c.Args), mounts: c.Mounts})
+	user, group, _ := strings.Cut(c.User, ":")
+	etcd.Image, etcd.Owner = c.Image, l.ownerNamed(user, group)
+	return etcd
+}
+
 // rke1Etcd recognises an etcd host by its container or, when that is gone, by what it left.
 func (l *Look) rke1Etcd(n *facts.Node, containers facts.Containers, prefix, configDir string) *facts.Etcd {
 	container, found := containers.Named(rkeEtcd)
-	etcd := etcdLayout(container.Args, container.Mounts)
+	etcd := l.containerEtcd(container)
 	if !found {
 		etcd.DataDir = path.Join(prefix, defaultEtcdDir)
 		hasOwnCertificate := slices.ContainsFunc(n.Addresses, func(a facts.Address) bool {
@@ -148,6 +158,7 @@ func (l *Look) rke1Etcd(n *facts.Node, containers facts.Containers, prefix, conf
 	}
 	etcd.Service = facts.Service{Container: rkeEtcd}
 	etcd.CertDir = configDir
+	etcd.Managed = slices.ContainsFunc(containers, isRancherAgent) || l.Host.Exists(path.Join(configDir, "ssl/certs/serverca")) || len(l.Host.Glob(rancherNodeAgent)) > 0
 	etcd.SnapshotDir = "/opt/rke/etcd-snapshots" // prefix_path does not move it
 	return etcd
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"k8s-wizard/internal/conf"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/node"
 )
@@ -73,6 +74,9 @@ func (l *Look) layOutSupervised(ctx context.Context, n *facts.Node, s supervisor
 	if s.server {
 		n.Layout.Admin.Kubeconfig = cmp.Or(config.value("write-kubeconfig"), path.Join("/etc/rancher", s.name(), s.name()+".yaml"))
 		n.Layout.Etcd = l.supervisedEtcd(s, config, dataDir)
+		if file := path.Join(dataDir, "server/db/state.db"); n.Layout.Etcd == nil && config.value("datastore-endpoint") == "" && l.Host.Exists(file) {
+			n.Layout.SQLite = file
+		}
 	}
 	tainted := slices.ContainsFunc(config.list("node-taint"), func(taint string) bool { return strings.Contains(taint, ":No") })
 	n.Roles = roles(n.Layout.Etcd != nil, s.server && !config.isSet("disable-apiserver"), !s.server || !tainted)
@@ -103,8 +107,14 @@ func (l *Look) supervisedEtcd(s supervisor, config *supervisorConfig, dataDir st
 	if external || !embedded {
 		return nil
 	}
-	etcd := etcdLayout(append([]string{"--listen-metrics-urls=http://127.0.0.1:2381"}, config.flagsFor("etcd")...), nil)
+	etcd := l.etcdLayout(etcdOptions{flags: words(slices.Concat(supervisedEtcdFlags(dataDir), l.generatedEtcdFlags(dir), config.flagsFor(etcdName)))})
 	etcd.Service, etcd.DataDir, etcd.CertDir = facts.Service{Unit: s.unit}, dir, path.Join(dataDir, "server/tls")
+	etcd.Keep = []string{path.Join(dataDir, "server/token"), path.Join(dataDir, "server/cred"), path.Dir(config.main)}
+	etcd.JoinsAt = config.value("server")
+	etcd.Managed = slices.ContainsFunc(config.files, func(f conf.File) bool { return path.Base(f.Path) == "50-rancher.yaml" })
+	if pod, err := l.manifest(path.Join(dataDir, "agent/pod-manifests/etcd.yaml")); err == nil {
+		etcd.Owner = l.podEtcd(pod).Owner // RKE2's CIS profile gives it a user
+	}
 	etcd.SnapshotDir = cmp.Or(config.value("etcd-snapshot-dir"), path.Join(dataDir, "server/db/snapshots"))
 	etcd.MayBeNew = config.value("server") != "" || !l.Host.Exists(etcd.CertDir)
 	etcd.Problem = cmp.Or(config.problem, etcd.Problem)
@@ -112,4 +122,25 @@ func (l *Look) supervisedEtcd(s supervisor, config *supervisorConfig, dataDir st
 		etcd.ResetSetting = "cluster-reset"
 	}
 	return etcd
+}
+
+func supervisedEtcdFlags(dataDir string) []string {
+	tls := path.Join(dataDir, "server/tls/etcd")
+	return []string{
+		"--listen-metrics-urls=http://127.0.0.1:2381",
+		"--trusted-ca-file=" + tls + "/server-ca.crt", "--cert-file=" + tls + "/client.crt", "--key-file=" + tls + "/client.key",
+		"--peer-trusted-ca-file=" + tls + "/peer-ca.crt", "--peer-cert-file=" + tls + "/peer-server-client.crt", "--peer-key-file=" + tls + "/peer-server-client.key",
+	}
+}
+
+// generatedEtcdFlags takes only addresses from the file that each start writes: it may hold the last reset's switch.
+func (l *Look) generatedEtcdFlags(dir string) (flags []string) {
+	generated := etcdOptions{file: conf.File{Path: path.Join(dir, "config")}}
+	generated.file.Content, _ = l.Host.ReadFile(generated.file.Path) // there is none before the first start
+	for _, option := range []string{"name", "listen-client-urls", "listen-metrics-urls", "listen-peer-urls", "initial-advertise-peer-urls"} {
+		if value := generated.value(option); value != "" {
+			flags = append(flags, "--"+option+"="+value)
+		}
+	}
+	return flags
 }

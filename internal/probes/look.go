@@ -23,6 +23,8 @@ type Prober struct {
 	Timeout time.Duration
 	// Kubeconfig, if set, replaces the node's own administrator credentials.
 	Kubeconfig string
+	// StateDir is where safety copies go.
+	StateDir string
 
 	// versions outlives a Look, because starting a kubelet to ask it is slow.
 	versions sync.Map
@@ -119,7 +121,17 @@ func (p *Prober) Look(ctx context.Context) *Look {
 		facts.DryRun.Handle(l.dryRun),
 		facts.EtcdHealth.Handle(l.etcdHealth),
 		facts.EtcdData.Handle(l.etcdData),
+		facts.EtcdStatus.Handle(l.etcdStatus),
+		facts.EtcdKeys.Handle(l.etcdKeys),
+		facts.EtcdPeer.Handle(l.etcdPeer),
+		facts.EtcdStore.Handle(l.etcdStore),
+		facts.EtcdAccess.Handle(l.etcdAccess),
+		facts.EtcdTools.Handle(l.etcdTools),
+		facts.SQLiteFile.Handle(l.sqliteFile),
+		facts.RoomAt.Handle(l.roomAt),
 		facts.Snapshots.Handle(l.snapshots),
+		facts.StraySnapshots.Handle(l.straySnapshots),
+		facts.SnapshotContents.Handle(l.snapshotContents),
 		facts.SnapshotCheck.Handle(l.snapshotCheck),
 		facts.Filesystems.Handle(l.filesystems),
 		facts.LargestUsers.Handle(l.largestUsers),
@@ -169,7 +181,7 @@ func (l *Look) deadline(kind string) time.Duration {
 		return 4 * l.Timeout
 	case string(facts.DryRun):
 		return 3 * l.Timeout / 2
-	case string(facts.SnapshotCheck):
+	case string(facts.SnapshotCheck), string(facts.SnapshotContents), string(facts.EtcdStore):
 		return 6 * l.Timeout
 	}
 	return l.Timeout

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"k8s-wizard/internal/conf"
@@ -23,22 +24,34 @@ func (l *Look) mountTable(file string) ([]conf.Mount, error) {
 	return conf.Fstab(content), nil
 }
 
-// unmountedAbove finds a disk that fstab declares above dir and that is not
-// mounted. It reads only the two tables, so it triggers no automount.
-func (l *Look) unmountedAbove(dir string) (string, error) {
+// mountUnits are the mounts that enabled units declare. Each has its unit for a device.
+func (l *Look) mountUnits() (declared []conf.Mount) {
+	for _, link := range l.Host.Glob("/etc/systemd/system/*.target.*/*.mount") {
+		unit := path.Base(link)
+		// A mount unit is named after its mount point.
+		if point, err := strconv.Unquote(`"/` + strings.ReplaceAll(strings.TrimSuffix(unit, ".mount"), "-", "/") + `"`); err == nil {
+			declared = append(declared, conf.Mount{Device: unit, Point: point})
+		}
+	}
+	return declared
+}
+
+// unmountedAbove finds a disk that fstab or a unit declares above dir and that is not
+// mounted. It reads only tables, so it triggers no automount.
+func (l *Look) unmountedAbove(dir string) (point, unit string, err error) {
 	declared, err := l.mountTable("/etc/fstab")
 	if err != nil {
-		return "", err
+		return "", "", err
 	}
 	mounted, err := l.mountTable("/proc/self/mounts")
 	if err != nil {
-		return "", err
+		return "", "", err
 	}
 	places := []string{dir}
 	if target, err := l.Host.Readlink(dir); err == nil && path.IsAbs(target) {
 		places = append(places, target)
 	}
-	for _, entry := range declared {
+	for _, entry := range append(declared, l.mountUnits()...) {
 		point := path.Clean(entry.Point)
 		above := slices.ContainsFunc(places, func(place string) bool { return isUnder(place, point) })
 		if !above || point == "/" {
@@ -52,11 +65,13 @@ func (l *Look) unmountedAbove(dir string) (string, error) {
 		isMounted := slices.ContainsFunc(mounted, func(m conf.Mount) bool {
 			return (m.Point == point || m.Point == path.Clean(linked)) && m.Type != "autofs"
 		})
-		if !isMounted {
-			return point, nil
+		if !isMounted && entry.Type == "" {
+			return point, entry.Device, nil
+		} else if !isMounted {
+			return point, "", nil
 		}
 	}
-	return "", nil
+	return "", "", nil
 }
 
 // localDirs lists the top-level directories and mount points that can be looked

@@ -1,111 +1,150 @@
 package probes
 
 import (
-	"archive/zip"
-	"bytes"
 	"context"
-	"crypto/sha256"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"path"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
-	"syscall"
+	"time"
 
+	"k8s-wizard/internal/etcdfiles"
 	"k8s-wizard/internal/facts"
 )
 
-// snapshots lists a directory's snapshots, newest first.
-func (l *Look) snapshots(_ context.Context, dir string) ([]facts.Snapshot, error) {
-	entries, err := l.Host.ReadDir(dir)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, facts.ProblemOf(dir, err)
-	}
-	var found []facts.Snapshot
-	for _, entry := range entries {
-		name := entry.Name()
-		info, err := l.Host.Stat(path.Join(dir, name))
-		if err != nil || !info.Mode().IsRegular() || name[0] == '.' || slices.Contains([]string{".part", ".rkestate"}, path.Ext(name)) {
-			continue
-		}
-		found = append(found, facts.Snapshot{Path: path.Join(dir, name), Size: info.Size(), Modified: info.ModTime().UTC()})
-	}
-	slices.SortStableFunc(found, func(a, b facts.Snapshot) int { return b.Modified.Compare(a.Modified) })
-	return found, nil
+// strayPlaces are where Kubespray, KubeKey, kubeasz and people put snapshots. No place that any user can write is among them.
+var strayPlaces = []string{
+	"/var/backups/*", "/var/backups/*etcd*/*", "/var/backups/*etcd*/*/*", "/etcd_backup/*", "/etc/kubeasz/clusters/*/backup/*",
+	"/opt/rke/etcd-snapshots/*", "/root/*", "/root/*/*", "/opt/*", "/opt/backup*/*", "/var/lib/etcd/*",
 }
 
-// snapshotCheck streams a snapshot, plain or zipped, against its checksum.
-func (l *Look) snapshotCheck(ctx context.Context, name string) (facts.SnapshotVerdict, error) {
-	file, err := l.Host.Open(name)
+// snapshots lists a directory's snapshots, newest first.
+func (l *Look) snapshots(_ context.Context, place string) ([]facts.Snapshot, error) {
+	if info, err := l.Host.Stat(place); err == nil && !info.IsDir() {
+		return l.describeSnapshots([]string{place}), nil
+	}
+	entries, err := l.Host.ReadDir(place)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, facts.ProblemOf(place, err)
+	}
+	var files []string
+	for _, entry := range entries {
+		if name := entry.Name(); name[0] != '.' && !slices.Contains([]string{".part", ".rkestate"}, path.Ext(name)) {
+			files = append(files, path.Join(place, name))
+		}
+	}
+	return l.describeSnapshots(files), nil
+}
+
+func (l *Look) straySnapshots(ctx context.Context, _ facts.None) ([]facts.Snapshot, error) {
+	places, local := append(slices.Clone(strayPlaces), path.Join(l.StateDir, "safeguard/*/snapshot.db")), l.localDirs()
+	for _, dir := range local {
+		if base := path.Base(dir); strings.HasPrefix(base, "backup") {
+			places = append(places, dir+"/*", dir+"/*/*")
+		} else if base != "tmp" {
+			places = append(places, dir+"/backup*/*", dir+"/backup*/*etcd*/*", dir+"/etcd?backup*/*")
+		}
+	}
+	var files []string
+	for _, place := range places {
+		for _, file := range l.Host.Glob(place) {
+			if ctx.Err() == nil && !slices.Contains(files, file) && l.looksLikeSnapshot(file) {
+				files = append(files, file)
+			}
+		}
+	}
+	return l.describeSnapshots(files), ctx.Err()
+}
+
+// looksLikeSnapshot takes a damaged one only on the word of its name, since other programs use bbolt too.
+func (l *Look) looksLikeSnapshot(name string) bool {
+	if info, err := l.Host.Stat(name); err != nil || !info.Mode().IsRegular() || path.Ext(name) == ".part" {
+		return false // opening a device may be felt
+	}
+	is := false
+	_ = l.withSnapshot(name, func(s etcdfiles.Snapshot) error { // one that cannot be read is left out
+		base := path.Base(name)
+		is = s.HoldsDatabase() && (s.Sealed() || strings.Contains(base, "snap") || strings.Contains(base, "etcd"))
+		return nil
+	})
+	return is
+}
+
+func (l *Look) describeSnapshots(files []string) (found []facts.Snapshot) {
+	for _, file := range files {
+		if info, err := l.Host.Stat(file); err == nil && info.Mode().IsRegular() {
+			taken := takenAt(path.Base(file), info.ModTime()).UTC()
+			found = append(found, facts.Snapshot{Path: file, Size: info.Size(), Modified: taken, Age: max(time.Since(taken), 0).Round(time.Second)})
+		}
+	}
+	slices.SortStableFunc(found, func(a, b facts.Snapshot) int { return b.Modified.Compare(a.Modified) })
+	return found
+}
+
+var (
+	rkeStamp  = regexp.MustCompile(`(\d{4}-\d\d-\d\dT\d\d)[:-](\d\d)[:-](\d\d)Z`)
+	unixStamp = regexp.MustCompile(`-(1\d{9})(?:\.zip)?$`)
+)
+
+func takenAt(name string, written time.Time) time.Time {
+	if m := rkeStamp.FindStringSubmatch(name); m != nil {
+		if taken, err := time.Parse(time.RFC3339, strings.Join(m[1:], ":")+"Z"); err == nil {
+			return taken
+		}
+	}
+	if m := unixStamp.FindStringSubmatch(name); m != nil {
+		seconds, _ := strconv.ParseInt(m[1], 10, 64)
+		return time.Unix(seconds, 0)
+	}
+	return written
+}
+
+func (l *Look) withSnapshot(name string, use func(etcdfiles.Snapshot) error) error {
+	file, size, err := l.openSized(name)
 	if err != nil {
-		return facts.SnapshotVerdict{}, facts.ProblemOf(name, err)
+		return err
 	}
 	defer file.Close()
-	defer context.AfterFunc(ctx, func() { file.Close() })()
-	info, err := file.Stat()
+	snapshot, err := etcdfiles.OpenSnapshot(file, size)
 	if err != nil {
-		return facts.SnapshotVerdict{}, facts.ProblemOf(name, err)
+		return err
 	}
-	var verdict facts.SnapshotVerdict
-	if path.Ext(name) == ".zip" {
-		verdict, err = checkZipped(file, info.Size())
-	} else {
-		verdict.State, err = checkTrailer(file, info.Size())
-	}
-	switch _, diskFailed := errors.AsType[syscall.Errno](err); {
-	case ctx.Err() != nil:
-		return facts.SnapshotVerdict{}, facts.ProblemOf(name, ctx.Err())
-	case diskFailed:
-		return facts.SnapshotVerdict{}, facts.ProblemOf(name, err)
-	case err != nil:
+	return use(snapshot)
+}
+
+// snapshotCheck streams a snapshot against its checksum.
+func (l *Look) snapshotCheck(ctx context.Context, name string) (facts.SnapshotVerdict, error) {
+	verdict := facts.SnapshotVerdict{State: facts.SnapshotSound}
+	err := l.withSnapshot(name, func(s etcdfiles.Snapshot) (err error) {
+		if s.Entry != nil {
+			verdict.Entry, verdict.Unzipped = s.Entry.Name, s.Size
+		}
+		verdict.Checksum, err = s.Verify(ctx, io.Discard)
+		return err
+	})
+	switch {
+	case errors.Is(err, etcdfiles.ErrUnsealed):
+		verdict.State = facts.SnapshotUnsealed
+	case etcdfiles.Damaged(err) != "":
 		verdict.State, verdict.Detail = facts.SnapshotCorrupt, err.Error()
+	case err != nil:
+		return verdict, facts.ProblemOf(name, err)
 	}
 	return verdict, nil
 }
 
-func checkZipped(file io.ReaderAt, size int64) (facts.SnapshotVerdict, error) {
-	archive, err := zip.NewReader(file, size)
-	if err != nil && !errors.Is(err, zip.ErrInsecurePath) { // RKE's entry names begin with a slash
-		return facts.SnapshotVerdict{}, err
-	}
-	i := slices.IndexFunc(archive.File, func(f *zip.File) bool {
-		return !strings.HasSuffix(f.Name, ".rkestate") && !f.FileInfo().IsDir()
+func (l *Look) snapshotContents(ctx context.Context, name string) (facts.Database, error) {
+	var contents etcdfiles.Contents
+	err := l.withSnapshot(name, func(s etcdfiles.Snapshot) (err error) {
+		contents, err = s.Contents(ctx)
+		return err
 	})
-	if i < 0 {
-		return facts.SnapshotVerdict{}, errors.New("zip: no database inside")
-	}
-	entry := archive.File[i]
-	verdict := facts.SnapshotVerdict{Entry: entry.Name}
-	database, err := entry.Open()
 	if err != nil {
-		return verdict, err
+		return facts.Database{}, facts.ProblemOf(name, err)
 	}
-	defer database.Close()
-	verdict.State, err = checkTrailer(database, int64(entry.UncompressedSize64))
-	return verdict, err
-}
-
-// checkTrailer applies etcd's rule: whole pages, then the SHA-256 of those pages.
-func checkTrailer(r io.Reader, size int64) (facts.SnapshotState, error) {
-	const sector = 512
-	if size <= sha256.Size {
-		return "", io.ErrUnexpectedEOF
-	}
-	if size%sector != sha256.Size {
-		return facts.SnapshotUnsealed, nil
-	}
-	hash := sha256.New()
-	if _, err := io.CopyN(hash, r, size-sha256.Size); err != nil {
-		return "", err
-	}
-	trailer, err := io.ReadAll(r) // reading to the end also checks a zip's CRC
-	if err != nil {
-		return "", err
-	}
-	if sum := hash.Sum(nil); !bytes.Equal(sum, trailer) {
-		return "", fmt.Errorf("sha256: expected %.6x, got %.6x", trailer, sum)
-	}
-	return facts.SnapshotSound, nil
+	return l.withTokenFit(ctx, contents), nil
 }

@@ -15,13 +15,13 @@ import (
 var (
 	// hostFields hold names that may stand elsewhere with nothing to mark them.
 	hostFields = map[string]role{
-		"hostname": asNode, "node": asNode, "node_name": asNode, "own_name": asNode,
+		"hostname": asNode, "node": asNode, "node_name": asNode, "own_name": asNode, "member_name": asNode,
 		"host": asServer, "hostnames": asServer, "names": asServer, "control_plane_hosts": asServer, "namesake": asServer,
 		"address": asServer, "via": asServer, "configured": asServer, "remembered": asServer, "exempt": asServer,
 	}
 	// codeFields hold the wizard's own IDs, which no host's name or operator's word may alter.
 	codeFields = wordSet(`id kind signature check verify cause caused_by remedy status state verdict symptom suggested confidence risk
-		undo_risk reason format distribution roles installer use flaw failed_at hook action field verb handle`)
+		undo_risk reason format distribution roles installer use flaw failed_at hook action field verb handle fit`)
 	code = regexp.MustCompile(`^[a-z0-9.-]*$`)
 )
 

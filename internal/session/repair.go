@@ -38,6 +38,18 @@ func (s *Session) PlanUndo(ctx context.Context, id string) (plan.Plan, error) {
 	return guard(s.env(ctx), p)
 }
 
+// PlanFinish plans the rest of the newest fix, if that stopped part of the way.
+func (s *Session) PlanFinish(ctx context.Context, id string) (plan.Plan, error) {
+	if s.config.Fixer == nil {
+		return plan.Plan{}, msg.Fail("refuse.nothing-to-finish")
+	}
+	p, err := s.config.Fixer.PlanFinish(ctx, id)
+	if err != nil {
+		return p, err
+	}
+	return guard(s.env(ctx), p)
+}
+
 // guard refuses to act on a node it could not make out, since that may be an etcd member.
 func guard(env flows.Env, p plan.Plan) (plan.Plan, error) {
 	if env.Node.Distribution == facts.NoKubernetes && len(env.Node.Gaps) > 0 {
@@ -54,6 +66,15 @@ func (s *Session) History() ([]fixes.Record, error) {
 	return s.config.Fixer.History()
 }
 
+// Unfinished is the newest fix, if it stopped part of the way.
+func (s *Session) Unfinished() (fixes.Record, bool) {
+	records, _ := s.History() // the history says what cannot be read
+	if len(records) == 0 || !records[0].Unfinished() {
+		return fixes.Record{}, false
+	}
+	return records[0], true
+}
+
 // Decline records that the operator saw a plan and said no.
 func (s *Session) Decline(p plan.Plan) { s.record(Event{Declined: &p}) }
 
@@ -68,6 +89,7 @@ func (s *Session) Apply(ctx context.Context, p plan.Plan, observe func(Repair)) 
 		Session: s.Log().ID,
 		Secret:  s.secret,
 		Ready:   func(ctx context.Context, a plan.Await) bool { return flows.Ready(s.config.Look(ctx), a) },
+		Open:    func(ctx context.Context, gate plan.Gate) error { return flows.Open(s.env(ctx), gate) },
 		Recheck: func(derived plan.Plan) error { return s.recheck(ctx, p, derived) },
 		Progress: func(record fixes.Record) {
 			repair.Record = record
@@ -92,7 +114,7 @@ func (s *Session) Apply(ctx context.Context, p plan.Plan, observe func(Repair)) 
 func (s *Session) recheck(ctx context.Context, p, derived plan.Plan) error {
 	var now plan.Plan
 	var err error
-	if env := s.env(ctx); p.Undoes != "" {
+	if env := s.env(ctx); p.Undoes != "" || p.Finishes != "" {
 		now, err = guard(env, derived)
 	} else {
 		now, err = flows.Replan(env, flows.CauseID(p.Cause), p.Target, p.Remedy)
@@ -143,6 +165,10 @@ func restartedRuns(env flows.Env, p plan.Plan) []string {
 	for _, step := range p.Steps {
 		if c := step.Control; c != nil && (c.Verb == plan.Start || c.Verb == plan.Restart) {
 			process, _ := facts.ServiceState.Ask(env, c.Service) // an error reads as another run
+			runs = append(runs, process.Run)
+		}
+		if step.Release != nil && step.Release.DataDir != "" && len(step.Release.Services) > 0 {
+			process, _ := facts.ServiceState.Ask(env, step.Release.Services[0])
 			runs = append(runs, process.Run)
 		}
 	}

@@ -25,6 +25,7 @@ import (
 type Fixer interface {
 	Apply(context.Context, plan.Plan, fixes.Hooks) (fixes.Record, error)
 	PlanUndo(ctx context.Context, id string) (plan.Plan, error)
+	PlanFinish(ctx context.Context, id string) (plan.Plan, error)
 	History() ([]fixes.Record, error)
 }
 

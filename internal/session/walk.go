@@ -43,6 +43,11 @@ func (s *Session) Glance(ctx context.Context, detected func(facts.Node)) flows.R
 // Detect only looks at what the node is.
 func (s *Session) Detect(ctx context.Context) facts.Node { return s.env(ctx).Node }
 
+// Snapshots verifies those in a place, or with none in all the usual ones.
+func (s *Session) Snapshots(ctx context.Context, place string) ([]flows.Snapshot, error) {
+	return flows.Snapshots(s.env(ctx), place)
+}
+
 // Exhaust puts to source every question that any check, guide or fix could ask,
 // whatever the trees' gates say, so that its answers replay any walk.
 func (s *Session) Exhaust(source facts.Source) {

@@ -23,6 +23,14 @@ func (g glance) withoutKubernetes() bool {
 	return g.node != nil && g.node.LacksKubernetes() && g.node.RancherServer == nil
 }
 
+// unfinished is the newest fix, if it stopped part of the way.
+func (g glance) unfinished() []fixes.Record {
+	if len(g.fixes) == 0 || !g.fixes[0].Unfinished() {
+		return nil
+	}
+	return g.fixes[:1]
+}
+
 // relaxed lists the webhooks that an earlier fix left failing open.
 func (g glance) relaxed() []flows.Finding {
 	if g.report == nil {
@@ -110,9 +118,15 @@ func (d *Dialogue) homePage(g glance, canLeave bool) (Page, menu[bool]) {
 		m.add(labelled(msg.New("choice.catalogue")), do(d.catalogue))
 		m.add(labelled(msg.New("choice.quit")), do(d.quit))
 	} else {
+		for _, record := range g.unfinished() {
+			m.add(labelled(msg.New("choice.finish", "id", record.ID)), do(func() { d.checkAfter(d.finish(record.ID)) }))
+			if record.Undoable() {
+				m.add(labelled(msg.New("choice.go-back", "id", record.ID)), do(func() { d.checkAfter(d.undo(record.ID)) }))
+			}
+		}
 		for _, symptom := range append(flows.Symptoms(), flows.NotSure) {
 			choice := labelled(symptom.Title())
-			if r := g.report; r != nil && r.Verdict == flows.Fault && flows.CauseByID(r.Findings[0].Cause).Symptom == symptom {
+			if r := g.report; r != nil && g.unfinished() == nil && r.Verdict == flows.Fault && flows.CauseByID(r.Findings[0].Cause).Symptom == symptom {
 				choice.Marked, choice.Note = true, says(msg.New("home.suggested"))
 			}
 			m.add(choice, do(func() { d.investigate(symptom) }))
@@ -141,9 +155,9 @@ func (d *Dialogue) homeBody(v view.View, g glance) []view.Line {
 		intro = []view.Line{v.Line(view.Plain, d.Intro), v.Line(view.Caution, msg.New("demo.label"))}
 	}
 	var notes, about []view.Line
-	for _, record := range g.fixes {
-		if record.State == fixes.Interrupted && record.Undoable() {
-			notes = append(notes, v.Line(view.Bad, msg.New("home.interrupted", "id", record.ID, "title", v.PlanTitle(record.Plan))))
+	for i, record := range g.fixes {
+		if record.State == fixes.Interrupted && record.Undoable() || i == 0 && record.Unfinished() {
+			notes = append(notes, v.Unfinished(record))
 		}
 	}
 	for _, f := range g.relaxed() {

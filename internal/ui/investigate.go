@@ -101,6 +101,7 @@ func (d *Dialogue) result(r flows.Report) next {
 		d.addFixes(&m, r.Findings[0])
 		m.add(labelled(msg.New("choice.evidence")), details)
 		d.addCallees(&m, r)
+		d.addSnapshots(&m, r)
 		if len(all) > 1 {
 			m.add(labelled(msg.New("choice.findings", "count", strconv.Itoa(len(all)))), func() next { return d.findings(all) })
 		}
@@ -114,6 +115,7 @@ func (d *Dialogue) result(r flows.Report) next {
 			m.add(labelled(msg.New("choice.warnings", "count", strconv.Itoa(len(all)))), func() next { return d.findings(all) })
 		}
 		d.addCallees(&m, r)
+		d.addSnapshots(&m, r)
 		d.addOnward(&m)
 		m.add(labelled(msg.New("choice.every-check")), details)
 	}

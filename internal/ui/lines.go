@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"golang.org/x/text/width"
 
@@ -194,9 +195,10 @@ type Progress struct {
 	Out   io.Writer
 	Width int
 	seen  map[view.Line]bool
+	last  time.Time
 }
 
-// Print writes the lines not printed yet. A row counts as new only when its status changes.
+// Print writes the lines not printed yet. A row counts as new only when its status changes, or its bar is due.
 func (p *Progress) Print(lines []view.Line) {
 	if p.seen == nil {
 		p.seen = make(map[view.Line]bool)
@@ -204,8 +206,9 @@ func (p *Progress) Print(lines []view.Line) {
 	for _, line := range lines {
 		identity := line
 		identity.Aside = ""
-		if line.Style != view.Busy && line.Text != "" && !p.seen[identity] {
-			p.seen[identity] = true
+		barIsDue := line.Style == view.Busy && strings.HasSuffix(line.Aside, "%") && time.Since(p.last) > 3*time.Second
+		if line.Style != view.Busy && line.Text != "" && !p.seen[identity] || barIsDue {
+			p.seen[identity], p.last = true, time.Now()
 			fmt.Fprint(p.Out, view.Text([]view.Line{line}, p.Width))
 		}
 	}

@@ -51,31 +51,64 @@ func (d *Dialogue) prepare(title Phrase, planner func(context.Context) (plan.Pla
 			}
 			return p, err == nil
 		}
-		page := Page{Title: title, Body: func(v view.View) []view.Line { return []view.Line{v.Line(view.Plain, question.Prompt())} }}
-		for _, answer := range question.Choices {
-			page.Choices = append(page.Choices, Choice{Label: func(view.View) string { return answer }})
-		}
-		if len(page.Choices) == 0 {
-			page.Input = &Input{Prompt: msg.New("answer.prompt"), Hidden: flows.HoldsSecret(question.Key)}
-		}
-		switch reply := d.ask(page); {
-		case reply.Intent == Choose:
-			d.Session.Answer(question.Key, question.Choices[reply.Index])
-		case reply.Intent == Submit && strings.TrimSpace(reply.Text) != "":
-			d.Session.Answer(question.Key, strings.TrimSpace(reply.Text))
-			typed = question.Key
-		default:
+		answer, answered := d.put(title, question)
+		if !answered {
 			return p, false
+		}
+		if d.Session.Answer(question.Key, answer); !slices.Contains(question.Choices, answer) {
+			typed = question.Key
 		}
 	}
 }
 
+// put asks a fix's question. A statement is typed, so that no stray Enter makes it.
+func (d *Dialogue) put(title Phrase, question *flows.Question) (answer string, answered bool) {
+	page := Page{Title: title, Body: func(v view.View) []view.Line { return v.Question(question) }}
+	if question.Key == flows.AnswerOthersStopped {
+		page.Input, page.Confirms = &Input{Prompt: msg.New("confirm.statement")}, true
+		reply := d.ask(page)
+		return question.Choices[0], reply.Intent == Submit && session.Consent{Word: question.Choices[0]}.GivenBy(reply.Text)
+	}
+	for i, answer := range question.Choices {
+		if page.Choices = append(page.Choices, Choice{Label: func(view.View) string { return answer }}); question.Notes != nil {
+			page.Choices[i].Note = says(question.Notes[i])
+		}
+	}
+	if len(page.Choices) > 0 {
+		if question.Open {
+			page.Choices = append(page.Choices, labelled(msg.New("choice.another-path")))
+		}
+		if reply := d.ask(page); reply.Intent != Choose {
+			return "", false
+		} else if reply.Index < len(question.Choices) {
+			return question.Choices[reply.Index], true
+		}
+	}
+	page.Choices, page.Input = nil, &Input{Prompt: msg.New("answer.prompt"), Hidden: flows.HoldsSecret(question.Key)}
+	reply := d.ask(page)
+	answer = strings.TrimSpace(reply.Text)
+	return answer, reply.Intent == Submit && answer != ""
+}
+
 func (d *Dialogue) fix(f flows.Finding, option flows.Option) next {
+	defer func() {
+		for _, key := range flows.AskedEachTime() {
+			d.Session.Answer(key, "")
+		}
+	}()
 	p, ready := d.prepare(says(option.Title), func(ctx context.Context) (plan.Plan, error) { return d.Session.Plan(ctx, f, option.Remedy) })
 	if !ready {
 		return stay
 	}
 	return d.carryOut(p, f)
+}
+
+func (d *Dialogue) finish(id string) next {
+	p, ready := d.prepare(says(msg.New("choice.finish", "id", id)), func(ctx context.Context) (plan.Plan, error) { return d.Session.PlanFinish(ctx, id) })
+	if !ready {
+		return stay
+	}
+	return d.carryOut(p, flows.Finding{})
 }
 
 func (d *Dialogue) undo(id string) next {
@@ -143,6 +176,9 @@ func (d *Dialogue) outcome(title Phrase, repair session.Repair, f flows.Finding)
 			m.add(labelled(msg.New("choice.undo")), func() next { return d.undo(record.ID) })
 		}
 	}
+	if record.Unfinished() {
+		m.add(labelled(msg.New("choice.finish", "id", record.ID)), func() next { return d.finish(record.ID) })
+	}
 	if !record.State.Succeeded() {
 		undo()
 	}
@@ -174,7 +210,14 @@ func (d *Dialogue) history() {
 		page.Choices = append(page.Choices, Choice{Label: func(v view.View) string { return v.FixRow(record) }})
 	}
 	page.Choices = append(page.Choices, labelled(msg.New("choice.back")))
-	if reply := d.ask(page); reply.Intent == Choose && reply.Index < len(page.Choices)-1 && d.undo(standing[reply.Index].ID) == walkAgain {
+	if reply := d.ask(page); reply.Intent == Choose && reply.Index < len(page.Choices)-1 {
+		d.checkAfter(d.undo(standing[reply.Index].ID))
+	}
+}
+
+// checkAfter goes on from a fix that no walk led to.
+func (d *Dialogue) checkAfter(to next) {
+	if to == walkAgain {
 		d.investigate(flows.NotSure)
 	}
 }

@@ -217,11 +217,13 @@ const (
 type FixJSON struct {
 	Schema int `json:"schema"`
 	fixJSON
-	Why     string      `json:"why,omitempty"`
-	Effects []string    `json:"effects"`
-	Lasting string      `json:"lasting,omitempty"`
-	Steps   []stepJSON  `json:"steps"`
-	Checks  []checkJSON `json:"checks"`
+	Why      string      `json:"why,omitempty"`
+	Effects  []string    `json:"effects"`
+	RuledOut []string    `json:"ruled_out,omitempty"`
+	Then     []string    `json:"on_other_nodes,omitempty"`
+	Lasting  string      `json:"lasting,omitempty"`
+	Steps    []stepJSON  `json:"steps"`
+	Checks   []checkJSON `json:"checks"`
 }
 
 type fixJSON struct {
@@ -240,10 +242,12 @@ type fixJSON struct {
 }
 
 type stepJSON struct {
-	Text  string          `json:"text"`
-	State fixes.StepState `json:"state,omitempty"`
-	Diff  string          `json:"diff,omitempty"`
-	Copy  string          `json:"copy,omitempty"`
+	Text    string          `json:"text"`
+	State   fixes.StepState `json:"state,omitempty"`
+	Diff    string          `json:"diff,omitempty"`
+	Copy    string          `json:"copy,omitempty"`
+	Aside   string          `json:"aside,omitempty"`
+	Command []string        `json:"command,omitempty"`
 }
 
 func (v View) fixJSON(r fixes.Record) fixJSON {
@@ -262,15 +266,18 @@ func (v View) FixJSON(r session.Repair) FixJSON {
 		if s.Edit != nil {
 			step.Diff, _ = s.Edit.Diff() // it was proved to apply when it was planned
 		}
+		if s.Rebuild != nil && s.Rebuild.Tool != nil {
+			step.Command = s.Rebuild.Tool.Args
+		}
 		return step
 	})
 	for i, entry := range r.Record.Steps {
-		steps[i].State, steps[i].Copy = entry.State, entry.Copy
+		steps[i].State, steps[i].Copy, steps[i].Aside = entry.State, entry.Copy, entry.Aside
 	}
 	p := r.Record.Plan
 	return FixJSON{
 		Schema: Schema, fixJSON: v.fixJSON(r.Record), Why: v.Say(p.Why), Effects: convert(p.Effects, v.Say), Lasting: v.Say(p.Lasting),
-		Steps: steps, Checks: convert(r.Checks, v.checkJSON),
+		RuledOut: convert(p.RuledOut, v.Say), Then: convert(p.Then, v.Say), Steps: steps, Checks: convert(r.Checks, v.checkJSON),
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/fixes"
+	"k8s-wizard/internal/flows"
 	"k8s-wizard/internal/msg"
 	"k8s-wizard/internal/plan"
 	"k8s-wizard/internal/session"
@@ -22,6 +23,9 @@ func (v View) PlanTitle(p plan.Plan) string {
 	if p.Undoes != "" {
 		return v.Say(msg.New("undo.title", "id", p.Undoes, "title", v.Say(p.Title)))
 	}
+	if p.Finishes != "" {
+		return v.Say(msg.New("finish.title", "id", p.Finishes, "title", v.Say(p.Title)))
+	}
 	return v.Say(p.Title)
 }
 
@@ -29,7 +33,7 @@ func (v View) PlanTitle(p plan.Plan) string {
 func (v View) Stakes(p plan.Plan) string {
 	risk, undo := v.Say(msg.New("risk."+string(p.Risk))), msg.New("preview.no-undo")
 	switch {
-	case p.Undoes != "":
+	case p.Undoes != "", p.Finishes != "":
 		return risk
 	case p.OnlyCopies():
 		undo = msg.New("preview.only-copies")
@@ -51,7 +55,35 @@ func (v View) Preview(p plan.Plan) []Line {
 	for _, effect := range p.Effects {
 		intro = append(intro, Line{Indent: 2, Bullet: "-", Text: v.Say(effect)})
 	}
-	return Sections(intro, v.Steps(p), v.lasting(p))
+	return Sections(intro, v.listed(msg.New("heading.ruled-out"), p.RuledOut, false), v.Steps(p), v.then(p), v.lasting(p))
+}
+
+func (v View) then(p plan.Plan) []Line { return v.listed(msg.New("heading.other-nodes"), p.Then, true) }
+
+func (v View) listed(heading msg.Message, items []msg.Message, numbered bool) []Line {
+	if len(items) == 0 {
+		return nil
+	}
+	lines := []Line{v.Line(Heading, heading)}
+	for i, item := range items {
+		if lines = append(lines, Line{Indent: 2, Bullet: "-", Text: v.Say(item)}); numbered {
+			lines[i+1].Bullet = strconv.Itoa(i+1) + "."
+		}
+	}
+	return lines
+}
+
+// Question is what a fix asks, and why.
+func (v View) Question(q *flows.Question) []Line {
+	if q.Because.IsZero() {
+		return []Line{v.Line(Plain, q.Prompt())}
+	}
+	return []Line{v.Line(Caution, q.Because), v.Line(Plain, q.Prompt())}
+}
+
+// Unfinished tells of a fix that stopped part of the way.
+func (v View) Unfinished(record fixes.Record) Line {
+	return v.Line(Bad, msg.New("home.interrupted", "id", record.ID, "title", v.PlanTitle(record.Plan)))
 }
 
 func (v View) lasting(p plan.Plan) []Line {
@@ -68,10 +100,12 @@ func (v View) Steps(p plan.Plan) []Line {
 		line := Line{Indent: 1, Bullet: strconv.Itoa(i+1) + ".", Text: v.Step(step)}
 		if step.Always {
 			line.Aside = v.Say(msg.New("step.always"))
+		} else if step.Commits {
+			line.Aside = v.Say(msg.New("step.commits"))
 		} else if step.Final() {
 			line.Aside = v.Say(msg.New("preview.no-undo"))
 		}
-		lines = append(lines, line)
+		lines = append(append(lines, line), v.toolLines(step.Rebuild)...)
 		if step.Edit != nil {
 			diff, _ := step.Edit.Diff() // it was proved to apply when it was planned
 			lines = append(lines, diffLines(diff, 4)...)
@@ -130,7 +164,9 @@ func (v View) Step(s plan.Step) string {
 	case s.Truncate != nil:
 		return v.Say(msg.New("step.truncate-sized", "path", s.Truncate.Path, "size", units.BytesSize(float64(s.Truncate.Size))))
 	case s.Safeguard != nil:
-		return v.Say(msg.New("step.safeguard", "paths", strings.Join(s.Safeguard.Paths(), ", ")))
+		return v.Say(safeguardStep(*s.Safeguard))
+	case s.Recovers():
+		return v.Say(etcdStep(s))
 	}
 	return ""
 }
@@ -196,7 +232,9 @@ func (v View) Progress(r session.Repair) []Line {
 			continue
 		}
 		if row.Status = v.Say(word); row.Style == Busy && entry.Percent > 0 {
-			row.Aside = strconv.Itoa(entry.Percent) + "%"
+			const cells = 20
+			filled := entry.Percent * cells / 100
+			row.Aside = "[" + strings.Repeat("#", filled) + strings.Repeat("-", cells-filled) + "] " + strconv.Itoa(entry.Percent) + "%"
 		}
 		steps = append(steps, row)
 	}
@@ -250,7 +288,7 @@ func (v View) Result(record fixes.Record) []Line {
 func (v View) Outcome(r session.Repair) []Line {
 	blocks := [][]Line{v.Result(r.Record), v.Progress(r)}
 	if r.Record.State == fixes.Verified {
-		blocks = append(blocks, v.lasting(r.Record.Plan))
+		blocks = append(blocks, v.then(r.Record.Plan), v.lasting(r.Record.Plan))
 	} else {
 		blocks = slices.Insert(blocks, 2, v.Clues(r.Checks))
 	}

@@ -53,7 +53,7 @@ func (e entry) copyFile(ctx context.Context, copied func(int)) error {
 		return err
 	}
 	defer target.Close()
-	original, readBack := sha256.New(), sha256.New()
+	original, onDisk := sha256.New(), sha256.New()
 	// The limit keeps a growing file from taking more room than was found for it.
 	size, err := io.Copy(io.MultiWriter(target, original, meter{ctx, copied}), io.LimitReader(source, e.info.Size()+1))
 	if err != nil {
@@ -67,10 +67,10 @@ func (e entry) copyFile(ctx context.Context, copied func(int)) error {
 	}
 	// Otherwise the read would come from memory, and prove nothing about the disk.
 	dropFromCache(target)
-	if _, err := io.Copy(io.MultiWriter(readBack, meter{ctx, func(int) {}}), io.NewSectionReader(target, 0, size)); err != nil {
+	if _, err := io.Copy(io.MultiWriter(onDisk, meter{ctx, func(int) {}}), io.NewSectionReader(target, 0, size)); err != nil {
 		return err
 	}
-	if !bytes.Equal(original.Sum(nil), readBack.Sum(nil)) {
+	if !bytes.Equal(original.Sum(nil), onDisk.Sum(nil)) {
 		return fmt.Errorf("the copy of %s does not match it", e.source)
 	}
 	return os.Chtimes(e.copy, e.info.ModTime(), e.info.ModTime())
@@ -85,4 +85,19 @@ type meter struct {
 func (m meter) Write(p []byte) (int, error) {
 	m.copied(len(p))
 	return len(p), m.ctx.Err()
+}
+
+// readBack reads a file that was just written from the disk, and not from memory.
+func readBack(name string, read func(file io.ReaderAt, size int64) error) error {
+	file, err := os.Open(name)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	dropFromCache(file)
+	return read(file, info.Size())
 }

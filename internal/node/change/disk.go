@@ -1,9 +1,12 @@
 package change
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
+	"os"
 	"path/filepath"
+	"syscall"
 
 	"github.com/docker/go-units"
 
@@ -19,23 +22,35 @@ type Disk struct {
 	InMemory   bool
 }
 
+// existing is dir, or the nearest directory above it that is there.
+func existing(dir string) string {
+	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) && filepath.Dir(dir) != dir {
+		return existing(filepath.Dir(dir))
+	}
+	return dir
+}
+
 func (m Machine) disk(dir string) (Disk, error) {
 	if m.Disk != nil {
-		return m.Disk(dir)
+		return m.Disk(existing(dir))
 	}
-	return statDisk(dir)
+	return statDisk(existing(dir))
+}
+
+// SameDisk reports whether two real paths lie on one filesystem, or would.
+func SameDisk(a, b string) bool {
+	var first, second syscall.Stat_t
+	return syscall.Stat(existing(a), &first) == nil && syscall.Stat(existing(b), &second) == nil && first.Dev == second.Dev
 }
 
 // HasFree reports whether the disk that holds dir, or would hold it, has that many bytes free.
 func (m Machine) HasFree(dir string, need int64) bool {
 	disk, err := m.disk(dir)
-	if parent := filepath.Dir(dir); errors.Is(err, fs.ErrNotExist) && parent != dir {
-		return m.HasFree(parent, need)
-	}
 	return err == nil && disk.Free >= need
 }
 
-func (m Machine) ensureRoom(dir string, need int64) error {
+// EnsureRoom refuses memory, and a disk that would be left with less than keepFree.
+func (m Machine) EnsureRoom(dir string, need, keepFree int64) error {
 	disk, err := m.disk(dir)
 	if err != nil {
 		return err
@@ -43,7 +58,7 @@ func (m Machine) ensureRoom(dir string, need int64) error {
 	if disk.InMemory {
 		return msg.Fail("refuse.tmpfs", "path", dir)
 	}
-	if spare := disk.Free - disk.Size/100*keepFreePercent; need > spare {
+	if spare := disk.Free - cmp.Or(keepFree, disk.Size/100*keepFreePercent); need > spare {
 		return msg.Fail("refuse.no-room", "path", dir, "need", units.BytesSize(float64(need)), "spare", units.BytesSize(float64(max(spare, 0))))
 	}
 	return nil

@@ -21,6 +21,10 @@ type Machine struct {
 	*node.Host
 	// Disk describes the filesystem under a directory. If it is nil, the kernel is asked.
 	Disk func(dir string) (Disk, error)
+	// Terminate, if set, asks a process to end in the kernel's place.
+	Terminate func(pid int)
+	// NoExchange does without swapping two names at once, as old kernels must.
+	NoExchange bool
 }
 
 // Write replaces a file's content, on the host or in a container, and keeps all

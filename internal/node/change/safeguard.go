@@ -12,6 +12,7 @@ import (
 
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/msg"
+	"k8s-wizard/internal/node"
 	"k8s-wizard/internal/plan"
 )
 
@@ -20,35 +21,32 @@ const partialSuffix = ".partial"
 // Safeguard copies directories to the same paths under dest, and reads each copy
 // back against the original's hash. An unfinished copy never bears dest's name.
 func (m Machine) Safeguard(ctx context.Context, s plan.Safeguard, dest string, progress func(done, total int64)) error {
-	closed, err := m.closedFiles(s.Closed)
+	total, err := m.SafeguardNeeds(ctx, s)
 	if err != nil {
 		return err
 	}
 	partial := dest + partialSuffix
-	entries, total, err := m.inventory(s, partial)
+	entries, files, err := m.inventory(s, partial)
 	if err != nil {
 		return err
 	}
-	if err := os.MkdirAll(partial, 0o700); err != nil {
+	if err := m.EnsureRoom(filepath.Dir(dest), total, s.KeepFree); err != nil {
 		return err
 	}
 	defer os.RemoveAll(partial) // already gone after the rename
-	if err := m.ensureRoom(filepath.Dir(dest), total); err != nil {
-		return err
-	}
-	var done int64
-	for _, e := range entries {
-		if err := e.duplicate(ctx, func(n int) { done += int64(n); progress(done, total) }); err != nil {
+	err = m.whileClosed(s.Closed, func() error {
+		if err := os.MkdirAll(partial, 0o700); err != nil {
 			return err
 		}
+		return duplicateAll(ctx, entries, total, progress)
+	})
+	if done := files; err == nil && s.Member != nil {
+		err = m.saveSnapshot(ctx, *s.Member, filepath.Join(partial, plan.StagedSnapshot), func(n int) { done += int64(n); progress(done, total) })
 	}
-	// A member that ran during the copy, however briefly, would have made it inconsistent.
-	if now, err := m.closedFiles(s.Closed); err != nil {
+	if err != nil {
 		return err
-	} else if !slices.EqualFunc(closed, now, untouched) {
-		return changedWhileCopying(s.Closed)
 	}
-	if err := syncDirs(partial); err != nil {
+	if err := syncAll(partial); err != nil {
 		return err
 	}
 	if err := os.Rename(partial, dest); err != nil {
@@ -57,13 +55,40 @@ func (m Machine) Safeguard(ctx context.Context, s plan.Safeguard, dest string, p
 	return errors.Join(SyncDir(filepath.Dir(dest)), SyncDir(filepath.Dir(filepath.Dir(dest))))
 }
 
-// HasRoom refuses a safeguard that dir's disk could not take.
-func (m Machine) HasRoom(s plan.Safeguard, dir string) error {
-	_, total, err := m.inventory(s, dir)
+func duplicateAll(ctx context.Context, entries []entry, total int64, progress func(done, total int64)) error {
+	var done int64
+	for _, e := range entries {
+		if err := e.duplicate(ctx, func(n int) { done += int64(n); progress(done, total) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// whileClosed fails if a member ran during the copy, however briefly, which would have made it inconsistent.
+func (m Machine) whileClosed(dir string, copy func() error) error {
+	before, err := m.closedFiles(dir)
 	if err != nil {
 		return err
 	}
-	return m.ensureRoom(dir, total)
+	if err := copy(); err != nil {
+		return err
+	}
+	after, err := m.closedFiles(dir)
+	if err == nil && !slices.EqualFunc(before, after, node.Untouched) {
+		return changedWhileCopying(dir)
+	}
+	return err
+}
+
+// SafeguardNeeds is the room that a safeguard takes.
+func (m Machine) SafeguardNeeds(ctx context.Context, s plan.Safeguard) (int64, error) {
+	_, files, err := m.inventory(s, "")
+	if err != nil || s.Member == nil {
+		return files, err
+	}
+	database, err := m.databaseSize(ctx, *s.Member)
+	return files + database, err
 }
 
 // DiscardPartials frees the room taken in dir by copies that a killed wizard left
@@ -102,7 +127,7 @@ func (m Machine) inventory(s plan.Safeguard, dest string) (entries []entry, tota
 			return nil, 0, err
 		}
 	}
-	if len(entries) == 0 { // an empty copy must not pass for a verified one
+	if len(entries) == 0 && s.Member == nil { // an empty copy must not pass for a verified one
 		return nil, 0, &facts.Problem{Reason: facts.Missing, Subject: strings.Join(paths, ", ")}
 	}
 	return entries, total, nil
@@ -142,19 +167,6 @@ func (m Machine) closedFiles(dir string) ([]fs.FileInfo, error) {
 	return files, nil
 }
 
-func untouched(a, b fs.FileInfo) bool {
-	return os.SameFile(a, b) && a.Size() == b.Size() && a.ModTime().Equal(b.ModTime())
-}
-
 func changedWhileCopying(path string) error {
 	return msg.Fail("refuse.changed-while-copying", "path", path)
-}
-
-func syncDirs(root string) error {
-	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.IsDir() {
-			return err
-		}
-		return SyncDir(path)
-	})
 }

@@ -57,6 +57,9 @@ var (
 	RKE1Worker = &Layer{Name: "rke1-worker", parent: rke1Common}
 	RKE2       = &Layer{Name: "rke2", parent: rke2Images, standIns: []standIn{{"rke2", "amd64"}}}
 
+	// Etcd35 has no Kubernetes. A scenario founds its cluster, of one member or three.
+	Etcd35 = &Layer{Name: "etcd-3.5", parent: base, etcd: "3.5"}
+
 	KubeadmCgroupV1 = &Layer{Name: "kubeadm-cgroup-v1", parent: kubeadmCluster, options: vm.Options{KernelArgs: "systemd.unified_cgroup_hierarchy=0"}}
 
 	Kubeadm134 = &Layer{Name: "kubeadm-1.34", parent: kubeadm134Images, options: vm.Options{LANHost: 10}}

@@ -107,6 +107,11 @@ func (r *run) save(name string, answers []string) {
 		return
 	}
 	const bundle = "/tmp/facts.json"
+	defer func(call string) {
+		if r.err == nil {
+			r.lastCall = call // which the scenario may go on to read
+		}
+	}(r.lastCall)
 	r.wizard(append([]string{"collect", "--keep-identities", "-o", bundle}, answers...), exitOK)
 	r.attempt("step", "record "+name, func() error {
 		facts, err := r.shell("cat " + bundle + "; rm " + bundle)

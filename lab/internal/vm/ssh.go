@@ -45,7 +45,7 @@ func (m *Machine) Run(ctx context.Context, command string, stdin io.Reader) (Res
 	if exit, ok := errors.AsType[*ssh.ExitError](err); ok {
 		result.Exit = exit.ExitStatus()
 	} else if err != nil {
-		return result, errors.Join(ctx.Err(), err)
+		return result, fmt.Errorf("%w\n%s", errors.Join(ctx.Err(), err), m.console())
 	}
 	return result, nil
 }

@@ -122,6 +122,7 @@ lease_later_than() {
 }
 
 . ./webhooks.sh
+. ./etcd.sh
 
 # sound_snapshots counts the snapshots that unzip and end in the SHA-256 of the rest, as etcd requires.
 sound_snapshots() {

@@ -1,0 +1,73 @@
+package fixes
+
+import (
+	"context"
+	"slices"
+
+	"k8s-wizard/internal/msg"
+	"k8s-wizard/internal/plan"
+)
+
+// Unfinished reports whether the fix stopped before its last step.
+func (r Record) Unfinished() bool {
+	return (r.State == Interrupted || r.State == Failed) && r.Plan.Undoes == ""
+}
+
+// PlanFinish builds the plan that takes the newest fix to its end. An ID, if given, must be that fix's.
+func (e *Engine) PlanFinish(ctx context.Context, id string) (plan.Plan, error) {
+	record, err := e.unfinished(ctx, e.currentJournals(), id)
+	return record.rest(), err
+}
+
+// unfinished is the record with only those steps marked finished that need not run again.
+func (e *Engine) unfinished(ctx context.Context, journals []journal, id string) (Record, error) {
+	switch {
+	case id != "" && !slices.ContainsFunc(journals, func(j journal) bool { return j.id == id }):
+		return Record{}, &UnknownFixError{ID: id}
+	case len(journals) > 0 && journals[0].err != nil:
+		return Record{}, journals[0].err
+	case len(journals) == 0 || !journals[0].record.Unfinished() || id != "" && journals[0].id != id:
+		return Record{}, msg.Fail("refuse.nothing-to-finish")
+	}
+	ctx, cancel := context.WithTimeout(ctx, e.StepTimeout)
+	defer cancel()
+	record := journals[0].record
+	for i, step := range record.Plan.Steps {
+		entry := &record.Steps[i]
+		if entry.State != Finished && entry.NoEffect && step.Hold == nil {
+			*entry = Entry{State: Pending}
+		}
+		if entry.State == Finished || entry.State == Pending || step.Repeatable() {
+			continue
+		}
+		// Only the node knows whether the step that was under way took effect.
+		done, err := e.inEffect(ctx, step, *entry)
+		if err != nil {
+			return Record{}, err
+		}
+		if entry.State = Finished; !done {
+			*entry = Entry{State: Pending}
+		}
+	}
+	// A reboot may since have started what was held, and a peer may have come back.
+	if release := slices.IndexFunc(record.Plan.Steps, func(s plan.Step) bool { return s.Release != nil }); release >= 0 && record.Steps[release].State == Pending {
+		for i, step := range record.Plan.Steps[:release] {
+			if (step.Hold != nil || step.Gate != nil && step.Gate.Closed == "") && record.Steps[i].State == Finished {
+				record.Steps[i].State = Started
+			}
+		}
+	}
+	return record, nil
+}
+
+// rest is the plan of the steps that are left. A clean-up is one of them if anything before it is.
+func (r Record) rest() plan.Plan {
+	p := r.Plan
+	p.Finishes, p.Steps = r.ID, nil
+	for i, step := range r.Plan.Steps {
+		if r.Steps[i].State != Finished || step.Always && p.Steps != nil {
+			p.Steps = append(p.Steps, step)
+		}
+	}
+	return p
+}

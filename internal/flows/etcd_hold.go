@@ -1,0 +1,114 @@
+package flows
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"k8s-wizard/internal/facts"
+	"k8s-wizard/internal/msg"
+	"k8s-wizard/internal/plan"
+)
+
+// usableData refuses to work on a directory that is not the real one, or that RKE is working on.
+func usableData(env Env, etcd *facts.Etcd) (facts.DataDir, error) {
+	data, err := facts.EtcdData.Ask(env, etcd.DataDir)
+	switch {
+	case etcd.Absent && etcd.ManifestAt == "":
+		return data, msg.Fail("refuse.no-etcd-manifest", "path", etcd.Manifest)
+	case data.Unmounted != "":
+		return data, errDoesNotApply
+	}
+	if process, _ := facts.ServiceState.Ask(env, etcd.Service); etcd.Service.Container != "" && !process.Exists {
+		return data, errDoesNotApply
+	}
+	return data, cmp.Or(err, noRKERestore(env))
+}
+
+func holdOf(env Env, etcd *facts.Etcd) plan.Hold {
+	hold := plan.Hold{DataDir: etcd.DataDir}
+	if !etcd.StaticPod {
+		hold.Services = []facts.Service{etcd.Service}
+	} else if hold.Manifests = []string{etcd.Manifest}; etcd.ManifestAt != facts.Parked(etcd.Manifest) {
+		hold.Copy = etcd.ManifestAt
+	}
+	if env.Node.Distribution == facts.RKE2 {
+		hold.Strays = path.Dir(etcd.CertDir)
+	}
+	return hold
+}
+
+// controlPlaneHold is what caches etcd's objects here, and must forget them when the data changes beneath it.
+func controlPlaneHold(env Env) (hold plan.Hold) {
+	if isSupervised(env.Node) || env.Node.Distribution == facts.EtcdAlone {
+		return hold
+	}
+	for _, name := range []string{apiServerName, "kube-controller-manager", "kube-scheduler"} {
+		service := facts.Service{Unit: name + ".service"}
+		if env.Node.Distribution == facts.RKE1 {
+			service = facts.Service{Container: name}
+		} else if dir := env.Node.Kubelet.StaticPodDir; dir != "" {
+			manifest := path.Join(dir, name+".yaml")
+			if file, _ := facts.FileAt.Ask(env, facts.Location{Path: manifest}); file.SHA256 != "" {
+				hold.Manifests = append(hold.Manifests, manifest)
+				continue
+			}
+		}
+		// Without etcd they keep crashing, so whether one runs at this moment says nothing.
+		if process, _ := facts.ServiceState.Ask(env, service); process.Enabled || process.Exists && service.Container != "" {
+			hold.Services = append(hold.Services, service)
+		}
+	}
+	return hold
+}
+
+// whileStopped puts steps between stopping the member and starting it again.
+func whileStopped(env Env, etcd *facts.Etcd, data facts.DataDir, steps ...plan.Step) []plan.Step {
+	return held(holdOf(env, etcd), plan.Hold{}, data, steps)
+}
+
+// whileAllStopped restarts the control plane too.
+func whileAllStopped(env Env, etcd *facts.Etcd, data facts.DataDir, steps ...plan.Step) []plan.Step {
+	return held(holdOf(env, etcd), controlPlaneHold(env), data, steps)
+}
+
+func held(member, clients plan.Hold, data facts.DataDir, steps []plan.Step) []plan.Step {
+	stop := member
+	stop.Empty = !data.HasWAL
+	before, after := []plan.Step{{Hold: &stop}}, []plan.Step{{Release: &member}}
+	if clients.Names() != nil {
+		before, after = slices.Insert(before, 0, plan.Step{Hold: &clients}), append(after, plan.Step{Release: &clients})
+	}
+	if pods := slices.Concat(clients.Manifests, member.Manifests); len(pods) > 0 {
+		before = append(before, plan.Step{Gate: &plan.Gate{Gone: pods}})
+	}
+	return slices.Concat(before, steps, after)
+}
+
+// memberRelease is the step that starts etcd.
+func memberRelease(steps []plan.Step) *plan.Step {
+	return &steps[slices.IndexFunc(steps, func(s plan.Step) bool { return s.Release != nil && s.Release.DataDir != "" })]
+}
+
+// Open fails unless what a gate asks of other machines, or of the runtime, holds now.
+func Open(env Env, gate plan.Gate) error {
+	answers := together(gate.Silent, func(port facts.EtcdEndpoint) bool {
+		view, err := facts.EtcdPeer.Ask(env, port)
+		return err != nil || view.Answers
+	})
+	if i := slices.Index(answers, true); i >= 0 {
+		return msg.Fail("refuse.peer-answers", "host", hostOf(gate.Silent[i].URL))
+	}
+	if gate.Gone == nil {
+		return nil
+	}
+	running, err := facts.RunningPods.Ask(env, env.Node.Layout.Runtime)
+	for _, manifest := range gate.Gone {
+		name := strings.TrimSuffix(path.Base(manifest), ".yaml") + "-" + env.Node.Kubelet.NodeName
+		if slices.Contains(running, facts.PodName{Namespace: "kube-system", Name: name}) {
+			return msg.Fail("refuse.pod-stays", "pod", name)
+		}
+	}
+	return err
+}

@@ -1,0 +1,172 @@
+package flows
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"k8s-wizard/internal/conf"
+	"k8s-wizard/internal/facts"
+	"k8s-wizard/internal/msg"
+	"k8s-wizard/internal/plan"
+)
+
+var rejoinRemedy = Remedy{ID: "rejoin-etcd", plan: rejoinEtcd}
+
+// recovery is what every change of a member's data or membership starts from.
+type recovery struct {
+	roster
+	data facts.DataDir
+}
+
+// readRecovery does not apply where Rancher decides, or where an alarm leaves open which member is at fault.
+func readRecovery(env Env, f Finding) (recovery, error) {
+	etcd := env.Node.Layout.Etcd
+	if etcd == nil || etcd.Managed || !f.Firm() {
+		return recovery{}, errDoesNotApply
+	}
+	if _, raised := corruptAlarm(env, etcd); raised {
+		return recovery{}, errDoesNotApply
+	}
+	data, err := usableData(env, etcd)
+	if err != nil {
+		return recovery{}, err
+	}
+	r, err := readRoster(env, etcd)
+	if f.Cause == EtcdDataMissing || f.Cause == EtcdClusterIDMismatch && len(r.members) == 1 {
+		r.members = nil // those of a cluster founded by mistake say nothing of the real one
+	}
+	return recovery{r, data}, err
+}
+
+func rejoinEtcd(env Env, f Finding) (plan.Plan, error) {
+	r, err := readRecovery(env, f)
+	if err != nil {
+		return plan.Plan{}, err
+	}
+	via, hasQuorum := r.majority()
+	stranger := slices.Contains([]CauseID{EtcdMemberRemoved, EtcdClusterIDMismatch, EtcdMemberConflict}, f.Cause)
+	switch {
+	case len(r.peers) == 0 && stranger:
+		return plan.Plan{}, &Question{Key: AnswerEtcdPeer}
+	case len(r.peers) == 0:
+		return plan.Plan{}, errDoesNotApply
+	case !hasQuorum:
+		return plan.Plan{}, msg.Fail("refuse.others-no-quorum")
+	}
+	stale, others, err := r.sortOut(via)
+	if err != nil {
+		return plan.Plan{}, err
+	}
+	etcd, cluster := r.etcd, r.etcd.Client.At(via.ClientURL)
+	copied, err := safeguardStopped(env, etcd, r.data, 0)
+	if err != nil {
+		return plan.Plan{}, err
+	}
+	swap := plan.Swap{Live: path.Join(etcd.DataDir, "member"), Spare: plan.Staged(r.data.Workspace)}
+	var orders, promotion []plan.Step
+	for _, entry := range stale {
+		orders = append(orders, plan.Step{Order: &plan.Order{Verb: plan.RemoveMember, Via: cluster, ID: entry.ID}})
+	}
+	if !isSupervised(env.Node) {
+		settings, err := joiningSettings(env, etcd, others)
+		if err != nil {
+			return plan.Plan{}, err
+		}
+		orders = slices.Concat(orders, []plan.Step{{Order: &plan.Order{Verb: plan.AddLearner, Via: cluster, PeerURL: etcd.Peer.URL}}}, settings)
+		promotion = []plan.Step{{Order: &plan.Order{Verb: plan.Promote, Via: cluster, PeerURL: etcd.Peer.URL}}}
+	} else if etcd.JoinsAt == "" { // they add themselves, or without a server found a new cluster
+		return plan.Plan{}, msg.Fail("refuse.no-server", "host", hostOf(via.PeerURL))
+	} else if !liesIn(r.data.Workspace, etcd.DataDir) {
+		swap.Live, swap.Spare = etcd.DataDir, r.data.Workspace // with its name, and any tombstone
+	}
+	steps := whileStopped(env, etcd, r.data, append([]plan.Step{{Safeguard: copied}, {Swap: &swap}}, orders...)...)
+	memberRelease(steps).Release.Empty = true
+	steps[slices.IndexFunc(steps, func(s plan.Step) bool { return s.Order != nil || s.Release != nil })].Commits = true
+	return plan.Plan{
+		Why: msg.New("why.rejoin-etcd", "host", hostOf(via.PeerURL)), Risk: plan.Destructive, Steps: append(steps, promotion...),
+		RuledOut: []msg.Message{ownDataUseless(f)}, Effects: append(r.bothSides(env, via), msg.New("effect.membership")),
+		Verify: checkIDs(etcdDataCheck, etcdFilesCheck, etcdIdentityCheck, etcdServingCheck, etcdQuorumCheck),
+	}, nil
+}
+
+func ownDataUseless(f Finding) msg.Message {
+	switch f.Cause {
+	case EtcdDataMissing:
+		return msg.New("ruled-out.no-data")
+	case EtcdDBCorrupt, EtcdWALCorrupt:
+		return msg.New("ruled-out.damaged")
+	}
+	return msg.New("ruled-out.stranger")
+}
+
+// sortOut parts a peer's list into this member's old entries and the others, who must have quorum without it.
+func (r roster) sortOut(via peer) (stale, others []facts.Member, err error) {
+	answering := 0
+	for _, m := range via.members() {
+		switch mine := m.PeerURL == r.etcd.Peer.URL || m.ID == r.id && via.cluster() == r.cluster; {
+		case mine && (m.Name != "" || m.PeerURL != r.etcd.Peer.URL):
+			stale = append(stale, m)
+		case mine: // added, and never started
+		case m.Name == "" || m.Learner || m.Name == r.etcd.Name:
+			return nil, nil, msg.Fail("refuse.member-in-the-way", "id", m.ID, "url", m.PeerURL)
+		default:
+			others = append(others, m)
+			if slices.ContainsFunc(r.peers, func(p peer) bool { return p.PeerURL == m.PeerURL && p.cluster() == via.cluster() }) {
+				answering++
+			}
+		}
+	}
+	if answering <= (len(others)+voters(stale))/2 {
+		return nil, nil, msg.Fail("refuse.others-no-quorum")
+	}
+	return stale, others, nil
+}
+
+// joiningSettings has the member look for those others at its next start, instead of founding a cluster.
+func joiningSettings(env Env, etcd *facts.Etcd, others []facts.Member) ([]plan.Step, error) {
+	listed := func(members []facts.Member) string {
+		entries := make([]string, len(members))
+		for i, m := range members {
+			entries[i] = m.Name + "=" + m.PeerURL
+		}
+		slices.Sort(entries)
+		return strings.Join(entries, ",")
+	}
+	wanted := listed(append(others, facts.Member{Name: cmp.Or(etcd.Name, "default"), PeerURL: etcd.Peer.URL}))
+	changes := make(map[string][]conf.Change)
+	var files []string
+	for _, setting := range []struct {
+		facts.Setting
+		now, wanted string
+	}{{etcd.InitialCluster, listed(etcd.Initial), wanted}, {etcd.InitialState, etcd.InitialState.Value, "existing"}} {
+		if setting.Item != "" {
+			setting.Path = cmp.Or(etcd.ManifestAt, etcd.Manifest)
+		}
+		if setting.now == setting.wanted {
+			continue
+		} else if setting.Path == "" {
+			return nil, msg.Fail("refuse.rejoin-by-installer")
+		}
+		if changes[setting.Path] == nil {
+			files = append(files, setting.Path)
+		}
+		changes[setting.Path] = append(changes[setting.Path], conf.Change{Op: conf.Put, Format: setting.Format, Key: setting.Key, Item: setting.Item, Value: setting.wanted})
+	}
+	var steps []plan.Step
+	for _, file := range files {
+		step, err := changeFile(env, file, changes[file]...)
+		if err != nil {
+			return nil, err
+		}
+		if file == etcd.Manifest {
+			step.Edit.File.Path = facts.Parked(file)
+		}
+		steps = append(steps, step)
+	}
+	if steps != nil && etcd.Binary != "" {
+		steps = append(steps, plan.Do(plan.ReloadUnits, facts.Service{}))
+	}
+	return steps, nil
+}

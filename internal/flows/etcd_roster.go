@@ -1,0 +1,225 @@
+package flows
+
+import (
+	"cmp"
+	"net"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
+
+	"k8s-wizard/internal/facts"
+	"k8s-wizard/internal/msg"
+)
+
+// roster is this member, and what each of the others says.
+type roster struct {
+	etcd *facts.Etcd
+	own  facts.MemberStatus
+	// store is read only where the member does not serve.
+	store       facts.Store
+	id, cluster string
+	// members is this member's own list; nil if it has none to give.
+	members []facts.Member
+	peers   []peer
+}
+
+type peer struct {
+	facts.Member
+	view   facts.PeerView
+	status facts.MemberStatus
+}
+
+func (p peer) answers() bool   { return p.view.Answers || p.status.Listening }
+func (p peer) cluster() string { return cmp.Or(p.status.Cluster, p.view.Cluster) }
+
+func (p peer) members() []facts.Member {
+	if p.status.Members != nil {
+		return p.status.Members
+	}
+	return p.view.Members
+}
+
+func hostOf(address string) string {
+	target, err := url.Parse(address)
+	if err != nil {
+		return address
+	}
+	return target.Hostname()
+}
+
+func voters(members []facts.Member) (count int) {
+	for _, m := range members {
+		if !m.Learner {
+			count++
+		}
+	}
+	return count
+}
+
+func readRoster(env Env, etcd *facts.Etcd) (r roster, err error) {
+	r.etcd = etcd
+	if r.own, err = facts.EtcdStatus.Ask(env, etcd.Client); err != nil {
+		return r, err
+	}
+	r.id, r.cluster, r.members = r.own.ID, r.own.Cluster, r.own.Members
+	if data, _ := facts.EtcdData.Ask(env, etcd.DataDir); !r.own.Serving && data.HasWAL {
+		if r.store, err = facts.EtcdStore.Ask(env, etcd.DataDir); err != nil {
+			return r, err
+		}
+		r.id, r.cluster = r.store.WAL.ID, r.store.WAL.Cluster
+		// A damaged database may have lost part of the list.
+		if slices.ContainsFunc(r.store.Database.Members, r.isSelf) {
+			r.members = r.store.Database.Members
+		}
+	}
+	others := r.members
+	if others == nil {
+		others = etcd.Initial
+		if etcd.JoinsAt != "" {
+			others = append(slices.Clone(others), r.memberAt(hostOf(etcd.JoinsAt)))
+		}
+	}
+	for typed := range strings.FieldsFuncSeq(env.Answers[AnswerEtcdPeer], func(r rune) bool { return r == ',' || r == ' ' }) {
+		others = append(slices.Clone(others), r.memberAt(typed))
+	}
+	r.meet(env, others)
+	// They may know of more.
+	for _, p := range slices.Clone(r.peers) {
+		if !r.own.Quorum || len(r.members) == 1 {
+			r.meet(env, p.members())
+		}
+	}
+	return r, nil
+}
+
+// memberAt takes a host to use the same scheme and port as this one, unless it is given as a URL.
+func (r roster) memberAt(host string) facts.Member {
+	if strings.Contains(host, "://") {
+		return facts.Member{PeerURL: host}
+	}
+	own, err := url.Parse(cmp.Or(r.etcd.Peer.URL, "https://:2380"))
+	if err != nil {
+		return facts.Member{PeerURL: host}
+	}
+	return facts.Member{PeerURL: own.Scheme + "://" + net.JoinHostPort(host, own.Port())}
+}
+
+func (r roster) isSelf(m facts.Member) bool {
+	return m.ID != "" && m.ID == r.id || m.PeerURL == r.etcd.Peer.URL
+}
+
+// meet asks those of the members that have not been asked.
+func (r *roster) meet(env Env, members []facts.Member) {
+	var strangers []facts.Member
+	for _, m := range members {
+		same := func(other facts.Member) bool { return other.PeerURL == m.PeerURL }
+		ip, _ := netip.ParseAddr(hostOf(m.PeerURL))
+		// An entry with one of this host's addresses, and no port of its own, is this member under another name.
+		alias := !ip.IsLoopback() && env.Node.IsSelf(hostOf(m.PeerURL)) && m.PeerURL == r.memberAt(hostOf(m.PeerURL)).PeerURL
+		if !r.isSelf(m) && !alias && !slices.ContainsFunc(strangers, same) && !slices.ContainsFunc(r.peers, func(p peer) bool { return same(p.Member) }) {
+			strangers = append(strangers, m)
+		}
+	}
+	r.peers = append(r.peers, together(strangers, func(m facts.Member) peer { return askPeer(env, r.etcd, m) })...)
+}
+
+// askPeer takes one that could not be asked for one that answers: only silence may allow a reset.
+func askPeer(env Env, etcd *facts.Etcd, m facts.Member) peer {
+	p := peer{Member: m}
+	askView := func() {
+		var err error
+		if p.view, err = facts.EtcdPeer.Ask(env, etcd.Peer.At(m.PeerURL)); err != nil {
+			p.view = facts.PeerView{Answers: true, Error: err.Error()}
+		}
+	}
+	askStatus := func() {
+		var err error
+		if p.status, err = facts.EtcdStatus.Ask(env, etcd.Client.At(p.ClientURL)); err != nil {
+			p.status = facts.MemberStatus{Listening: true, Error: err.Error()}
+		}
+	}
+	// A client URL on loopback is that host's own.
+	usable := func(address string) bool {
+		host := hostOf(address)
+		ip, _ := netip.ParseAddr(host)
+		return address != "" && (host == hostOf(m.PeerURL) || !ip.IsLoopback() && !ip.IsUnspecified() && host != "localhost")
+	}
+	if usable(p.ClientURL) {
+		together([]func(){askView, askStatus}, func(ask func()) bool { ask(); return true })
+		return p
+	}
+	p.ClientURL = ""
+	askView()
+	if i := slices.IndexFunc(p.view.Members, func(other facts.Member) bool { return other.PeerURL == m.PeerURL }); i >= 0 && usable(p.view.Members[i].ClientURL) {
+		p.Member = p.view.Members[i]
+		askStatus()
+	}
+	return p
+}
+
+// majority is a peer through which a cluster with quorum can be changed: this member's own if there is one.
+func (r roster) majority() (peer, bool) {
+	serving := slices.DeleteFunc(slices.Clone(r.peers), func(p peer) bool { return !p.status.Quorum })
+	if len(serving) == 0 {
+		return peer{}, false
+	}
+	return serving[max(slices.IndexFunc(serving, func(p peer) bool { return p.cluster() == r.cluster }), 0)], true
+}
+
+func (p peer) evidence() Evidence {
+	host := hostOf(p.PeerURL)
+	switch {
+	case !p.answers():
+		return Evidence{Text: msg.New("evidence.peer-silent", "host", host), Source: p.PeerURL, Quote: p.view.Error}
+	case p.status.Quorum:
+		return Evidence{Text: msg.New("evidence.peer-serves", "host", host, "index", count64(p.status.Index)), Source: p.ClientURL}
+	}
+	return Evidence{Text: msg.New("evidence.peer-waits", "host", host), Source: p.PeerURL, Quote: cmp.Or(p.view.Error, p.status.Error)}
+}
+
+func (r roster) peerEvidence() (evidence []Evidence) {
+	for _, p := range r.peers {
+		evidence = append(evidence, p.evidence())
+	}
+	return evidence
+}
+
+// ownSide is this member's revision and key count, from itself or its files.
+func (r roster) ownSide(env Env) facts.Database {
+	if !r.own.Serving {
+		return r.store.Database
+	}
+	return liveSide(env, r.etcd.Client, r.own)
+}
+
+func liveSide(env Env, member facts.EtcdEndpoint, status facts.MemberStatus) facts.Database {
+	keys, err := facts.EtcdKeys.Ask(env, facts.KeyQuery{Member: member})
+	if err != nil {
+		keys = -1
+	}
+	return facts.Database{Revision: status.Revision, Keys: keys}
+}
+
+func keysOf(side facts.Database) string {
+	if side.Keys < 0 {
+		return "?"
+	}
+	return count64(side.Keys)
+}
+
+// bothSides compares what this member holds with what a peer does.
+func (r roster) bothSides(env Env, p peer) []msg.Message {
+	var sides []msg.Message
+	if own := r.ownSide(env); own.Revision > 0 {
+		sides = append(sides, msg.New("evidence.side-here", "cluster", r.cluster, "revision", count64(own.Revision), "keys", keysOf(own)))
+	}
+	if p.status.Serving {
+		theirs := liveSide(env, r.etcd.Client.At(p.ClientURL), p.status)
+		sides = append(sides, msg.New("evidence.side-there", "host", hostOf(p.PeerURL), "cluster", p.cluster(), "revision", count64(theirs.Revision), "keys", keysOf(theirs)))
+		if theirs.Keys >= 0 && 2*theirs.Keys < r.ownSide(env).Keys {
+			sides = append(sides, msg.New("evidence.side-smaller"))
+		}
+	}
+	return sides
+}

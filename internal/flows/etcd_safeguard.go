@@ -1,0 +1,151 @@
+package flows
+
+import (
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"k8s-wizard/internal/facts"
+	"k8s-wizard/internal/msg"
+	"k8s-wizard/internal/plan"
+)
+
+var safeguardRemedy = Remedy{ID: "safeguard", plan: safeguardDatastore}
+
+// keepFree is the room below which the kubelet would evict pods or delete images. A disk that is not its own needs only a margin.
+func keepFree(env Env, room facts.Room) int64 {
+	disks, err := facts.Filesystems.Ask(env, facts.None{})
+	i := slices.IndexFunc(disks, func(d facts.Filesystem) bool { return d.Mount == room.Mount })
+	if env.Node.Distribution == facts.EtcdAlone || err == nil && (i < 0 || !disks[i].NodeFS && !disks[i].ImageFS) {
+		return room.Size / 20
+	}
+	collects, _ := kubeletOption(env, facts.KubeletOption{Flag: "--image-gc-high-threshold", Key: []string{"imageGCHighThresholdPercent"}, Default: "85"})
+	keep := room.Size / 100 * 15
+	if percent, err := strconv.ParseInt(collects.Value, 10, 64); err == nil {
+		keep = max(keep, room.Size/100*(100-percent))
+	}
+	for _, threshold := range env.Node.Kubelet.Storage.Eviction {
+		if signal, limit, _ := strings.Cut(threshold, "<"); strings.HasSuffix(signal, ".available") {
+			keep = max(keep, amountOf(limit, room.Size))
+		}
+	}
+	return keep
+}
+
+func fits(room facts.Room, need, keep int64) error {
+	switch {
+	case room.InMemory:
+		return msg.Fail("refuse.tmpfs", "path", room.Dir)
+	case need > room.Free-keep:
+		return msg.Fail("refuse.no-room", "path", room.Dir, "need", size(need), "spare", size(max(room.Free-keep, 0)))
+	}
+	return nil
+}
+
+// roomBesideData is for work that can be done on no other disk. It returns the room to keep free.
+func roomBesideData(env Env, dir string, need int64) (int64, error) {
+	room, err := facts.RoomAt.Ask(env, dir)
+	if err != nil {
+		return 0, err
+	}
+	keep := keepFree(env, room)
+	if fits(room, need, keep) != nil {
+		return keep, msg.Fail("refuse.no-room-beside", "path", dir, "need", size(need), "spare", size(max(room.Free-keep, 0)))
+	}
+	return keep, nil
+}
+
+// backupDir is the operator's choice, if any. A restore from Rancher, or its cleaning of a node, wipes /opt/rke.
+func backupDir(env Env, dataDir string) (string, error) {
+	dir := env.Answers[AnswerBackupDir]
+	if dir != "" && (!path.IsAbs(dir) || liesIn(dir, dataDir) || liesIn(dir, "/opt/rke") || liesIn(dir, "/etc")) {
+		return "", msg.Fail("refuse.backup-dir", "path", dir)
+	}
+	return dir, nil
+}
+
+// placed finds a safeguard its disk, asking for another if need be. beside is what the plan also writes next to the data.
+func placed(env Env, s plan.Safeguard, dataDir string, need, beside int64) (*plan.Safeguard, error) {
+	var err error
+	if s.Into, err = backupDir(env, dataDir); err != nil {
+		return &s, err
+	}
+	room, err := facts.RoomAt.Ask(env, s.Into)
+	if err != nil {
+		return &s, err
+	}
+	if own, _ := facts.RoomAt.Ask(env, dataDir); beside > 0 && own.Mount == room.Mount {
+		need += beside
+	}
+	s.KeepFree = keepFree(env, room)
+	if err = fits(room, need, s.KeepFree); err != nil && s.Into == "" {
+		return &s, &Question{Key: AnswerBackupDir, Because: facts.Explain(err).Message}
+	}
+	return &s, err
+}
+
+func keptWith(etcd *facts.Etcd) []string { return append([]string{etcd.CertDir}, etcd.Keep...) }
+
+// safeguardStopped copies the member's own directory: its data directory may hold a workspace too.
+func safeguardStopped(env Env, etcd *facts.Etcd, data facts.DataDir, beside int64) (*plan.Safeguard, error) {
+	s := plan.Safeguard{Others: keptWith(etcd)}
+	if data.Bytes > 0 {
+		s.Closed = path.Join(etcd.DataDir, "member")
+	}
+	if isSupervised(env.Node) {
+		s.Others = append(s.Others, path.Join(etcd.DataDir, "name"))
+	}
+	return placed(env, s, etcd.DataDir, data.Bytes, beside)
+}
+
+func safeguardServing(env Env, etcd *facts.Etcd, own facts.MemberStatus, beside int64) (*plan.Safeguard, error) {
+	return placed(env, plan.Safeguard{Member: &etcd.Client, Others: keptWith(etcd)}, etcd.DataDir, own.Size, beside)
+}
+
+// safeguardAsItIs neither stops nor starts the member.
+func safeguardAsItIs(env Env, etcd *facts.Etcd) (*plan.Safeguard, error) {
+	if own, _ := facts.EtcdStatus.Ask(env, etcd.Client); own.Serving { // else the copy refuses files that are open
+		return safeguardServing(env, etcd, own, 0)
+	}
+	data, err := facts.EtcdData.Ask(env, etcd.DataDir)
+	if err != nil {
+		return nil, err
+	}
+	return safeguardStopped(env, etcd, data, 0)
+}
+
+func safeguardDatastore(env Env, _ Finding) (plan.Plan, error) {
+	etcd := env.Node.Layout.Etcd
+	switch {
+	case etcd == nil:
+		return safeguardSQLite(env)
+	case etcd.Problem != nil:
+		return plan.Plan{}, etcd.Problem
+	}
+	copied, err := safeguardAsItIs(env, etcd)
+	p := plan.Plan{Why: msg.New("why.safeguard-only"), Risk: plan.Safe, Steps: []plan.Step{{Safeguard: copied}}}
+	if env.Node.Distribution == facts.RKE1 && copied != nil {
+		p.Why, copied.Others = msg.New("why.safeguard"), append(copied.Others, etcd.SnapshotDir)
+	}
+	return p, err
+}
+
+// safeguardSQLite stops k3s for the copy, so that the database and its log match.
+func safeguardSQLite(env Env) (plan.Plan, error) {
+	file, service := env.Node.Layout.SQLite, env.Node.Layout.Kubelet
+	sqlite, err := facts.SQLiteFile.Ask(env, file)
+	if err != nil {
+		return plan.Plan{}, err
+	}
+	server := path.Dir(path.Dir(file))
+	keep := []string{path.Join(server, "token"), path.Join(server, "tls"), path.Join(server, "cred")}
+	copied, err := placed(env, plan.Safeguard{Closed: path.Dir(file), Others: keep}, path.Dir(file), sqlite.Size, 0)
+	p := plan.Plan{Why: msg.New("why.safeguard-only"), Risk: plan.Safe, Steps: []plan.Step{{Safeguard: copied}}}
+	if process, _ := facts.ServiceState.Ask(env, service); process.Running || strings.HasPrefix(process.State, "activating") {
+		resume := plan.Do(plan.Start, service)
+		resume.Always = true
+		p.Risk, p.Steps = plan.Disruptive, []plan.Step{plan.Do(plan.Stop, service), p.Steps[0], resume}
+	}
+	return p, err
+}

@@ -1,0 +1,179 @@
+package flows
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"k8s-wizard/internal/facts"
+	"k8s-wizard/internal/msg"
+	"k8s-wizard/internal/plan"
+)
+
+var snapshotAskedCheck = &Check{ID: "snapshot-asked-for", withoutKubelet: true}
+
+var etcdSnapshotMissing = &Cause{
+	ID: EtcdSnapshotMissing, Symptom: Etcd, Check: snapshotAskedCheck,
+	Remedies:   []Remedy{{ID: "place-snapshot", plan: placeSnapshot}},
+	signatures: etcdSnapshotMissingLines,
+	guide: func(env Env, f Finding) []Instruction {
+		name := path.Base(f.Target)
+		steps := []Instruction{advise(msg.New("guide.find-snapshot", "name", name), "find", "/", "-name", name+"*")}
+		return slices.Concat(steps, pendingRestore(env), anotherSnapshot(env))
+	},
+}
+
+var etcdSnapshotMisnamed = &Cause{
+	ID: EtcdSnapshotMisnamed, Symptom: Etcd, Check: snapshotAskedCheck,
+	Remedies:   []Remedy{{ID: "place-snapshot", plan: placeSnapshot}},
+	signatures: etcdSnapshotMisnamedLines,
+	guide: func(env Env, f Finding) []Instruction {
+		return append([]Instruction{advise(msg.New("guide.snapshot-naming", "name", strings.TrimSuffix(f.Target, ".zip")))}, pendingRestore(env)...)
+	},
+}
+
+var etcdSnapshotCorrupt = &Cause{
+	ID: EtcdSnapshotCorrupt, Symptom: Etcd, Check: snapshotAskedCheck,
+	signatures: etcdSnapshotCorruptLines,
+	guide:      func(env Env, _ Finding) []Instruction { return anotherSnapshot(env) },
+}
+
+func pendingRestore(env Env) []Instruction {
+	if etcd := env.Node.Layout.Etcd; etcd == nil || !etcd.Managed && env.Node.Distribution != facts.RKE1 {
+		return nil
+	}
+	return []Instruction{advise(msg.New("guide.placing-starts-restore", "path", snapshotDir(env)))}
+}
+
+func anotherSnapshot(env Env) []Instruction {
+	if env.Node.Layout.Etcd == nil {
+		return nil
+	}
+	if s, there := newestUsable(env); there {
+		return []Instruction{advise(msg.New("guide.newest-sound", "path", s.Path, "time", stamp(s.Modified), "loses", span(s.Loses)), "wizard", "snapshots")}
+	}
+	return nil
+}
+
+// askedSnapshot is the snapshot that a restore last failed to find.
+func askedSnapshot(env Env) string {
+	pasted, _ := pastedFindings(env) // their own checks say if these cannot be read
+	logged, _ := rancherFindings(env)
+	for _, f := range slices.Concat(pasted, logged) {
+		if (f.Cause == EtcdSnapshotMissing || f.Cause == EtcdSnapshotMisnamed) && !f.Warning && f.Target != "" {
+			return f.Target
+		}
+	}
+	return ""
+}
+
+// wanted is a snapshot as a restore looks for it.
+type wanted struct {
+	// file is where it belongs, and entry its name inside a zip where that matters.
+	file, name, entry string
+}
+
+// wantedAs follows RKE, which wants <name>.zip holding /backup/<name>, or the bare file. The others take a path.
+func wantedAs(env Env, asked string) wanted {
+	name := strings.TrimSuffix(path.Base(asked), ".zip")
+	switch {
+	case env.Node.Distribution == facts.RKE1:
+		return wanted{path.Join(snapshotDir(env), name+".zip"), name, "/backup/" + name}
+	case path.IsAbs(asked):
+		return wanted{file: asked, name: name}
+	}
+	return wanted{file: path.Join(cmp.Or(snapshotDir(env), "/"), asked), name: name}
+}
+
+// among finds it by its name, or by the name of what a zip holds. A sound one comes first.
+func (w wanted) among(env Env, files []facts.Snapshot) (Snapshot, bool) {
+	var matches []Snapshot
+	for i, file := range files {
+		if named := (Snapshot{Snapshot: file}).name() == w.name; named || i < maxSnapshotsRead {
+			if s := readSnapshot(env, file); named {
+				matches = slices.Insert(matches, 0, s)
+			} else if s.Entry != "" && path.Base(s.Entry) == w.name {
+				matches = append(matches, s)
+			}
+		}
+	}
+	if len(matches) == 0 {
+		return Snapshot{}, false
+	}
+	return matches[0], true
+}
+
+func checkSnapshotAsked(env Env, _ *facts.Etcd) (Result, error) {
+	asked := askedSnapshot(env)
+	if asked == "" {
+		return notApplicable(), nil
+	}
+	w := wantedAs(env, asked)
+	files, err := findSnapshots(env, path.Dir(w.file))
+	if err != nil {
+		return Result{}, err
+	}
+	s, there := w.among(env, files)
+	switch {
+	case !there:
+		absent := Evidence{Text: msg.New("evidence.snapshot-absent", "name", w.name), Source: path.Dir(w.file)}
+		finding := found(EtcdSnapshotMissing, Confirmed, append([]Evidence{absent}, snapshotEvidence(env)...)...)
+		return failed(msg.New("detail.missing", "names", w.name), finding.at(asked)), nil
+	case s.State == "":
+		return Result{}, &facts.Problem{Reason: facts.Failed, Subject: s.Path, Detail: s.Detail}
+	case s.damaged():
+		return failed(s.evidence().Text, found(EtcdSnapshotCorrupt, Confirmed, s.evidence()).at(w.name)), nil
+	case s.Contents.Fit == facts.TokenDiffers:
+		return failed(s.evidence().Text, found(EtcdTokenMismatch, Confirmed, s.evidence()).at(w.name)), nil
+	case w.entry == "" && s.Path != w.file, w.entry != "" && (asked != w.name || s.name() != w.name || s.Entry != "" && (s.Entry != w.entry || s.Path != w.file)):
+		text := msg.New("evidence.snapshot-misnamed", "asked", asked, "file", path.Base(s.Path))
+		return failed(text, found(EtcdSnapshotMisnamed, Confirmed, Evidence{Text: text, Source: s.Path, Quote: s.Entry}).at(asked)), nil
+	}
+	return passed(raw(w.name)), nil
+}
+
+// copyOf is the operator's file, or one found by that name.
+func (w wanted) copyOf(env Env) (Snapshot, error) {
+	if env.Answers[AnswerSnapshot] != "" {
+		return chooseSnapshot(env)
+	}
+	for _, place := range []string{path.Dir(w.file), ""} {
+		files, _ := findSnapshots(env, place) // then the operator is asked
+		if s, there := w.among(env, files); there && s.Usable() {
+			return s, nil
+		}
+	}
+	return Snapshot{}, &Question{Key: AnswerSnapshot, Open: true, Because: msg.New("because.no-copy", "name", w.name)}
+}
+
+func placeSnapshot(env Env, f Finding) (plan.Plan, error) {
+	etcd, w := env.Node.Layout.Etcd, wantedAs(env, f.Target)
+	// Asked for with its extension, RKE would unzip it over the original. And a pasted path decides no write but among snapshots.
+	if w.entry != "" && f.Target != w.name || snapshotDir(env) == "" || path.Dir(w.file) != snapshotDir(env) {
+		return plan.Plan{}, errDoesNotApply
+	}
+	s, err := w.copyOf(env)
+	if err != nil {
+		return plan.Plan{}, err
+	}
+	keep, err := roomBesideData(env, path.Dir(w.file), cmp.Or(s.Unzipped, s.Size))
+	if err != nil {
+		return plan.Plan{}, err
+	}
+	copied, err := safeguardAsItIs(env, etcd)
+	p := plan.Plan{
+		Why: msg.New("why.place-snapshot", "path", s.Path, "revision", count64(s.Contents.Revision), "keys", count64(s.Contents.Keys)), Risk: plan.Safe,
+		Steps:  []plan.Step{{Safeguard: copied}, {Place: &plan.Place{Snapshot: s.Path, Checksum: s.Checksum, To: w.file, KeepFree: keep}}},
+		Verify: checkIDs(snapshotAskedCheck),
+	}
+	if s.Path == w.file { // it is repacked from a name of its own
+		aside := strings.TrimSuffix(w.file, ".zip") + ".original.zip"
+		p.Steps[1].Place.Snapshot = aside
+		p.Steps = slices.Insert(p.Steps, 1, plan.Step{Swap: &plan.Swap{Live: w.file, Spare: aside}})
+	}
+	if pendingRestore(env) != nil {
+		p.Risk, p.Effects = plan.Destructive, []msg.Message{msg.New("effect.restore-may-start", "for", span(s.Loses))}
+	}
+	return p, err
+}

@@ -1,0 +1,224 @@
+package probes
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"k8s-wizard/internal/etcdfiles"
+	"k8s-wizard/internal/facts"
+	"k8s-wizard/internal/node"
+)
+
+// memberFiles describes the files of a member's log and database, so that a change shows.
+func (l *Look) memberFiles(dir string) (files []fs.FileInfo, err error) {
+	for _, sub := range []string{"member/wal", "member/snap"} {
+		entries, err := l.Host.ReadDir(path.Join(dir, sub))
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, facts.ProblemOf(dir, err)
+		}
+		for _, entry := range entries {
+			if info, err := entry.Info(); err == nil {
+				files = append(files, info)
+			}
+		}
+	}
+	return files, nil
+}
+
+func (l *Look) etcdData(_ context.Context, dir string) (facts.DataDir, error) {
+	unmounted, unit, err := l.unmountedAbove(dir)
+	if err != nil {
+		return facts.DataDir{}, err
+	}
+	mounts, _ := l.mountTable(mountsFile) // it has just been read
+	if unmounted != "" {
+		data := facts.DataDir{Unmounted: unmounted, MountUnit: unit}
+		if nearestMount(mounts, dir).Type == "autofs" {
+			return data, nil // a look would mount it
+		}
+		if member, err := l.Host.Stat(path.Join(dir, "member")); err == nil {
+			data.Beneath = max(time.Since(member.ModTime()).Round(time.Second), time.Second)
+		}
+		return data, nil
+	}
+	var data facts.DataDir
+	if member, err := l.Host.Stat(path.Join(dir, "member")); err == nil {
+		data.Founded = member.ModTime().UTC()
+	}
+	files, err := l.memberFiles(dir)
+	for _, file := range files {
+		switch data.Bytes += file.Size(); {
+		case file.Name() == "db":
+			data.DBSize = file.Size()
+		case path.Ext(file.Name()) == ".wal":
+			if data.HasWAL = true; file.ModTime().After(data.LastWrite) {
+				data.LastWrite = file.ModTime().UTC()
+			}
+		}
+	}
+	resolved, _ := l.Host.Resolve(dir)
+	if !l.Host.Exists(dir) {
+		resolved = dir
+	}
+	stem := resolved + ".wizard-"
+	if nearestMount(mounts, resolved).Point == resolved {
+		stem = resolved + "/wizard-"
+	}
+	for n := 1; data.Workspace == "" || l.Host.Exists(data.Workspace); n++ {
+		data.Workspace = stem + strconv.Itoa(n)
+	}
+	return data, err
+}
+
+// etcdStore claims no damage in files that changed while it read them.
+func (l *Look) etcdStore(ctx context.Context, dir string) (facts.Store, error) {
+	for range 3 {
+		before, err := l.memberFiles(dir)
+		if err != nil {
+			return facts.Store{}, err
+		}
+		var store facts.Store
+		if store.WAL, err = etcdfiles.ReadWAL(ctx, os.DirFS(l.Host.Path(path.Join(dir, "member/wal")))); err == nil {
+			store.Database, err = l.database(ctx, path.Join(dir, "member/snap/db"))
+		}
+		if after, _ := l.memberFiles(dir); slices.EqualFunc(before, after, node.Untouched) || err == nil && store.WAL.Damage+store.Database.Damage == "" {
+			if err != nil {
+				return store, facts.ProblemOf(dir, err)
+			}
+			return store, nil
+		}
+	}
+	return facts.Store{}, &facts.Problem{Reason: facts.Busy, Subject: dir}
+}
+
+// database is empty where there is none: etcd then makes one from its log, if that reaches back far enough.
+func (l *Look) database(ctx context.Context, name string) (facts.Database, error) {
+	file, size, err := l.openSized(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return facts.Database{}, nil
+	} else if err != nil {
+		return facts.Database{}, err
+	}
+	defer file.Close()
+	if size == 0 {
+		return facts.Database{}, nil
+	}
+	contents, err := etcdfiles.ReadDatabase(ctx, file, size)
+	return l.withTokenFit(ctx, contents), err
+}
+
+func (l *Look) openSized(name string) (*os.File, int64, error) {
+	file, err := l.Host.Open(name)
+	if err != nil {
+		return nil, 0, err
+	}
+	info, err := file.Stat()
+	if err != nil {
+		return nil, 0, errors.Join(err, file.Close())
+	}
+	return file, info.Size(), nil
+}
+
+// withTokenFit tries the token that RKE2 or k3s would: the configured one, or else the one it has saved.
+func (l *Look) withTokenFit(ctx context.Context, contents etcdfiles.Contents) facts.Database {
+	if config, err := l.joinConfig(ctx); err == nil {
+		token, _ := l.configuredToken(config) // a file that cannot be read gives none
+		saved, _ := l.Host.ReadFile(path.Join(config.dataDir(), "server/token"))
+		contents.Fit = contents.FitOf(cmp.Or(token.Value, strings.TrimSpace(string(saved))))
+	}
+	return contents.Database
+}
+
+func (l *Look) etcdAccess(_ context.Context, query facts.AccessQuery) (facts.Access, error) {
+	var access facts.Access
+	err := l.Host.WalkMember(query.Dir, func(name string, info fs.FileInfo) {
+		mode, owner := info.Mode().Perm(), node.OwnerOf(info)
+		if name == query.Dir {
+			access.Mode = fmt.Sprintf("%04o", mode)
+		}
+		granted, needed := mode, fs.FileMode(0o6)
+		if owner.UID == query.Owner.UID {
+			granted >>= 6
+		} else if owner.GID == query.Owner.GID {
+			granted >>= 3
+		}
+		if info.IsDir() {
+			needed = 0o7
+		}
+		if query.Owner.UID != 0 && granted&needed != needed {
+			access.Denied = append(access.Denied, facts.ClosedFile{Path: name, Mode: fmt.Sprintf("%04o", mode), Owner: owner})
+		}
+	})
+	if err != nil {
+		return access, facts.ProblemOf(query.Dir, err)
+	}
+	return access, nil
+}
+
+var etcdVersion = regexp.MustCompile(`(?i)version: (3\.(\d+)\.\d+)`)
+
+func (l *Look) etcdTools(ctx context.Context, binary string) (facts.Tools, error) {
+	output, err := l.Host.Run(ctx, binary, "--version")
+	own := etcdVersion.FindSubmatch(output)
+	if own == nil {
+		return facts.Tools{}, cmp.Or(err, error(&facts.Problem{Reason: facts.Malformed, Subject: binary + " --version"}))
+	}
+	names := []string{"etcdutl", "etcdctl"}
+	if minor, _ := strconv.Atoi(string(own[2])); minor >= 6 {
+		names = names[:1]
+	}
+	for _, name := range names {
+		for _, candidate := range []string{path.Join(path.Dir(binary), name), name} {
+			program, _ := l.Host.FindCommand(candidate)
+			output, _ := l.Host.Run(ctx, candidate, "version") // most are not installed
+			if its := etcdVersion.FindSubmatch(output); its != nil && string(its[2]) == string(own[2]) {
+				return facts.Tools{Version: string(its[1]), Restorer: program}, nil
+			}
+		}
+	}
+	return facts.Tools{Version: string(own[1])}, nil
+}
+
+func (l *Look) sqliteFile(_ context.Context, name string) (facts.SQLite, error) {
+	file, size, err := l.openSized(name)
+	if err != nil {
+		return facts.SQLite{}, facts.ProblemOf(name, err)
+	}
+	defer file.Close()
+	log, noLog := l.Host.Stat(name + "-wal")
+	if err = etcdfiles.CheckSQLite(file, size, noLog == nil && log.Size() > 0); err != nil && etcdfiles.Damaged(err) == "" {
+		return facts.SQLite{}, facts.ProblemOf(name, err)
+	}
+	return facts.SQLite{Size: size, Damage: etcdfiles.Damaged(err)}, nil
+}
+
+func (l *Look) roomAt(_ context.Context, dir string) (facts.Room, error) {
+	room := facts.Room{Dir: cmp.Or(dir, l.StateDir)}
+	mounts, err := l.mountTable(mountsFile)
+	if err != nil {
+		return room, err
+	}
+	if nearestMount(mounts, room.Dir).Type == "autofs" {
+		return room, &facts.Problem{Reason: facts.Unsafe, Subject: room.Dir}
+	}
+	existing := path.Join("/", room.Dir)
+	for existing != "/" && !l.Host.Exists(existing) {
+		existing = path.Dir(existing)
+	}
+	room.Mount, _ = l.diskOf(mounts, existing)
+	room.InMemory = slices.Contains([]string{"tmpfs", "ramfs", "devtmpfs"}, nearestMount(mounts, room.Mount).Type)
+	if room.Usage, err = l.Host.Usage(room.Mount); err != nil {
+		return room, facts.ProblemOf(room.Dir, err)
+	}
+	return room, nil
+}

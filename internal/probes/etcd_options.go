@@ -1,0 +1,173 @@
+package probes
+
+import (
+	"cmp"
+	"net/url"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"k8s-wizard/internal/conf"
+	"k8s-wizard/internal/facts"
+)
+
+const (
+	defaultEtcdDir   = "/var/lib/etcd"
+	defaultEtcdQuota = 2 << 30
+	forceNewCluster  = "force-new-cluster"
+)
+
+// isOn reads a switch that may be dangerous, so anything but a clear no counts as yes.
+func isOn(value string) bool {
+	on, err := strconv.ParseBool(value)
+	return on || value != "" && err != nil
+}
+
+// withEtcdVariable turns the one variable that matters into its flag, since facts keep no environment.
+func withEtcdVariable(args []string, name, value string) []string {
+	if name == "ETCD_FORCE_NEW_CLUSTER" && isOn(value) {
+		return append(args, "--"+forceNewCluster)
+	}
+	return args
+}
+
+// etcdOptions are what etcd is started with. It reads a file instead of the rest, if it is given one.
+type etcdOptions struct {
+	flags     []conf.Word
+	variables map[string]conf.Word
+	file      conf.File
+	// mounts maps a container's paths to the host's.
+	mounts map[string]string
+}
+
+func etcdVariable(option string) string {
+	return "ETCD_" + strings.ToUpper(strings.ReplaceAll(option, "-", "_"))
+}
+
+// setting has no Path where no file sets the option.
+func (o etcdOptions) setting(option string) facts.Setting {
+	if o.file.Path != "" {
+		key := []string{option}
+		if name, ofPeers := strings.CutPrefix(option, "peer-"); ofPeers {
+			key = []string{"peer-transport-security", name}
+		} else if strings.HasSuffix(option, "-file") {
+			key = []string{"client-transport-security", option}
+		}
+		value, _, _ := conf.Lookup(conf.YAML, o.file.Content, key...)
+		return facts.Setting{Value: value.Text, Path: o.file.Path, Line: value.Line, Format: conf.YAML, Key: key}
+	}
+	if value, i, found := conf.Flag(texts(o.flags), "--"+option); found {
+		return facts.Setting{Value: value, Path: o.flags[i].Path, Line: o.flags[i].Line, Format: conf.Flags, Key: []string{"--" + option}}
+	}
+	variable, format := o.variables[etcdVariable(option)], conf.Env
+	if strings.Contains(variable.Path, ".service") {
+		format = conf.UnitEnv
+	}
+	return facts.Setting{Value: variable.Text, Path: variable.Path, Format: format, Key: []string{etcdVariable(option)}}
+}
+
+func (o etcdOptions) value(option string) string { return o.setting(option).Value }
+
+func (o etcdOptions) onHost(option string) string { return hostPath(o.value(option), o.mounts) }
+
+// endpoint takes the first of those URLs, with the files whose options begin with prefix.
+func (o etcdOptions) endpoint(urls, prefix string) facts.EtcdEndpoint {
+	first, _, _ := strings.Cut(urls, ",")
+	endpoint := facts.EtcdEndpoint{URL: strings.NewReplacer("//0.0.0.0:", "//127.0.0.1:", "//[::]:", "//[::1]:").Replace(first)}
+	if strings.HasPrefix(first, "https:") {
+		endpoint.CAFile, endpoint.CertFile, endpoint.KeyFile = o.onHost(prefix+"trusted-ca-file"), o.onHost(prefix+"cert-file"), o.onHost(prefix+"key-file")
+	}
+	return endpoint
+}
+
+func (o etcdOptions) layout() *facts.Etcd {
+	listening := cmp.Or(o.value("listen-client-urls"), "https://127.0.0.1:2379")
+	quota, _ := strconv.ParseInt(o.value("quota-backend-bytes"), 10, 64)
+	etcd := &facts.Etcd{
+		Name: o.value("name"), DataDir: cmp.Or(o.onHost("data-dir"), defaultEtcdDir), Quota: cmp.Or(quota, defaultEtcdQuota),
+		Health: o.endpoint(cmp.Or(o.value("listen-metrics-urls"), listening), ""), Client: o.endpoint(listening, ""),
+		Peer: o.endpoint(o.value("initial-advertise-peer-urls"), "peer-"), InitialCluster: o.setting("initial-cluster"), InitialState: o.setting("initial-cluster-state"),
+	}
+	for entry := range strings.SplitSeq(etcd.InitialCluster.Value, ",") {
+		if name, url, paired := strings.Cut(strings.TrimSpace(entry), "="); paired {
+			etcd.Initial = append(etcd.Initial, facts.Member{Name: name, PeerURL: url})
+		}
+	}
+	etcd.InitialCluster.Value = ""
+	etcd.Binds, _, _ = strings.Cut(o.value("listen-peer-urls"), ",")
+	if etcd.InitialState.Path == "" && etcd.InitialCluster.Path != "" { // it would go beside the other
+		beside := etcd.InitialCluster
+		suffix := map[bool]string{true: "-state", false: "_STATE"}[beside.Format == conf.Flags]
+		etcd.InitialState = facts.Setting{Path: beside.Path, Format: beside.Format, Key: []string{beside.Key[0] + suffix}}
+	}
+	if isOn(o.value(forceNewCluster)) {
+		etcd.ResetSetting = forceNewCluster
+	}
+	if o.value("wal-dir") != "" {
+		// Its data directory would look empty, and a copy of it would be of no use.
+		etcd.Problem = &facts.Problem{Reason: facts.Unsupported, Subject: "etcd --wal-dir"}
+	}
+	return etcd
+}
+
+// etcdLayout reads the configuration file that the options may name.
+func (l *Look) etcdLayout(o etcdOptions) *facts.Etcd {
+	var err error
+	if o.file.Path = o.onHost("config-file"); o.file.Path != "" {
+		if o.file.Content, err = l.Host.ReadFile(o.file.Path); err == nil {
+			_, _, err = conf.Lookup(conf.YAML, o.file.Content, "name")
+		}
+	}
+	etcd := o.layout()
+	if err != nil {
+		etcd.Problem = facts.ProblemOf(o.file.Path, err)
+	}
+	return etcd
+}
+
+// hostPath follows the deepest mount that holds a container's path.
+func hostPath(inside string, mounts map[string]string) string {
+	if inside == "" {
+		return ""
+	}
+	inside = path.Clean(inside)
+	deepest, result := -1, inside
+	for point, source := range mounts {
+		if point = path.Clean(point); isUnder(inside, point) && len(point) > deepest {
+			deepest, result = len(point), path.Join(source, inside[len(point):])
+		}
+	}
+	return result
+}
+
+// ownerNamed reads a user, or a user and group, by name or number.
+func (l *Look) ownerNamed(user, group string) facts.Owner {
+	find := func(file, name string) []string {
+		content, _ := l.Host.ReadFile(file) // then only numbers are understood
+		for line := range strings.Lines(string(content)) {
+			if fields := strings.Split(line, ":"); len(fields) > 3 && (fields[0] == name || fields[2] == name) {
+				return fields[2:4]
+			}
+		}
+		return []string{name, "0"}
+	}
+	if user == "" {
+		return facts.Owner{}
+	}
+	ids := find("/etc/passwd", user)
+	if group != "" {
+		ids[1] = find("/etc/group", group)[0]
+	}
+	uid, _ := strconv.Atoi(ids[0])
+	gid, _ := strconv.Atoi(ids[1])
+	return facts.Owner{UID: uid, GID: gid}
+}
+
+// namesThisHost reports whether any of those URLs leads here.
+func namesThisHost(n *facts.Node, urls string) bool {
+	return slices.ContainsFunc(strings.Split(urls, ","), func(one string) bool {
+		target, err := url.Parse(one)
+		return err == nil && n.IsSelf(target.Hostname())
+	})
+}

@@ -1,0 +1,151 @@
+package probes
+
+import (
+	"cmp"
+	"path"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"k8s-wizard/internal/conf"
+	"k8s-wizard/internal/facts"
+	"k8s-wizard/internal/node"
+)
+
+const (
+	etcdName = "etcd"
+	etcdUnit = "etcd.service"
+)
+
+// staticEtcd finds kubeadm's member by its manifest, even one that has been moved away.
+func (l *Look) staticEtcd(n *facts.Node, manifests string) *facts.Etcd {
+	manifest, at := path.Join(manifests, "etcd.yaml"), ""
+	absent := !l.Host.Exists(manifest)
+	if absent {
+		var member bool
+		if at, member = l.movedEtcdManifest(n, manifest); !member {
+			return nil
+		}
+	}
+	pod, err := l.manifest(cmp.Or(at, manifest))
+	etcd := l.podEtcd(pod)
+	etcd.Service, etcd.StaticPod, etcd.CertDir = facts.Service{Unit: kubeletUnit}, true, "/etc/kubernetes"
+	etcd.Manifest, etcd.ManifestAt, etcd.Absent = manifest, at, absent
+	if ca, err := l.Host.Stat(etcd.Client.CAFile); err == nil && !ca.IsDir() {
+		etcd.Installed = ca.ModTime().UTC()
+	}
+	if err != nil && (!absent || at != "") {
+		etcd.Problem = facts.ProblemOf(manifest, err)
+	}
+	return etcd
+}
+
+// movedEtcdManifest takes the node for a member only if its API server still counts on one here, or is held too.
+func (l *Look) movedEtcdManifest(n *facts.Node, manifest string) (at string, member bool) {
+	if l.Host.Exists(facts.Parked(manifest)) {
+		return facts.Parked(manifest), true
+	}
+	if !l.Host.Exists("/etc/kubernetes/pki/etcd/server.crt") {
+		return "", false
+	}
+	dir := path.Dir(manifest)
+	api, err := l.manifest(path.Join(dir, apiServerName+".yaml"))
+	if err == nil && !namesThisHost(n, flagValue(podArgs(api), "--etcd-servers")) || err != nil && !l.Host.Exists(kubeadmAdmin) {
+		return "", false
+	}
+	// Among copies that differ, only the operator can choose.
+	copies := slices.CompactFunc(l.manifestCopies(dir, etcdName), func(a, b facts.ManifestCopy) bool {
+		first, _ := l.Host.ReadFile(a.Path)
+		second, _ := l.Host.ReadFile(b.Path)
+		return slices.Equal(first, second)
+	})
+	if len(copies) != 1 {
+		return "", l.hasEtcdData(defaultEtcdDir)
+	}
+	pod, _ := l.manifest(copies[0].Path) // it has been read
+	return copies[0].Path, l.hasEtcdData(l.podEtcd(pod).DataDir)
+}
+
+func (l *Look) podEtcd(pod corev1.Pod) *facts.Etcd {
+	if len(pod.Spec.Containers) == 0 {
+		return l.etcdLayout(etcdOptions{})
+	}
+	container := pod.Spec.Containers[0]
+	options := etcdOptions{flags: words(podArgs(pod)), variables: make(map[string]conf.Word), mounts: make(map[string]string)}
+	for _, variable := range container.Env {
+		options.variables[variable.Name] = conf.Word{Text: variable.Value}
+	}
+	for _, mount := range container.VolumeMounts {
+		for _, volume := range pod.Spec.Volumes {
+			if volume.Name == mount.Name && volume.HostPath != nil {
+				options.mounts[mount.MountPath] = volume.HostPath.Path
+			}
+		}
+	}
+	etcd := l.etcdLayout(options)
+	etcd.Image = container.Image
+	if _, _, inCommand := conf.Flag(container.Command, "--initial-cluster"); inCommand && etcd.InitialCluster.Format == conf.Flags {
+		// The path is the manifest's, wherever that lies when it is edited.
+		command := []string{"spec", "containers", "0", "command"}
+		etcd.InitialCluster = facts.Setting{Format: conf.YAML, Key: command, Item: "--initial-cluster"}
+		etcd.InitialState = facts.Setting{Value: etcd.InitialState.Value, Format: conf.YAML, Key: command, Item: "--initial-cluster-state"}
+	}
+	if security := pod.Spec.SecurityContext; security != nil {
+		etcd.Owner = withIDs(etcd.Owner, security.RunAsUser, security.RunAsGroup)
+	}
+	if security := container.SecurityContext; security != nil {
+		etcd.Owner = withIDs(etcd.Owner, security.RunAsUser, security.RunAsGroup)
+	}
+	return etcd
+}
+
+func withIDs(owner facts.Owner, uid, gid *int64) facts.Owner {
+	if uid != nil {
+		owner.UID = int(*uid)
+	}
+	if gid != nil {
+		owner.GID = int(*gid)
+	}
+	return owner
+}
+
+// unitEtcd is a member with a unit of its own, as kubeasz, KubeKey and Kubespray install it.
+// One that is neither enabled nor running has been retired.
+func (l *Look) unitEtcd(unit node.Unit) *facts.Etcd {
+	if unitSighting(unit) < enabled {
+		return nil
+	}
+	c := l.unitCommand(unit)
+	files, _ := l.unitFiles(unit)
+	variables, _ := conf.ServiceVariables(files, l.Host.ReadFile) // these fail only where the command did
+	etcd := l.etcdLayout(etcdOptions{flags: c.configured, variables: variables})
+	etcd.Service, etcd.Binary, etcd.Keep = facts.Service{Unit: etcdUnit}, etcdName, []string{"/etc/kubernetes"}
+	etcd.Owner = l.ownerNamed(conf.ServiceUser(files))
+	etcd.Problem = cmp.Or(c.problem, etcd.Problem)
+	if etcd.Client.CertFile != "" {
+		etcd.CertDir = path.Dir(etcd.Client.CertFile)
+	}
+	if len(c.configured) > 0 {
+		// Under a shell, its arguments are a guess.
+		if etcd.Binary = c.configured[0].Text; path.Base(etcd.Binary) != etcdName {
+			etcd.Problem = &facts.Problem{Reason: facts.Unsupported, Subject: etcdUnit + " ExecStart=" + etcd.Binary}
+		}
+	}
+	return etcd
+}
+
+// addUnitEtcd gives a node whose distribution brings no etcd the one that runs beside it, or alone.
+func (l *Look) addUnitEtcd(n *facts.Node, unit node.Unit) {
+	beside := n.Distribution == facts.Kubeadm || n.Distribution == facts.OtherKubelet
+	if n.Layout.Etcd != nil && !n.Layout.Etcd.Absent || !beside && (n.Distribution != facts.NoKubernetes || len(n.Gaps) > 0) {
+		return
+	}
+	etcd := l.unitEtcd(unit)
+	if etcd == nil {
+		return
+	}
+	if !beside {
+		n.Distribution = facts.EtcdAlone
+	}
+	n.Layout.Etcd, n.Roles = etcd, roles(true, n.Has(facts.ControlPlaneRole), n.Has(facts.WorkerRole))
+}

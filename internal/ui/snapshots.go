@@ -1,0 +1,44 @@
+package ui
+
+import (
+	"context"
+	"strings"
+
+	"k8s-wizard/internal/flows"
+	"k8s-wizard/internal/msg"
+	"k8s-wizard/internal/view"
+)
+
+func (d *Dialogue) addSnapshots(m *menu[next], r flows.Report) {
+	about := r.Symptom == flows.Etcd || len(r.Findings) > 0 && flows.CauseByID(r.Findings[0].Cause).Symptom == flows.Etcd
+	if about && r.Node.Layout.Etcd != nil {
+		m.add(labelled(msg.New("choice.snapshots")), staying(d.browseSnapshots))
+	}
+}
+
+// browseSnapshots shows those in the usual places, and then those of any path that the operator gives.
+func (d *Dialogue) browseSnapshots() {
+	title := says(msg.New("choice.snapshots"))
+	for place := ""; ; {
+		var list []flows.Snapshot
+		var err error
+		if !d.work(waiting(title, msg.New("snapshot.reading")), func(ctx context.Context, _ func(Page)) { list, err = d.Session.Snapshots(ctx, place) }) {
+			return
+		}
+		reply := d.ask(Page{Title: title, Choices: []Choice{labelled(msg.New("choice.back")), labelled(msg.New("choice.another-path"))}, Body: func(v view.View) []view.Line {
+			if err != nil {
+				return v.Failure(err)
+			}
+			return v.Snapshots(list)
+		}})
+		if reply.Intent != Choose || reply.Index == 0 {
+			return
+		}
+		reply = d.ask(Page{Title: title, Input: &Input{Prompt: msg.New("answer.prompt")}, Body: func(v view.View) []view.Line {
+			return []view.Line{v.Line(view.Plain, msg.New("snapshot.which-path"))}
+		}})
+		if reply.Intent == Submit {
+			place = strings.TrimSpace(reply.Text)
+		}
+	}
+}
