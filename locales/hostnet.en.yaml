@@ -1,6 +1,6 @@
 check.host-network: "The node's address and routes are sound"
 evidence.no-default-route: "There is no default route"
-evidence.peer-silent: "{{.host}} does not answer"
+evidence.peer-silent: "No connection opens to {{.address}}"
 guide.default-route: "Add one through the gateway of {{.range}}, in place of GATEWAY:"
 guide.default-route-offline: "On a network with no gateway, a route to the interface alone is enough:"
 guide.default-route-lasting: "Put the same route in the network configuration of {{.interface}}, or a reboot loses it."

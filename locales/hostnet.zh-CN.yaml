@@ -1,6 +1,6 @@
 check.host-network: "节点地址和路由正常"
 evidence.no-default-route: "没有默认路由"
-evidence.peer-silent: "{{.host}} 没有响应"
+evidence.peer-silent: "连不上 {{.address}}"
 guide.default-route: "添加默认路由，把 GATEWAY 换成 {{.range}} 的网关："
 guide.default-route-offline: "如果网络里没有网关，只指定网卡也可以："
 guide.default-route-lasting: "把这条路由写进 {{.interface}} 的网络配置，否则重启后会丢失。"

@@ -127,7 +127,7 @@ func FuzzDatabase(f *testing.F) {
 	})
 }
 
-func TestALogIsDamagedExactlyWhenEtcdSaysSo(t *testing.T) {
+func TestALogThatEtcdRefusesIsDamagedAndATornOneIsNot(t *testing.T) {
 	wal.SegmentSizeBytes = 8 << 10
 	random, source := rand.New(rand.NewPCG(7, 1)), filepath.Join(t.TempDir(), "wal")
 	log := must(wal.Create(zap.NewNop(), source, must((&etcdserverpb.Metadata{NodeID: 0xa1, ClusterID: 0xc1}).Marshal())))
@@ -151,8 +151,8 @@ func TestALogIsDamagedExactlyWhenEtcdSaysSo(t *testing.T) {
 		}
 		must(0, os.WriteFile(name, changed, 0o600))
 		got, refused := must(ReadWAL(t.Context(), os.DirFS(source))), etcdRefuses(source)
-		// In an earlier file etcd's check stops early, and its start then fails.
-		if verdicts[refused]++; refused != (got.Damage != "") && (refused || name == names[len(names)-1]) {
+		// etcd takes a few flipped bits for a torn tail, and drops all that follows them.
+		if verdicts[refused]++; refused != (got.Damage != "") && (refused || trial%2 == 1) {
 			t.Errorf("trial %d: etcd refuses it: %t; damage: %q", trial, refused, got.Damage)
 		}
 		must(0, os.WriteFile(name, original, 0o600))

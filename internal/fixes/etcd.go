@@ -114,7 +114,7 @@ func (r *run) gate(ctx context.Context, gate plan.Gate) error {
 
 // cancellable lets a copy be cancelled only while nothing is held for it: a dropped connection must not leave etcd stopped.
 func (r *run) cancellable(ctx context.Context, i int) context.Context {
-	if stopsFirst(r.record.Plan.Steps[:i]) {
+	if slices.ContainsFunc(r.record.Plan.Steps[:i], func(s plan.Step) bool { return s.Hold != nil }) {
 		return context.WithoutCancel(ctx)
 	}
 	return ctx

@@ -73,7 +73,7 @@ func TestNearMissesStayQuiet(t *testing.T) {
 func wantVerifiable(t *testing.T, f flows.Finding) {
 	t.Helper()
 	for _, option := range f.Options {
-		if option.Err == nil && len(option.Plan.Verify) == 0 && !option.Plan.OnlyCopies() {
+		if option.Err == nil && len(option.Plan.Verify) == 0 && option.Remedy != "safeguard" {
 			t.Errorf("%s verifies nothing", option.Remedy)
 		}
 		for _, id := range option.Plan.Verify {

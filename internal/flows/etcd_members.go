@@ -95,7 +95,9 @@ func checkEtcdQuorum(env Env, etcd *facts.Etcd) (Result, error) {
 	}
 	index := msg.New("evidence.raft-index", "index", count64(cmp.Or(r.own.Index, r.store.WAL.Committed)))
 	evidence := slices.Concat([]Evidence{{Text: detail}}, r.peerEvidence(), []Evidence{{Text: index, Source: etcd.DataDir}})
-	if reachable > all/2 {
+	if reachable > all/2 && !r.own.Serving {
+		return Result{}, &facts.Problem{Reason: facts.TimedOut, Subject: etcd.Client.URL, Detail: r.own.Error}
+	} else if reachable > all/2 {
 		return Result{Status: Failed, Detail: detail, Evidence: evidence}, nil
 	}
 	return failed(detail, found(EtcdQuorumLost, env.unlessSettling(Confirmed), evidence...)), nil

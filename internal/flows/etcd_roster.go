@@ -171,7 +171,7 @@ func (p peer) evidence() Evidence {
 	host := hostOf(p.PeerURL)
 	switch {
 	case !p.answers():
-		return Evidence{Text: msg.New("evidence.peer-silent", "host", host), Source: p.PeerURL, Quote: p.view.Error}
+		return Evidence{Text: msg.New("evidence.member-silent", "host", host), Source: p.PeerURL, Quote: p.view.Error}
 	case p.status.Quorum:
 		return Evidence{Text: msg.New("evidence.peer-serves", "host", host, "index", count64(p.status.Index)), Source: p.ClientURL}
 	}

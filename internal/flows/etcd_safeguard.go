@@ -87,14 +87,13 @@ func placed(env Env, s plan.Safeguard, dataDir string, need, beside int64) (*pla
 
 func keptWith(etcd *facts.Etcd) []string { return append([]string{etcd.CertDir}, etcd.Keep...) }
 
-// safeguardStopped copies the member's own directory: its data directory may hold a workspace too.
+// safeguardStopped copies the data directory or, where workspaces lie in that too, only the member's.
 func safeguardStopped(env Env, etcd *facts.Etcd, data facts.DataDir, beside int64) (*plan.Safeguard, error) {
 	s := plan.Safeguard{Others: keptWith(etcd)}
-	if data.Bytes > 0 {
-		s.Closed = path.Join(etcd.DataDir, "member")
-	}
-	if isSupervised(env.Node) {
-		s.Others = append(s.Others, path.Join(etcd.DataDir, "name"))
+	if data.Bytes > 0 || data.HasWAL {
+		if s.Closed = etcd.DataDir; liesIn(data.Workspace, etcd.DataDir) {
+			s.Closed = path.Join(etcd.DataDir, "member")
+		}
 	}
 	return placed(env, s, etcd.DataDir, data.Bytes, beside)
 }

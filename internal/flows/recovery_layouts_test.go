@@ -104,7 +104,7 @@ func TestSQLiteIsCopiedWhileK3sIsStopped(t *testing.T) {
 	}
 }
 
-func TestAMovedManifestIsPutBack(t *testing.T) {
+func TestEtcdsMovedManifestIsPutBack(t *testing.T) {
 	t.Parallel()
 	n := nodetest.KubeadmControlPlane(t)
 	manifest := n.Read(nodetest.EtcdManifest)

@@ -98,7 +98,9 @@ func TestARestoreIsUndoneByteForByte(t *testing.T) {
 	wantOutcome(t, recoveries(n, "snapshot", "/root/snapshot-cut.db"), flows.EtcdDBCorrupt, "restore-snapshot", "refuse.snapshot-unsound-but")
 	wantOutcome(t, recoveries(n, "snapshot", "/root/none"), flows.EtcdDBCorrupt, "restore-snapshot", "refuse.no-such-snapshot")
 
-	r := recoveries(n, "snapshot", "/root/zipped")
+	wantOutcome(t, recoveries(n, "snapshot", "/root/zipped"), flows.EtcdDBCorrupt, "restore-snapshot", "asks others-stopped")
+
+	r := recoveries(n, "snapshot", "/root/zipped", "others-stopped", "yes")
 	r.Fix(flows.EtcdDBCorrupt, "", "restore-snapshot")
 	if !c.Own.Has("first") || c.Own.Has("second") {
 		t.Error("the cluster is not as the snapshot saw it")
@@ -265,7 +267,7 @@ func TestNoRoomMeansNoChangeUntilAnotherDiskIsNamed(t *testing.T) {
 	n.SetDisk("/", facts.Usage{Size: 100 << 30, Free: 5 << 30})
 	restore := func(dir, want string) {
 		t.Helper()
-		wantOutcome(t, recoveries(n, "snapshot", savedSnapshot, "backup-dir", dir), flows.EtcdDBCorrupt, "restore-snapshot", want)
+		wantOutcome(t, recoveries(n, "snapshot", savedSnapshot, "others-stopped", "yes", "backup-dir", dir), flows.EtcdDBCorrupt, "restore-snapshot", want)
 	}
 	restore("", "asks backup-dir")
 	restore("/srv", "refuse.no-room")
@@ -273,7 +275,7 @@ func TestNoRoomMeansNoChangeUntilAnotherDiskIsNamed(t *testing.T) {
 	restore(etcdtest.DataDir+"/copy", "refuse.backup-dir")
 
 	broken := contents(t, n.Host.Path(etcdtest.DataDir+"/member"))
-	recoveries(n, "snapshot", savedSnapshot, "backup-dir", "/mnt/roomy").Fix(flows.EtcdDBCorrupt, "", "restore-snapshot")
+	recoveries(n, "snapshot", savedSnapshot, "others-stopped", "yes", "backup-dir", "/mnt/roomy").Fix(flows.EtcdDBCorrupt, "", "restore-snapshot")
 	c.Own.AwaitKey("first")
 	wantContents(t, n.Host.Path(etcdtest.DataDir+"/wizard-1/data/member"), broken)
 	if !n.Host.Exists("/mnt/roomy/wizard-safeguard/1" + etcdtest.Database) {

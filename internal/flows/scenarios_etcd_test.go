@@ -87,6 +87,7 @@ func etcdScenarios(all map[flows.CauseID]coverage) {
 	all[flows.EtcdSnapshotMisnamed] = coverage{fires: []scenario{
 		{"zip renamed", withSnapshot("copy.zip", zipped(sound)), asked, misnamed},
 		{"zip repacked", withSnapshot(snapshotName+".zip", nodetest.Zip(snapshotName, sound)), asked, misnamed},
+		{"not a zip at all", withSnapshot(snapshotName+".zip", sound), asked, misnamed},
 		{"asked for with its extension", withSnapshot(snapshotName+".zip", zipped(sound)), restoreFailure(snapshotName + ".zip"), misnamed},
 	}, nearMisses: []scenario{
 		{"a bare file of that name", withSnapshot(snapshotName, sound), asked, "healthy; resolved etcd-snapshot-missing"},

@@ -86,6 +86,16 @@ func wantedAs(env Env, asked string) wanted {
 	return wanted{file: path.Join(cmp.Or(snapshotDir(env), "/"), asked), name: name}
 }
 
+// is reports whether a restore would take that file as it is. It unzips by the extension alone.
+func (w wanted) is(s Snapshot) bool {
+	if zipped := s.Entry != ""; zipped != (path.Ext(s.Path) == ".zip") {
+		return false
+	} else if w.entry == "" {
+		return s.Path == w.file
+	}
+	return s.name() == w.name && cmp.Or(s.Entry, w.entry) == w.entry
+}
+
 // among finds it by its name, or by the name of what a zip holds. A sound one comes first.
 func (w wanted) among(env Env, files []facts.Snapshot) (Snapshot, bool) {
 	var matches []Snapshot
@@ -126,7 +136,7 @@ func checkSnapshotAsked(env Env, _ *facts.Etcd) (Result, error) {
 		return failed(s.evidence().Text, found(EtcdSnapshotCorrupt, Confirmed, s.evidence()).at(w.name)), nil
 	case s.Contents.Fit == facts.TokenDiffers:
 		return failed(s.evidence().Text, found(EtcdTokenMismatch, Confirmed, s.evidence()).at(w.name)), nil
-	case w.entry == "" && s.Path != w.file, w.entry != "" && (asked != w.name || s.name() != w.name || s.Entry != "" && (s.Entry != w.entry || s.Path != w.file)):
+	case !w.is(s) || w.entry != "" && path.Base(asked) != w.name:
 		text := msg.New("evidence.snapshot-misnamed", "asked", asked, "file", path.Base(s.Path))
 		return failed(text, found(EtcdSnapshotMisnamed, Confirmed, Evidence{Text: text, Source: s.Path, Quote: s.Entry}).at(asked)), nil
 	}
@@ -150,7 +160,7 @@ func (w wanted) copyOf(env Env) (Snapshot, error) {
 func placeSnapshot(env Env, f Finding) (plan.Plan, error) {
 	etcd, w := env.Node.Layout.Etcd, wantedAs(env, f.Target)
 	// Asked for with its extension, RKE would unzip it over the original. And a pasted path decides no write but among snapshots.
-	if w.entry != "" && f.Target != w.name || snapshotDir(env) == "" || path.Dir(w.file) != snapshotDir(env) {
+	if w.entry != "" && path.Base(f.Target) != w.name || snapshotDir(env) == "" || path.Dir(w.file) != snapshotDir(env) {
 		return plan.Plan{}, errDoesNotApply
 	}
 	s, err := w.copyOf(env)

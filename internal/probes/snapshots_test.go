@@ -42,7 +42,8 @@ func TestASnapshotIsReadAgainstItsChecksum(t *testing.T) {
 		"cut-short":      {sound[:3000], facts.SnapshotUnsealed},
 		"flipped":        {"X" + sound[1:], facts.SnapshotCorrupt},
 		"empty":          {"", facts.SnapshotCorrupt},
-		"not-a.zip":      {sound, facts.SnapshotCorrupt},
+		"not-a.zip":      {sound, facts.SnapshotSound},
+		"unnamed-zip":    {nodetest.Zip("/backup/packed", sound), facts.SnapshotSound},
 		"only-state.zip": {nodetest.Zip("/etc/kubernetes/a.rkestate", sound), facts.SnapshotCorrupt},
 	} {
 		n.Write("/snapshots/"+name, c.content)

@@ -160,7 +160,7 @@ func TestSafeguardNeedsARealDiskWithRoomToSpare(t *testing.T) {
 func TestTheKernelIsAskedAboutTheDiskByDefault(t *testing.T) {
 	f := newFixture(t)
 	f.machine.Disk = nil
-	err := f.machine.ensureRoom(f.path("/"), 1<<62)
+	err := f.machine.EnsureRoom(f.path("/"), 1<<62, 0)
 	if refusal, ok := errors.AsType[*msg.Error](err); !ok || refusal.Message.ID != "refuse.no-room" && refusal.Message.ID != "refuse.tmpfs" {
 		t.Errorf("4 EiB fit: %v", err)
 	}

@@ -136,6 +136,7 @@ func workingWebhooks(kind *image.Layer) Scenario {
 		Node:    kind,
 		stage: func(r *run) {
 			r.do("add a conversion webhook and an aggregated API", "add_extensions")
+			r.await("it converts", "kubectl get hats.v2.shop.lab.test top")
 			r.do("add a webhook that denies every ConfigMap", "add_service strict; webhook_path=/deny add_webhooks strict configmaps strict")
 			r.await("it does", "fails_with 'denied the request' kubectl create configmap probe --dry-run=server")
 			r.do("add a user who may not list EndpointSlices, and one who may do nothing", "add_readers")

@@ -62,7 +62,8 @@ var webhookCertExpired = Scenario{
 	Summary: "rancher-webhook serves an expired certificate, and checks Secrets",
 	Node:    image.Webhook134,
 	stage: func(r *run) {
-		r.do("store a certificate that ends at once", "cd $webhook_files; openssl x509 -in server.pem -CA ca.pem -CAkey ca-key.pem -days 0 -out /tmp/ended.pem; "+
+		r.do("store a certificate that ends at once", "cd $webhook_files; openssl x509 -in server.pem -x509toreq -key server-key.pem -copy_extensions copy | "+
+			"openssl x509 -req -copy_extensions copy -CA ca.pem -CAkey ca-key.pem -days 0 -out /tmp/ended.pem; "+
 			`rebuild_webhook "patch secret cattle-webhook-tls -p {\"data\":{\"tls.crt\":\"$(base64 -w0 /tmp/ended.pem)\"}}"`)
 		r.do("have it check Secrets", "add_webhooks secrets secrets rancher-webhook")
 		r.await("admission fails", "admission_fails 'certificate has expired'")

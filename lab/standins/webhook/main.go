@@ -42,11 +42,16 @@ type verdict struct {
 }
 
 func answer(w http.ResponseWriter, r *http.Request) {
-	var rev review
-	if err := json.NewDecoder(r.Body).Decode(&rev); err != nil || rev.Request == nil {
+	var asked struct {
+		review
+		// A ConversionReview comes with an empty response, of another shape.
+		Response json.RawMessage `json:"response"`
+	}
+	if err := json.NewDecoder(r.Body).Decode(&asked); err != nil || asked.Request == nil {
 		http.Error(w, "not a review", http.StatusBadRequest)
 		return
 	}
+	rev := asked.review
 	rev.Response = &verdict{UID: rev.Request.UID, Allowed: r.URL.Path != "/deny", Converted: rev.Request.Objects, Result: map[string]string{"status": "Success"}}
 	for _, converted := range rev.Response.Converted {
 		converted["apiVersion"] = rev.Request.DesiredAPIVersion
