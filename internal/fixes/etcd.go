@@ -88,6 +88,13 @@ func (r *run) noteBefore(ctx context.Context, step plan.Step, entry *Entry) (err
 }
 
 func (r *run) swap(swap plan.Swap, entry *Entry) error {
+	for _, step := range r.record.Plan.Steps {
+		if step.Rebuild != nil {
+			if err := r.Machine.Entrust(*step.Rebuild); err != nil {
+				return err
+			}
+		}
+	}
 	err := r.Machine.Swap(swap, entry.Wanted)
 	if err == nil && r.Machine.Inode(swap.Spare) != 0 {
 		entry.Aside = r.Machine.Path(swap.Spare)

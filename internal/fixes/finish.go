@@ -8,9 +8,9 @@ import (
 	"k8s-wizard/internal/plan"
 )
 
-// Unfinished reports whether the fix stopped before its last step.
+// Unfinished reports whether the fix was killed, or is a recovery that a failed step left half done.
 func (r Record) Unfinished() bool {
-	return (r.State == Interrupted || r.State == Failed) && r.Plan.Undoes == ""
+	return (r.State == Interrupted || r.State == Failed && slices.ContainsFunc(r.Plan.Steps, plan.Step.Recovers)) && r.Plan.Undoes == ""
 }
 
 // PlanFinish builds the plan that takes the newest fix to its end. An ID, if given, must be that fix's.

@@ -105,8 +105,9 @@ func NewRecord(id, session string, p plan.Plan) Record {
 func (r Record) Undoable() bool {
 	p := r.Plan
 	if commit := p.Commit(); commit >= 0 && !r.Steps[commit].mayHaveActed() {
-		p.Steps = p.Steps[:commit]
-	} else if !slices.ContainsFunc(r.Steps, func(e Entry) bool { return e.State != Finished }) {
+		return r.Unfinished()
+	}
+	if !slices.ContainsFunc(r.Steps, func(e Entry) bool { return e.State != Finished }) {
 		p = p.Net()
 	}
 	return p.Undoable() && r.State != Undone && r.State != RolledBack && r.State != Applying

@@ -65,23 +65,23 @@ func rejoinEtcd(env Env, f Finding) (plan.Plan, error) {
 		return plan.Plan{}, err
 	}
 	swap := plan.Swap{Live: path.Join(etcd.DataDir, "member"), Spare: plan.Staged(r.data.Workspace)}
-	var orders, promotion []plan.Step
+	var settings, orders, promotion []plan.Step
 	for _, entry := range stale {
 		orders = append(orders, plan.Step{Order: &plan.Order{Verb: plan.RemoveMember, Via: cluster, ID: entry.ID}})
 	}
 	if !isSupervised(env.Node) {
-		settings, err := joiningSettings(env, etcd, others)
-		if err != nil {
+		if settings, err = joiningSettings(env, etcd, others); err != nil {
 			return plan.Plan{}, err
 		}
-		orders = slices.Concat(orders, []plan.Step{{Order: &plan.Order{Verb: plan.AddLearner, Via: cluster, PeerURL: etcd.Peer.URL}}}, settings)
+		orders = append(orders, plan.Step{Order: &plan.Order{Verb: plan.AddLearner, Via: cluster, PeerURL: etcd.Peer.URL}})
 		promotion = []plan.Step{{Order: &plan.Order{Verb: plan.Promote, Via: cluster, PeerURL: etcd.Peer.URL}}}
 	} else if etcd.JoinsAt == "" { // they add themselves, or without a server found a new cluster
 		return plan.Plan{}, msg.Fail("refuse.no-server", "host", hostOf(via.PeerURL))
 	} else if !liesIn(r.data.Workspace, etcd.DataDir) {
 		swap.Live, swap.Spare = etcd.DataDir, r.data.Workspace // with its name, and any tombstone
 	}
-	steps := whileStopped(env, etcd, r.data, append([]plan.Step{{Safeguard: copied}, {Swap: &swap}}, orders...)...)
+	// The settings change first, so that a reboot without the data founds no cluster.
+	steps := whileStopped(env, etcd, r.data, slices.Concat([]plan.Step{{Safeguard: copied}}, settings, []plan.Step{{Swap: &swap}}, orders)...)
 	memberRelease(steps).Release.Empty = true
 	steps[slices.IndexFunc(steps, func(s plan.Step) bool { return s.Order != nil || s.Release != nil })].Commits = true
 	return plan.Plan{

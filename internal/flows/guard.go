@@ -1,6 +1,7 @@
 package flows
 
 import (
+	"cmp"
 	"slices"
 
 	"k8s-wizard/internal/facts"
@@ -23,7 +24,7 @@ func Guard(env Env, p plan.Plan) (plan.Plan, error) {
 	if p.Undoes != "" && slices.ContainsFunc(p.Steps, func(s plan.Step) bool { return s.Safeguard != nil }) && !slices.ContainsFunc(p.Steps, plan.Step.Recovers) {
 		p.Steps = withoutIdlePause(env, etcd, p.Steps)
 	}
-	if err := guardUndoneRestore(env, etcd, p); err != nil {
+	if err := cmp.Or(guardUndoneRestore(env, etcd, p), guardStaleRecovery(env, etcd, p)); err != nil {
 		return p, err
 	}
 	starts, interrupts := false, p.RestartsPods && etcd.StaticPod
@@ -87,6 +88,18 @@ func guardUndoneRestore(env Env, etcd *facts.Etcd, p plan.Plan) error {
 	}
 	if own, _ := facts.EtcdStatus.Ask(env, etcd.Client); own.Quorum && len(own.Members) > 1 {
 		return msg.Fail("refuse.others-joined")
+	}
+	return nil
+}
+
+// guardStaleRecovery refuses to finish replacing the data of a member that has recovered some other way.
+func guardStaleRecovery(env Env, etcd *facts.Etcd, p plan.Plan) error {
+	replaces := slices.ContainsFunc(p.Steps, func(s plan.Step) bool { return s.Swap != nil || s.Reset != nil })
+	if p.Finishes == "" || !replaces || !etcdIsWell(env, etcd) {
+		return nil
+	}
+	if cause := CauseByID(CauseID(p.Cause)); cause == nil || !slices.ContainsFunc(cause.Check.Run(env).findings, func(f Finding) bool { return f.Cause == cause.ID }) {
+		return msg.Fail("refuse.no-longer")
 	}
 	return nil
 }

@@ -123,7 +123,7 @@ func TestARejoinKilledAfterItsPointOfNoReturnIsOnlyFinished(t *testing.T) {
 	r.Undo()
 	wantContents(t, c.Node.Host.Path(etcdtest.DataDir), broken)
 
-	killAt(t, c.Node.Host, p.Commit()+2, p.Remedy)
+	killAt(t, c.Node.Host, p.Commit()+1, p.Remedy)
 	if record, _ := r.Unfinished(); record.Undoable() {
 		t.Error("it offers to go back")
 	}
@@ -149,4 +149,23 @@ func TestAToolThatFailsLeavesNothingBehind(t *testing.T) {
 		t.Errorf("%v; %s; %v", err, repair.Record.State, n.Orders())
 	}
 	wantContents(t, n.Host.Path(etcdtest.DataDir), before)
+}
+
+func TestARestoreIsNotFinishedOverAMemberThatHasRecovered(t *testing.T) {
+	t.Parallel()
+	c := etcdtest.New(t, 1)
+	var sound string
+	damaged(func(c *etcdtest.Cluster) { c.Own.Stop(); sound = c.Node.Read(etcdtest.Database); c.DamageDatabase() })(c)
+	killAt(t, c.Node.Host, 1, "restore-snapshot")
+	c.Node.Edit(etcdtest.Database, sound)
+	c.Own.Start()
+	c.Own.AwaitKey("second")
+	r := recoveries(c.Node)
+	if _, err := r.PlanFinish(t.Context(), ""); refusal(err) != "refuse.no-longer" {
+		t.Errorf("finishing gives %v", err)
+	}
+	r.Undo()
+	if _, nags := r.Unfinished(); nags || !c.Own.Has("second") {
+		t.Error("going back does not close the matter")
+	}
 }

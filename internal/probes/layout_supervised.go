@@ -3,6 +3,7 @@ package probes
 import (
 	"cmp"
 	"context"
+	"net"
 	"path"
 	"slices"
 	"strings"
@@ -73,7 +74,7 @@ func (l *Look) layOutSupervised(ctx context.Context, n *facts.Node, s supervisor
 	}
 	if s.server {
 		n.Layout.Admin.Kubeconfig = cmp.Or(config.value("write-kubeconfig"), path.Join("/etc/rancher", s.name(), s.name()+".yaml"))
-		n.Layout.Etcd = l.supervisedEtcd(s, config, dataDir)
+		n.Layout.Etcd = l.supervisedEtcd(n, s, config, dataDir)
 		if file := path.Join(dataDir, "server/db/state.db"); n.Layout.Etcd == nil && config.value("datastore-endpoint") == "" && l.Host.Exists(file) {
 			n.Layout.SQLite = file
 		}
@@ -99,7 +100,7 @@ func (l *Look) supervisedKubelet(config *supervisorConfig, unit node.Unit, dataD
 	return kubelet
 }
 
-func (l *Look) supervisedEtcd(s supervisor, config *supervisorConfig, dataDir string) *facts.Etcd {
+func (l *Look) supervisedEtcd(n *facts.Node, s supervisor, config *supervisorConfig, dataDir string) *facts.Etcd {
 	dir := path.Join(dataDir, "server/db/etcd")
 	external := config.isSet("disable-etcd") || config.value("datastore-endpoint") != ""
 	// A k3s server that neither founds nor joins a cluster keeps its data in SQLite.
@@ -107,7 +108,7 @@ func (l *Look) supervisedEtcd(s supervisor, config *supervisorConfig, dataDir st
 	if external || !embedded {
 		return nil
 	}
-	etcd := l.etcdLayout(etcdOptions{flags: words(slices.Concat(supervisedEtcdFlags(dataDir), l.generatedEtcdFlags(dir), config.flagsFor(etcdName)))})
+	etcd := l.etcdLayout(etcdOptions{flags: words(slices.Concat(supervisedEtcdFlags(n, config, dataDir), l.generatedEtcdFlags(dir), config.flagsFor(etcdName)))})
 	etcd.Service, etcd.DataDir, etcd.CertDir = facts.Service{Unit: s.unit}, dir, path.Join(dataDir, "server/tls")
 	etcd.Keep = []string{path.Join(dataDir, "server/token"), path.Join(dataDir, "server/cred"), path.Dir(config.main)}
 	etcd.JoinsAt = config.value("server")
@@ -124,10 +125,14 @@ func (l *Look) supervisedEtcd(s supervisor, config *supervisorConfig, dataDir st
 	return etcd
 }
 
-func supervisedEtcdFlags(dataDir string) []string {
+func supervisedEtcdFlags(n *facts.Node, config *supervisorConfig, dataDir string) []string {
 	tls := path.Join(dataDir, "server/tls/etcd")
+	address, _, _ := strings.Cut(cmp.Or(config.list("node-ip")...), ",")
+	if address == "" && len(n.Addresses) > 0 {
+		address = n.Addresses[0].IP
+	}
 	return []string{
-		"--listen-metrics-urls=http://127.0.0.1:2381",
+		"--listen-metrics-urls=http://127.0.0.1:2381", "--initial-advertise-peer-urls=https://" + net.JoinHostPort(address, "2380"),
 		"--trusted-ca-file=" + tls + "/server-ca.crt", "--cert-file=" + tls + "/client.crt", "--key-file=" + tls + "/client.key",
 		"--peer-trusted-ca-file=" + tls + "/peer-ca.crt", "--peer-cert-file=" + tls + "/peer-server-client.crt", "--peer-key-file=" + tls + "/peer-server-client.key",
 	}

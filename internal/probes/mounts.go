@@ -98,3 +98,20 @@ func (l *Look) localDirs() []string {
 	slices.Sort(dirs)
 	return dirs
 }
+
+// globMounted is a glob that enters no automount.
+func (l *Look) globMounted(mounts []conf.Mount, pattern string) (matches []string) {
+	if pattern == "/" {
+		return []string{pattern}
+	}
+	for _, dir := range l.globMounted(mounts, path.Dir(pattern)) {
+		entries, _ := l.Host.ReadDir(dir) // it may be a file
+		for _, entry := range entries {
+			file := path.Join(dir, entry.Name())
+			if fits, _ := path.Match(path.Base(pattern), entry.Name()); fits && nearestMount(mounts, file).Type != "autofs" {
+				matches = append(matches, file)
+			}
+		}
+	}
+	return matches
+}

@@ -41,7 +41,7 @@ func (l *Look) snapshots(_ context.Context, place string) ([]facts.Snapshot, err
 }
 
 func (l *Look) straySnapshots(ctx context.Context, _ facts.None) ([]facts.Snapshot, error) {
-	places, local := append(slices.Clone(strayPlaces), path.Join(l.StateDir, "safeguard/*/snapshot.db")), l.localDirs()
+	places, local := append(slices.Clone(strayPlaces), path.Join("/", l.StateDir, "safeguard/*/snapshot.db")), l.localDirs()
 	for _, dir := range local {
 		if base := path.Base(dir); strings.HasPrefix(base, "backup") {
 			places = append(places, dir+"/*", dir+"/*/*")
@@ -49,9 +49,13 @@ func (l *Look) straySnapshots(ctx context.Context, _ facts.None) ([]facts.Snapsh
 			places = append(places, dir+"/backup*/*", dir+"/backup*/*etcd*/*", dir+"/etcd?backup*/*")
 		}
 	}
+	mounts, err := l.mountTable(mountsFile)
+	if err != nil {
+		return nil, err
+	}
 	var files []string
 	for _, place := range places {
-		for _, file := range l.Host.Glob(place) {
+		for _, file := range l.globMounted(mounts, place) {
 			if ctx.Err() == nil && !slices.Contains(files, file) && l.looksLikeSnapshot(file) {
 				files = append(files, file)
 			}

@@ -55,3 +55,24 @@ func TestASnapshotIsReadAgainstItsChecksum(t *testing.T) {
 		t.Errorf("a file that is gone: %+v, %v", got, err)
 	}
 }
+
+func TestStraySnapshotsAreKnownByTheirContentAndDatedByTheirNames(t *testing.T) {
+	t.Parallel()
+	n, sound := nodetest.New(t), nodetest.Snapshot()
+	n.Append("/proc/self/mounts", "auto /root/nas autofs rw 0 0")
+	for file, content := range map[string]string{
+		"/var/backups/kube_etcd/etcd-1/snapshot.db": sound, "/data/backup/on-demand-ash-1700000000.zip": nodetest.Zip("x", sound), "/root/etcd-cut.db": sound[:9000],
+		"/root/metadata.db": nodetest.Database(), "/root/etcd.txt": "notes", "/tmp/backup/snapshot.db": sound, "/root/nas/snapshot.db": sound,
+	} {
+		n.Write(file, content)
+	}
+	n.Age("/root/etcd-cut.db", time.Minute)
+	var paths []string
+	found := ask(t, n, facts.StraySnapshots, facts.None{})
+	for _, snapshot := range found {
+		paths = append(paths, snapshot.Path)
+	}
+	if want := []string{"/root/etcd-cut.db", "/var/backups/kube_etcd/etcd-1/snapshot.db", "/data/backup/on-demand-ash-1700000000.zip"}; !slices.Equal(paths, want) || found[2].Modified.Unix() != 1700000000 {
+		t.Errorf("got %+v", found)
+	}
+}

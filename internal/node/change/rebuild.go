@@ -8,6 +8,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"syscall"
 
 	"k8s-wizard/internal/etcdfiles"
 	"k8s-wizard/internal/facts"
@@ -48,8 +49,25 @@ func (m Machine) withSnapshot(name string, use func(etcdfiles.Snapshot) error) e
 	return err
 }
 
-// Discard removes a workspace in which a rebuild did not finish. It holds only copies then.
-func (m Machine) Discard(r plan.Rebuild) error { return os.RemoveAll(m.Path(r.Workspace)) }
+// onlyCopies marks a workspace that no swap has put real data in.
+const onlyCopies = "only-copies"
+
+// Discard removes the workspace of a rebuild that did not finish, and never one that holds a member's own data.
+func (m Machine) Discard(r plan.Rebuild) error {
+	if !m.Exists(path.Join(r.Workspace, onlyCopies)) {
+		_ = syscall.Rmdir(m.Path(r.Workspace)) // only an empty one goes, and a rebuild refuses any other
+		return nil
+	}
+	return os.RemoveAll(m.Path(r.Workspace))
+}
+
+// Entrust ends that mark, before a swap.
+func (m Machine) Entrust(r plan.Rebuild) error {
+	if err := os.RemoveAll(m.Path(path.Join(r.Workspace, onlyCopies))); err != nil {
+		return err
+	}
+	return SyncDir(m.Path(r.Workspace))
+}
 
 // Rebuild leaves a whole member's directory in a new workspace, or no workspace.
 func (m Machine) Rebuild(ctx context.Context, r plan.Rebuild, progress func(done, total int64)) error {
@@ -71,6 +89,9 @@ func (m Machine) Rebuild(ctx context.Context, r plan.Rebuild, progress func(done
 }
 
 func (m Machine) fill(ctx context.Context, r plan.Rebuild, progress func(done, total int64)) error {
+	if err := os.WriteFile(m.Path(path.Join(r.Workspace, onlyCopies)), nil, 0o600); err != nil {
+		return err
+	}
 	// What is made in it then gets the data directory's SELinux label.
 	if m.Exists(r.DataDir) {
 		if err := copyAttributes(m.Path(r.DataDir), m.Path(r.Workspace)); err != nil {

@@ -33,6 +33,11 @@ func (in incident) recover(r *run, node string, flags ...string) {
 	in.settle(r)
 }
 
+// awaitSettled waits out the time in which a lost quorum may only be peers that are still booting.
+func awaitSettled(r *run) {
+	r.await("the host has been up for two minutes", "awk '{exit $1 < 121}' /proc/uptime")
+}
+
 var etcdUnmounted = Scenario{
 	Name:    "etcd-unmounted",
 	Summary: "etcd started without its disk, and founded an empty cluster on the mount point",
@@ -131,6 +136,7 @@ var etcdTwoLost = Scenario{
 		r.do("found a cluster", "start_members 3; write_known second")
 		r.do("kill all three, and start this one", "systemctl kill --signal KILL peer@2 peer@3 etcd; systemctl restart etcd")
 		r.await("it waits for a leader", "unit_logged etcd 'failed to publish'")
+		awaitSettled(r)
 	},
 	exercise: func(r *run) {
 		in := recovery("etcd-quorum-lost", "others-stopped=yes")
@@ -157,6 +163,7 @@ var etcdPartition = Scenario{
 		r.do("cut it off", "cut_off 2379 2380")
 		r.await("the others take a write", "ip netns exec host2 bash -c '. ./checks.sh; write_known second'")
 		r.await("it has no leader", "eval \"ctl endpoint status | grep 'no leader'\"")
+		awaitSettled(r)
 	},
 	exercise: func(r *run) {
 		in := recovery("etcd-quorum-lost")
