@@ -25,6 +25,7 @@ const (
 	DataDir  = "/var/lib/etcd"
 	Database = DataDir + "/member/snap/db"
 	Log      = DataDir + "/member/wal/0000000000000000-0000000000000000.wal"
+	Snapshot = "/var/backups/etcd/snapshot.db"
 
 	certificates = "/etc/ssl/etcd"
 )
@@ -76,6 +77,16 @@ func New(t testing.TB, size int, settings ...string) *Cluster {
 	for _, peer := range c.Peers {
 		peer.AwaitKey("first")
 	}
+	return c
+}
+
+// Damaged is a lone member with a damaged database, and a Snapshot that has the key "first" and not "second".
+func Damaged(t testing.TB) *Cluster {
+	t.Helper()
+	c := New(t, 1)
+	c.Own.Save(Snapshot)
+	c.Own.Put("second")
+	c.DamageDatabase()
 	return c
 }
 

@@ -41,7 +41,7 @@ func dieAt(root string, step int, cause flows.CauseID, remedy string) error {
 	s := session.New(session.Config{
 		Look:    func(ctx context.Context) facts.Source { return prober.Look(ctx) },
 		Fixer:   &fixes.Engine{Machine: change.Machine{Host: host, Disk: nodetest.RoomyDisk}, StateDir: host.Path(nodetest.StateDir), StepTimeout: time.Minute},
-		Answers: map[string]string{flows.AnswerSnapshot: savedSnapshot, flows.AnswerOthersStopped: "yes"},
+		Answers: map[string]string{flows.AnswerSnapshot: etcdtest.Snapshot, flows.AnswerOthersStopped: "yes"},
 	})
 	ctx := context.Background()
 	p, err := s.PlanUndo(ctx, "")
@@ -75,10 +75,9 @@ func killAt(t *testing.T, host *node.Host, step int, remedy string) {
 
 func TestARestoreKilledAtAnyStepIsFinishedOrTakenBack(t *testing.T) {
 	t.Parallel()
-	c := etcdtest.New(t, 1)
-	damaged((*etcdtest.Cluster).DamageDatabase)(c)
-	n, r := c.Node, recoveries(c.Node, "snapshot", savedSnapshot, "others-stopped", "yes")
-	broken, snapshot := contents(t, n.Host.Path(etcdtest.DataDir)), n.Read(savedSnapshot)
+	c := etcdtest.Damaged(t)
+	n, r := c.Node, recoveries(c.Node, "snapshot", etcdtest.Snapshot, "others-stopped", "yes")
+	broken, snapshot := contents(t, n.Host.Path(etcdtest.DataDir)), n.Read(etcdtest.Snapshot)
 	p, err := r.Plan(t.Context(), flows.Finding{Cause: flows.EtcdDBCorrupt}, "restore-snapshot")
 	if err != nil {
 		t.Fatal(err)
@@ -104,7 +103,7 @@ func TestARestoreKilledAtAnyStepIsFinishedOrTakenBack(t *testing.T) {
 		r.Undo()
 		wantContents(t, n.Host.Path(etcdtest.DataDir), broken)
 	}
-	if n.Read(savedSnapshot) != snapshot {
+	if n.Read(etcdtest.Snapshot) != snapshot {
 		t.Error("the snapshot changed")
 	}
 }
@@ -134,9 +133,8 @@ func TestARejoinKilledAfterItsPointOfNoReturnIsOnlyFinished(t *testing.T) {
 
 func TestAToolThatFailsLeavesNothingBehind(t *testing.T) {
 	t.Parallel()
-	c := etcdtest.New(t, 1)
-	damaged((*etcdtest.Cluster).DamageDatabase)(c)
-	n, r := c.Node, recoveries(c.Node, "snapshot", savedSnapshot, "others-stopped", "yes")
+	c := etcdtest.Damaged(t)
+	n, r := c.Node, recoveries(c.Node, "snapshot", etcdtest.Snapshot, "others-stopped", "yes")
 	// It may write 8 KiB, as on a disk that fills.
 	n.Program("/usr/local/bin/etcdutl", "#!/bin/sh\nulimit -f 16\n"+n.Read("/usr/local/bin/etcdutl"))
 	before := contents(t, n.Host.Path(etcdtest.DataDir))

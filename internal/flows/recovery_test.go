@@ -86,9 +86,8 @@ func wantVoters(t *testing.T, c *etcdtest.Cluster, want int) {
 
 func TestARestoreIsUndoneByteForByte(t *testing.T) {
 	t.Parallel()
-	c := etcdtest.New(t, 1)
-	damaged((*etcdtest.Cluster).DamageDatabase)(c)
-	n, sound := c.Node, c.Node.Read(savedSnapshot)
+	c := etcdtest.Damaged(t)
+	n, sound := c.Node, c.Node.Read(etcdtest.Snapshot)
 	n.Write("/root/zipped", nodetest.Zip("snapshot", sound))
 	n.Edit("/root/snapshot-cut.db", sound[:len(sound)/2])
 	broken := contents(t, n.Host.Path(etcdtest.DataDir))
@@ -138,7 +137,7 @@ func TestOneMemberOfThreeIsReplaced(t *testing.T) {
 			c := etcdtest.New(t, 3)
 			fault(c)
 			c.Peers[0].Put("meanwhile")
-			r := recoveries(c.Node, "others-stopped", "yes", "snapshot", savedSnapshot)
+			r := recoveries(c.Node, "others-stopped", "yes", "snapshot", etcdtest.Snapshot)
 			switch cause {
 			case flows.EtcdClusterIDMismatch:
 				wantOutcome(t, r, cause, "rejoin-etcd", "asks etcd-peer")
@@ -193,7 +192,7 @@ func TestAPeerThatComesBackStopsTheRestoreBeforeTheSwap(t *testing.T) {
 	c.Peers[0].Kill()
 	c.Peers[1].Kill()
 	broken := contents(t, c.Node.Host.Path(etcdtest.DataDir))
-	r := recoveries(c.Node, "snapshot", savedSnapshot, "others-stopped", "yes")
+	r := recoveries(c.Node, "snapshot", etcdtest.Snapshot, "others-stopped", "yes")
 	p, err := r.Plan(t.Context(), flows.Finding{Cause: flows.EtcdDBCorrupt}, "restore-snapshot")
 	if err != nil {
 		t.Fatal(err)
@@ -254,8 +253,7 @@ func TestTheDataIsGivenToEtcdsUserAndBack(t *testing.T) {
 
 func TestNoRoomMeansNoChangeUntilAnotherDiskIsNamed(t *testing.T) {
 	t.Parallel()
-	c := etcdtest.New(t, 1)
-	damaged((*etcdtest.Cluster).DamageDatabase)(c)
+	c := etcdtest.Damaged(t)
 	n := c.Node
 	for _, point := range []string{etcdtest.DataDir, "/mnt/roomy"} {
 		n.DeclareDisk(point, false)
@@ -267,7 +265,7 @@ func TestNoRoomMeansNoChangeUntilAnotherDiskIsNamed(t *testing.T) {
 	n.SetDisk("/", facts.Usage{Size: 100 << 30, Free: 5 << 30})
 	restore := func(dir, want string) {
 		t.Helper()
-		wantOutcome(t, recoveries(n, "snapshot", savedSnapshot, "others-stopped", "yes", "backup-dir", dir), flows.EtcdDBCorrupt, "restore-snapshot", want)
+		wantOutcome(t, recoveries(n, "snapshot", etcdtest.Snapshot, "others-stopped", "yes", "backup-dir", dir), flows.EtcdDBCorrupt, "restore-snapshot", want)
 	}
 	restore("", "asks backup-dir")
 	restore("/srv", "refuse.no-room")
@@ -275,7 +273,7 @@ func TestNoRoomMeansNoChangeUntilAnotherDiskIsNamed(t *testing.T) {
 	restore(etcdtest.DataDir+"/copy", "refuse.backup-dir")
 
 	broken := contents(t, n.Host.Path(etcdtest.DataDir+"/member"))
-	recoveries(n, "snapshot", savedSnapshot, "others-stopped", "yes", "backup-dir", "/mnt/roomy").Fix(flows.EtcdDBCorrupt, "", "restore-snapshot")
+	recoveries(n, "snapshot", etcdtest.Snapshot, "others-stopped", "yes", "backup-dir", "/mnt/roomy").Fix(flows.EtcdDBCorrupt, "", "restore-snapshot")
 	c.Own.AwaitKey("first")
 	wantContents(t, n.Host.Path(etcdtest.DataDir+"/wizard-1/data/member"), broken)
 	if !n.Host.Exists("/mnt/roomy/wizard-safeguard/1" + etcdtest.Database) {

@@ -16,8 +16,6 @@ import (
 	"k8s-wizard/internal/nodetest"
 )
 
-const savedSnapshot = "/var/backups/etcd/snapshot.db"
-
 // cluster is real etcd of that size, changed.
 func cluster(size int, change func(*etcdtest.Cluster), settings ...string) builder {
 	return func(t testing.TB) *nodetest.Node {
@@ -88,7 +86,7 @@ func refoundOwn(c *etcdtest.Cluster) {
 
 func damaged(damage func(*etcdtest.Cluster)) func(*etcdtest.Cluster) {
 	return func(c *etcdtest.Cluster) {
-		c.Own.Save(savedSnapshot)
+		c.Own.Save(etcdtest.Snapshot)
 		c.Own.Put("second")
 		damage(c)
 		for _, peer := range c.Peers {

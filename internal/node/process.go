@@ -79,7 +79,7 @@ func (h *Host) HolderOf(files []os.FileInfo) (Process, bool) {
 			target, _ := h.Readlink(link)
 			// Only a file of the right name is stat'ed: another may lie on a hung mount.
 			for _, file := range names[filepath.Base(target)] {
-				if open, err := h.Stat(link); err == nil && os.SameFile(open, file) {
+				if open, err := h.Stat(link); err == nil && os.SameFile(open, file) && !h.isOwnReading(pid, link) {
 					process, _ := h.Process(pid)
 					process.PID = pid
 					return process, true
@@ -88,6 +88,12 @@ func (h *Host) HolderOf(files []os.FileInfo) (Process, bool) {
 		}
 	}
 	return Process{}, false
+}
+
+// isOwnReading tells the wizard's own look at a file, which may outlast its deadline, from a holder.
+func (h *Host) isOwnReading(pid int, descriptor string) bool {
+	link, err := os.Lstat(filepath.Join(h.Path(filepath.Dir(descriptor)), filepath.Base(descriptor)))
+	return pid == os.Getpid() && err == nil && link.Mode().Perm()&0o200 == 0
 }
 
 func (h *Host) pids() []int {

@@ -2,6 +2,8 @@ package nodetest
 
 import (
 	"context"
+	"runtime"
+	"sync"
 	"time"
 
 	"k8s-wizard/internal/facts"
@@ -37,6 +39,25 @@ func (n *Node) Repairs(answers map[string]string) Repairs {
 func (r Repairs) Fix(cause flows.CauseID, target, remedy string) fixes.Record {
 	r.n.t.Helper()
 	return r.carryOut(r.Plan(r.n.t.Context(), flows.Finding{Cause: cause, Target: target}, remedy))
+}
+
+// CutShort abandons a remedy once that step is in the journal, as a wizard that died would.
+func (r Repairs) CutShort(cause flows.CauseID, remedy string, step int) {
+	r.n.t.Helper()
+	p, err := r.Plan(r.n.t.Context(), flows.Finding{Cause: cause}, remedy)
+	if err != nil {
+		r.n.t.Fatalf("refused: %v", err)
+	}
+	var dying sync.WaitGroup
+	dying.Go(func() {
+		_, err := r.Apply(r.n.t.Context(), p, func(repair session.Repair) {
+			if repair.Record.Steps[step].State != fixes.Pending {
+				runtime.Goexit()
+			}
+		})
+		r.n.t.Errorf("the fix ended before step %d: %v", step, err)
+	})
+	dying.Wait()
 }
 
 // Undo reverses the newest fix, and fails the test unless that succeeds.

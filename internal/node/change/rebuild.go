@@ -128,10 +128,7 @@ func (m Machine) copySnapshot(ctx context.Context, s etcdfiles.Snapshot, name, c
 	var done int64
 	to = io.MultiWriter(to, meter{ctx, func(n int) { done += int64(n); progress(done, s.Size) }})
 	if checksum == "" {
-		if _, err := m.closedFiles(name); err != nil {
-			return err
-		}
-		return s.Seal(ctx, to)
+		return m.whileClosed(name, func() error { return s.Seal(ctx, to) })
 	}
 	sum, err := s.Verify(ctx, to)
 	if err == nil && sum != checksum {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -48,7 +49,7 @@ func (f *fixture) wantRefusal(err error, id string) msg.Message {
 }
 
 func (f *fixture) holdOpen(path string) {
-	file, err := os.Open(f.path(path))
+	file, err := os.OpenFile(f.path(path), os.O_RDWR, 0)
 	f.must(err)
 	f.Cleanup(func() { _ = file.Close() })
 }
@@ -99,6 +100,15 @@ func TestSafeguardNamesWhoHoldsTheDataOpen(t *testing.T) {
 	if refusal.Args["pid"] != strconv.Itoa(os.Getpid()) || refusal.Args["process"] == "" {
 		t.Errorf("it names %v", refusal.Args)
 	}
+}
+
+func TestAMembersOwnDatabaseIsStagedOnlyWhileNoOneElseHoldsIt(t *testing.T) {
+	f := newMember(t)
+	rebuild := plan.Rebuild{Workspace: dataDir + ".wizard-1", Snapshot: db, DataDir: dataDir}
+	f.create(db, strings.Repeat("page", 4096))
+	f.must(f.machine.Rebuild(f.Context(), rebuild, unwatched))
+	f.must(f.machine.Discard(rebuild))
+	f.wantRefusal(f.machine.Rebuild(f.Context(), rebuild, func(_, _ int64) { f.holdOpen(db) }), "refuse.held-open")
 }
 
 func TestSafeguardDiscardsACopyOfDataInUse(t *testing.T) {
