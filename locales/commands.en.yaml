@@ -77,3 +77,5 @@ error.redact-binary: "{{.path}} is not text. If it is compressed, unpack it firs
 error.bundle-too-large: "{{.path}} is larger than {{.most}} MiB, which no bundle from wizard collect is. For logs, use wizard explain."
 command.finish: "Take a fix that stopped part of the way to its end"
 command.snapshots: "Find etcd snapshots, and verify each"
+error.crashed: "The wizard ran into a bug of its own. Every fix is journalled, as {{.command}} shows. Please report this:"
+export.unsaved: "No session can be saved in {{.path}}, so the node is being checked again for this post."

@@ -77,3 +77,5 @@ error.redact-binary: "{{.path}} 不是文本。如果是压缩文件，请先解
 error.bundle-too-large: "{{.path}} 超过了 {{.most}} MiB，不可能是 wizard collect 生成的信息包。日志请用 wizard explain 分析。"
 command.finish: "继续完成中途停下的修复"
 command.snapshots: "查找 etcd 快照并逐个校验"
+error.crashed: "向导自身出现了错误。所有修复都有记录，可用 {{.command}} 查看。请反馈以下信息："
+export.unsaved: "{{.path}} 无法保存会话，正在为本次导出重新检查节点。"

@@ -25,14 +25,18 @@ type cost struct {
 // run times a program that must exit with that code.
 func (c *cost) run(b *testing.B, code int, args ...string) {
 	b.Helper()
-	cmd := exec.CommandContext(b.Context(), args[0], args[1:]...)
+	c.measure(b, code, exec.CommandContext(b.Context(), args[0], args[1:]...))
+}
+
+func (c *cost) measure(b *testing.B, code int, cmd *exec.Cmd) {
+	b.Helper()
 	var output strings.Builder
 	// ripgrep stops at the first match if it finds that it writes to /dev/null, so this is a pipe.
 	cmd.Stdout, cmd.Stderr = io.Discard, &output
 	start := time.Now()
 	err := cmd.Run()
 	if cmd.ProcessState.ExitCode() != code {
-		b.Fatalf("%v: %v\n%s", args, err, &output)
+		b.Fatalf("%v: %v\n%s", cmd.Args, err, &output)
 	}
 	c.wall, c.cpu = append(c.wall, time.Since(start)), append(c.cpu, cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime())
 	peak := int64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) //nolint:unconvert // it is narrower on 32-bit systems

@@ -15,21 +15,25 @@ import (
 
 func main() {
 	earlyterm.Restore()
-	// The heap stays small, and at Go's default pace a sixth of a diagnosis goes to collecting it.
-	debug.SetGCPercent(400)
-	debug.SetMemoryLimit(40 << 20)
-	os.Exit(run())
+	boundMemory()
+	os.Exit(run(cli.World{Host: node.Local()}))
 }
 
-func run() int {
+// boundMemory collects seldom: the heap stays small, and at Go's default pace that is a sixth of a diagnosis.
+func boundMemory() {
+	debug.SetGCPercent(400)
+	debug.SetMemoryLimit(40 << 20)
+}
+
+// run gives world this process's arguments, streams and signals.
+func run(world cli.World) int {
 	// A dropped ssh connection ends the session the way Ctrl-C does: a fix under
 	// way still runs its last step and is journalled.
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	// Nor may a write to the closed connection kill it. Unlike Ignore, this does not pass on to child processes.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	return cli.Run(ctx, cli.World{
-		Program: os.Args[0], Args: os.Args[1:], Getenv: os.Getenv, Host: node.Local(),
-		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
-	})
+	world.Program, world.Args, world.Getenv = os.Args[0], os.Args[1:], os.Getenv
+	world.Stdin, world.Stdout, world.Stderr = os.Stdin, os.Stdout, os.Stderr
+	return cli.Run(ctx, world)
 }

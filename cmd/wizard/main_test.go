@@ -1,76 +1,73 @@
 package main
 
 import (
-	"os"
-	"os/exec"
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
-	"github.com/creack/pty"
-
-	"k8s-wizard/internal/earlyterm"
+	"k8s-wizard/internal/nodetest"
 )
 
-const beTheWizard = "NODE_WIZARD_TEST_MAIN"
-
-func TestMain(m *testing.M) {
-	if os.Getenv(beTheWizard) != "" {
-		main()
-	}
-	earlyterm.Restore()
-	os.Exit(m.Run())
-}
-
-// onTerminal runs a demo on a terminal that answers no query, until it shows text.
-func onTerminal(t *testing.T, term, text string) (cmd *exec.Cmd, terminal *os.File, shown string) {
-	t.Helper()
-	cmd = exec.CommandContext(t.Context(), os.Args[0], "demo", "cgroup-driver")
-	cmd.Env = []string{beTheWizard + "=1", "TERM=" + term} // CI, if set, would also skip the query
-	terminal, err := pty.StartWithSize(cmd, &pty.Winsize{Cols: 80, Rows: 24})
-	if err != nil {
-		t.Skipf("no pseudo-terminal here: %v", err)
-	}
-	t.Cleanup(func() { terminal.Close() })
-	giveUp := time.AfterFunc(time.Minute, func() { _ = cmd.Process.Kill() })
-	t.Cleanup(func() { giveUp.Stop() })
-	for buffer := make([]byte, 4096); !strings.Contains(shown, text); {
-		n, err := terminal.Read(buffer)
-		if shown += string(buffer[:n]); err != nil {
-			t.Fatalf("%v after %q", err, shown)
-		}
-	}
-	return cmd, terminal, shown
-}
-
 func TestTheFirstScreenAsksTheTerminalNothing(t *testing.T) {
-	cmd, terminal, shown := onTerminal(t, "xterm-256color", "suggested")
-	if strings.Contains(shown, "\x1b]11;?") || strings.Contains(shown, "\x1b[6n") {
-		t.Errorf("a query would stall a silent terminal: %q", shown)
+	t.Parallel()
+	term := onTerminal(t, wizardOn(t, nodetest.New(t), "demo", "cgroup-driver"))
+	term.see("suggested")
+	if strings.Contains(term.shown, "\x1b]11;?") || strings.Contains(term.shown, "\x1b[6n") {
+		t.Errorf("a query would stall a silent terminal: %q", term.shown)
 	}
-	if !strings.Contains(shown, "36m") {
-		t.Errorf("hiding TERM cost the colours: %q", shown)
+	if !strings.Contains(term.shown, "36m") {
+		t.Errorf("hiding TERM cost the colours: %q", term.shown)
 	}
-	if _, err := terminal.WriteString("q"); err != nil {
-		t.Fatal(err)
-	}
-	if err := cmd.Wait(); err != nil {
-		t.Error(err)
+	if term.press("q"); term.end() != 0 {
+		t.Error(term.cmd.ProcessState)
 	}
 }
 
 func TestAHangUpEndsTheSessionInOrder(t *testing.T) {
-	for term, text := range map[string]string{"xterm": "suggested", "dumb": "Type a number"} {
-		cmd, _, shown := onTerminal(t, term, text)
-		if term == "dumb" && strings.Contains(shown, "\x1b") {
-			t.Errorf("escape codes on a dumb terminal: %q", shown)
+	t.Parallel()
+	for name, text := range map[string]string{"xterm": "suggested", "dumb": "Type a number"} {
+		cmd := wizardOn(t, nodetest.New(t), "demo", "cgroup-driver")
+		cmd.Env = append(cmd.Env, "TERM="+name)
+		term := onTerminal(t, cmd)
+		if term.see(text); name == "dumb" && strings.Contains(term.shown, "\x1b") {
+			t.Errorf("escape codes on a dumb terminal: %q", term.shown)
 		}
-		if err := cmd.Process.Signal(syscall.SIGHUP); err != nil {
-			t.Fatal(err)
+		if err := cmd.Process.Signal(syscall.SIGHUP); err != nil || term.end() != 0 {
+			t.Errorf("TERM=%s: %v, %v", name, err, cmd.ProcessState)
 		}
-		if err := cmd.Wait(); err != nil {
-			t.Errorf("TERM=%s: %v", term, err)
-		}
+	}
+}
+
+func TestAPoorTerminalGetsEnglishWordsAndAWayToSwitch(t *testing.T) {
+	t.Parallel()
+	for _, tc := range []struct {
+		variables []string
+		colours   bool
+	}{
+		{[]string{"LANG=C"}, true},
+		{[]string{"LANG=zh_CN.GBK"}, true},
+		{[]string{"LANG=zh_CN.UTF-8", "TERM=linux"}, true},
+		{[]string{"TERM=vt100"}, false},
+		{[]string{"NO_COLOR=1"}, false},
+	} {
+		t.Run(strings.Join(tc.variables, ","), func(t *testing.T) {
+			t.Parallel()
+			cmd := wizardOn(t, nodetest.CgroupMismatch(t), "--symptom", "kubelet")
+			cmd.Env = append(cmd.Env, tc.variables...)
+			term := onTerminal(t, cmd)
+			term.see("L: zh")
+			term.see("FAIL")
+			term.see("Cause (confirmed)")
+			if strings.ContainsFunc(strings.ReplaceAll(strings.ToValidUTF8(term.shown, ""), "中文", ""), func(r rune) bool { return r > 126 }) {
+				t.Errorf("more than ASCII: %q", term.shown)
+			}
+			if strings.Contains(term.shown, "31m") != tc.colours || strings.Contains(term.shown, "\x1b[4") {
+				t.Errorf("colours should be %v, and the background left alone: %q", tc.colours, term.shown)
+			}
+			term.press("L")
+			term.see("L: English")
+			term.press("q")
+			term.end()
+		})
 	}
 }

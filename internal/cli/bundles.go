@@ -53,7 +53,7 @@ func (a *app) deliverBundle(flags *sharing, privacy redact.Options, bundle *fact
 	if err != nil {
 		return facts.Explain(err)
 	}
-	if err := a.deliver(flags, encoded); err != nil {
+	if err := a.deliver(flags, view.PrintableJSON(encoded)); err != nil {
 		return err
 	}
 	if changed := session.ChangedChecks(bundle, redacted); changed != nil {

@@ -3,6 +3,7 @@
 package cli
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,10 +12,12 @@ import (
 	"time"
 
 	"k8s-wizard/internal/compare"
+	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/flows"
 	"k8s-wizard/internal/msg"
 	"k8s-wizard/internal/node"
 	"k8s-wizard/internal/node/change"
+	"k8s-wizard/internal/redact"
 	"k8s-wizard/internal/session"
 	"k8s-wizard/internal/ui"
 	"k8s-wizard/internal/view"
@@ -60,13 +63,21 @@ type app struct {
 
 // Run runs the command line and returns its exit code.
 func Run(ctx context.Context, world World) int {
+	defer world.Host.AwaitCommands()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	a := &app{World: world, ctx: ctx}
 	a.view = view.View{Language: earlyLanguage(world), Sudo: sudoCommand(world.Args)}
 	root := a.rootCommand()
 	root.SetArgs(append([]string{}, world.Args...)) // never nil, which cobra takes to mean os.Args
 	root.SetOut(world.Stdout)
 	root.SetErr(world.Stderr)
-	if err := root.Execute(); err != nil {
+	err := facts.Contain(root.Execute)
+	if crash, crashed := errors.AsType[*facts.CrashError](err); crashed {
+		a.warn(a.view.Failure(msg.Fail("error.crashed", "command", a.view.Wizard("history")).With(redact.Secrets(crash.Error() + "\n" + crash.Stack)))...)
+		return exitNoVerdict
+	}
+	if err != nil {
 		if _, explained := errors.AsType[*msg.Error](err); !explained {
 			err = msg.Fail("error.usage").With(err.Error())
 		}
@@ -108,10 +119,15 @@ type document interface {
 }
 
 func printJSON[Document document](a *app, d Document) error {
-	encoder := json.NewEncoder(a.Stdout)
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(d); err != nil {
+	err := encoder.Encode(d)
+	if err == nil {
+		_, err = a.Stdout.Write(view.PrintableJSON(encoded.Bytes()))
+	}
+	if err != nil {
 		return msg.Fail("error.cannot-write", "path", "stdout").With(err.Error())
 	}
 	return nil

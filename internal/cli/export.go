@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"k8s-wizard/internal/flows"
 	"k8s-wizard/internal/msg"
 	"k8s-wizard/internal/session"
 	"k8s-wizard/internal/transcript"
@@ -115,6 +116,8 @@ func (a *app) deliverPost(s *sharing, post transcript.Post, id string) error {
 		var full string
 		if full, err = post.SaveFull(place); err == nil {
 			paths = append(paths, full)
+		} else if s.toStdout() { // the post itself is out
+			lines, err = append(lines, a.view.Failure(err)...), nil
 		}
 	}
 	if open := post.Open(); len(open) > 0 {
@@ -132,13 +135,16 @@ func (a *app) deliverPost(s *sharing, post transcript.Post, id string) error {
 func (a *app) findLogs(names []string) ([]session.Log, error) {
 	if len(names) == 0 {
 		logs, err := a.store().List()
+		if !a.store().Writable() {
+			return a.unsavedLog(logs)
+		}
 		if len(logs) == 0 {
 			return nil, cmp.Or[error](err, msg.Fail("error.no-sessions"))
 		}
 		if err != nil {
 			a.warn(a.view.Failure(err)...)
 		}
-		return logs[:1], nil
+		return []session.Log{a.withFixes(logs[0])}, nil
 	}
 	logs := make([]session.Log, len(names))
 	for i, name := range names {
@@ -150,9 +156,31 @@ func (a *app) findLogs(names []string) ([]session.Log, error) {
 	return logs, nil
 }
 
+// unsavedLog diagnoses anew, since on a full or read-only disk no earlier run could have left its session.
+func (a *app) unsavedLog(saved []session.Log) ([]session.Log, error) {
+	s, err := a.session(true)
+	if err != nil {
+		return nil, err
+	}
+	if len(saved) > 0 && saved[0].Recent() {
+		s.Resume(saved[0])
+	}
+	a.warn(a.view.Line(view.Caution, msg.New("export.unsaved", "path", a.state())))
+	if _, finished := a.walk(s, flows.NotSure); !finished {
+		return nil, msg.Fail("error.no-sessions")
+	}
+	return []session.Log{s.Log()}, nil
+}
+
+func (a *app) withFixes(log session.Log) session.Log {
+	records, _ := a.engine().History() // the history says what cannot be read
+	return log.WithFixes(records)
+}
+
 func (a *app) findLog(name string) (session.Log, error) {
 	if !exists(name) && !strings.ContainsAny(name, "/.") {
-		return a.store().Load(name)
+		log, err := a.store().Load(name)
+		return a.withFixes(log), err
 	}
 	bundle, err := openBundle(name)
 	if err != nil {

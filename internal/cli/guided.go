@@ -93,6 +93,7 @@ func (a *app) interactive() bool {
 // converse picks the richest frontend that the terminal allows.
 func (a *app) converse(d *ui.Dialogue, plain bool) error {
 	d.Login = a.login()
+	_, attached := a.keyboard()
 	switch {
 	case plain, a.interactive() && a.Getenv("TERM") == "dumb":
 		lines := a.lines(a.Stdout)
@@ -106,6 +107,9 @@ func (a *app) converse(d *ui.Dialogue, plain bool) error {
 		a.warn(a.view.Line(view.Muted, msg.New("guided.no-terminal")))
 		return a.diagnose(d.Session, cmp.Or(d.Symptom, flows.NotSure))
 	}
+	if d.Session != nil {
+		d.Session.Close(a.stillThere(attached))
+	}
 	a.farewell(d)
 	return nil
 }
@@ -115,8 +119,11 @@ func (a *app) fullScreen(d *ui.Dialogue) error {
 	screen, wait := ui.NewScreen(ctx, d, a.view)
 	_, err := tea.NewProgram(screen, tea.WithAltScreen(), tea.WithoutSignalHandler(), tea.WithInput(a.Stdin), tea.WithOutput(a.Stdout)).Run()
 	cancel()
-	wait()
+	crash := wait()
 	a.view = screen.Language()
+	if crash != nil {
+		return crash
+	}
 	if err != nil && !errors.Is(a.ctx.Err(), context.Canceled) {
 		return msg.Fail("error.terminal").With(err.Error())
 	}

@@ -35,6 +35,12 @@ func (a *app) keyboard() (*os.File, bool) {
 	return file, isFile && term.IsTerminal(int(file.Fd()))
 }
 
+// stillThere reports whether the operator can see how this ends. A terminal that has hung up is none, even before the signal comes.
+func (a *app) stillThere(wasAttached bool) bool {
+	_, attached := a.keyboard()
+	return a.ctx.Err() == nil && attached == wasAttached
+}
+
 // lines prompts on out, and confirms only what is typed at a terminal after the prompt.
 func (a *app) lines(out io.Writer) *ui.Lines {
 	lines := ui.NewLines(a.ctx.Done(), a.Stdin, out, a.view)

@@ -67,6 +67,9 @@ func (a *app) waysOn(record fixes.Record) (lines []view.Line) {
 	if record.Unfinished() {
 		lines = append(lines, a.view.Line(view.Plain, msg.New("outcome.finish-with", "command", a.view.Wizard("finish", record.ID))))
 	}
+	if record.HalfUndone() {
+		lines = append(lines, a.view.Line(view.Plain, msg.New("outcome.finish-with", "command", a.view.Wizard("undo", record.Plan.Undoes))))
+	}
 	if record.Undoable() {
 		lines = append(lines, a.view.Line(view.Plain, msg.New("outcome.undo-with", "command", a.view.Wizard("undo", record.ID))))
 	}
@@ -77,5 +80,7 @@ func (a *app) waysOn(record fixes.Record) (lines []view.Line) {
 func (a *app) warnUnfinished(s *session.Session) {
 	if record, there := s.Unfinished(); there {
 		a.warn(append([]view.Line{a.view.Unfinished(record)}, append(a.waysOn(record), view.Line{})...)...)
+	} else if _, begun, _ := s.CutOff(); len(begun) > 0 {
+		a.warn(a.view.Line(view.Caution, msg.New("walk.cut-off")), view.Line{Indent: 2, Text: a.view.FixRow(begun[0])}, view.Line{})
 	}
 }

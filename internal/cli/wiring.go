@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"k8s-wizard/internal/facts"
@@ -38,7 +39,18 @@ func absolute(path string) string {
 func (a *app) store() *session.Store { return &session.Store{StateDir: a.state()} }
 
 func (a *app) engine() *fixes.Engine {
-	return &fixes.Engine{Machine: change.Machine{Host: a.Host, Disk: a.Disk}, StateDir: a.state(), StepTimeout: max(3*time.Minute, 4*a.timeout)}
+	return &fixes.Engine{
+		Machine: change.Machine{Host: a.Host, Disk: a.Disk}, StateDir: a.state(), StepTimeout: max(3*time.Minute, 4*a.timeout), Operator: a.operator(),
+	}
+}
+
+// operator names this login as who(1) would: its user and its terminal.
+func (a *app) operator() string {
+	terminal, _ := a.Host.Readlink("/proc/self/fd/0")
+	if _, attached := a.keyboard(); !attached {
+		terminal = ""
+	}
+	return strings.TrimSpace(cmp.Or(a.Getenv("SUDO_USER"), a.Getenv("USER")) + " " + strings.TrimPrefix(terminal, "/dev/"))
 }
 
 func (a *app) prober() (*probes.Prober, error) {

@@ -2,6 +2,7 @@ package fixes
 
 import (
 	"context"
+	"slices"
 	"strconv"
 
 	"k8s-wizard/internal/facts"
@@ -52,6 +53,10 @@ func (r *run) command(ctx context.Context, i int, command plan.Run) error {
 func (r *run) keep(ctx context.Context, i int, files []string) error {
 	entry := &r.record.Steps[i]
 	for _, path := range files {
+		// A step that is run again after a crash must not back up its own work.
+		if slices.ContainsFunc(entry.Kept, func(k plan.KeptFile) bool { return k.Path == path }) {
+			continue
+		}
 		now, err := r.read(ctx, facts.Location{Path: path})
 		if err != nil {
 			return err

@@ -30,6 +30,19 @@ func (c content) hash() string {
 	return hex.EncodeToString(sum[:])
 }
 
+// isOrPads also accepts the blank lines that a write in place leaves if it is cut short.
+func (c content) isOrPads(hash string) bool {
+	sum := sha256.New()
+	end := len(bytes.TrimRight(c.bytes, "\n"))
+	for sum.Write(c.bytes[:end]); end < len(c.bytes); end++ {
+		if hex.EncodeToString(sum.Sum(nil)) == hash {
+			return true
+		}
+		sum.Write(c.bytes[end : end+1])
+	}
+	return c.hash() == hash
+}
+
 func (e *Engine) read(ctx context.Context, at facts.Location) (content, error) {
 	data, err := e.Machine.ReadAt(ctx, at)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {

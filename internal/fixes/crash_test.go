@@ -123,3 +123,22 @@ func TestAKilledFixStaysInterruptedWhileAnotherRuns(t *testing.T) {
 	f.killAt(2, false)
 	f.apply(planOf(f.addHost()), atStep(0, func() { f.wantHistory(Applying, Interrupted) }), Done)
 }
+
+func TestAWriteInPlaceThatWasNotCutToSizeCanBeUndone(t *testing.T) {
+	f := newFixture(t)
+	f.killAt(1, false)
+	f.write(configPath, repaired+"\n\n")
+	f.undo("")
+	f.wantFile(configPath, broken)
+}
+
+func TestAPanicInAStepIsAFailedStep(t *testing.T) {
+	f := newFixture(t)
+	bugs := 1
+	f.apply(f.driverFix(), atStep(0, func() {
+		if bugs--; bugs == 0 {
+			panic("a bug")
+		}
+	}), RolledBack)
+	f.wantFile(configPath, broken)
+}

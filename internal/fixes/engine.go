@@ -20,6 +20,8 @@ type Engine struct {
 	StateDir string
 	// StepTimeout bounds every step but a safeguard, which takes as long as its data needs.
 	StepTimeout time.Duration
+	// Operator is how another wizard is told who is applying a fix.
+	Operator string
 }
 
 // Hooks are what the engine needs from the session.

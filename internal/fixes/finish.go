@@ -13,6 +13,9 @@ func (r Record) Unfinished() bool {
 	return (r.State == Interrupted || r.State == Failed && slices.ContainsFunc(r.Plan.Steps, plan.Step.Recovers)) && r.Plan.Undoes == ""
 }
 
+// HalfUndone reports whether this is an undo that was killed. Undoing the fix again takes it to its end.
+func (r Record) HalfUndone() bool { return r.State == Interrupted && r.Plan.Undoes != "" }
+
 // PlanFinish builds the plan that takes the newest fix to its end. An ID, if given, must be that fix's.
 func (e *Engine) PlanFinish(ctx context.Context, id string) (plan.Plan, error) {
 	record, err := e.unfinished(ctx, e.currentJournals(), id)

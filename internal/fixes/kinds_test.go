@@ -127,6 +127,31 @@ func TestEachKindOfStepCanBeUndoneAfterACrash(t *testing.T) {
 	}
 }
 
+func TestEachKindOfStepCanBeFinishedAfterACrashAndStillUndone(t *testing.T) {
+	for name, kind := range kinds {
+		for _, acted := range []bool{false, true} {
+			t.Run(name+"/"+strconv.FormatBool(acted), func(t *testing.T) {
+				f := newHost(t)
+				f.program("renew", `printf new >"$root`+certPath+`"`)
+				t.Setenv(kindVariable, name)
+				f.killAt(1, false)
+				if acted {
+					journal := f.read("/state/fixes/1/journal.json")
+					f.must(os.RemoveAll(f.path("/state")))
+					f.apply(planOf(kind.step(f)), quiet(), Done)
+					f.write("/state/fixes/1/journal.json", journal)
+				}
+				rest, err := f.engine().PlanFinish(t.Context(), "")
+				f.must(err)
+				f.apply(rest, quiet(), Done)
+				f.wantContent(kind.path, kind.after)
+				f.undo("")
+				f.wantContent(kind.path, kind.before)
+			})
+		}
+	}
+}
+
 func TestTheUndoOfEachKindOfStepCanBeRetriedAfterACrash(t *testing.T) {
 	for name, kind := range kinds {
 		// Report 1 comes as the reversal is about to act, and report 2 after it, before the restart.

@@ -24,8 +24,9 @@ func (e *Engine) lock() (unlock func(), err error) {
 	}
 	if !locked {
 		holder, _ := os.ReadFile(path)
-		return nil, msg.Fail("refuse.locked", "pid", cmp.Or(strings.TrimSpace(string(holder)), "?"))
+		pid, operator, _ := strings.Cut(strings.TrimSpace(string(holder)), " ")
+		return nil, msg.Fail("refuse.locked", "pid", cmp.Or(pid, "?")).With(operator)
 	}
-	_ = os.WriteFile(path, []byte(strconv.Itoa(os.Getpid())), 0o600) // only names the holder to others
+	_ = os.WriteFile(path, []byte(strconv.Itoa(os.Getpid())+" "+e.Operator), 0o600) // only names the holder to others
 	return func() { _ = lock.Unlock() }, nil
 }

@@ -46,7 +46,7 @@ func (r *run) steps(ctx context.Context) error {
 			continue
 		}
 		begun = true
-		err := r.step(ctx, i)
+		err := facts.Contain(func() error { return r.step(ctx, i) }) // so that the clean-ups run after a bug too
 		if err == nil {
 			entry.State = Finished
 			continue

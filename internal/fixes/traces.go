@@ -27,6 +27,13 @@ func (e *Engine) traces(ctx context.Context, record Record) ([]plan.Trace, error
 		default:
 			trace.Happened, err = e.inEffect(ctx, step, entry)
 		}
+		if err == nil && trace.Happened && step.Edit != nil {
+			var now content
+			now, err = e.read(ctx, step.Edit.File)
+			if now.isOrPads(entry.SHA256) {
+				trace.SHA256 = now.hash()
+			}
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -46,7 +53,10 @@ func (e *Engine) inEffect(ctx context.Context, step plan.Step, entry Entry) (boo
 		if err != nil || now.hash() == step.Edit.Before.SHA256 {
 			return false, err
 		}
-		if now.hash() != entry.SHA256 {
+		if !now.isOrPads(entry.SHA256) {
+			if now.isOrPads(step.Edit.Before.SHA256) { // it was the undo that was cut short
+				return false, nil
+			}
 			left, _ := step.Edit.After()
 			return false, fileChanged(step.Edit.File, left, now)
 		}

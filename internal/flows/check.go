@@ -119,8 +119,11 @@ type Result struct {
 func (c *Check) Run(env Env) Result {
 	result := notApplicable()
 	if c.runsOn(env.Node.Distribution) {
-		var err error
-		if result, err = c.run(env); err != nil {
+		err := facts.Contain(func() (err error) {
+			result, err = c.run(env)
+			return err
+		})
+		if err != nil {
 			result = Result{Status: CouldNotCheck, Problem: facts.ProblemOf(c.ID, err)}
 		}
 	}

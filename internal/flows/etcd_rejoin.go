@@ -69,15 +69,16 @@ func rejoinEtcd(env Env, f Finding) (plan.Plan, error) {
 	for _, entry := range stale {
 		orders = append(orders, plan.Step{Order: &plan.Order{Verb: plan.RemoveMember, Via: cluster, ID: entry.ID}})
 	}
-	if !isSupervised(env.Node) {
+	switch {
+	case !isSupervised(env.Node):
 		if settings, err = joiningSettings(env, etcd, others); err != nil {
 			return plan.Plan{}, err
 		}
 		orders = append(orders, plan.Step{Order: &plan.Order{Verb: plan.AddLearner, Via: cluster, PeerURL: etcd.Peer.URL}})
 		promotion = []plan.Step{{Order: &plan.Order{Verb: plan.Promote, Via: cluster, PeerURL: etcd.Peer.URL}}}
-	} else if etcd.JoinsAt == "" { // they add themselves, or without a server found a new cluster
+	case etcd.JoinsAt == "": // they add themselves, or without a server found a new cluster
 		return plan.Plan{}, msg.Fail("refuse.no-server", "host", hostOf(via.PeerURL))
-	} else if !liesIn(r.data.Workspace, etcd.DataDir) {
+	case !liesIn(r.data.Workspace, etcd.DataDir):
 		swap.Live, swap.Spare = etcd.DataDir, r.data.Workspace // with its name, and any tombstone
 	}
 	// The settings change first, so that a reboot without the data founds no cluster.
@@ -97,8 +98,9 @@ func ownDataUseless(f Finding) msg.Message {
 		return msg.New("ruled-out.no-data")
 	case EtcdDBCorrupt, EtcdWALCorrupt:
 		return msg.New("ruled-out.damaged")
+	default:
+		return msg.New("ruled-out.stranger")
 	}
-	return msg.New("ruled-out.stranger")
 }
 
 // sortOut parts a peer's list into this member's old entries and the others, who must have quorum without it.

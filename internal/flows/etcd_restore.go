@@ -210,7 +210,7 @@ func (r recovery) rebuildSteps(env Env, from origin, silence []plan.Step) ([]pla
 	swap := plan.Swap{Live: member, Spare: plan.Staged(rebuild.Workspace)}
 	beforeUndo := &plan.Safeguard{Closed: member, Into: copied.Into, KeepFree: copied.KeepFree}
 	before, stopped := ordered(rebuild, copied)
-	steps := append(before, whileAllStopped(env, r.etcd, r.data, slices.Concat(stopped, silence, []plan.Step{{Swap: &swap, BeforeUndo: beforeUndo}})...)...)
+	steps := slices.Concat(before, whileAllStopped(env, r.etcd, r.data, slices.Concat(stopped, silence, []plan.Step{{Swap: &swap, BeforeUndo: beforeUndo}})...))
 	if kubelet, _ := facts.ServiceState.Ask(env, env.Node.Layout.Kubelet); kubelet.Running {
 		steps = append(steps, plan.Do(plan.Restart, env.Node.Layout.Kubelet))
 	}

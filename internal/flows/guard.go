@@ -48,8 +48,9 @@ func Guard(env Env, p plan.Plan) (plan.Plan, error) {
 		}
 		return p, nil
 	}
+	saysSo := p.Risk == plan.Destructive && slices.ContainsFunc(p.Steps, plan.Step.Recovers)
 	// A member that could not be asked may well be serving.
-	if health, err := facts.EtcdHealth.Ask(env, etcd.Health); (err != nil || health.Listening) && !(p.Risk == plan.Destructive && slices.ContainsFunc(p.Steps, plan.Step.Recovers)) {
+	if health, err := facts.EtcdHealth.Ask(env, etcd.Health); (err != nil || health.Listening) && !saysSo {
 		p.Risk = plan.Destructive
 		p.Effects = append(slices.Clone(p.Effects), msg.New("effect.interrupts-etcd"))
 	}

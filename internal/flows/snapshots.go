@@ -76,7 +76,7 @@ func findSnapshots(env Env, place string) ([]facts.Snapshot, error) {
 	if dir := snapshotDir(env); dir != "" {
 		var own []facts.Snapshot
 		own, err = facts.Snapshots.Ask(env, dir) // the others are then only a bonus
-		files = append(own, slices.DeleteFunc(files, func(s facts.Snapshot) bool { return path.Dir(s.Path) == dir })...)
+		files = slices.Concat(own, slices.DeleteFunc(files, func(s facts.Snapshot) bool { return path.Dir(s.Path) == dir }))
 	}
 	slices.SortStableFunc(files, func(a, b facts.Snapshot) int { return b.Modified.Compare(a.Modified) })
 	return files, err

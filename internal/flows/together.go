@@ -1,11 +1,11 @@
 package flows
 
-import "sync"
+import "github.com/sourcegraph/conc"
 
 // together asks about every item at once, so that their timeouts do not add up.
 func together[Item, Answer any](items []Item, ask func(Item) Answer) []Answer {
 	answers := make([]Answer, len(items))
-	var asking sync.WaitGroup
+	var asking conc.WaitGroup
 	for i, item := range items {
 		asking.Go(func() { answers[i] = ask(item) })
 	}

@@ -5,8 +5,9 @@ import (
 	"fmt"
 	"io"
 	"runtime"
-	"sync"
 	"time"
+
+	"github.com/sourcegraph/conc"
 )
 
 // maxScanners bounds memory on a machine with many cores.
@@ -18,7 +19,7 @@ type scanner struct {
 	end       cut
 	assembler assembler
 	matcher   matcher
-	running   sync.WaitGroup
+	running   conc.WaitGroup
 }
 
 func (s *Set) scanner() *scanner {

@@ -3,18 +3,14 @@
 package node
 
 import (
-	"bytes"
-	"context"
-	"fmt"
 	"io"
 	"io/fs"
 	"net"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"syscall"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -40,6 +36,8 @@ type Host struct {
 	Interfaces func() (map[string][]net.IP, error)
 	// Statfs describes the filesystem under a path. If it is nil, the kernel is asked.
 	Statfs func(path string) (facts.Usage, error)
+
+	commands atomic.Int32
 }
 
 // Local is the machine this process runs on.
@@ -122,41 +120,4 @@ func (h *Host) Glob(pattern string) []string {
 		matches[i] = "/" + match
 	}
 	return matches
-}
-
-// FindCommand looks in the system's own directories, whatever PATH sudo left.
-func (h *Host) FindCommand(name string) (string, bool) {
-	if filepath.IsAbs(name) {
-		return name, h.Exists(name)
-	}
-	for _, dir := range []string{"/usr/bin", "/bin", "/usr/sbin", "/sbin", "/usr/local/bin"} {
-		if path := filepath.Join(dir, name); h.Exists(path) {
-			return path, true
-		}
-	}
-	return "", false
-}
-
-// Run returns a command's output. No shell is involved, and the command has its
-// own process group, so a dropped ssh connection does not hang it up.
-func (h *Host) Run(ctx context.Context, name string, args ...string) ([]byte, error) {
-	path, found := h.FindCommand(name)
-	if !found {
-		return nil, &facts.Problem{Reason: facts.Missing, Subject: name}
-	}
-	cmd := exec.CommandContext(ctx, h.Path(path), args...)
-	cmd.Env = append(os.Environ(), "LC_ALL=C", "SYSTEMD_COLORS=0")
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	cmd.WaitDelay = time.Second
-	var stderr bytes.Buffer
-	cmd.Stderr = &stderr
-	output, err := cmd.Output()
-	switch {
-	case err == nil:
-		return output, nil
-	case ctx.Err() != nil:
-		return nil, facts.ProblemOf(name, ctx.Err())
-	}
-	return nil, facts.ProblemOf(name, fmt.Errorf("%w: %s", err, bytes.TrimSpace(stderr.Bytes())))
 }

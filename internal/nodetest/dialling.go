@@ -5,12 +5,14 @@ import (
 	"net"
 	"net/netip"
 	"syscall"
+
+	"k8s-wizard/internal/node"
 )
 
-// confineDialling gives the node no route beyond loopback, and no name server but its own.
-func (n *Node) confineDialling() {
-	nameServer := net.JoinHostPort(n.Loopback, n.Host.DNSPort)
-	n.Host.Dialer = net.Dialer{
+// confineDialling gives a host no route beyond loopback, and no name server but its own.
+func confineDialling(host *node.Host, loopback string) {
+	nameServer := net.JoinHostPort(loopback, host.DNSPort)
+	host.Dialer = net.Dialer{
 		Resolver: &net.Resolver{PreferGo: true, Dial: func(ctx context.Context, _, _ string) (net.Conn, error) {
 			return new(net.Dialer).DialContext(ctx, "udp", nameServer)
 		}},

@@ -102,7 +102,7 @@ func New(t testing.TB) *Node {
 	n.healthyKernel()
 	n.startSystemd()
 	n.startDNS()
-	n.confineDialling()
+	confineDialling(n.Host, n.Loopback)
 	n.Write("/proc/vmstat", "nr_free_pages 1\noom_kill 0\n")
 	return n
 }

@@ -54,6 +54,9 @@ func (l *Look) detect(ctx context.Context, _ facts.None) (facts.Node, error) {
 	if err != nil {
 		n.Gaps = append(n.Gaps, *facts.ProblemOf("systemd", err))
 	}
+	if facts.Is(err, facts.TimedOut) {
+		l.hurry()
+	}
 	ownUnit := l.kubeletUnitSighting(units[kubeletUnit])
 	if ownUnit == running {
 		l.askAhead(units[kubeletUnit])

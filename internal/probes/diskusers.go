@@ -6,7 +6,8 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"sync"
+
+	"github.com/sourcegraph/conc"
 
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/node"
@@ -42,7 +43,7 @@ func (l *Look) largestUsers(ctx context.Context, mount string) (facts.DiskUsers,
 	ctx, cancel := l.part(ctx, 0.3)
 	defer cancel()
 	tallies := make([]diskTally, len(roots))
-	var walking sync.WaitGroup
+	var walking conc.WaitGroup
 	for i, root := range roots {
 		tallies[i] = diskTally{host: l.Host, stops: stops, dirs: make(map[string]facts.DirUse)}
 		walking.Go(func() { tallies[i].add(ctx, root, root, root == mount) })

@@ -4,8 +4,6 @@ package probes
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
 	"maps"
 	"sync"
 	"time"
@@ -35,6 +33,9 @@ type Look struct {
 	*Prober
 	ctx      context.Context
 	handlers map[string]facts.Handler
+	// patience ends early on a node that is frozen.
+	patience     context.Context
+	losePatience context.CancelFunc
 
 	launch kubeletLaunch
 	shared shared
@@ -52,6 +53,7 @@ func (p *Prober) Look(ctx context.Context) *Look {
 		pending:  make(map[facts.Key]func() facts.Answer),
 		answered: make(map[facts.Key]facts.Answer),
 	}
+	l.patience, l.losePatience = context.WithCancel(context.Background())
 	for _, handler := range []facts.Handler{
 		facts.ThisNode.Handle(l.detect),
 		facts.FileAt.Handle(l.file),
@@ -172,59 +174,4 @@ func (l *Look) Facts() map[facts.Key]facts.Answer {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return maps.Clone(l.answered)
-}
-
-// deadline allows several timeouts to the probes that wait on others, or that read gigabytes.
-func (l *Look) deadline(kind string) time.Duration {
-	switch kind {
-	case string(facts.ThisNode):
-		return 4 * l.Timeout
-	case string(facts.DryRun):
-		return 3 * l.Timeout / 2
-	case string(facts.SnapshotCheck), string(facts.SnapshotContents), string(facts.EtcdStore):
-		return 6 * l.Timeout
-	}
-	return l.Timeout
-}
-
-func (l *Look) probe(key facts.Key) facts.Answer {
-	ctx, cancel := context.WithTimeout(l.ctx, l.deadline(key.Kind))
-	defer cancel()
-	type result struct {
-		fact json.RawMessage
-		err  error
-	}
-	// A read on a hung mount cannot be interrupted, only left behind.
-	done := make(chan result, 1)
-	go func() {
-		defer func() {
-			if crash := recover(); crash != nil {
-				done <- result{err: fmt.Errorf("panic: %v", crash)}
-			}
-		}()
-		fact, err := l.handlers[key.Kind].Run(ctx, key.Query)
-		done <- result{fact, err}
-	}()
-	// A probe that watches ctx gets a moment to say what it was waiting for.
-	const grace = 200 * time.Millisecond
-	var r result
-	select {
-	case r = <-done:
-	case <-ctx.Done():
-		select {
-		case r = <-done:
-		case <-time.After(grace):
-			r.err = ctx.Err()
-		}
-	}
-	if r.err != nil {
-		return facts.Answer{Problem: facts.ProblemOf(key.Kind, r.err)}
-	}
-	return facts.Answer{Fact: r.fact}
-}
-
-// part returns a context that ends when that share of a probe's time is up, for
-// a wait whose silence is itself the answer.
-func (l *Look) part(ctx context.Context, share float64) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(ctx, time.Duration(share*float64(l.Timeout)))
 }

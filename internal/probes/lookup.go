@@ -6,9 +6,9 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
+	"github.com/sourcegraph/conc"
 	"golang.org/x/net/dns/dnsmessage"
 
 	"k8s-wizard/internal/conf"
@@ -94,7 +94,7 @@ func (l *Look) askEveryServer(ctx context.Context, names, servers []string, time
 	ctx, cancel := context.WithTimeout(ctx, min(timeout, l.Timeout*3/4))
 	defer cancel()
 	replies := make([][]reply, len(names))
-	var asking sync.WaitGroup
+	var asking conc.WaitGroup
 	for n, name := range names {
 		replies[n] = make([]reply, len(servers))
 		for s, server := range servers {

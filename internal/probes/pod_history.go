@@ -8,8 +8,8 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"sync"
 
+	"github.com/sourcegraph/conc"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -36,7 +36,7 @@ func (l *Look) podHistory(ctx context.Context, query facts.PodQuery) (history fa
 	ctx, cancel := l.part(ctx, 0.4)
 	defer cancel()
 	var logErr error
-	var reading sync.WaitGroup
+	var reading conc.WaitGroup
 	reading.Go(func() { history.Log, logErr = lastWords(ctx, api, query.Pod, pod) })
 	events := warnings(ctx, api, query.Pod.Namespace, pod.Name)
 	for _, event := range events[max(len(events)-mostEvents, 0):] {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/docker/docker/api/types/container"
+	"github.com/sourcegraph/conc"
 	cri "k8s.io/cri-api/pkg/apis/runtime/v1"
 
 	"k8s-wizard/internal/facts"
@@ -33,7 +34,7 @@ func (l *Look) relist(ctx context.Context, runtime facts.Runtime) (facts.Relist,
 	if err != nil && !expired(waiting) {
 		return relist, criProblem(runtime, err)
 	}
-	var asking sync.WaitGroup
+	var asking conc.WaitGroup
 	var mu sync.Mutex
 	for id, labels := range containers {
 		asking.Go(func() {

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/charmbracelet/x/ansi"
+	"github.com/gofrs/flock"
 
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/fixes"
@@ -65,6 +66,9 @@ type Session struct {
 	secrets map[string]string
 	saveErr error
 	key     redact.Key
+	// mark is held from an attended session's first save.
+	attended bool
+	mark     *flock.Flock
 }
 
 // New starts a session. Nothing is written until something happens.
@@ -134,13 +138,6 @@ func (s *Session) Saved() (bool, error) {
 	return s.config.Store != nil && len(s.log.Events) > 0 && s.saveErr == nil, s.saveErr
 }
 
-// Resume carries on a stored session, so that an undo joins the story of its fix.
-func (s *Session) Resume(log Log) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.log = log
-}
-
 // record keeps an event. A full disk loses the saved copy, not the session.
 func (s *Session) record(event Event) {
 	s.mu.Lock()
@@ -153,6 +150,7 @@ func (s *Session) record(event Event) {
 func (s *Session) save() {
 	if s.config.Store != nil && len(s.log.Events) > 0 {
 		s.saveErr = s.config.Store.save(s.log)
+		s.markOpen()
 	}
 }
 

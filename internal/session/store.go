@@ -34,6 +34,13 @@ func (s *Store) save(log Log) error {
 	return nil
 }
 
+// Writable reports whether a session could be saved now.
+func (s *Store) Writable() bool {
+	trial := filepath.Join(s.dir(), ".trial")
+	defer os.Remove(trial)
+	return os.MkdirAll(s.dir(), 0o700) == nil && change.WriteAtomic(trial, make([]byte, 32<<10), 0o600) == nil
+}
+
 // Load reads one session.
 func (s *Store) Load(id string) (Log, error) {
 	path := filepath.Join(s.dir(), filepath.Base(id)+".json")

@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 
+	"github.com/sourcegraph/conc"
+
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/flows"
 )
@@ -88,18 +90,22 @@ func (w *walker) run(tree []flows.Step) []flows.Result {
 }
 
 func (w *walker) visit(steps []flows.Step) {
-	var running sync.WaitGroup
+	var running conc.WaitGroup
 	for _, step := range steps {
 		running.Go(func() {
 			result := step.Check.Run(w.env)
-			w.mu.Lock()
-			w.results[step.Check] = result
-			w.observe(Progress{Node: w.env.Node, Checks: w.path(w.tree, 0)})
-			w.mu.Unlock()
+			w.note(step.Check, result)
 			w.visit(step.Next(result.Status))
 		})
 	}
 	running.Wait()
+}
+
+func (w *walker) note(check *flows.Check, result flows.Result) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.results[check] = result
+	w.observe(Progress{Node: w.env.Node, Checks: w.path(w.tree, 0)})
 }
 
 // path lists the checks reached so far; one without a result is still running.

@@ -62,7 +62,7 @@ func (w *writer) json(title string) (string, error) {
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
 	err := encoder.Encode(post)
-	return text.String(), err
+	return string(view.PrintableJSON([]byte(text.String()))), err
 }
 
 func (w *writer) eventJSON(at time.Time, e session.Event) eventJSON {

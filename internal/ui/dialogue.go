@@ -16,7 +16,7 @@ import (
 // Dialogue leads the operator from a symptom to a verified fix.
 type Dialogue struct {
 	Session *session.Session
-	// Symptom, if set, skips the first page.
+	// Symptom, if set, skips the first page, unless that has to tell of a fix that was cut off.
 	Symptom flows.Symptom
 	Badge   msg.Message
 	// Intro is shown on the first page.
@@ -31,7 +31,9 @@ type Dialogue struct {
 	// Verdict is how the node last stood; empty if no walk ended.
 	Verdict flows.Verdict
 
-	post postChoices
+	// resumed is the ID of a session that was cut off, and goes on in this one.
+	resumed string
+	post    postChoices
 	// explained is a paste whose reading is on the screen, and that the session has not been told.
 	explained string
 
@@ -58,7 +60,13 @@ func (d *Dialogue) Run(ctx context.Context, front Frontend) {
 		return
 	}
 	d.setHeader(func(h *Header) { h.Badge = d.Badge })
-	if d.Symptom != "" {
+	log, begun, cutOff := d.Session.CutOff()
+	if cutOff {
+		d.Session.Resume(log)
+		d.resumed = log.ID
+	}
+	d.Session.Attend()
+	if _, unfinished := d.Session.Unfinished(); d.Symptom != "" && !unfinished && len(begun) == 0 {
 		d.investigate(d.Symptom)
 	}
 	d.home(false)

@@ -198,8 +198,10 @@ func (s *Screen) menu(v view.View) []string {
 	// A menu longer than half the screen shows the part around the cursor.
 	if limit := max(s.height/2, 3); len(rows) > limit {
 		at := slices.IndexFunc(rows, func(row string) bool { return strings.Contains(row, "> "+strconv.Itoa(s.cursor+1)+" ") })
+		limit--
 		start := min(max(at-limit/2, 0), len(rows)-limit)
-		return rows[start : start+limit]
+		hint := v.Say(msg.New("key.more-choices", "count", strconv.Itoa(len(s.page.Choices))))
+		return append(rows[start:start+limit], Paint(view.Busy, view.Wrap(hint, s.room())[0]))
 	}
 	return rows
 }

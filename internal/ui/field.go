@@ -45,15 +45,15 @@ func (f *field) hide() { f.line.EchoMode = textinput.EchoPassword }
 
 // key edits the text. In a burst, Enter is a line break of the paste and does not submit.
 func (f *field) key(k tea.KeyMsg, burst bool) (text string, submitted bool) {
+	if k.Type == tea.KeyDelete {
+		k.Type = tea.KeyBackspace // some clients send this for Backspace
+	}
 	afterReturn := f.afterReturn
 	f.afterReturn = k.Type == tea.KeyEnter
 	switch {
 	case !f.multiline && k.Type == tea.KeyEnter:
 		return f.line.Value(), true
 	case !f.multiline:
-		if k.Type == tea.KeyDelete {
-			k.Type = tea.KeyBackspace // some clients send this for Backspace
-		}
 		f.line, _ = f.line.Update(k)
 	case k.Type == tea.KeyCtrlD, k.Type == tea.KeyEnter && !burst:
 		return string(f.earlier) + f.area.Value(), true

@@ -24,7 +24,7 @@ type operator struct {
 	program  *teatest.TestModel
 	dialogue *Dialogue
 	language locales.Language
-	wait     func()
+	wait     func() error
 
 	mu      sync.Mutex
 	changed chan struct{}
@@ -52,6 +52,9 @@ func (w watched) Update(m tea.Msg) (tea.Model, tea.Cmd) {
 		close(done)
 		return w, nil
 	}
+	if keys, isBurst := m.(burst); isBurst {
+		return w.burst(keys)
+	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	switch m.(type) {
@@ -61,7 +64,7 @@ func (w watched) Update(m tea.Msg) (tea.Model, tea.Cmd) {
 		o.pages++
 	}
 	_, cmd := w.Screen.Update(m)
-	o.frame, o.waiting = ansi.Strip(w.View()), w.replies != nil && !w.page.Busy
+	o.frame, o.waiting = ansi.Strip(w.View()), w.replies != nil && !w.page.Busy && w.held == nil
 	rows := strings.Split(o.frame, "\n")
 	if len(rows) != w.height || strings.Contains(o.frame, locales.Untranslated) {
 		o.t.Errorf("a frame of %d rows, or with a message that does not render:\n%s", len(rows), o.frame)
@@ -76,6 +79,29 @@ func (w watched) Update(m tea.Msg) (tea.Model, tea.Cmd) {
 	return w, cmd
 }
 
+// burst is keys that the terminal delivers in one read.
+type burst []tea.KeyMsg
+
+func (w watched) burst(keys burst) (tea.Model, tea.Cmd) {
+	var cmds []tea.Cmd
+	gap := w.operator.pace(0)
+	defer w.operator.pace(gap)
+	for _, key := range keys {
+		_, cmd := w.Update(key)
+		cmds = append(cmds, cmd)
+	}
+	return w, tea.Batch(cmds...)
+}
+
+func (o *operator) together(keys ...tea.KeyMsg) { o.program.Send(burst(keys)) }
+
+func (o *operator) pace(gap time.Duration) (earlier time.Duration) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	earlier, o.gap = o.gap, gap
+	return earlier
+}
+
 func start(t *testing.T, d *Dialogue, language locales.Language) *operator {
 	t.Helper()
 	ctx, cancel := context.WithCancel(context.Background())
@@ -87,7 +113,9 @@ func start(t *testing.T, d *Dialogue, language locales.Language) *operator {
 	o.program = teatest.NewTestModel(t, watched{screen, o}, teatest.WithInitialTermSize(80, 24))
 	t.Cleanup(func() {
 		cancel()
-		wait()
+		if err := wait(); err != nil {
+			t.Error(err)
+		}
 		o.program.WaitFinished(t, teatest.WithFinalTimeout(time.Minute))
 	})
 	return o
@@ -187,15 +215,11 @@ func (o *operator) choose(label string) {
 
 // inBurst sends keys with no time between them, as a terminal without bracketed paste does.
 func (o *operator) inBurst(send func()) {
-	pace := func(gap time.Duration) {
-		o.settle()
-		o.mu.Lock()
-		defer o.mu.Unlock()
-		o.gap = gap
-	}
-	pace(0)
+	o.settle()
+	typing := o.pace(0)
 	send()
-	pace(time.Second)
+	o.settle()
+	o.pace(typing)
 }
 
 // pause lets time pass without a key.
@@ -208,7 +232,9 @@ func (o *operator) pause() {
 
 func (o *operator) quit() {
 	o.press(tea.KeyCtrlC)
-	o.wait()
+	if err := o.wait(); err != nil {
+		o.t.Fatal(err)
+	}
 }
 
 func (o *operator) fixesApplied() int {

@@ -23,9 +23,9 @@ func (g glance) withoutKubernetes() bool {
 	return g.node != nil && g.node.LacksKubernetes() && g.node.RancherServer == nil
 }
 
-// unfinished is the newest fix, if it stopped part of the way.
+// unfinished is the newest fix or undo, if it stopped part of the way.
 func (g glance) unfinished() []fixes.Record {
-	if len(g.fixes) == 0 || !g.fixes[0].Unfinished() {
+	if len(g.fixes) == 0 || !g.fixes[0].Unfinished() && !g.fixes[0].HalfUndone() {
 		return nil
 	}
 	return g.fixes[:1]
@@ -64,12 +64,20 @@ func (d *Dialogue) offerSymptoms(canLeave bool) (Reply, menu[bool]) {
 	var g glance
 	g.fixes, _ = d.Session.History() // the history page says what cannot be read
 	detected, reports := make(chan facts.Node, 1), make(chan flows.Report, 1)
+	look := func() error {
+		reports <- d.Session.Glance(ctx, func(node facts.Node) { detected <- node })
+		return nil
+	}
 	learn := func(node facts.Node) {
 		g.node = &node
 		d.setHeader(func(h *Header) { h.Node = &node })
 	}
 	if d.front.Redraws() {
-		go func() { reports <- d.Session.Glance(ctx, func(node facts.Node) { detected <- node }) }()
+		go func() {
+			if facts.Contain(look) != nil { // the walk that the operator picks will say why
+				reports <- flows.Report{}
+			}
+		}()
 	} else {
 		learn(d.Session.Detect(ctx))
 	}
@@ -87,8 +95,9 @@ func (d *Dialogue) offerSymptoms(canLeave bool) (Reply, menu[bool]) {
 		case node := <-detected:
 			learn(node)
 		case report := <-reports:
-			g.report = &report
-			learn(report.Node)
+			if g.report = &report; report.Verdict != "" {
+				learn(report.Node)
+			}
 			d.setHeader(func(h *Header) { h.RuntimeVersion = report.RuntimeVersion })
 		}
 		had := len(m.choices)
@@ -119,7 +128,11 @@ func (d *Dialogue) homePage(g glance, canLeave bool) (Page, menu[bool]) {
 		m.add(labelled(msg.New("choice.quit")), do(d.quit))
 	} else {
 		for _, record := range g.unfinished() {
-			m.add(labelled(msg.New("choice.finish", "id", record.ID)), do(func() { d.checkAfter(d.finish(record.ID)) }))
+			finish := func() next { return d.finish(record.ID) }
+			if record.HalfUndone() {
+				finish = func() next { return d.undo(record.Plan.Undoes) }
+			}
+			m.add(labelled(msg.New("choice.finish", "id", record.ID)), do(func() { d.checkAfter(finish()) }))
 			if record.Undoable() {
 				m.add(labelled(msg.New("choice.go-back", "id", record.ID)), do(func() { d.checkAfter(d.undo(record.ID)) }))
 			}
@@ -154,12 +167,8 @@ func (d *Dialogue) homeBody(v view.View, g glance) []view.Line {
 	if !d.Intro.IsZero() {
 		intro = []view.Line{v.Line(view.Plain, d.Intro), v.Line(view.Caution, msg.New("demo.label"))}
 	}
-	var notes, about []view.Line
-	for i, record := range g.fixes {
-		if record.State == fixes.Interrupted && record.Undoable() || i == 0 && record.Unfinished() {
-			notes = append(notes, v.Unfinished(record))
-		}
-	}
+	var about []view.Line
+	notes := d.earlierWork(v, g)
 	for _, f := range g.relaxed() {
 		notes = append(notes, v.Line(view.Bad, msg.New("home.relaxed", "service", f.Target)))
 	}
@@ -181,6 +190,24 @@ func (d *Dialogue) homeBody(v view.View, g glance) []view.Line {
 		about = append(about, v.Line(view.Caution, msg.New("home.unclear")))
 	}
 	return view.Sections(intro, about, notes)
+}
+
+// earlierWork says what other wizards have left, or are still doing.
+func (d *Dialogue) earlierWork(v view.View, g glance) (notes []view.Line) {
+	if d.resumed != "" {
+		notes = append(notes, v.Line(view.Caution, msg.New("home.resumed")))
+	}
+	for i, record := range g.fixes {
+		switch {
+		case record.State == fixes.Interrupted && record.Undoable(), i == 0 && g.unfinished() != nil:
+			notes = append(notes, v.Unfinished(record))
+		case record.State == fixes.Applying:
+			notes = append(notes, v.Line(view.Caution, msg.New("home.applying", "id", record.ID, "title", v.PlanTitle(record.Plan))))
+		case d.resumed != "" && record.Session == d.resumed:
+			notes = append(notes, view.Line{Indent: 2, Text: v.FixRow(record)})
+		}
+	}
+	return notes
 }
 
 func (d *Dialogue) chooseDemo() {

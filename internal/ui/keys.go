@@ -28,20 +28,58 @@ const (
 
 var shortcutKeys = map[string]Intent{"r": Again, "p": Paste, "e": Export}
 
-func (s *Screen) key(k tea.KeyMsg) {
+// settledMsg says that no paste has followed the key that is held.
+type settledMsg struct{ key *tea.KeyMsg }
+
+// key holds a menu's key for a moment: only what follows tells the first of a paste from one typed.
+func (s *Screen) key(k tea.KeyMsg) tea.Cmd {
 	now := s.Now()
 	burst := now.Sub(s.lastKey) < burstGap
-	s.lastKey, s.notice = now, noNotice
+	// A slow connection delivers an arrow together with its Enter, and some clients follow Enter with a line feed.
+	pasted := burst && s.lastWasText
+	if k.Type == tea.KeyCtrlJ && s.held != nil && s.held.Type == tea.KeyEnter {
+		return nil
+	}
+	if !pasted {
+		s.settle()
+	}
+	s.lastKey, s.notice, s.held = now, noNotice, nil
+	s.lastWasText = slices.Contains([]tea.KeyType{tea.KeyRunes, tea.KeyEnter, tea.KeyCtrlJ, tea.KeySpace, tea.KeyTab}, k.Type)
+	if s.take(k, now, burst) {
+		return nil
+	}
+	switch {
+	case k.Paste || len(k.Runes) > 1 || pasted && s.lastWasText:
+		s.notice = pasteIgnored
+	case s.lastWasText:
+		s.held = &k
+		return tea.Tick(burstGap, func(time.Time) tea.Msg { return settledMsg{&k} })
+	default:
+		s.menuKey(k)
+	}
+	return nil
+}
+
+// settle acts on the key that is held, if there is one.
+func (s *Screen) settle() {
+	if held := s.held; held != nil {
+		s.held = nil
+		s.menuKey(*held)
+	}
+}
+
+// take handles a key unless it is the menu's.
+func (s *Screen) take(k tea.KeyMsg, now time.Time, burst bool) bool {
 	switch k.Type {
 	case tea.KeyCtrlC:
 		s.quit()
-		return
+		return true
 	case tea.KeyCtrlL:
 		s.switchLanguage()
-		return
+		return true
 	case tea.KeyCtrlE:
 		s.export()
-		return
+		return true
 	default:
 	}
 	switch {
@@ -59,11 +97,12 @@ func (s *Screen) key(k tea.KeyMsg) {
 		if text, submitted := s.field.key(k, burst); submitted {
 			s.reply(Reply{Intent: Submit, Text: text})
 		}
-	case k.Paste || len(k.Runes) > 1 || s.page.Confirms && burst && k.Type == tea.KeyRunes:
+	case s.page.Confirms && burst && k.Type == tea.KeyRunes:
 		s.notice = pasteIgnored
 	default:
-		s.menuKey(k)
+		return false
 	}
+	return true
 }
 
 // scroll takes the keys that the menu or the field has no use for.

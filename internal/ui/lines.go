@@ -104,7 +104,7 @@ func (l *Lines) converse(page Page) (Reply, bool) {
 			prompt = msg.New("lines.prompt-export")
 		}
 		read := l.ask
-		if page.Confirms {
+		if page.Confirms || page.Input == nil && l.Keyboard != nil {
 			read = l.Confirm
 		} else if page.Input != nil && page.Input.Hidden && l.Secret != nil {
 			read = l.askSecret

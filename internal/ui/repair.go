@@ -135,7 +135,7 @@ func (d *Dialogue) carryOut(p plan.Plan, f flows.Finding) next {
 	var repair session.Repair
 	var err error
 	d.work(waiting(title, msg.New("fix.rechecking")), func(ctx context.Context, show func(Page)) {
-		repair, err = d.Session.Apply(ctx, p, func(r session.Repair) {
+		repair, err = d.Session.ApplyWatched(ctx, p, func(r session.Repair) {
 			show(Page{Title: title, Body: func(v view.View) []view.Line { return view.Sections(v.Progress(r), v.Waiting(r)) }})
 		})
 	})

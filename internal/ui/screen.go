@@ -10,6 +10,7 @@ import (
 	"github.com/charmbracelet/bubbles/viewport"
 	tea "github.com/charmbracelet/bubbletea"
 
+	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/msg"
 	"k8s-wizard/internal/view"
 )
@@ -71,12 +72,14 @@ type Screen struct {
 	// replies is nil once the page is answered.
 	replies chan<- Reply
 	// quietUntil is when a confirmation starts to take keys.
-	quietUntil time.Time
-	lastKey    time.Time
-	cursor     int
-	moved      bool
-	help       bool
-	notice     notice
+	quietUntil  time.Time
+	lastKey     time.Time
+	lastWasText bool
+	held        *tea.KeyMsg
+	cursor      int
+	moved       bool
+	help        bool
+	notice      notice
 	// stopping is set when busy work was told to stop and has not yet.
 	stopping bool
 	// exportNext is set when an export was asked for during busy work, which it does not interrupt.
@@ -92,16 +95,20 @@ type Screen struct {
 }
 
 // NewScreen starts the dialogue. The returned wait blocks until that has ended,
-// which it does once ctx ends and any fix under way has run its last step.
-func NewScreen(ctx context.Context, d *Dialogue, v view.View) (screen *Screen, wait func()) {
+// which it does once ctx ends and any fix under way has run its last step. It fails only if that crashed.
+func NewScreen(ctx context.Context, d *Dialogue, v view.View) (screen *Screen, wait func() error) {
 	l := &link{updates: make(chan tea.Msg), gone: ctx.Done()}
 	l.view.Store(&v)
 	talking, quit := context.WithCancel(ctx)
 	done := make(chan struct{})
+	var crash error
 	go func() {
 		defer close(done)
 		defer quit()
-		d.Run(talking, l)
+		crash = facts.Contain(func() error {
+			d.Run(talking, l)
+			return nil
+		})
 		l.send(endMsg{})
 	}()
 	screen = &Screen{
@@ -109,7 +116,10 @@ func NewScreen(ctx context.Context, d *Dialogue, v view.View) (screen *Screen, w
 		body:    viewport.New(defaultWidth, defaultHeight),
 		spinner: spinner.New(spinner.WithSpinner(spinner.Spinner{Frames: []string{"|", "/", "-", `\`}, FPS: time.Second / 5})),
 	}
-	return screen, func() { <-done }
+	return screen, func() error {
+		<-done
+		return crash
+	}
 }
 
 // Language is the view that the operator ended on.
@@ -146,13 +156,18 @@ func (s *Screen) Update(message tea.Msg) (tea.Model, tea.Cmd) {
 		}
 		s.width, s.height = m.Width, m.Height
 	case tea.KeyMsg:
-		s.key(m)
+		cmd = s.key(m)
+	case settledMsg:
+		if s.held == m.key {
+			s.settle()
+		}
 	}
 	s.layOut()
 	return s, cmd
 }
 
 func (s *Screen) show(m showMsg) {
+	s.settle() // on the page that it was meant for
 	s.replies, s.cursor, s.moved, s.help, s.stopping, s.notice = m.replies, 0, false, false, false, noNotice
 	s.quietUntil = s.Now().Add(confirmDelay)
 	s.body.GotoTop()

@@ -302,3 +302,46 @@ func TestPagesFitASmallWindow(t *testing.T) {
 		o.see(o.say("key.again"), o.say("key.export")) // which only the assumed 80 columns have room for
 	})
 }
+
+func TestAPasteChoosesNothingInAMenu(t *testing.T) {
+	o := startDemo(t, "data-root", locales.English)
+	o.see(o.say("home.suggested"))
+	o.pause()
+	o.together(tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune("1")}, tea.KeyMsg{Type: tea.KeyEnter}, tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune("q")})
+	o.see(o.say("home.title"), o.say("key.paste-ignored"))
+	o.pause()
+	o.together(tea.KeyMsg{Type: tea.KeyDown}, tea.KeyMsg{Type: tea.KeyUp}, tea.KeyMsg{Type: tea.KeyEnter}, tea.KeyMsg{Type: tea.KeyCtrlJ})
+	o.see(o.say("remedy.restore-data-root"))
+}
+
+func TestEveryBackspaceErases(t *testing.T) {
+	for _, multiline := range []bool{false, true} {
+		for _, backspace := range []tea.KeyType{tea.KeyBackspace, tea.KeyCtrlH, tea.KeyDelete} {
+			f := newField(multiline)
+			f.key(tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune("yes错")}, false)
+			f.key(tea.KeyMsg{Type: backspace}, false)
+			if text, _ := f.key(tea.KeyMsg{Type: tea.KeyEnter}, false); text != "yes" {
+				t.Errorf("%v leaves %q", backspace, text)
+			}
+		}
+	}
+}
+
+func TestEachIncidentIsFixedInASmallWindow(t *testing.T) {
+	for _, incident := range demo.Incidents() {
+		t.Run(incident.Name, func(t *testing.T) {
+			inBothLanguages(t, func(t *testing.T, language locales.Language) {
+				want, o := incidents[incident.Name], startDemo(t, incident.Name, language)
+				o.program.Send(tea.WindowSizeMsg{Width: 60, Height: 16})
+				o.see(o.say("home.suggested"))
+				o.press(tea.KeyEnter)
+				o.choose(language.Say(flows.RemedyTitle(incident.Remedy)))
+				requireAll(t, "preview", o.read(), want.preview...)
+				o.confirm(want.word)
+				o.see(o.say(want.outcome, "id", "1"))
+				o.typeIn("e")
+				o.see(o.say("choice.save"))
+			})
+		})
+	}
+}

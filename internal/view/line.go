@@ -4,8 +4,10 @@ package view
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/kballard/go-shellquote"
 
@@ -115,4 +117,17 @@ func Printable(text string) string {
 		}
 		return r
 	}, strings.ReplaceAll(text, "\t", "    "))
+}
+
+// PrintableJSON is the same document, with escapes for the characters that a terminal would obey and JSON lets pass.
+func PrintableJSON(document []byte) []byte {
+	escaped := make([]byte, 0, len(document))
+	for _, r := range string(document) {
+		if r > '~' && unicode.In(r, unicode.Cc, unicode.Bidi_Control) {
+			escaped = fmt.Appendf(escaped, `\u%04x`, r)
+		} else {
+			escaped = utf8.AppendRune(escaped, r)
+		}
+	}
+	return escaped
 }

@@ -98,11 +98,12 @@ func (v View) Steps(p plan.Plan) []Line {
 	var lines []Line
 	for i, step := range p.Steps {
 		line := Line{Indent: 1, Bullet: strconv.Itoa(i+1) + ".", Text: v.Step(step)}
-		if step.Always {
+		switch {
+		case step.Always:
 			line.Aside = v.Say(msg.New("step.always"))
-		} else if step.Commits {
+		case step.Commits:
 			line.Aside = v.Say(msg.New("step.commits"))
-		} else if step.Final() {
+		case step.Final():
 			line.Aside = v.Say(msg.New("preview.no-undo"))
 		}
 		lines = append(append(lines, line), v.toolLines(step.Rebuild)...)

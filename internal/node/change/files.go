@@ -2,11 +2,13 @@
 package change
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 
 	"k8s-wizard/internal/facts"
@@ -137,10 +139,15 @@ func writeInPlace(path string, content []byte) error {
 }
 
 func overwrite(file *os.File, content []byte) error {
-	if _, err := file.WriteAt(content, 0); err != nil {
+	info, err := file.Stat()
+	if err != nil {
 		return err
 	}
-	// Truncating last means a reader never finds the file empty.
+	// Until it is cut to size, the file reads as the new one with blank lines, and never as empty or with an old tail.
+	padding := bytes.Repeat([]byte("\n"), max(int(info.Size())-len(content), 0))
+	if _, err := file.WriteAt(slices.Concat(content, padding), 0); err != nil {
+		return err
+	}
 	return errors.Join(file.Truncate(int64(len(content))), file.Sync())
 }
 

@@ -205,7 +205,7 @@ var etcdRestored = Scenario{
 		r.wizard(in.fixArgs("--answer", "snapshot=/var/backups/etcd/snapshot-2.db", "--yes", "--confirm", etcdHost), exitFault)
 		r.unchanged("the truncated one touches nothing", broken)
 
-		in = recovery("etcd-db-corrupt", "snapshot="+ownSnapshot, "others-stopped=yes")
+		in = ownRestore
 		in.recover(r, etcdHost)
 		r.check("the cluster is as the snapshot saw it", "has_known first && lacks_known second")
 		r.check("the revision was bumped", "ctl endpoint status -w json | jq --exit-status '.[0].Status.header.revision > 1000000000'")
@@ -219,7 +219,7 @@ var etcdRestored = Scenario{
 const restoreSteps = 5
 
 func restoreCall(step int, action string) string {
-	args := recovery("etcd-db-corrupt", "snapshot="+ownSnapshot, "others-stopped=yes").fixArgs("--yes", "--confirm", etcdHost)
+	args := ownRestore.fixArgs("--yes", "--confirm", etcdHost)
 	return fmt.Sprintf("during_step %d %s %s", step, action, strings.TrimPrefix(wizardCommand(args...), "wizard "))
 }
 
@@ -254,7 +254,7 @@ var etcdRestoreFull = Scenario{
 	Node:    image.Etcd35,
 	stage:   stageDamage,
 	exercise: func(r *run) {
-		in := recovery("etcd-db-corrupt", "snapshot="+ownSnapshot, "others-stopped=yes")
+		in := ownRestore
 		kept := r.observe("member_files; tree /var/backups/etcd")
 		r.do("fill the data disk", "fill_data_disk")
 		r.wizard(in.fixArgs("--yes", "--confirm", etcdHost), exitFault)

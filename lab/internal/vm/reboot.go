@@ -14,7 +14,10 @@ const rebootArgs = "modprobe.blacklist=aesni_intel"
 const bootID = "cat /proc/sys/kernel/random/boot_id"
 
 // Reboot restarts the guest in good order and returns once its next boot answers over ssh.
-func (m *Machine) Reboot(ctx context.Context) error {
+func (m *Machine) Reboot(ctx context.Context) error { return m.RebootBy(ctx, "systemctl reboot") }
+
+// RebootBy does the same for any command that ends in a reset.
+func (m *Machine) RebootBy(ctx context.Context, command string) error {
 	before, err := m.Output(ctx, bootID)
 	if err != nil {
 		return err
@@ -24,7 +27,7 @@ func (m *Machine) Reboot(ctx context.Context) error {
 		return err
 	}
 	// The delay lets this command report back before sshd stops.
-	if _, err := m.Output(ctx, "systemd-run --quiet --on-active=1 --timer-property=AccuracySec=100ms systemctl reboot"); err != nil {
+	if _, err := m.Output(ctx, "systemd-run --quiet --on-active=1 --timer-property=AccuracySec=100ms "+command); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, 2*bootTimeout)

@@ -146,3 +146,6 @@ safeguarded() {
 		diff -r "$path" "$(safeguards)$path" || return
 	done
 }
+
+# Signals cannot stop process 1, but a tracer can. 101 is ptrace on amd64, and 16 its request to attach.
+hold_systemd() { setsid perl -e 'syscall(101, 16, 1, 0, 0) == 0 or die; sleep' </dev/null &>/dev/null & sleep 2; }

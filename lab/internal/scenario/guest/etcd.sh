@@ -137,3 +137,4 @@ add_peers() {
 		await 120 voters_are $((n + 1))
 	done
 }
+cut_power() { echo b >/proc/sysrq-trigger; }
