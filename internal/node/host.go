@@ -37,7 +37,8 @@ type Host struct {
 	// Statfs describes the filesystem under a path. If it is nil, the kernel is asked.
 	Statfs func(path string) (facts.Usage, error)
 
-	commands atomic.Int32
+	commands    atomic.Int32
+	kubeconfigs kubeconfigs
 }
 
 // Local is the machine this process runs on.

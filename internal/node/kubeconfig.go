@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 
 	"k8s.io/client-go/rest"
@@ -66,8 +67,18 @@ func (h *Host) kubeconfig(path string) (kubeconfig, error) {
 	return h.parseKubeconfig(path, content)
 }
 
+// kubeconfigs parses each content once, since a diagnosis reads the kubelet's a dozen times.
+type kubeconfigs struct{ parsed sync.Map }
+
+func (k *kubeconfigs) parse(content []byte) (*clientapi.Config, error) {
+	load := sync.OnceValues(func() (*clientapi.Config, error) { return clientcmd.Load(content) })
+	first, _ := k.parsed.LoadOrStore(string(content), load)
+	load, _ = first.(func() (*clientapi.Config, error))
+	return load()
+}
+
 func (h *Host) parseKubeconfig(path string, content []byte) (kubeconfig, error) {
-	config, err := clientcmd.Load(content)
+	config, err := h.kubeconfigs.parse(content)
 	if err != nil {
 		return kubeconfig{}, facts.Because(facts.Malformed, path, err)
 	}

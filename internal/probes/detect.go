@@ -43,6 +43,7 @@ type candidate struct {
 // detect picks the distribution that shows most strongly, because a reused
 // machine often keeps the files and units of an earlier one.
 func (l *Look) detect(ctx context.Context, _ facts.None) (facts.Node, error) {
+	l.askBeforeSystemd()
 	n := l.machine()
 	names := []string{kubeletUnit, node.DockerUnit, etcdUnit}
 	for _, s := range supervisors() {

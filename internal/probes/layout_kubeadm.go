@@ -41,15 +41,6 @@ func (l *Look) kubeletKubeconfig(c command) string {
 	return own
 }
 
-// askAhead starts the slowest questions that a node with that kubelet will be asked, while detection goes on.
-func (l *Look) askAhead(unit node.Unit) {
-	go func() { _, _ = facts.RecentLog.Ask(l, l.logOf(kubeletUnit, unit)) }()
-	go func() { _, _ = l.ownRegistration(l.kubeletKubeconfig(l.unitCommand(unit))) }()
-	if l.Kubeconfig == "" && l.Host.Exists(kubeadmAdmin) {
-		go func() { _, _ = facts.Webhooks.Ask(l, facts.Credentials{Kubeconfig: kubeadmAdmin}) }()
-	}
-}
-
 // layOutKubeletUnit covers kubeadm, and any installer that gives the kubelet a unit of its own.
 func (l *Look) layOutKubeletUnit(ctx context.Context, n *facts.Node, unit node.Unit) {
 	n.Distribution = facts.OtherKubelet

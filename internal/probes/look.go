@@ -25,7 +25,9 @@ type Prober struct {
 	StateDir string
 
 	// versions outlives a Look, because starting a kubelet to ask it is slow.
-	versions sync.Map
+	versions  sync.Map
+	compiling sync.Once
+	compiled  *logs.Set
 }
 
 // Look is one look at the node: each question is probed once and then remembered.

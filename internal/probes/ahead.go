@@ -1,0 +1,43 @@
+package probes
+
+import (
+	"os"
+	"path"
+
+	"k8s-wizard/internal/facts"
+	"k8s-wizard/internal/logs"
+	"k8s-wizard/internal/node"
+)
+
+// ahead starts a question whose answer a check will wait for.
+func ahead[Query, Fact any](l *Look, kind facts.Kind[Query, Fact], query Query) {
+	go func() { _, _ = kind.Ask(l, query) }()
+}
+
+// askBeforeSystemd uses the wait for systemctl, where systemd's own files say that kubeadm's kubelet runs.
+func (l *Look) askBeforeSystemd() {
+	go l.signatures()
+	if _, err := os.Lstat(path.Join(l.Host.Path("/run/systemd/units"), "invocation:"+kubeletUnit)); err == nil && l.Host.Exists(kubeadmFlags) {
+		l.askCluster(kubeadmKubeconfig)
+	}
+}
+
+// askAhead starts the slowest questions that a node with that kubelet will be asked, while detection goes on.
+func (l *Look) askAhead(unit node.Unit) {
+	ahead(l, facts.RecentLog, l.logOf(kubeletUnit, unit))
+	l.askCluster(l.kubeletKubeconfig(l.unitCommand(unit)))
+}
+
+func (l *Look) askCluster(kubeconfig string) {
+	go func() { _, _ = l.ownRegistration(kubeconfig) }()
+	if admin := (facts.Credentials{Kubeconfig: kubeadmAdmin}); l.Kubeconfig == "" && l.Host.Exists(kubeadmAdmin) {
+		ahead(l, facts.Webhooks, admin)
+		ahead(l, facts.ConversionWebhooks, admin)
+		ahead(l, facts.AggregatedAPIs, admin)
+	}
+}
+
+func (p *Prober) signatures() *logs.Set {
+	p.compiling.Do(func() { p.compiled = logs.Compile(p.Signatures) })
+	return p.compiled
+}
