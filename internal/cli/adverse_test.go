@@ -115,3 +115,25 @@ func TestHostileTextStaysText(t *testing.T) {
 		t.Errorf("the text was not shown, or was run:\n%s", all)
 	}
 }
+
+func TestThePreviewNamesTheFileBehindASymlinkAndHoldsToIt(t *testing.T) {
+	n := nodetest.CgroupMismatch(t)
+	broken := n.Read(nodetest.DriverDropIn)
+	pointAt := func(name string) {
+		n.Write("/srv/"+name, broken)
+		n.Remove(nodetest.DriverDropIn)
+		n.Link(nodetest.DriverDropIn, "../../../../srv/"+name)
+	}
+	pointAt("previewed.conf")
+	var stderr strings.Builder
+	swap := writerFunc(func(text string) {
+		if strings.Contains(text, "The file that changes is /srv/previewed.conf") {
+			pointAt("other.conf")
+		}
+	})
+	exit := Run(t.Context(), worldOf(n, swap, &stderr, "fix", "cgroup-driver-mismatch", "--yes"))
+	if exit != exitFault || n.Read("/srv/other.conf") != broken || n.Read("/srv/previewed.conf") != broken {
+		t.Errorf("exit code %d, or a file changed:\n%s", exit, &stderr)
+	}
+	run(t, n, "fix", "cgroup-driver-mismatch", "--yes").exits(exitOK, "/srv/other.conf")
+}

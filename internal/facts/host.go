@@ -37,6 +37,8 @@ func (l Location) String() string {
 type File struct {
 	Text   string `json:"text,omitempty"`
 	SHA256 string `json:"sha256,omitempty"`
+	// LinksTo is the real file, if this is a symlink on the host.
+	LinksTo string `json:"links_to,omitempty"`
 }
 
 // Binary is an executable's ELF header. Arch is empty for a script.

@@ -72,7 +72,7 @@ func (s Step) inverse(trace Trace) (Step, bool) {
 		before := s.Edit.Before
 		return Step{Edit: &Edit{
 			File:    s.Edit.File,
-			Before:  facts.File{Text: edited, SHA256: trace.SHA256},
+			Before:  facts.File{Text: edited, SHA256: trace.SHA256, LinksTo: before.LinksTo},
 			Replace: &Content{Text: before.Text, Backup: trace.Backup, SHA256: before.SHA256, Absent: before.SHA256 == ""},
 		}}, true
 	case s.MoveAside != nil:

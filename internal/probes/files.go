@@ -20,14 +20,18 @@ import (
 )
 
 func (l *Look) file(ctx context.Context, at facts.Location) (facts.File, error) {
+	target := ""
+	if at.Container == "" {
+		target = l.Host.LinkTarget(at.Path)
+	}
 	content, err := l.Host.ReadAt(ctx, at)
 	if errors.Is(err, fs.ErrNotExist) {
-		return facts.File{}, nil
+		return facts.File{LinksTo: target}, nil
 	} else if err != nil {
 		return facts.File{}, facts.ProblemOf(at.String(), err)
 	}
 	sum := sha256.Sum256(content)
-	return facts.File{Text: string(content), SHA256: hex.EncodeToString(sum[:])}, nil
+	return facts.File{Text: string(content), SHA256: hex.EncodeToString(sum[:]), LinksTo: target}, nil
 }
 
 func (l *Look) configSyntax(_ context.Context, file facts.ConfigFile) (facts.SyntaxReport, error) {

@@ -108,6 +108,9 @@ func (v View) Steps(p plan.Plan) []Line {
 		}
 		lines = append(append(lines, line), v.toolLines(step.Rebuild)...)
 		if step.Edit != nil {
+			if target := step.Edit.Before.LinksTo; target != "" {
+				lines = append(lines, Line{Style: Caution, Indent: 4, Text: v.Say(msg.New("step.through-link", "path", target))})
+			}
 			diff, _ := step.Edit.Diff() // it was proved to apply when it was planned
 			lines = append(lines, diffLines(diff, 4)...)
 		}

@@ -15,9 +15,6 @@ import (
 	"k8s-wizard/internal/node"
 )
 
-// maxSymlinks is the limit that Linux sets on a chain of them.
-const maxSymlinks = 40
-
 // Machine is a host that may be changed.
 type Machine struct {
 	*node.Host
@@ -35,7 +32,7 @@ func (m Machine) Write(ctx context.Context, at facts.Location, content []byte, m
 	if at.Container != "" {
 		return m.writeInContainer(ctx, at, content)
 	}
-	target, err := follow(m.Path(at.Path))
+	target, err := node.Follow(m.Path(at.Path))
 	if err != nil {
 		return err
 	}
@@ -68,7 +65,7 @@ func (m Machine) Write(ctx context.Context, at facts.Location, content []byte, m
 // Remove deletes a host file, and not a symlink that leads to it. The caller has
 // its content in a backup.
 func (m Machine) Remove(path string) error {
-	target, err := follow(m.Path(path))
+	target, err := node.Follow(m.Path(path))
 	if err != nil {
 		return err
 	}
@@ -76,28 +73,6 @@ func (m Machine) Remove(path string) error {
 		return err
 	}
 	return SyncDir(filepath.Dir(target))
-}
-
-// follow resolves symlinks, even one whose target does not exist yet.
-func follow(path string) (string, error) {
-	for range maxSymlinks {
-		link, err := os.Readlink(path)
-		if err != nil {
-			return path, nil // no symlink; anything else wrong with it shows when it is used
-		}
-		if !filepath.IsAbs(link) {
-			dir, err := filepath.EvalSymlinks(filepath.Dir(path))
-			if err != nil {
-				return "", err
-			}
-			link = dir + "/" + link // not cleaned: ".." after a symlink is for the kernel to resolve
-		}
-		if resolved, err := filepath.EvalSymlinks(link); err == nil {
-			return resolved, nil
-		}
-		path = link
-	}
-	return "", &fs.PathError{Op: "follow", Path: path, Err: syscall.ELOOP}
 }
 
 // WriteAtomic leaves either the old file or the whole new one, even after a power cut.
