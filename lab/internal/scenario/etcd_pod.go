@@ -179,7 +179,7 @@ var rkeSnapshots = Scenario{
 
 		r.do("cut it short", "truncate --size 5000 "+wanted)
 		asked("etcd-snapshot-corrupt").diagnose(r)
-		r.expect("the newest sound one is offered", strings.Contains(r.lastCall, "verifies is /opt/rke/etcd-snapshots/from-s3.zip"))
+		r.expect("the newest sound one is offered, which the last fix saved", strings.Contains(r.lastCall, "verifies is /var/lib/wizard/safeguard/3/snapshot.db"))
 		r.check("the ConfigMap still reads back", "has_known first")
 	},
 }
