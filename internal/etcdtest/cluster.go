@@ -119,6 +119,17 @@ func (m *Member) Until(what string, request func(context.Context, node.EtcdClien
 	m.c.t.Fatalf("%s: %s: %v", m.Name, what, err)
 }
 
+// AwaitPort waits until the member listens for clients, which it does before it has quorum.
+func (m *Member) AwaitPort() {
+	m.Until("listen", func(ctx context.Context, _ node.EtcdClient) error {
+		conn, err := m.c.Node.Host.Dial(ctx, strings.TrimPrefix(m.Client.URL, "https://"))
+		if err != nil {
+			return err
+		}
+		return conn.Close()
+	})
+}
+
 // Put writes a key, whose value is its name after "known-".
 func (m *Member) Put(key string) {
 	m.c.t.Helper()

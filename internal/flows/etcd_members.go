@@ -75,7 +75,7 @@ func checkEtcdQuorum(env Env, etcd *facts.Etcd) (Result, error) {
 	var absent []Finding
 	for _, p := range r.peers {
 		switch listed := slices.ContainsFunc(r.members, func(m facts.Member) bool { return m.PeerURL == p.PeerURL && !m.Learner }); {
-		case listed && p.answers() && cmp.Or(p.cluster(), r.cluster) == r.cluster:
+		case listed && p.view.Answers && cmp.Or(p.cluster(), r.cluster) == r.cluster: // votes go through the peer port
 			reachable++
 		case listed && !p.answers():
 			f := found(EtcdStopped, Possible, p.evidence())

@@ -172,6 +172,8 @@ func (p peer) evidence() Evidence {
 	switch {
 	case !p.answers():
 		return Evidence{Text: msg.New("evidence.member-silent", "host", host), Source: p.PeerURL, Quote: p.view.Error}
+	case !p.view.Answers:
+		return Evidence{Text: msg.New("evidence.peer-port-silent", "host", host), Source: p.PeerURL, Quote: p.view.Error}
 	case p.status.Quorum:
 		return Evidence{Text: msg.New("evidence.peer-serves", "host", host, "index", count64(p.status.Index)), Source: p.ClientURL}
 	}

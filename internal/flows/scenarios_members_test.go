@@ -34,6 +34,22 @@ func losePeers(c *etcdtest.Cluster) {
 	c.Own.AwaitStatus("lose its leader", func(s *pb.StatusResponse) bool { return s.Leader == 0 })
 }
 
+// closePeerPorts has every member listen for its peers where none looks for it.
+func closePeerPorts(c *etcdtest.Cluster) {
+	members := append([]*etcdtest.Member{c.Own}, c.Peers...)
+	for _, m := range members {
+		m.Kill()
+		m.Set("ETCD_LISTEN_PEER_URLS", strings.TrimSuffix(m.PeerURL, "0")+"1")
+	}
+	for _, peer := range c.Peers {
+		peer.Start()
+		peer.AwaitPort()
+	}
+	c.Node.Boot(etcdtest.Unit)
+	c.Own.AwaitPort()
+	c.Node.Timeout = 3 * time.Second
+}
+
 const smallQuota = "ETCD_QUOTA_BACKEND_BYTES=2000000"
 
 func fillQuota(c *etcdtest.Cluster) {
@@ -148,6 +164,7 @@ func memberScenarios(all map[flows.CauseID]coverage) {
 	}}
 	all[flows.EtcdQuorumLost] = coverage{fires: []scenario{
 		{"two of three killed", cluster(3, losePeers), "", "fault; confirmed etcd-quorum-lost"},
+		{"only client ports answer", cluster(3, closePeerPorts), "", "fault; confirmed etcd-quorum-lost"},
 	}, nearMisses: []scenario{
 		{"one of three stopped", cluster(3, func(c *etcdtest.Cluster) { c.Peers[0].Stop(); c.Own.Put("second") }), "", "healthy; warning etcd-stopped"},
 	}}
