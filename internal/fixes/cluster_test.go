@@ -40,17 +40,22 @@ func (f fixture) serveAPI() *apiServer {
 	mux.HandleFunc("GET "+path.Dir(scale), api.getScale)
 	mux.HandleFunc("PUT "+scale, api.putScale)
 	mux.HandleFunc("DELETE /api/v1/namespaces/hooks/pods/webhook-0", api.deletePod)
-	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	f.serve(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		api.mu.Lock()
 		defer api.mu.Unlock()
 		mux.ServeHTTP(w, r)
 	}))
+	return api
+}
+
+// serve starts the server that the admin's kubeconfig names.
+func (f fixture) serve(handler http.Handler) {
+	server := httptest.NewTLSServer(handler)
 	f.Cleanup(server.Close)
 	f.write("/etc/ca.crt", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))
 	f.write(admin.Kubeconfig, fmt.Sprintf(`{"apiVersion": "v1", "kind": "Config", "current-context": "c",
 		"contexts": [{"name": "c", "context": {"cluster": "c"}}],
 		"clusters": [{"name": "c", "cluster": {"server": %q, "certificate-authority": "ca.crt"}}]}`, server.URL))
-	return api
 }
 
 func (a *apiServer) getScale(w http.ResponseWriter, _ *http.Request) {

@@ -33,6 +33,8 @@ func dieWhileApplying(f fixture) {
 		p, _ = f.engine().PlanUndo(context.Background(), "")
 	case kind == "":
 		p = f.driverFix()
+	case objectKinds[kind].step.Object() != "":
+		p = planOf(objectKinds[kind].step)
 	case kind == "truncate":
 		p = f.freeSpace()
 	default:
@@ -51,9 +53,15 @@ func dieWhileApplying(f fixture) {
 // killAt runs that wizard. Report 0 comes before any step, and report n as step n is about to act.
 func (f fixture) killAt(report int, undo bool) {
 	f.Helper()
+	f.killBy(f.Context(), report, undo)
+}
+
+// killBy also kills it as soon as ctx ends.
+func (f fixture) killBy(ctx context.Context, report int, undo bool) {
+	f.Helper()
 	self, err := os.Executable()
 	f.must(err)
-	child := exec.CommandContext(f.Context(), self)
+	child := exec.CommandContext(ctx, self)
 	child.Env = append(os.Environ(), rootVariable+"="+f.root, reportVariable+"="+strconv.Itoa(report), undoVariable+"="+strconv.FormatBool(undo))
 	if output, err := child.CombinedOutput(); err == nil || err.Error() != "signal: killed" {
 		f.Fatalf("the wizard was not killed: %v\n%s", err, output)

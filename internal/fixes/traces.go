@@ -80,7 +80,8 @@ func (e *Engine) inEffect(ctx context.Context, step plan.Step, entry Entry) (boo
 		relaxed, err := e.Machine.Relaxed(ctx, *step.Policy)
 		return relaxed == step.Policy.Relax, err
 	case step.Delete != nil:
-		return e.Machine.Deleted(ctx, *step.Delete)
+		saved, _ := e.savedObject(entry.Backup) // an undo that needs it will say that it is damaged
+		return e.Machine.Deleted(ctx, *step.Delete, saved)
 	case step.MoveAside != nil:
 		return e.moved(*step.MoveAside, entry)
 	case step.Gate != nil:

@@ -1,6 +1,7 @@
 package change
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -101,18 +102,32 @@ func (m Machine) Delete(ctx context.Context, d plan.Delete, version string) erro
 	return err
 }
 
-// Deleted reports whether the object is gone. It refuses if another stands there that its program did not make.
-func (m Machine) Deleted(ctx context.Context, d plan.Delete) (bool, error) {
+// Deleted reports whether the object is gone. It refuses if another stands there that
+// neither its program made, nor an undo from the saved one.
+func (m Machine) Deleted(ctx context.Context, d plan.Delete, saved json.RawMessage) (bool, error) {
 	now, err := m.Object(ctx, d.Credentials, d.Object)
 	switch {
 	case node.IsNotFound(err):
 		return true, nil
 	case err != nil || string(MetadataOf(now).UID) == d.UID:
 		return false, err
-	case !d.Regenerated:
-		return false, msg.Fail("refuse.object-replaced", "object", plan.ObjectName(d.Object))
+	case d.Regenerated:
+		return true, nil
+	case sameContent(now, saved):
+		return false, nil
 	}
-	return true, nil
+	return false, msg.Fail("refuse.object-replaced", "object", plan.ObjectName(d.Object))
+}
+
+// sameContent ignores the parts of an object that the server writes.
+func sameContent(a, b json.RawMessage) bool {
+	content := func(object json.RawMessage) []byte {
+		for _, key := range []string{"metadata", "status"} {
+			object, _ = facts.Field{key}.Set(object, facts.Absent, nil) // nil for what is no object
+		}
+		return object
+	}
+	return content(a) != nil && bytes.Equal(content(a), content(b))
 }
 
 // Recreate stores a saved object again, over the one that is there now if there is one.
