@@ -50,10 +50,15 @@ func (d *Dialogue) walk(symptom flows.Symptom) (report flows.Report, finished bo
 		report, err = d.Session.Walk(ctx, symptom, func(p session.Progress) {
 			d.setHeader(func(h *Header) { h.Node = &p.Node })
 			show(Page{Title: title, Body: func(v view.View) []view.Line {
-				if !p.Widened {
-					return v.Checks(p.Checks)
+				// What cannot be redrawn would list the checks as they end, and the result again in tree order.
+				rows := []view.Line{v.Line(view.Muted, msg.New("walk.checking"))}
+				if d.front.Redraws() {
+					rows = v.Checks(p.Checks)
 				}
-				return view.Sections(v.Checks(p.Checks), []view.Line{v.Line(view.Muted, msg.New("walk.widening"))})
+				if !p.Widened {
+					return rows
+				}
+				return view.Sections(rows, []view.Line{v.Line(view.Muted, msg.New("walk.widening"))})
 			}})
 		})
 		finished = err == nil

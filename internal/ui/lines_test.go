@@ -58,3 +58,18 @@ func TestLineMode(t *testing.T) {
 		})
 	}
 }
+
+func TestLineModeListsEachCheckOnce(t *testing.T) {
+	incident, _ := demo.Find("cgroup-driver")
+	d, err := Demo(incident)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var out strings.Builder
+	d.Run(t.Context(), NewLines(nil, &keyboard{"2\n", "q\n"}, &out, view.View{Language: locales.English}))
+	for _, check := range []string{"Cgroup drivers agree", "Disks have room", "Node is registered"} {
+		if count := strings.Count(out.String(), check); count != 1 {
+			t.Errorf("%q is listed %d times:\n%s", check, count, out.String())
+		}
+	}
+}
