@@ -75,13 +75,22 @@ func (l *Look) dryRun(ctx context.Context, query facts.DryRunQuery) (unclear fac
 		} else if !found {
 			continue
 		}
-		admission, err := judge(hook.Name, t, api.DryRun(ctx, t.method, t.path, t.body))
+		admission, err := judge(hook.Name, t, l.try(ctx, api, query.Credentials, t))
 		if err != nil || admission.Answered || admission.CallFailed || admission.Stalled {
 			return admission, err
 		}
 		unclear = cmp.Or(unclear, admission)
 	}
 	return unclear, nil
+}
+
+// try sends each write once. The server calls every webhook that matches it, so a write
+// for each of n such webhooks would cost an ailing cluster n² calls.
+func (l *Look) try(ctx context.Context, api *node.API, credentials facts.Credentials, t trial) error {
+	_, err := l.shared.trials.get(trialKey{objectKey{credentials, t.path}, t.method, string(t.body)}, func() (facts.None, error) {
+		return facts.None{}, api.DryRun(ctx, t.method, t.path, t.body)
+	})
+	return err
 }
 
 // watchedNamespaces lists some that the webhook selects; one page of them is plenty.

@@ -77,3 +77,26 @@ func TestADryRunIsJudgedByThisWebhookAlone(t *testing.T) {
 		}
 	}
 }
+
+func TestWebhooksThatMatchTheSameWriteShareOneDryRun(t *testing.T) {
+	t.Parallel()
+	n := nodetest.KubeadmControlPlane(t)
+	configuration := n.AddWebhook().Configuration()
+	configuration.Webhooks = slices.Repeat(configuration.Webhooks, 2)
+	configuration.Webhooks[1].Name = "second.example"
+	n.API.Put(nodetest.WebhookConfiguration, &configuration)
+	n.API.Handle(http.MethodPost, configMaps, func(w http.ResponseWriter, _ *http.Request) {
+		nodetest.Refuse(w, http.StatusInternalServerError, nodetest.WebhookError("EOF"))
+	})
+	admin, look := facts.Credentials{Kubeconfig: nodetest.AdminConf}, n.Look(t.Context())
+	hooks := ask(t, n, facts.Webhooks, admin)
+	for _, hook := range hooks {
+		got, err := facts.DryRun.Ask(look, facts.DryRunQuery{Credentials: admin, Webhook: hook})
+		if err != nil || got.CallFailed != (hook.Name == nodetest.WebhookName) {
+			t.Errorf("%s: got %+v, %v", hook.Name, got, err)
+		}
+	}
+	if sent := slices.DeleteFunc(n.API.Requests(), func(r string) bool { return strings.HasPrefix(r, "GET ") }); len(hooks) != 2 || len(sent) != 1 {
+		t.Errorf("sent %q for %d webhooks", sent, len(hooks))
+	}
+}

@@ -18,6 +18,7 @@ type shared struct {
 	manifests  memo[string, corev1.Pod]
 	objects    memo[objectKey, json.RawMessage]
 	namespaces memo[objectKey, []string]
+	trials     memo[trialKey, facts.None]
 	route      memo[facts.None, apiRoute]
 	handshakes memo[handshakeKey, caller]
 }
@@ -25,6 +26,11 @@ type shared struct {
 type objectKey struct {
 	credentials facts.Credentials
 	path        string
+}
+
+type trialKey struct {
+	objectKey
+	method, body string
 }
 
 type handshakeKey struct {
