@@ -58,7 +58,10 @@ func TestTheEvidenceGoesOnToWhy(t *testing.T) {
 			}
 		}
 	}
-	said([]string{"OOMKilled", "64Mi", "birch has MemoryPressure", "Unhealthy: ours", "cache too large"}, []string{"unrelated", "goroutine"})
+	said([]string{"OOMKilled", "64Mi", "birch has MemoryPressure", "Unhealthy: ours", "cache too large"}, []string{"unrelated", "goroutine", "liveness"})
+
+	w.Crash("Error", "loading")
+	said([]string{"liveness", "64Mi"}, []string{"OOMKilled"})
 
 	w.Scale(1)
 	w.SetEndpoint("203.0.113.9:9443")

@@ -13,6 +13,9 @@ import (
 // mostPodsTold keeps the evidence of a large Deployment short.
 const mostPodsTold = 2
 
+// killedExitCode is that of SIGKILL.
+const killedExitCode = 137
+
 func (b backend) podQuery(env Env, pod string) facts.PodQuery {
 	return facts.PodQuery{Credentials: env.Node.Layout.Admin, Pod: facts.PodName{Namespace: b.ref.Namespace, Name: pod}}
 }
@@ -37,6 +40,8 @@ func (b backend) podEvidence(env Env, pod facts.Pod) []Evidence {
 		tell(Evidence{Text: msg.New("evidence.pod-exit", "ago", span(exit.Ago), "reason", exit.Reason, "code", itoa(exit.Code))})
 		if outgrew(pod) {
 			tell(Evidence{Text: msg.New("evidence.pod-limit", "container", exit.Container, "limit", exit.MemoryLimit)})
+		} else if exit.Code == killedExitCode && exit.Reason == "Error" && exit.MemoryLimit != "" {
+			tell(Evidence{Text: msg.New("evidence.pod-killed", "container", exit.Container, "limit", exit.MemoryLimit)})
 		}
 	}
 	switch {

@@ -57,6 +57,8 @@ var webhookOutgrown = Scenario{
 		in, broken := webhookIncident("webhook-backend-down"), r.observe("webhook_spec")
 		in.diagnose(r, "webhook-no-endpoints").failsAt(r, "pod")
 		r.expect("the evidence has its previous log", strings.Contains(r.lastCall, "filling a cache of 60 MB"))
+		// containerd reports some of the kills as plain errors, so the fix must fit between two of them.
+		r.check("a long back-off begins, after a kill reported as such", "await 900 webhook_backs_off_long")
 		fixWebhook(r, in)
 		in.undo(r, "the Deployment is as it was", broken)
 	},

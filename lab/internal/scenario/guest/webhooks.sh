@@ -10,6 +10,9 @@ admission_fails() { fails_with "failed calling webhook.*\($1\)" kubectl create n
 
 webhook_pod_gone() { prints '' kubectl -n cattle-system get pods -o name; }
 webhook_pod_shows() { kubectl -n cattle-system get pods -o json | jq -c '.items[].status' | grep -e "$1"; }
+webhook_backs_off_long() {
+	kubectl -n cattle-system get pods -o json | jq -e '.items[0].status.containerStatuses[0] | .restartCount >= 5 and .state.running == null and (.state.terminated // .lastState.terminated).reason == "OOMKilled"'
+}
 webhook_has_endpoint() { kubectl -n cattle-system get endpoints rancher-webhook -o json | jq -e '.subsets[0].addresses[0].ip'; }
 webhook_spec() { kubectl -n cattle-system get deployment rancher-webhook -o json | jq .spec; }
 webhook_configurations() { kubectl get validatingwebhookconfigurations,mutatingwebhookconfigurations -o yaml; }
