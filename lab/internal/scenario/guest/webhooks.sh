@@ -40,11 +40,12 @@ rebuild_webhook() {
 }
 
 # add_service NAME... gives the webhook's pod more Services.
+# Validation would fetch the OpenAPI schema, which an emulated API server can take over 30 s to build.
 add_service() {
 	printf '%s\n' "$@" | jq -Rn '{apiVersion: "v1", kind: "List", items: [inputs | {
 		apiVersion: "v1", kind: "Service", metadata: {name: ., namespace: "cattle-system"},
 		spec: {selector: {app: "rancher-webhook"}, ports: [{name: "https", port: 443, targetPort: 9443}]}
-	}]}' | kubectl create -f -
+	}]}' | kubectl create --validate=false -f -
 }
 
 # add_webhooks CONFIGURATION RESOURCE SERVICE... has each Service check the creation of that resource.
@@ -56,7 +57,7 @@ add_webhooks() {
 			clientConfig: {caBundle: $ca, service: {name: ., namespace: "cattle-system", path: $path}},
 			rules: [{apiGroups: [""], apiVersions: ["v1"], resources: [$resource], operations: ["CREATE"]}]
 		}]
-	}' | kubectl create -f -
+	}' | kubectl create --validate=false -f -
 }
 
 add_extensions() {
