@@ -7,7 +7,6 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
-	"k8s-wizard/internal/demo"
 	"k8s-wizard/internal/flows"
 	"k8s-wizard/internal/view"
 	"k8s-wizard/locales"
@@ -93,11 +92,7 @@ func TestAnExportAskedForDuringWorkOpensAfterIt(t *testing.T) {
 }
 
 func TestThePrintedPostIsNotWrapped(t *testing.T) {
-	incident, _ := demo.Find("cgroup-driver")
-	d, err := Demo(incident)
-	if err != nil {
-		t.Fatal(err)
-	}
+	d := demoDialogue(t, "cgroup-driver")
 	var out strings.Builder
 	lines := NewLines(nil, &keyboard{"e\n", "2\n", "\n"}, &out, view.View{Language: locales.English})
 	lines.Width = 79

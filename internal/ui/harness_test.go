@@ -123,11 +123,7 @@ func start(t *testing.T, d *Dialogue, language locales.Language) *operator {
 
 func startDemo(t *testing.T, name string, language locales.Language) *operator {
 	t.Helper()
-	incident, _ := demo.Find(name)
-	d, err := Demo(incident)
-	if err != nil {
-		t.Fatal(err)
-	}
+	d := demoDialogue(t, name)
 	return start(t, d, language)
 }
 
@@ -240,4 +236,14 @@ func (o *operator) quit() {
 func (o *operator) fixesApplied() int {
 	records, _ := o.dialogue.Session.History()
 	return len(records)
+}
+
+func demoDialogue(t *testing.T, name string) *Dialogue {
+	t.Helper()
+	incident, _ := demo.Find(name)
+	d, err := Demo(incident)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return d
 }

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"k8s-wizard/internal/demo"
 	"k8s-wizard/internal/view"
 	"k8s-wizard/locales"
 )
@@ -38,11 +37,7 @@ func TestLineMode(t *testing.T) {
 		"from a pipe":                 {keyboard{"4\n", "1\n", "yes\n"}, false, 0, "not a terminal"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			incident, _ := demo.Find("data-root")
-			d, err := Demo(incident)
-			if err != nil {
-				t.Fatal(err)
-			}
+			d := demoDialogue(t, "data-root")
 			var out strings.Builder
 			lines := NewLines(nil, &tc.input, &out, view.View{Language: locales.English})
 			if tc.terminal {
@@ -60,11 +55,7 @@ func TestLineMode(t *testing.T) {
 }
 
 func TestLineModeListsEachCheckOnce(t *testing.T) {
-	incident, _ := demo.Find("cgroup-driver")
-	d, err := Demo(incident)
-	if err != nil {
-		t.Fatal(err)
-	}
+	d := demoDialogue(t, "cgroup-driver")
 	var out strings.Builder
 	d.Run(t.Context(), NewLines(nil, &keyboard{"2\n", "q\n"}, &out, view.View{Language: locales.English}))
 	for _, check := range []string{"Cgroup drivers agree", "Disks have room", "Node is registered"} {
