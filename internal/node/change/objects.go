@@ -127,7 +127,8 @@ func sameContent(a, b json.RawMessage) bool {
 		}
 		return object
 	}
-	return content(a) != nil && bytes.Equal(content(a), content(b))
+	first := content(a)
+	return first != nil && bytes.Equal(first, content(b))
 }
 
 // Recreate stores a saved object again, over the one that is there now if there is one.

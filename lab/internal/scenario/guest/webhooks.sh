@@ -40,7 +40,7 @@ rebuild_webhook() {
 }
 
 # add_service NAME... gives the webhook's pod more Services.
-# Validation would fetch the OpenAPI schema, which an emulated API server can take over 30 s to build.
+# It and add_webhooks skip validation: an emulated API server can take over 30 s to build the OpenAPI schema.
 add_service() {
 	printf '%s\n' "$@" | jq -Rn '{apiVersion: "v1", kind: "List", items: [inputs | {
 		apiVersion: "v1", kind: "Service", metadata: {name: ., namespace: "cattle-system"},
