@@ -56,5 +56,5 @@ evidence.version-newer: "{{.program}} {{.version}} 对 API server {{.server}} �
 evidence.version-older: "{{.program}} {{.version}} 对 API server {{.server}} 来说太旧"
 guide.version-packages: "在本节点安装 {{.version}} 版本的 kubelet 和 kubeadm，并锁定版本。"
 guide.version-supervisor: "在本节点安装 {{.program}} {{.version}}。不指定版本时，安装脚本会装最新版。"
-guide.version-rke1: "让 Rancher 或“rke up”完成升级，使本节点运行 {{.version}}。"
+guide.version-rke1: "让 Rancher 或 rke up 完成升级，使本节点运行 {{.version}}。"
 guide.version-upgrade-order: "如果要升级，请先升级控制平面，每次只升一个次版本。"

@@ -1,5 +1,5 @@
 raw: "{{.text}}"
-symptom.join: "Worker 节点无法加入集群"
+symptom.join: "worker 节点无法加入集群"
 symptom.kubelet: "kubelet 不断重启"
 symptom.webhook: "webhook 调用报 503"
 symptom.etcd: "etcd 丢失或无法启动"

@@ -17,7 +17,7 @@ guide.rke1-kubelet-args: "RKE1 的 kubelet 参数只能通过集群配置修改�
 detail.never-joined: "本节点尚未加入集群"
 evidence.kubelet-file-absent: "{{.path}} 不存在"
 evidence.never-joined: "kubelet 没有客户端证书：本节点从未加入集群，或者已被重置"
-guide.get-join-command: "节点加入集群之前，kubelet 反复重启是正常的。请在控制平面节点上获取 join 命令，再到本机执行："
+guide.get-join-command: "节点加入集群之前，kubelet 反复重启是正常的。请在控制平面节点上获取加入命令，再到本机执行："
 guide.test-join: "如果加入失败，再排查加入过程："
 guide.restore-kubelet-files: "请从备份或重新运行安装工具来恢复 {{.names}}，并查清它为什么不见了。"
 guide.rke1-redeploy: "Rancher 下次更新集群或执行 rke up 时，RKE 会重新生成它。"
@@ -43,7 +43,7 @@ guide.time-own-name: "先确认 {{.name}} 能立即解析，否则把它加入 /
 remedy.restore-csimigration: "删除 CSIMigration=false"
 why.restore-csimigration: "名称解析不会拖慢本节点的注册，已不需要这个临时办法；从 1.25 起它还会导致 kubelet 无法启动。"
 refuse.lookup-still-slow: "解析 {{.name}} 仍然很慢，去掉该开关后 kubelet 可能再次反复退出。请先修复 DNS，或把该名称加入 /etc/hosts。"
-refuse.migrated-volumes: "本节点有 Pod 在使用 in-tree 存储卷，去掉该开关后它们会改由 CSI 驱动接管。请先安装相应驱动，并驱逐 {{.name}} 上的 Pod。"
+refuse.migrated-volumes: "本节点有 Pod 在使用 in-tree 存储卷，去掉该开关后它们会改由 CSI 驱动接管。请先安装相应驱动，并排空 {{.name}}。"
 
 guide.provide-resolv-conf: "创建 {{.path}} 并写入真实的 DNS 服务器，或把 kubelet 的 resolv-conf 指向这样的文件。回环地址会让 CoreDNS 陷入循环。"
 guide.start-resolved: "如果本机本应运行 systemd-resolved，启动它就会重新生成该文件："

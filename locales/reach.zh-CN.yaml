@@ -22,7 +22,7 @@ effect.api-restarts: "本节点的 API server 会重启，期间无法提供服�
 lasting.no-proxy: "其他节点的地址也要加上。安装脚本和 kubeadm upgrade 会按当时 shell 里的值重写这些变量，所以那里的 NO_PROXY 也要改。"
 
 check.api-server-runs: "本节点的 API server 在运行"
-evidence.api-manifest-gone: "没有 kube-apiserver 的清单文件"
+evidence.api-manifest-gone: "没有 kube-apiserver 的清单"
 evidence.api-manifest-copy: "有一份副本，但不在 kubelet 读取的目录里"
 evidence.api-container: "kube-apiserver 状态为 {{.state}}（已重启 {{.count}} 次）"
 evidence.api-pod-down: "kube-apiserver 没有运行中的容器"
@@ -33,7 +33,7 @@ guide.api-manifest: "如果不是正在做恢复，请把 kube-apiserver.yaml �
 guide.vip: "{{.address}} 应当出现在某一个控制平面节点上。请在每个控制平面节点上确认 {{.path}} 对应的程序在运行、网卡名正确、健康检查通过："
 guide.api-log: "查看 API server 退出的原因，最近改过参数或挂载的话先改回去："
 guide.api-explain: "也可以让向导根据这份日志判断原因："
-remedy.restore-api-manifest: "放回 API server 的清单文件"
+remedy.restore-api-manifest: "放回 API server 的清单"
 why.restore-api-manifest: "{{.path}} 是唯一一份与其他组件版本一致的副本，原文件会保留。"
 remedy.start-api-server: "启动 kube-apiserver 容器"
 why.start-api-server: "容器是被停止的，Docker 不会自动拉起它。"

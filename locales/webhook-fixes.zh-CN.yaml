@@ -17,14 +17,14 @@ effect.rancher-unguarded: "这些是 Rancher 用来防止用户自行提权的�
 
 remedy.relax-policy: "最后手段：让请求不经检查直接放行"
 why.relax-policy: "这并不能修好 webhook，只是在它故障期间让集群不被卡住；如果调用会挂起，每个请求仍会变慢。"
-effect.relaxed-until-ready: "之后对这个 webhook 的任何修复都会恢复策略。在此之前，本工具每次启动都会提醒。"
+effect.relaxed-until-ready: "之后对这个 webhook 的任何修复都会恢复策略。在此之前，向导每次启动都会提醒。"
 effect.blocks-again: "在 webhook 修好之前，由它检查的请求会再次失败。"
 
 cause.webhook-left-relaxed.title: "有 webhook 仍处于失败即放行状态"
-cause.webhook-left-relaxed.explanation: "本工具曾把它的 failurePolicy 改为 Ignore（作为最后手段，或者修复被中断）。只要 webhook 出故障，请求就会跳过它的检查。"
+cause.webhook-left-relaxed.explanation: "向导曾把它的 failurePolicy 改为 Ignore（作为最后手段，或者修复被中断）。只要 webhook 出故障，请求就会跳过它的检查。"
 cause.webhook-left-relaxed.next: "把配置的 node-wizard/relaxed 注解中列出的 webhook 的 failurePolicy 改回 Fail："
 remedy.restore-policy: "恢复 webhook 的策略"
-why.restore-policy: "在本工具放宽之前，这些 webhook 出故障时会拒绝请求。"
+why.restore-policy: "在向导放宽之前，这些 webhook 出故障时会拒绝请求。"
 
 remedy.remove-entry: "删除已卸载组件残留的配置"
 question.uninstalled: "这个 Service 背后的组件是否已被永久卸载？确认已卸载才选择它；如果它本应在运行，请返回并重新安装。"
@@ -39,10 +39,10 @@ why.renew-webhook-certificate: "Secret 不存在时，新 Pod 会重新签发证
 effect.expired-returns: "过期的证书会被写回，Pod 加载它之后调用将再次失败。"
 remedy.correct-ca-bundle: "用 webhook 自己的 Secret 更正 caBundle"
 why.correct-ca-bundle: "Pod 的证书由 {{.issuer}} 签发，该 CA 的证书就在 Secret {{.name}} 中。"
-effect.trusts-ca: "对于这些 webhook，API server 将改为信任该 CA，不再信任原来的。不会重启任何东西。"
+effect.trusts-ca: "对于这些 webhook，API server 将改为信任该 CA，不再信任原来的。不会重启任何服务。"
 lasting.ca-bundle: "如果旧的 caBundle 是 chart 或 CA 注入组件写入的，它还会改回去：请在那里一并更正。"
 
 remedy.stop-offload: "关闭校验和卸载"
 why.stop-offload: "关闭卸载后，{{.device}} 的校验和改由内核自己计算。"
-effect.offload-off: "不会重启任何东西。overlay 流量会多占用一点 CPU。"
+effect.offload-off: "不会重启任何服务。overlay 流量会多占用一点 CPU。"
 lasting.offload: "udev 规则会在设备每次创建时重复这一设置。其他每个节点也需要同样处理。"
