@@ -1,6 +1,6 @@
 check.join-command: "加入命令中的服务端"
 check.join-accepted: "集群是否接受本节点"
-check.node-name: "节点名称"
+check.node-name: "节点名"
 check.versions-fit: "版本兼容性"
 choice.join-command: "检查我执行的加入命令"
 join-command.about: "粘贴 kubeadm join、Rancher 注册命令或 k3s、RKE2 的安装命令。向导不会执行它，只依次检查服务端的域名、路由、端口、TLS、CA 哈希、时间和 token。token 不会被保存，且只会发给身份已验证的服务端。"

@@ -1,4 +1,4 @@
-check.checkpoints-load: "kubelet 检查点可读取"
+check.checkpoints-load: "kubelet 检查点"
 detail.checkpoints: "共 {{.count}} 个文件"
 evidence.checkpoint-refused: "kubelet 拒绝使用这个检查点文件"
 evidence.checkpoint-damaged: "这个检查点文件无法解析"
@@ -9,7 +9,7 @@ why.move-checkpoint: "kubelet 无法使用这份资源分配记录。移走之�
 effect.pins-lost: "该文件记录了 Pod 独占的资源。这些 Pod 在重建之前将不再独占资源，如有影响请先排空节点。"
 effect.pins-unknown: "独占 CPU、内存或设备的 Pod 在重建之前将不再独占这些资源。如果有这类 Pod，请先排空节点。"
 
-check.node-clean: "没有旧集群的残留"
+check.node-clean: "旧集群残留"
 detail.clean: "in-tree 存储卷：{{.count}} 个"
 detail.leftovers: "节点上有残留"
 detail.stale-state: "日志显示旧的状态造成了冲突"

@@ -1,4 +1,4 @@
-check.ports-free: "所需端口未被其他进程占用"
+check.ports-free: "端口占用情况"
 detail.port-held: "{{.port}} 被 {{.name}} 占用"
 evidence.port-held: "{{.owner}} 需要 {{.address}}，但它被 {{.name}}（PID {{.pid}}）占用"
 evidence.port-held-by-unit: "{{.owner}} 需要 {{.address}}，但它被 {{.name}}（PID {{.pid}}，{{.unit}}）占用"
@@ -8,7 +8,7 @@ why.stop-leftover-unit: "{{.units}} 属于另一套 Kubernetes，占用了本节
 effect.leftover-stops: "{{.units}} 会停止，如果还有集群在用它，该集群将失去这个节点；它的文件会保留。需要该端口的组件会重启。"
 effect.ports-contested: "{{.units}} 会重新启动，再次争用这些端口。"
 
-check.proxy-bypassed: "集群流量不经过 HTTP 代理"
+check.proxy-bypassed: "HTTP 代理设置"
 detail.proxy-captures: "{{.name}}：NO_PROXY 缺少 {{.entry}}"
 evidence.proxy-captures: "{{.name}} 使用代理 {{.proxy}}，而它的 NO_PROXY 没有包含 {{.entries}}"
 detail.behind-proxy: "kubelet 通过 HTTP 代理访问 {{.address}}，而不走代理连不上它"
@@ -21,7 +21,7 @@ effect.service-restarts: "{{.name}} 会重启，正在运行的 Pod 不受影响
 effect.api-restarts: "本节点的 API server 会重启，期间无法提供服务。"
 lasting.no-proxy: "其他节点的地址也要加上。安装脚本和 kubeadm upgrade 会按当时 shell 里的值重写这些变量，所以那里的 NO_PROXY 也要改。"
 
-check.api-server-runs: "本节点的 API server 在运行"
+check.api-server-runs: "本节点的 API server"
 evidence.api-manifest-gone: "没有 kube-apiserver 的清单"
 evidence.api-manifest-copy: "有一份副本，但不在 kubelet 读取的目录里"
 evidence.api-container: "kube-apiserver 状态为 {{.state}}（已重启 {{.count}} 次）"
@@ -40,7 +40,7 @@ why.start-api-server: "容器是被停止的，Docker 不会自动拉起它。"
 effect.api-starts: "API server 会启动。如果它是为恢复 etcd 而停的，且恢复还没结束，请不要继续。"
 effect.api-stops: "本节点的 API server 会停止。"
 
-check.proxy-upstreams: "本地代理后面有可用的 server"
+check.proxy-upstreams: "本地代理的上游"
 evidence.upstream-dead: "上游 {{.address}} 没有响应"
 evidence.upstream-none: "nginx-proxy 没有配置任何上游"
 evidence.upstream-overlooked: "配置中的 {{.addresses}} 有响应，却不在上游列表里"
