@@ -64,7 +64,7 @@ error.no-such-session: "没有名为“{{.id}}”的会话。运行 wizard histo
 error.no-sessions: "还没有可导出的会话。请先运行 wizard 或 wizard diagnose。"
 error.unreadable: "无法读取 {{.path}}。"
 error.not-a-bundle: "{{.path}} 不是 wizard collect 生成的信息包，或者已损坏。"
-error.newer-format: "{{.path}} 是更新版本的向导写入的，请用那个版本打开。"
+error.newer-format: "{{.path}} 是由更高版本的向导写入的，请用那个版本打开。"
 error.collect-from: "collect 读取的是当前节点，不能与 --from 同时使用。"
 error.exists: "{{.path}} 已存在，未被覆盖。请换一个文件名。"
 error.cannot-write: "无法写入 {{.path}}。"

@@ -30,7 +30,7 @@ evidence.kubelet-file-kind: "该文件缺少 apiVersion 或 kind: KubeletConfigu
 evidence.flag-refused: "kubelet {{.version}} 没有 {{.name}} 这个参数"
 evidence.gate-refused: "kubelet {{.version}} 不接受特性开关 {{.name}}={{.value}}"
 remedy.remove-refused-settings: "删除 kubelet 不接受的配置项"
-why.remove-refused: "kubelet {{.version}} 因 {{.names}} 而无法启动，将从各自所在的配置中删除。如果只是拼写错误，请手动更正。"
+why.remove-refused: "{{.names}} 导致 kubelet {{.version}} 无法启动，向导会从各自所在的配置中删除这些项。如果只是拼写错误，请改为手动更正。"
 refuse.kubelet-file-broken: "{{.path}} 无法加载，kubelet 仍然无法启动。请先改正它。"
 refuse.dockershim-gone: "该 kubelet 仍按 dockershim 配置，而 {{.version}} 已经移除了它。请先把节点迁移到 containerd 或 cri-dockerd，并设置 --container-runtime-endpoint。"
 guide.correct-file: "改正 {{.place}}，然后重启 kubelet。"
@@ -73,7 +73,7 @@ effect.runtime-restarts: "{{.name}} 会重启，在它恢复之前 Pod 无法启
 effect.docker-stops-containers: "Docker 会重启；除非开启了 live-restore，本机所有容器都会随之重启。"
 refuse.docker-edited: "{{.path}} 在 Docker 启动后被改过，重启可能会切换数据目录。请检查该文件后手动重启 Docker。"
 guide.pleg-load: "检查负载和磁盘。处于 D 状态的进程在等待磁盘或失效的挂载，重启运行时也无法释放："
-guide.pleg-log: "查看运行时当时在做什么："
+guide.pleg-log: "查看容器运行时当时在做什么："
 
 detail.cni-not-ready: "CNI 未就绪"
 evidence.no-cni-config: "没有 CNI 配置文件"

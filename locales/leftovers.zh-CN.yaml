@@ -33,7 +33,7 @@ effect.stays-stopped: "{{.name}} 会停止，接下来请执行新集群的加�
 effect.precious-stays: "以下内容保持原位：{{.list}}"
 guide.clean-first: "先确认旧集群已经废弃：出了故障的现役节点看起来与此一样。"
 guide.clean-named: "然后把报错中提到的文件移走，不要删除。"
-guide.clean-containers: "删除它的容器。数据在宿主机上，不会丢失："
+guide.clean-containers: "删除旧集群的容器。数据在宿主机上，不会丢失："
 guide.clean-reboot: "重启主机，清除它留下的网卡、转发规则和挂载点。"
 guide.clean-precious: "把它的数据、快照和密钥复制到其他机器。如果它们妨碍了新的安装，请手动改名。"
 guide.clean-volumes: "kubelet 目录下仍有存储卷挂载时，切勿删除该目录，否则卷中的数据会一并被删。"

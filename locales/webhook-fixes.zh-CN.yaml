@@ -43,6 +43,6 @@ effect.trusts-ca: "对于这些 webhook，API server 将改为信任该 CA，不
 lasting.ca-bundle: "如果旧的 caBundle 是 chart 或 CA 注入组件写入的，它还会改回去：请在那里一并更正。"
 
 remedy.stop-offload: "关闭校验和卸载"
-why.stop-offload: "关闭卸载后，{{.device}} 的校验和改由内核自己计算。"
+why.stop-offload: "关闭校验和卸载（checksum offload）后，{{.device}} 的校验和改由内核自己计算。"
 effect.offload-off: "不会重启任何服务。overlay 流量会多占用一点 CPU。"
 lasting.offload: "udev 规则会在设备每次创建时重复这一设置。其他每个节点也需要同样处理。"

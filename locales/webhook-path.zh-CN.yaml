@@ -65,7 +65,7 @@ evidence.serves-out-of-date: "{{.address}} 的证书有效期为 {{.from}} 至 {
 evidence.serves-other-names: "{{.address}} 的证书是签给其他名称的：{{.names}}"
 evidence.serves-other-ca: "{{.address}} 的证书由 {{.issuer}} 签发，{{.name}} 的 caBundle 无法验证它"
 evidence.no-bundle: "{{.name}} 没有 caBundle，而它的证书由 {{.issuer}} 签发"
-evidence.not-loaded: "Secret {{.name}} 中已有更新的证书，但 Pod 还没有加载"
+evidence.not-loaded: "Secret {{.name}} 中已有较新的证书，但 Pod 还没有加载"
 evidence.own-authority: "Secret {{.name}} 中的 {{.entry}} 可以验证它"
 
 guide.keep-crd: "千万不要靠删除 CRD 来绕过问题：它的所有对象都会被一并删除。"
