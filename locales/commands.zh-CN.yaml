@@ -2,7 +2,7 @@ command.root.long: "Node Wizard 帮你查明 Kubernetes 节点的故障原因，
 command.demo: "回放录制的故障案例，不改动本机"
 command.diagnose: "检查本节点并输出报告，不做任何改动"
 command.causes: "列出能识别的故障原因，或解释其中一个"
-command.fix: "预览、确认、执行并验证某个原因的修复"
+command.fix: "修复指定的故障：预览、确认、执行、验证"
 command.history: "列出历史会话和执行过的修复"
 command.undo: "撤销修复，默认撤销最新的一个"
 command.export: "把会话导出为论坛帖子，默认导出最近一次"

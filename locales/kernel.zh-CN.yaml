@@ -12,7 +12,7 @@ refuse.swap-needed: "swap 已用 {{.used}}，而可用内存只有 {{.available}
 evidence.sysctl: "{{.key}} 为 {{.value}}，应为 {{.wanted}}"
 guide.set-sysctls: "立即设置，并写入 /etc/sysctl.d 下的文件使其长期生效："
 remedy.set-kernel-defaults: "设置 kubelet 要求的内核参数"
-why.set-kernel-defaults: "未开启保护时，kubelet 自己也会设置这些值。现在设置并在每次开机时生效，保护仍保持开启。"
+why.set-kernel-defaults: "未开启 protect-kernel-defaults 时，kubelet 自己也会设置这些值。设置后立即生效，重启主机后依然有效，该保护保持开启。"
 effect.panic-reboots: "此后内核发生 oops 或 panic 时，主机会在 10 秒后自动重启。"
 
 guide.pass-kmsg: "在容器的宿主机上把 /dev/kmsg 传入容器，并允许读取字符设备 1:11。"
@@ -22,7 +22,7 @@ guide.kmsg-user-namespace: "如果运行在 user namespace 中，请改为开启
 evidence.inotify-used: "{{.key}} 为 {{.limit}}，root 已占用 {{.used}}"
 evidence.inotify-holder: "占用最多的是 {{.program}}：{{.count}}"
 remedy.raise-inotify-limits: "调高 inotify 上限"
-why.raise-inotify-limits: "kubelet 与 root 的所有进程共用这个上限。现在调高并在每次开机时生效。如果有程序在泄漏，新的上限也会被耗尽。"
+why.raise-inotify-limits: "kubelet 与 root 的所有进程共用这个上限。调高后立即生效，重启主机后依然有效。如果有程序泄漏 inotify 资源，新的上限也会被耗尽。"
 
 evidence.pods-cut-off: "因此有 {{.count}} 个 Pod 的数据包被主机丢弃"
 evidence.module-not-loaded: "{{.name}} 模块没有加载"
@@ -32,7 +32,7 @@ guide.load-module: "加载该模块，并写入 /etc/modules-load.d 下的文件
 guide.install-modules: "为内核 {{.kernel}} 安装包含 {{.name}} 的软件包（例如 linux-modules-extra 或 kernel-modules-extra），然后加载它："
 guide.install-iptables: "请安装 iptables 软件包。"
 remedy.prepare-kernel-network: "让内核能够转发 Pod 流量"
-why.prepare-kernel-network: "Pod 之间以及 Pod 到 Service 的通信依赖主机的转发和 iptables。缺少的项现在开启，并在每次开机时生效。"
+why.prepare-kernel-network: "Pod 之间以及 Pod 到 Service 的通信依赖主机的转发和 iptables。缺少的功能会立即开启，重启主机后依然有效。"
 effect.host-routes: "主机会在各网卡之间转发数据包，防火墙规则也会作用于网桥流量（包括虚拟机的）。不会重启任何服务。"
 
 evidence.cgroup-version: "本机使用 cgroup {{.version}}"

@@ -14,7 +14,7 @@ home.interrupted: "修复 {{.id}}（{{.title}}）中途停止了。"
 home.no-kubernetes: "没有找到 RKE1、RKE2、k3s 或 kubeadm。要修复节点，请把本程序复制到该节点并以 root 运行。在这台机器上你可以："
 
 node.not-root: "当前不是 root，很多项目无法检查，也无法修复。请运行："
-node.not-root-no-kubernetes: "如果这其实是一个节点，需要以 root 运行才能看到："
+node.not-root-no-kubernetes: "如果这其实是一个节点，需要以 root 运行才能识别："
 node.gap: "本节点有一部分无法查看：{{.reason}}"
 node.rancher-server: "本机运行着 Rancher server（{{.name}}，{{.image}}）。向导只读取它的日志，绝不会重建它。"
 node.can-still: "在这台机器上，向导仍然可以："

@@ -8,10 +8,10 @@ effect.more-memory: "Pod 会被重建，新 Pod 最多可占用节点 {{.limit}}
 lasting.limit: "Helm 或 GitOps 工具会把上限改回去：请在那里一并调高。"
 
 remedy.break-deadlock: "暂时放宽 webhook，直到它的 Pod 就绪"
-why.break-deadlock: "只要 API server 坚持先询问这个 webhook，它的 Pod 就无法启动。"
+why.break-deadlock: "API server 必须先调用这个 webhook 才会放行，所以它自己的 Pod 无法启动。"
 lasting.exempt-namespace: "在 chart 或清单中让 webhook 的 namespaceSelector 排除 {{.namespace}}。否则每当它的最后一个 Pod 消失，问题都会重现。"
 effect.relaxed-meanwhile: "这个 webhook 会挡住自己的新 Pod，所以在新 Pod 就绪前改为失败即放行。即使中途失败，策略也会恢复。"
-effect.unchecked: "失去的保护：以下请求会不经检查直接放行，事后也不会补查：{{.requests}}"
+effect.unchecked: "防护将失效：以下请求会不经检查直接放行，事后也不会补查：{{.requests}}"
 effect.unmutated: "期间创建的对象会缺少 webhook 本应添加的内容，例如 sidecar 或默认值。"
 effect.rancher-unguarded: "这些是 Rancher 用来防止用户自行提权的检查。"
 

@@ -42,7 +42,7 @@ evidence.left-relaxed: "{{.name}} 被向导改成了 Ignore。它出故障时，
 evidence.no-replicas: "{{.name}} 的副本数为 0"
 evidence.other-labels: "{{.name}} 的 Pod 标签是 {{.labels}}"
 evidence.cannot-create: "{{.name}} 无法创建 Pod"
-evidence.gates-itself: "{{.name}} 自己的 Pod 在 {{.namespace}} 中所需的请求也要经它批准"
+evidence.gates-itself: "{{.name}} 自己的 Pod 要在 {{.namespace}} 中启动，也得先经它放行"
 evidence.pod-killed: "容器 {{.container}} 是被强制杀掉的：可能是存活探针失败，也可能是用满了 {{.limit}} 的内存上限，而运行时有时不会如实报告后者。请在它下次重启后再检查一次"
 evidence.pod-limit: "容器 {{.container}} 的内存上限是 {{.limit}}"
 evidence.pod-node-down: "所在节点 {{.node}} 未就绪"

@@ -37,7 +37,7 @@ why.replace-pod: "该 Pod 已不再提供服务。删除后，它的控制器会
 effect.pod-replaced: "旧 Pod 的日志会随之消失，如有需要请先保存。"
 
 cause.webhook-no-endpoints.title: "webhook 没有就绪的 Pod"
-cause.webhook-no-endpoints.explanation: "webhook 的 Service 没有就绪的端点，API server 无处可调，只能拒绝请求。"
+cause.webhook-no-endpoints.explanation: "webhook 的 Service 没有就绪的端点，API server 找不到可调用的 Pod，只能拒绝请求。"
 cause.webhook-no-endpoints.next: "查看为什么没有就绪的 Pod：副本数为 0、Pending、镜像拉取失败还是反复崩溃。不要删除 webhook 配置：那会去掉它的安全检查，而且有些版本的 rancher-webhook 无法重建配置："
 evidence.no-endpoints: "Service {{.service}} 没有就绪的端点"
 evidence.no-pods: "没有 Pod 带有标签 {{.selector}}"
