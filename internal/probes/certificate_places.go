@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io/fs"
 	"path"
-	"slices"
 	"strings"
 	"time"
 
@@ -67,30 +66,14 @@ func (r *certificateReader) ofStaticPods(dir string) {
 			r.unread(manifest, err)
 			continue
 		}
-		container, mounts := pod.Spec.Containers[0], make(map[string]string)
-		for _, mount := range container.VolumeMounts {
-			for _, volume := range pod.Spec.Volumes {
-				if volume.Name == mount.Name && volume.HostPath != nil {
-					mounts[mount.MountPath] = path.Join(volume.HostPath.Path, mount.SubPath)
-				}
-			}
-		}
-		r.ofComponent(name, manifest, slices.Concat(container.Command, container.Args), mounts)
+		r.ofComponent(name, manifest, podArgs(pod), podMounts(pod))
 	}
 }
 
 func (r *certificateReader) ofComponent(name, namedIn string, args []string, mounts map[string]string) {
 	// A file under no mount is part of the image, or of a volume that is not the host's.
 	onHost := func(flag string) node.PEM {
-		var best, found string
-		file := flagValue(args, flag)
-		for inside, outside := range mounts {
-			inside = path.Clean(inside)
-			if rest, under := strings.CutPrefix(file+"/", inside+"/"); under && len(inside) > len(best) {
-				best, found = inside, path.Join(outside, rest)
-			}
-		}
-		return node.PEM{Path: found}
+		return node.PEM{Path: hostPath(flagValue(args, flag), mounts)}
 	}
 	file := facts.CertificateFile{Use: facts.ByComponent, Owner: name, NamedIn: namedIn}
 	for _, pair := range certificateFlags {

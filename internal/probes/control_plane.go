@@ -27,6 +27,19 @@ func podArgs(pod corev1.Pod) []string {
 	return slices.Concat(pod.Spec.Containers[0].Command, pod.Spec.Containers[0].Args)
 }
 
+// podMounts maps the paths of a static pod's container to the host's.
+func podMounts(pod corev1.Pod) map[string]string {
+	mounts := make(map[string]string)
+	for _, mount := range pod.Spec.Containers[0].VolumeMounts {
+		for _, volume := range pod.Spec.Volumes {
+			if volume.Name == mount.Name && volume.HostPath != nil {
+				mounts[mount.MountPath] = path.Join(volume.HostPath.Path, mount.SubPath)
+			}
+		}
+	}
+	return mounts
+}
+
 func (l *Look) apiServerFiles(_ context.Context, dir string) (facts.APIServerManifest, error) {
 	var found facts.APIServerManifest
 	entries, err := l.Host.ReadDir(dir)

@@ -69,7 +69,14 @@ func (o etcdOptions) setting(option string) facts.Setting {
 
 func (o etcdOptions) value(option string) string { return o.setting(option).Value }
 
-func (o etcdOptions) onHost(option string) string { return hostPath(o.value(option), o.mounts) }
+// onHost takes a path under no mount for the host's own, as it is for an etcd outside a container.
+func (o etcdOptions) onHost(option string) string {
+	file := o.value(option)
+	if file == "" {
+		return ""
+	}
+	return cmp.Or(hostPath(file, o.mounts), path.Clean(file))
+}
 
 // endpoint takes the first of those URLs, with the files whose options begin with prefix.
 func (o etcdOptions) endpoint(urls, prefix string) facts.EtcdEndpoint {
@@ -124,21 +131,6 @@ func (l *Look) etcdLayout(o etcdOptions) *facts.Etcd {
 		etcd.Problem = facts.ProblemOf(o.file.Path, err)
 	}
 	return etcd
-}
-
-// hostPath follows the deepest mount that holds a container's path.
-func hostPath(inside string, mounts map[string]string) string {
-	if inside == "" {
-		return ""
-	}
-	inside = path.Clean(inside)
-	deepest, result := -1, inside
-	for point, source := range mounts {
-		if point = path.Clean(point); isUnder(inside, point) && len(point) > deepest {
-			deepest, result = len(point), path.Join(source, inside[len(point):])
-		}
-	}
-	return result
 }
 
 // ownerNamed reads a user, or a user and group, by name or number.

@@ -71,16 +71,9 @@ func (l *Look) podEtcd(pod corev1.Pod) *facts.Etcd {
 		return l.etcdLayout(etcdOptions{})
 	}
 	container := pod.Spec.Containers[0]
-	options := etcdOptions{flags: words(podArgs(pod)), variables: make(map[string]conf.Word), mounts: make(map[string]string)}
+	options := etcdOptions{flags: words(podArgs(pod)), variables: make(map[string]conf.Word), mounts: podMounts(pod)}
 	for _, variable := range container.Env {
 		options.variables[variable.Name] = conf.Word{Text: variable.Value}
-	}
-	for _, mount := range container.VolumeMounts {
-		for _, volume := range pod.Spec.Volumes {
-			if volume.Name == mount.Name && volume.HostPath != nil {
-				options.mounts[mount.MountPath] = volume.HostPath.Path
-			}
-		}
 	}
 	etcd := l.etcdLayout(options)
 	etcd.Image = container.Image

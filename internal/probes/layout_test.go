@@ -23,6 +23,9 @@ func TestEtcdIsFoundWhereItsConfigurationPutsIt(t *testing.T) {
 		"kubeadm's hostPath": {with(nodetest.KubeadmControlPlane, func(n *nodetest.Node) {
 			n.Replace(nodetest.EtcdManifest, "{path: /var/lib/etcd}", "{path: /srv/restored}")
 		}), "/srv/restored", ""},
+		"a subPath of it": {with(nodetest.KubeadmControlPlane, func(n *nodetest.Node) {
+			n.Replace(nodetest.EtcdManifest, "mountPath: /var/lib/etcd}", "mountPath: /var/lib/etcd, subPath: main}")
+		}), "/var/lib/etcd/main", ""},
 		"RKE2's data-dir": {func(t testing.TB) *nodetest.Node { return nodetest.RKE2ServerIn(t, "/srv/rke2") }, "/srv/rke2/server/db/etcd", "/srv/rke2/server/db/snapshots"},
 		"the last drop-in wins": {with(nodetest.K3sEtcdServer, func(n *nodetest.Node) {
 			n.Write("/etc/rancher/k3s/config.yaml.d/10-a.yml", "etcd-snapshot-dir: /first\ndata-dir: /srv/k3s\n")

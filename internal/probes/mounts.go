@@ -115,3 +115,15 @@ func (l *Look) globMounted(mounts []conf.Mount, pattern string) (matches []strin
 	}
 	return matches
 }
+
+// hostPath follows the deepest mount that holds a container's path. It is empty if none does.
+func hostPath(inside string, mounts map[string]string) (outside string) {
+	inside = path.Clean(inside)
+	deepest := 0
+	for point, source := range mounts {
+		if point = path.Clean(point); isUnder(inside, point) && len(point) > deepest {
+			deepest, outside = len(point), path.Join(source, inside[len(point):])
+		}
+	}
+	return outside
+}
