@@ -63,8 +63,8 @@ func (c joinConfig) dataDir() string { return path.Dir(path.Dir(c.node.Layout.Ku
 // joinSetting is an option's value and the place that decides it. Path is empty if there is none.
 func (l *Look) joinSetting(c joinConfig, key, short, variable string) facts.Setting {
 	for _, flag := range []string{"--" + key, short} {
-		if value, i, found := conf.Flag(texts(c.words), flag); found {
-			return facts.Setting{Value: value, Path: c.words[i].Path, Line: c.words[i].Line, Format: conf.Flags, Key: []string{flag}}
+		if setting, given := flagSetting(c.words, flag); given {
+			return setting
 		}
 	}
 	for _, file := range slices.Backward(c.files) {

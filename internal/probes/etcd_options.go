@@ -57,8 +57,14 @@ func (o etcdOptions) setting(option string) facts.Setting {
 		value, _, _ := conf.Lookup(conf.YAML, o.file.Content, key...)
 		return facts.Setting{Value: value.Text, Path: o.file.Path, Line: value.Line, Format: conf.YAML, Key: key}
 	}
-	if value, i, found := conf.Flag(texts(o.flags), "--"+option); found {
-		return facts.Setting{Value: value, Path: o.flags[i].Path, Line: o.flags[i].Line, Format: conf.Flags, Key: []string{"--" + option}}
+	// etcd takes a flag with one dash or two, and the last one counts.
+	flag, args := "--"+option, texts(o.flags)
+	_, long, _ := conf.Flag(args, flag)
+	if _, short, _ := conf.Flag(args, flag[1:]); short > long {
+		flag = flag[1:]
+	}
+	if setting, given := flagSetting(o.flags, flag); given {
+		return setting
 	}
 	variable, format := o.variables[etcdVariable(option)], conf.Env
 	if strings.Contains(variable.Path, ".service") {

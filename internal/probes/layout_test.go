@@ -140,3 +140,23 @@ func TestTheNodesName(t *testing.T) {
 		}
 	}
 }
+
+// etcdUnit is a host that has only etcd, with that [Service] section.
+func etcdUnit(t testing.TB, service string) *nodetest.Node {
+	n := nodetest.New(t)
+	n.Install("etcd.service", service)
+	n.SetUnit("etcd.service", func(u *nodetest.Unit) { u.Enabled = true })
+	return n
+}
+
+func TestEtcdsFlagsCountWithOneDashToo(t *testing.T) {
+	t.Parallel()
+	etcd := etcdUnit(t, "ExecStart=/usr/bin/etcd --data-dir=/first -data-dir /last -force-new-cluster").Env().Node.Layout.Etcd
+	if etcd.DataDir != "/last" || etcd.ResetSetting == "" {
+		t.Errorf("in a unit: data in %s, reset setting %q", etcd.DataDir, etcd.ResetSetting)
+	}
+	etcd = configured(nodetest.K3sEtcdServer, "k3s/config.yaml", "etcd-arg: [-force-new-cluster=true]")(t).Env().Node.Layout.Etcd
+	if etcd.ResetSetting == "" {
+		t.Error("k3s's etcd-arg was not seen")
+	}
+}

@@ -94,15 +94,13 @@ func (l *Look) setting(c command, o option) facts.Setting {
 }
 
 func (l *Look) resolve(arguments []conf.Word, o option) facts.Setting {
-	args := texts(arguments)
-	fromFiles := l.fromFiles(o.files(args), o)
+	fromFiles := l.fromFiles(o.files(texts(arguments)), o)
 	for _, flag := range o.flags {
-		value, i, found := conf.Flag(args, flag)
-		if !found {
+		s, given := flagSetting(arguments, flag)
+		if !given {
 			continue
 		}
-		s := facts.Setting{Value: value, Path: arguments[i].Path, Line: arguments[i].Line, Format: conf.Flags, Key: []string{flag}}
-		if fromFiles.Line > 0 && fromFiles.Value != value {
+		if fromFiles.Line > 0 && fromFiles.Value != s.Value {
 			s.Overrides = &fromFiles
 		}
 		return s
@@ -130,6 +128,15 @@ func (l *Look) fromFiles(paths []string, o option) facts.Setting {
 		}
 	}
 	return s
+}
+
+// flagSetting is the last use of a flag, and where that is written.
+func flagSetting(arguments []conf.Word, flag string) (facts.Setting, bool) {
+	value, i, given := conf.Flag(texts(arguments), flag)
+	if !given {
+		return facts.Setting{}, false
+	}
+	return facts.Setting{Value: value, Path: arguments[i].Path, Line: arguments[i].Line, Format: conf.Flags, Key: []string{flag}}, true
 }
 
 func flagValue(args []string, name string) string {

@@ -108,7 +108,7 @@ func (c *supervisorConfig) value(key string) string {
 func (c *supervisorConfig) flagsFor(component string) []string {
 	flags := c.list(component + "-arg")
 	for i, flag := range flags {
-		flags[i] = "--" + strings.TrimPrefix(flag, "--")
+		flags[i] = "--" + strings.TrimLeft(flag, "-")
 	}
 	return flags
 }
