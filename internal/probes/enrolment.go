@@ -1,8 +1,6 @@
 package probes
 
 import (
-	"bytes"
-	"cmp"
 	"context"
 	"net/url"
 	"path"
@@ -20,8 +18,6 @@ type joinConfig struct {
 	*supervisorConfig
 	node  facts.Node
 	words []conf.Word
-	// variableFiles may set its variables, highest precedence first.
-	variableFiles []facts.ConfigFile
 }
 
 func (l *Look) joinConfig(ctx context.Context) (joinConfig, error) {
@@ -43,18 +39,6 @@ func (l *Look) joinConfig(ctx context.Context) (joinConfig, error) {
 	if config.problem != nil {
 		return config, config.problem
 	}
-	for _, file := range unit.Files {
-		config.variableFiles = slices.Insert(config.variableFiles, 0, facts.ConfigFile{Path: file, Format: conf.UnitEnv})
-	}
-	for _, file := range unit.Files {
-		content, _ := l.Host.ReadFile(file) // unitCommand has read it
-		for line := range strings.Lines(string(content)) {
-			if named, is := strings.CutPrefix(strings.TrimSpace(line), "EnvironmentFile="); is {
-				named = strings.NewReplacer("%N", strings.TrimSuffix(name, ".service"), "%n", name).Replace(strings.TrimPrefix(named, "-"))
-				config.variableFiles = slices.Insert(config.variableFiles, 0, facts.ConfigFile{Path: named, Format: conf.Env})
-			}
-		}
-	}
 	return config, nil
 }
 
@@ -68,24 +52,12 @@ func (l *Look) joinSetting(c joinConfig, key, short, variable string) facts.Sett
 		}
 	}
 	for _, file := range slices.Backward(c.files) {
-		format := conf.YAML
-		if bytes.HasPrefix(bytes.TrimSpace(file.Content), []byte("{")) {
-			format = conf.JSON // as Rancher writes it
-		}
+		format := structure(file.Content)
 		if value, found, _ := conf.Lookup(format, file.Content, key); found && value.Text != "" {
 			return facts.Setting{Value: value.Text, Path: file.Path, Line: value.Line, Format: format, Key: []string{key}}
 		}
 	}
-	name := c.prefix + variable
-	setting := facts.Setting{Value: c.environment[name]}
-	for _, file := range c.variableFiles {
-		content, _ := l.Host.ReadFile(file.Path) // most are optional
-		if value, found, _ := conf.Lookup(file.Format, content, name); found {
-			setting.Path, setting.Line, setting.Format, setting.Key = file.Path, value.Line, file.Format, []string{name}
-			break
-		}
-	}
-	return setting
+	return c.environment[c.prefix+variable]
 }
 
 // configuredToken has no Format when it is the whole of a file.
@@ -114,8 +86,8 @@ func (l *Look) enrolment(ctx context.Context, _ facts.None) (facts.JoinSettings,
 		AsServer: c.node.Has(facts.ControlPlaneRole) || c.node.Has(facts.EtcdRole), Joined: l.Host.Exists(c.node.Layout.Kubeconfig),
 	}
 	if server, err := url.Parse(settings.Server.Value); err == nil {
-		variable := func(name string) string { return cmp.Or(c.environment[name], c.environment[strings.ToLower(name)]) }
-		proxy, _ := (&httpproxy.Config{HTTPSProxy: variable("HTTPS_PROXY"), NoProxy: variable("NO_PROXY")}).ProxyFunc()(server)
+		config := httpproxy.Config{HTTPSProxy: c.environment.either("HTTPS_PROXY").Value, NoProxy: c.environment.either("NO_PROXY").Value}
+		proxy, _ := config.ProxyFunc()(server)
 		settings.Proxied = proxy != nil
 	}
 	return settings, nil

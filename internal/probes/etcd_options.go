@@ -35,14 +35,10 @@ func withEtcdVariable(args []string, name, value string) []string {
 // etcdOptions are what etcd is started with. It reads a file instead of the rest, if it is given one.
 type etcdOptions struct {
 	flags     []conf.Word
-	variables map[string]conf.Word
+	variables variables
 	file      conf.File
 	// mounts maps a container's paths to the host's.
 	mounts map[string]string
-}
-
-func etcdVariable(option string) string {
-	return "ETCD_" + strings.ToUpper(strings.ReplaceAll(option, "-", "_"))
 }
 
 // setting has no Path where no file sets the option.
@@ -66,11 +62,9 @@ func (o etcdOptions) setting(option string) facts.Setting {
 	if setting, given := flagSetting(o.flags, flag); given {
 		return setting
 	}
-	variable, format := o.variables[etcdVariable(option)], conf.Env
-	if strings.Contains(variable.Path, ".service") {
-		format = conf.UnitEnv
-	}
-	return facts.Setting{Value: variable.Text, Path: variable.Path, Format: format, Key: []string{etcdVariable(option)}}
+	name := "ETCD_" + strings.ToUpper(strings.ReplaceAll(option, "-", "_"))
+	variable := o.variables[name]
+	return facts.Setting{Value: variable.Value, Path: variable.Path, Format: cmp.Or(variable.Format, conf.Env), Key: []string{name}}
 }
 
 func (o etcdOptions) value(option string) string { return o.setting(option).Value }

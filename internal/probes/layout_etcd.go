@@ -71,9 +71,9 @@ func (l *Look) podEtcd(pod corev1.Pod) *facts.Etcd {
 		return l.etcdLayout(etcdOptions{})
 	}
 	container := pod.Spec.Containers[0]
-	options := etcdOptions{flags: words(podArgs(pod)), variables: make(map[string]conf.Word), mounts: podMounts(pod)}
+	options := etcdOptions{flags: words(podArgs(pod)), variables: make(variables), mounts: podMounts(pod)}
 	for _, variable := range container.Env {
-		options.variables[variable.Name] = conf.Word{Text: variable.Value}
+		options.variables[variable.Name] = facts.Setting{Value: variable.Value}
 	}
 	etcd := l.etcdLayout(options)
 	etcd.Image = container.Image
@@ -109,9 +109,8 @@ func (l *Look) unitEtcd(unit node.Unit) *facts.Etcd {
 		return nil
 	}
 	c := l.unitCommand(unit)
-	files, _ := l.unitFiles(unit)
-	variables, _ := conf.ServiceVariables(files, l.Host.ReadFile) // these fail only where the command did
-	etcd := l.etcdLayout(etcdOptions{flags: c.configured, variables: variables})
+	files, _ := l.unitFiles(unit) // c.problem tells of a failure
+	etcd := l.etcdLayout(etcdOptions{flags: c.configured, variables: c.environment})
 	etcd.Service, etcd.Binary, etcd.Keep = facts.Service{Unit: etcdUnit}, etcdName, []string{"/etc/kubernetes"}
 	etcd.Owner = l.ownerNamed(conf.ServiceUser(files))
 	etcd.Problem = cmp.Or(c.problem, etcd.Problem)

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"k8s-wizard/internal/conf"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/nodetest"
 )
@@ -158,5 +159,32 @@ func TestEtcdsFlagsCountWithOneDashToo(t *testing.T) {
 	etcd = configured(nodetest.K3sEtcdServer, "k3s/config.yaml", "etcd-arg: [-force-new-cluster=true]")(t).Env().Node.Layout.Etcd
 	if etcd.ResetSetting == "" {
 		t.Error("k3s's etcd-arg was not seen")
+	}
+}
+
+func TestASettingHasTheFormatOfTheFileThatHoldsIt(t *testing.T) {
+	t.Parallel()
+	const variables = "/etc/systemd/system/etcd.service.env"
+	n := etcdUnit(t, "Environment=ETCD_INITIAL_CLUSTER=a=http://a:2380\nEnvironmentFile="+variables+"\nExecStart=/usr/bin/etcd")
+	n.Write(variables, "ETCD_INITIAL_CLUSTER_STATE=new\n")
+	etcd := n.Env().Node.Layout.Etcd
+	if etcd.InitialCluster.Format != conf.UnitEnv || etcd.InitialState.Format != conf.Env || etcd.InitialState.Path != variables {
+		t.Errorf("got %+v and %+v", etcd.InitialCluster, etcd.InitialState)
+	}
+
+	n = configured(nodetest.K3sAgent, "k3s/config.yaml", `{server: "https://birch:6443"}`)(t)
+	if got := ask(t, n, facts.Enrolment, facts.None{}).Server; got.Value != "https://birch:6443" || got.Format != conf.YAML {
+		t.Errorf("YAML in braces: %+v", got)
+	}
+}
+
+func TestAVariableIsNotTracedToAFileThatTheUnitHasDropped(t *testing.T) {
+	t.Parallel()
+	n := nodetest.K3sAgent(t)
+	n.Write("/etc/old.env", "K3S_URL=https://old:6443\n")
+	n.DropIn("k3s-agent.service", "1.conf", "EnvironmentFile=/etc/old.env")
+	dropIn := n.DropIn("k3s-agent.service", "2.conf", "EnvironmentFile=\nEnvironment=K3S_URL=https://new:6443")
+	if got := ask(t, n, facts.Enrolment, facts.None{}).Server; got.Value != "https://new:6443" || got.Place() != dropIn+":3" {
+		t.Errorf("got %+v", got)
 	}
 }

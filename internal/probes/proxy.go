@@ -3,7 +3,6 @@ package probes
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	cerrdefs "github.com/containerd/errdefs"
@@ -12,9 +11,6 @@ import (
 	"k8s-wizard/internal/conf"
 	"k8s-wizard/internal/facts"
 )
-
-// variables is an environment, each value with its place where that is known.
-type variables map[string]facts.Setting
 
 func variablesOf(entries []string) variables {
 	all := make(variables)
@@ -105,21 +101,9 @@ func (l *Look) unitProxy(ctx context.Context, name string) (facts.Proxy, error) 
 	if err != nil {
 		return facts.Proxy{}, err
 	}
-	files, problem := l.unitFiles(unit)
-	if problem != nil {
-		return facts.Proxy{}, problem
-	}
-	written, err := conf.ServiceVariables(files, l.Host.ReadFile)
+	configured, err := l.unitVariables(unit)
 	if err != nil {
 		return facts.Proxy{}, facts.ProblemOf(name, err)
-	}
-	configured := make(variables)
-	for name, word := range written {
-		setting := facts.Setting{Value: word.Text, Path: word.Path, Line: word.Line, Format: conf.Env}
-		if slices.Contains(unit.Files, word.Path) {
-			setting.Format = conf.UnitEnv
-		}
-		configured[name] = setting
 	}
 	proxy := configured.proxy()
 	environ, _ := l.Host.ReadFile(fmt.Sprintf("/proc/%d/environ", unit.PID))

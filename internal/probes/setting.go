@@ -2,6 +2,7 @@ package probes
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"k8s-wizard/internal/conf"
@@ -15,7 +16,7 @@ type command struct {
 	running    []conf.Word
 	configured []conf.Word
 	// environment is what the next start would have. It stays in this package: it holds tokens.
-	environment map[string]string
+	environment variables
 	started     time.Time
 	// problem is why configured could not be worked out.
 	problem *facts.Problem
@@ -50,8 +51,29 @@ func (l *Look) unitCommand(unit node.Unit) command {
 		c.problem = facts.Because(facts.Malformed, unit.Files[0], err)
 	}
 	c.configured = words
-	c.environment, _ = conf.ServiceEnvironment(files, l.Host.ReadFile) // fails only where the command did
+	c.environment, _ = l.unitVariables(unit) // fails only where the command did
 	return c
+}
+
+// variables is an environment, each value with its place where that is known.
+type variables map[string]facts.Setting
+
+// unitVariables are those of a unit's next start.
+func (l *Look) unitVariables(unit node.Unit) (variables, error) {
+	files, problem := l.unitFiles(unit)
+	if problem != nil {
+		return nil, problem
+	}
+	written, err := conf.ServiceVariables(files, l.Host.ReadFile)
+	all := make(variables)
+	for name, word := range written {
+		format := conf.Env
+		if slices.Contains(unit.Files, word.Path) {
+			format = conf.UnitEnv
+		}
+		all[name] = facts.Setting{Value: word.Text, Path: word.Path, Line: word.Line, Format: format, Key: []string{name}}
+	}
+	return all, err
 }
 
 func (l *Look) processCommand(process node.Process) command {

@@ -15,7 +15,7 @@ type supervisorConfig struct {
 	words       []conf.Word
 	main        string
 	files       []conf.File
-	environment map[string]string
+	environment variables
 	prefix      string
 	problem     *facts.Problem
 }
@@ -55,7 +55,7 @@ func (l *Look) supervisorConfig(s supervisor, c command) *supervisorConfig {
 
 func (c *supervisorConfig) variable(key string) string {
 	name := map[string]string{"server": "url", "write-kubeconfig": "kubeconfig-output"}[key]
-	return c.environment[c.prefix+strings.ToUpper(strings.ReplaceAll(cmp.Or(name, key), "-", "_"))]
+	return c.environment[c.prefix+strings.ToUpper(strings.ReplaceAll(cmp.Or(name, key), "-", "_"))].Value
 }
 
 // placed follows the files' own rule: a key replaces what came before, and key+ appends.
