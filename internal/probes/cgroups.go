@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"strings"
 
-	"k8s-wizard/internal/conf"
 	"k8s-wizard/internal/facts"
 )
 
@@ -39,8 +38,8 @@ func (l *Look) cgroups(context.Context, facts.None) (facts.Cgroups, error) {
 // legacyControllers counts one that is enabled and, where any is mounted, mounted too.
 func (l *Look) legacyControllers(table string, state *facts.Cgroups) {
 	var mounted []string
-	mounts, _ := l.Host.ReadFile("/proc/self/mounts")
-	for _, mount := range conf.Fstab(mounts) {
+	mounts, _ := l.mounts()
+	for _, mount := range mounts {
 		if mount.Type == "cgroup" {
 			mounted = append(mounted, mount.Options...)
 		}

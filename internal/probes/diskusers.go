@@ -19,7 +19,7 @@ func (l *Look) largestUsers(ctx context.Context, mount string) (facts.DiskUsers,
 	if err != nil {
 		return facts.DiskUsers{}, err
 	}
-	mounts, err := l.mountTable(mountsFile)
+	mounts, err := l.mounts()
 	if err != nil {
 		return facts.DiskUsers{}, err
 	}

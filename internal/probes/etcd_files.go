@@ -40,7 +40,7 @@ func (l *Look) etcdData(_ context.Context, dir string) (facts.DataDir, error) {
 	if err != nil {
 		return facts.DataDir{}, err
 	}
-	mounts, _ := l.mountTable(mountsFile) // it has just been read
+	mounts, _ := l.mounts() // it has just been read
 	if unmounted != "" {
 		data := facts.DataDir{Unmounted: unmounted, MountUnit: unit}
 		if nearestMount(mounts, dir).Type == "autofs" {
@@ -204,7 +204,7 @@ func (l *Look) sqliteFile(_ context.Context, name string) (facts.SQLite, error) 
 
 func (l *Look) roomAt(_ context.Context, dir string) (facts.Room, error) {
 	room := facts.Room{Dir: cmp.Or(dir, l.StateDir)}
-	mounts, err := l.mountTable(mountsFile)
+	mounts, err := l.mounts()
 	if err != nil {
 		return room, err
 	}

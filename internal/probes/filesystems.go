@@ -15,7 +15,6 @@ import (
 )
 
 const (
-	mountsFile = "/proc/self/mounts"
 	// The thresholds of a kubelet that is given none, and those that RKE2 and k3s give theirs.
 	defaultEviction    = "nodefs.available<10%,nodefs.inodesFree<5%,imagefs.available<15%"
 	supervisedEviction = "nodefs.available<5%,imagefs.available<5%"
@@ -76,7 +75,7 @@ func (l *Look) filesystems(context.Context, facts.None) ([]facts.Filesystem, err
 	if err != nil {
 		return nil, err
 	}
-	mounts, err := l.mountTable(mountsFile)
+	mounts, err := l.mounts()
 	if err != nil {
 		return nil, err
 	}
@@ -120,15 +119,6 @@ func (l *Look) diskOf(mounts []conf.Mount, file string) (point string, found boo
 		holder = mounts[i]
 	}
 	return holder.Point, holder.Point != "" && holder.Type != "autofs"
-}
-
-func nearestMount(mounts []conf.Mount, file string) (nearest conf.Mount) {
-	for _, m := range mounts {
-		if isUnder(file, m.Point) && len(m.Point) >= len(nearest.Point) {
-			nearest = m
-		}
-	}
-	return nearest
 }
 
 func (l *Look) diskPressure(ctx context.Context, query facts.NodeQuery) (bool, error) {

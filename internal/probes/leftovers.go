@@ -30,7 +30,7 @@ func (l *Look) clusterTraces(context.Context, facts.None) (facts.Traces, error) 
 	if !l.Host.Privileged { // closed directories would look empty
 		return facts.Traces{}, &facts.Problem{Reason: facts.Denied, Subject: "/etc/kubernetes"}
 	}
-	mounts, err := l.mountTable(mountsFile)
+	mounts, err := l.mounts()
 	if err != nil {
 		return facts.Traces{}, err
 	}

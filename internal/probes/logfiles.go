@@ -21,7 +21,7 @@ func (l *Look) shrinkableLogs(_ context.Context, mount string) (facts.Logs, erro
 	if err != nil {
 		return facts.Logs{}, err
 	}
-	mounts, err := l.mountTable(mountsFile)
+	mounts, err := l.mounts()
 	if err != nil {
 		return facts.Logs{}, err
 	}

@@ -24,6 +24,48 @@ func (l *Look) mountTable(file string) ([]conf.Mount, error) {
 	return conf.Fstab(content), nil
 }
 
+// mounts is what is mounted now.
+func (l *Look) mounts() ([]conf.Mount, error) {
+	return l.shared.mounts.get(facts.None{}, func() ([]conf.Mount, error) { return l.mountTable("/proc/self/mounts") })
+}
+
+// automounts are the automount points, and what is mounted on and beneath them.
+func (l *Look) automounts() []conf.Mount {
+	automounts, _ := l.shared.automounts.get(facts.None{}, func() (found []conf.Mount, _ error) {
+		mounts, _ := l.mounts() // the probes that need the whole table report a failure
+		for _, m := range mounts {
+			if m.Type == "autofs" || nearestMount(found, m.Point).Point != "" {
+				found = append(found, m)
+			}
+		}
+		return found, nil
+	})
+	return automounts
+}
+
+// followLinks resolves a path's symlinks as far as it can: it need not exist, and no automount is entered.
+func (l *Look) followLinks(file string) string {
+	const longestChain = 40 // as in Linux
+	resolved, rest := "/", strings.Split(file, "/")
+	for links := 0; len(rest) > 0; {
+		next := path.Join(resolved, rest[0])
+		rest = rest[1:]
+		if nearestMount(l.automounts(), next).Type == "autofs" {
+			return path.Join(next, path.Join(rest...))
+		}
+		target, err := l.Host.Readlink(next)
+		if err != nil || links == longestChain {
+			resolved = next
+			continue
+		}
+		if path.IsAbs(target) {
+			resolved = "/"
+		}
+		links, rest = links+1, append(strings.Split(target, "/"), rest...)
+	}
+	return resolved
+}
+
 // mountUnits are the mounts that enabled units declare. Each has its unit for a device.
 func (l *Look) mountUnits() (declared []conf.Mount) {
 	for _, link := range l.Host.Glob("/etc/systemd/system/*.target.*/*.mount") {
@@ -37,33 +79,25 @@ func (l *Look) mountUnits() (declared []conf.Mount) {
 }
 
 // unmountedAbove finds a disk that fstab or a unit declares above dir and that is not
-// mounted. It reads only tables, so it triggers no automount.
+// mounted. It triggers no automount.
 func (l *Look) unmountedAbove(dir string) (point, unit string, err error) {
 	declared, err := l.mountTable("/etc/fstab")
 	if err != nil {
 		return "", "", err
 	}
-	mounted, err := l.mountTable("/proc/self/mounts")
+	mounted, err := l.mounts()
 	if err != nil {
 		return "", "", err
 	}
-	places := []string{dir}
-	if target, err := l.Host.Readlink(dir); err == nil && path.IsAbs(target) {
-		places = append(places, target)
-	}
+	resolved := l.followLinks(dir)
 	for _, entry := range append(declared, l.mountUnits()...) {
 		point := path.Clean(entry.Point)
-		above := slices.ContainsFunc(places, func(place string) bool { return isUnder(place, point) })
-		if !above || point == "/" {
+		if point == "/" || !isUnder(dir, point) && !isUnder(resolved, point) {
 			continue
 		}
-		// The kernel lists a mount point with its symlinks resolved.
-		linked, _ := l.Host.Readlink(point)
-		if linked != "" && !path.IsAbs(linked) {
-			linked = path.Join(path.Dir(point), linked)
-		}
+		listedAs := l.followLinks(point) // the kernel lists a mount point with its symlinks resolved
 		isMounted := slices.ContainsFunc(mounted, func(m conf.Mount) bool {
-			return (m.Point == point || m.Point == path.Clean(linked)) && m.Type != "autofs"
+			return (m.Point == point || m.Point == listedAs) && m.Type != "autofs"
 		})
 		if !isMounted && entry.Type == "" {
 			return point, entry.Device, nil
@@ -77,7 +111,7 @@ func (l *Look) unmountedAbove(dir string) (point, unit string, err error) {
 // localDirs lists the top-level directories and mount points that can be looked
 // into without triggering an automount or waiting on a network file system.
 func (l *Look) localDirs() []string {
-	mounted, _ := l.mountTable("/proc/self/mounts")
+	mounted, _ := l.mounts()
 	types := make(map[string]string)
 	for _, m := range mounted {
 		types[m.Point] = m.Type
@@ -126,4 +160,13 @@ func hostPath(inside string, mounts map[string]string) (outside string) {
 		}
 	}
 	return outside
+}
+
+func nearestMount(mounts []conf.Mount, file string) (nearest conf.Mount) {
+	for _, m := range mounts {
+		if isUnder(file, m.Point) && len(m.Point) >= len(nearest.Point) {
+			nearest = m
+		}
+	}
+	return nearest
 }

@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"k8s-wizard/internal/conf"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/node"
 )
@@ -19,6 +20,8 @@ type shared struct {
 	objects    memo[objectKey, json.RawMessage]
 	namespaces memo[objectKey, []string]
 	trials     memo[trialKey, facts.None]
+	mounts     memo[facts.None, []conf.Mount]
+	automounts memo[facts.None, []conf.Mount]
 	route      memo[facts.None, apiRoute]
 	handshakes memo[handshakeKey, caller]
 }

@@ -49,7 +49,7 @@ func (l *Look) straySnapshots(ctx context.Context, _ facts.None) ([]facts.Snapsh
 			places = append(places, dir+"/backup*/*", dir+"/backup*/*etcd*/*", dir+"/etcd?backup*/*")
 		}
 	}
-	mounts, err := l.mountTable(mountsFile)
+	mounts, err := l.mounts()
 	if err != nil {
 		return nil, err
 	}
