@@ -110,7 +110,7 @@ func (l *Look) keepalivedAddresses() (addresses []facts.Setting) {
 func (l *Look) manifestCopies(dir, name string) (copies []facts.ManifestCopy) {
 	above := path.Dir(path.Clean(dir))
 	for _, place := range []string{above, above + "/*", "/root", "/root/*"} {
-		for _, file := range l.Host.Glob(place + "/*" + name + ".y*ml*") {
+		for _, file := range l.search(place + "/*" + name + ".y*ml*") {
 			if pod, err := l.manifest(file); err == nil && pod.Name == name && l.Host.OnlyRootWrites(file) {
 				copies = append(copies, facts.ManifestCopy{Path: file, Tag: facts.ImageTag(pod.Spec.Containers[0].Image)})
 			}

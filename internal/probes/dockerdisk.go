@@ -79,10 +79,12 @@ func (l *Look) dockerRootCandidates(configured string) []string {
 	for _, dir := range append(l.localDirs(), "/var/lib") {
 		dirs = append(dirs, dir)
 		for _, pattern := range []string{"*docker*", "docker/*"} {
-			dirs = append(dirs, l.Host.Glob(path.Join(dir, pattern))...)
+			dirs = append(dirs, l.search(path.Join(dir, pattern))...)
 		}
 	}
-	return slices.DeleteFunc(dirs, func(dir string) bool { return !l.Host.Exists(path.Join(dir, "containers")) })
+	return slices.DeleteFunc(dirs, func(dir string) bool {
+		return l.wouldAutomount(dir) || !l.Host.Exists(path.Join(dir, "containers"))
+	})
 }
 
 // storedContainers reads the node's containers from a data root's own records.

@@ -40,16 +40,18 @@ func (l *Look) etcdData(_ context.Context, dir string) (facts.DataDir, error) {
 	if err != nil {
 		return facts.DataDir{}, err
 	}
-	mounts, _ := l.mounts() // it has just been read
 	if unmounted != "" {
 		data := facts.DataDir{Unmounted: unmounted, MountUnit: unit}
-		if nearestMount(mounts, dir).Type == "autofs" {
-			return data, nil // a look would mount it
+		if l.wouldAutomount(dir) {
+			return data, nil
 		}
 		if member, err := l.Host.Stat(path.Join(dir, "member")); err == nil {
 			data.Beneath = max(time.Since(member.ModTime()).Round(time.Second), time.Second)
 		}
 		return data, nil
+	}
+	if l.wouldAutomount(dir) {
+		return facts.DataDir{}, &facts.Problem{Reason: facts.Unsafe, Subject: dir}
 	}
 	var data facts.DataDir
 	if member, err := l.Host.Stat(path.Join(dir, "member")); err == nil {
@@ -71,7 +73,7 @@ func (l *Look) etcdData(_ context.Context, dir string) (facts.DataDir, error) {
 		resolved = dir
 	}
 	stem := resolved + ".wizard-"
-	if nearestMount(mounts, resolved).Point == resolved {
+	if mounts, _ := l.mounts(); nearestMount(mounts, resolved).Point == resolved { // unmountedAbove has read them
 		stem = resolved + "/wizard-"
 	}
 	for n := 1; data.Workspace == "" || l.Host.Exists(data.Workspace); n++ {
@@ -208,7 +210,7 @@ func (l *Look) roomAt(_ context.Context, dir string) (facts.Room, error) {
 	if err != nil {
 		return room, err
 	}
-	if nearestMount(mounts, room.Dir).Type == "autofs" {
+	if l.wouldAutomount(room.Dir) {
 		return room, &facts.Problem{Reason: facts.Unsafe, Subject: room.Dir}
 	}
 	existing := path.Join("/", room.Dir)

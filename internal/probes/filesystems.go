@@ -108,10 +108,10 @@ func podLogsDir(n facts.Node) string { return cmp.Or(n.Kubelet.Storage.PodLogsDi
 
 // diskOf names the filesystem under a path by its first mount point, since bind mounts give it several.
 func (l *Look) diskOf(mounts []conf.Mount, file string) (point string, found bool) {
-	holder := nearestMount(mounts, file)
-	if file == "" || holder.Type == "autofs" { // looking further would mount it
+	if file == "" || l.wouldAutomount(file) {
 		return "", false
 	}
+	holder := nearestMount(mounts, file)
 	if resolved, err := l.Host.Resolve(file); err == nil {
 		holder = nearestMount(mounts, resolved)
 	}

@@ -74,7 +74,7 @@ func (l *Look) containerdSandbox(ctx context.Context, runtime facts.Runtime) fac
 func (l *Look) imageArchives(ctx context.Context, image string) ([]string, error) {
 	var found []string
 	for _, dir := range []string{"/var/lib/rancher/*/agent/images", "/root", "/root/*", "/opt", "/opt/*", "/etc/kubeasz/down"} {
-		for _, file := range l.Host.Glob(dir + "/*.tar") {
+		for _, file := range l.search(dir + "/*.tar") {
 			if l.Host.OnlyRootWrites(file) && slices.ContainsFunc(l.archivedTags(ctx, file), func(tag string) bool { return sameImage(tag, image) }) {
 				found = append(found, file)
 			}

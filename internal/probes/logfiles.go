@@ -52,7 +52,7 @@ func (l *Look) shrinkableLogs(_ context.Context, mount string) (facts.Logs, erro
 // dockerLogs reads Docker's own records, because a full disk often keeps it from running.
 func (l *Look) dockerLogs() []string {
 	var files []string
-	for _, file := range l.Host.Glob(path.Join(l.imageDir(dockerRuntime()), "containers/*/config.v2.json")) {
+	for _, file := range l.search(path.Join(l.imageDir(dockerRuntime()), "containers/*/config.v2.json")) {
 		var record struct{ Name, LogPath string }
 		content, _ := l.Host.ReadFile(file)
 		if json.Unmarshal(content, &record) != nil || !strings.HasSuffix(record.LogPath, "-json.log") ||

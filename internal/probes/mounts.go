@@ -133,16 +133,28 @@ func (l *Look) localDirs() []string {
 	return dirs
 }
 
-// globMounted is a glob that enters no automount.
-func (l *Look) globMounted(mounts []conf.Mount, pattern string) (matches []string) {
-	if pattern == "/" {
+// wouldAutomount reports whether looking at a path would mount something.
+func (l *Look) wouldAutomount(file string) bool {
+	return nearestMount(l.automounts(), l.followLinks(file)).Type == "autofs"
+}
+
+// search is a glob that enters no automount, for places that may hold anything.
+func (l *Look) search(pattern string) (matches []string) {
+	if pattern = path.Join("/", pattern); pattern == "/" {
 		return []string{pattern}
 	}
-	for _, dir := range l.globMounted(mounts, path.Dir(pattern)) {
+	name := path.Base(pattern)
+	for _, dir := range l.search(path.Dir(pattern)) {
+		if !strings.ContainsAny(name, "*?[") {
+			if file := path.Join(dir, name); !l.wouldAutomount(file) && l.Host.Exists(file) {
+				matches = append(matches, file)
+			}
+			continue
+		}
 		entries, _ := l.Host.ReadDir(dir) // it may be a file
 		for _, entry := range entries {
 			file := path.Join(dir, entry.Name())
-			if fits, _ := path.Match(path.Base(pattern), entry.Name()); fits && nearestMount(mounts, file).Type != "autofs" {
+			if fits, _ := path.Match(name, entry.Name()); fits && !l.wouldAutomount(file) {
 				matches = append(matches, file)
 			}
 		}

@@ -133,7 +133,7 @@ func (l *Look) findDenied(file facts.DeniedFile) string {
 	}
 	name := path.Base(file.Name)
 	for _, pattern := range dirs {
-		for _, dir := range l.Host.Glob(pattern) {
+		for _, dir := range l.search(pattern) {
 			for _, candidate := range []string{dir, path.Join(dir, name)} {
 				info, err := os.Lstat(l.Host.Path(candidate))
 				if err != nil || path.Base(candidate) != name || info.Mode()&fs.ModeSymlink != 0 {

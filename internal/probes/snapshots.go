@@ -49,13 +49,12 @@ func (l *Look) straySnapshots(ctx context.Context, _ facts.None) ([]facts.Snapsh
 			places = append(places, dir+"/backup*/*", dir+"/backup*/*etcd*/*", dir+"/etcd?backup*/*")
 		}
 	}
-	mounts, err := l.mounts()
-	if err != nil {
+	if _, err := l.mounts(); err != nil {
 		return nil, err
 	}
 	var files []string
 	for _, place := range places {
-		for _, file := range l.globMounted(mounts, place) {
+		for _, file := range l.search(place) {
 			if ctx.Err() == nil && !slices.Contains(files, file) && l.looksLikeSnapshot(file) {
 				files = append(files, file)
 			}
