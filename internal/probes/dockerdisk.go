@@ -5,10 +5,10 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"io/fs"
 	"path"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/docker/docker/api/types/container"
@@ -26,11 +26,12 @@ func (l *Look) dockerOnDisk(ctx context.Context, _ facts.None) (facts.DockerDisk
 		return facts.DockerDisk{}, err
 	}
 	disk := facts.DockerDisk{DataRoot: l.dataRoot(l.unitCommand(unit))}
-	if disk.Unmounted, _, err = l.unmountedAbove(cmp.Or(disk.DataRoot.Value, defaultDockerRoot)); err != nil {
+	configured := cmp.Or(disk.DataRoot.Value, defaultDockerRoot)
+	if disk.Unmounted, _, err = l.unmountedAbove(configured); err != nil {
 		return disk, err
 	}
 	live, _ := facts.DockerState.Ask(l, facts.None{}) // when Docker is down, no root is in use
-	for _, dir := range l.dockerRootCandidates(disk.DataRoot.Value) {
+	for _, dir := range l.dockerRootCandidates(configured) {
 		if slices.ContainsFunc(disk.Roots, func(seen facts.DockerRoot) bool { return l.Host.SameFile(seen.Path, dir) }) {
 			continue
 		}
@@ -62,7 +63,7 @@ func (l *Look) dataRoot(dockerd command) facts.Setting {
 
 // dockerRootCandidates lists where a data root may lie, without searching whole disks.
 func (l *Look) dockerRootCandidates(configured string) []string {
-	dirs := []string{cmp.Or(configured, defaultDockerRoot), defaultDockerRoot, "/var/snap/docker/common/var-lib-docker"}
+	dirs := []string{configured, defaultDockerRoot, "/var/snap/docker/common/var-lib-docker"}
 	// RKE links each container's log, which lies inside the root it ran from.
 	for _, link := range l.Host.Glob("/var/lib/rancher/rke/log/*") {
 		target, _ := l.Host.Readlink(link)
@@ -83,14 +84,18 @@ func (l *Look) dockerRootCandidates(configured string) []string {
 		}
 	}
 	return slices.DeleteFunc(dirs, func(dir string) bool {
-		return l.wouldAutomount(dir) || !l.Host.Exists(path.Join(dir, "containers"))
+		containers := path.Join(dir, "containers")
+		if dir == configured || dir == defaultDockerRoot { // if one of these is closed, that must not pass for empty
+			return l.wouldAutomount(dir) || l.isAbsent(containers)
+		}
+		return l.wouldAutomount(dir) || !l.Host.Exists(containers)
 	})
 }
 
 // storedContainers reads the node's containers from a data root's own records.
 func (l *Look) storedContainers(root string) (containers facts.Containers, lastUsed time.Time, err error) {
 	entries, err := l.Host.ReadDir(path.Join(root, "containers"))
-	if errors.Is(err, fs.ErrPermission) {
+	if err != nil && !errors.Is(err, syscall.ENOTDIR) {
 		return nil, lastUsed, err
 	}
 	for _, entry := range entries {

@@ -52,8 +52,8 @@ func (l *Look) imageDir(runtime facts.Runtime) string {
 		if docker, err := facts.DockerState.Ask(l, facts.None{}); err == nil {
 			return docker.Root
 		}
-		disk, _ := facts.DockerOnDisk.Ask(l, facts.None{})
-		return cmp.Or(disk.DataRoot.Value, defaultDockerRoot)
+		unit, _ := l.unit(l.ctx, node.DockerUnit) // detection has read it, and reports a failure
+		return cmp.Or(l.dataRoot(l.unitCommand(unit)).Value, defaultDockerRoot)
 	case runtime.Generated:
 		return path.Join(runtime.Config, "../../../containerd")
 	case runtime.Name == facts.Containerd:

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"k8s-wizard/internal/facts"
+	"k8s-wizard/internal/node"
 	"k8s-wizard/internal/nodetest"
 )
 
@@ -52,5 +53,16 @@ func TestNoSearchEntersAnIdleAutomount(t *testing.T) {
 		if got, err := facts.EtcdData.Ask(n.Look(t.Context()), "/var/lib/etcd"); got.HasWAL != mounted || facts.Is(err, facts.Unsafe) == mounted {
 			t.Errorf("mounted %t: etcd's data is %+v, %v", mounted, got, err)
 		}
+	}
+}
+
+func TestADataRootThatCannotBeReadIsNotAnEmptyOne(t *testing.T) {
+	t.Parallel()
+	n := nodetest.RKE1Worker(t)
+	n.Stop(node.DockerUnit)
+	n.Remove(nodetest.DockerRoot + "/containers")
+	n.Link(nodetest.DockerRoot+"/containers", "containers") // a loop, which stops root too
+	if got, err := facts.DockerOnDisk.Ask(n.Look(t.Context()), facts.None{}); err == nil {
+		t.Errorf("got %+v", got)
 	}
 }
