@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
@@ -160,7 +159,7 @@ func lastExit(pod corev1.Pod, status corev1.ContainerStatus) *facts.Exit {
 	if ended == nil {
 		return nil
 	}
-	exit := &facts.Exit{Container: status.Name, Reason: ended.Reason, Code: ended.ExitCode, Ago: max(time.Since(ended.FinishedAt.Time), 0).Round(time.Second)}
+	exit := &facts.Exit{Container: status.Name, Reason: ended.Reason, Code: ended.ExitCode, Ago: ago(ended.FinishedAt.Time)}
 	for _, container := range pod.Spec.Containers {
 		if limit, limited := container.Resources.Limits[corev1.ResourceMemory]; limited && container.Name == status.Name {
 			exit.MemoryLimit = limit.String()

@@ -30,8 +30,11 @@ type caller struct {
 }
 
 func (l *Look) caller(server *url.URL, name, via string) *caller {
-	address := net.JoinHostPort(server.Hostname(), cmp.Or(server.Port(), "443"))
-	return &caller{host: l.Host, dial: l.Host.Dial, url: server, name: cmp.Or(name, server.Hostname()), seen: facts.Server{Address: cmp.Or(via, address)}}
+	return &caller{host: l.Host, dial: l.Host.Dial, url: server, name: cmp.Or(name, server.Hostname()), seen: facts.Server{Address: cmp.Or(via, httpsAddress(server))}}
+}
+
+func httpsAddress(server *url.URL) string {
+	return net.JoinHostPort(server.Hostname(), cmp.Or(server.Port(), "443"))
 }
 
 func (c *caller) fail(hop facts.Hop, err error) {

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"path"
 	"strings"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -89,7 +88,7 @@ func (r *certificateReader) ofComponent(name, namedIn string, args []string, mou
 }
 
 func (r *certificateReader) ofSupervisor(n facts.Node) {
-	dataDir := path.Dir(path.Dir(n.Layout.Kubeconfig))
+	dataDir := supervisorDataDir(n)
 	add := func(use facts.CertificateUse, names ...string) {
 		for _, name := range names {
 			base, key := path.Join(dataDir, name), ""
@@ -118,15 +117,10 @@ func (r *certificateReader) ofSupervisor(n facts.Node) {
 }
 
 // staticContainer is the ID of a static pod's container that logged last, from the kubelet's links to the logs.
-func (l *Look) staticContainer(name, nodeName string) (id string) {
+func (l *Look) staticContainer(name, nodeName string) string {
 	prefix := "/var/log/containers/" + name + "-" + nodeName + "_kube-system_" + name + "-"
-	var written time.Time
-	for _, link := range l.Host.Glob(prefix + "*.log") {
-		if info, err := l.Host.Stat(link); err == nil && info.ModTime().After(written) {
-			id, written = strings.TrimSuffix(strings.TrimPrefix(link, prefix), ".log"), info.ModTime()
-		}
-	}
-	return id
+	link, _ := l.newest(prefix + "*.log")
+	return strings.TrimSuffix(strings.TrimPrefix(link, prefix), ".log")
 }
 
 // ofRancher reads the k3s that a single-container Rancher runs for itself.

@@ -2,6 +2,7 @@ package probes
 
 import (
 	"context"
+	"time"
 
 	"k8s-wizard/internal/facts"
 )
@@ -19,4 +20,12 @@ func (l *Look) timeSync(ctx context.Context, _ facts.None) (facts.Timekeeping, e
 		}
 	}
 	return keeping, err
+}
+
+// ago is never negative, though another machine's clock may have written the time.
+func ago(then time.Time) time.Duration { return max(time.Since(then), 0).Round(time.Second) }
+
+// age is how long ago the machine had been up for that long.
+func (l *Look) age(sinceBoot time.Duration) time.Duration {
+	return max(l.Host.Uptime()-sinceBoot, 0).Round(time.Second)
 }

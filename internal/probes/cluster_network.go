@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"net"
 	"net/netip"
 	"net/url"
 	"path"
@@ -32,7 +31,7 @@ func (l *Look) balancers(_ context.Context, agentDir string) ([]facts.Balancer, 
 		}
 		if server, err := url.Parse(state.ServerURL); err == nil && server.Hostname() != "" {
 			all = append(all, facts.Balancer{
-				Path: file, Configured: net.JoinHostPort(server.Hostname(), cmp.Or(server.Port(), "443")), Remembered: state.ServerAddresses,
+				Path: file, Configured: httpsAddress(server), Remembered: state.ServerAddresses,
 			})
 		}
 	}
@@ -42,15 +41,15 @@ func (l *Look) balancers(_ context.Context, agentDir string) ([]facts.Balancer, 
 // supervisorKey finds an option of RKE2 or k3s. It has a place only if a file decides it alone.
 func (l *Look) supervisorKey(ctx context.Context, key string) (facts.Setting, error) {
 	n, err := facts.ThisNode.Ask(l, facts.None{})
-	i := slices.IndexFunc(supervisors(), func(s supervisor) bool { return s.unit == n.Layout.Kubelet.Unit })
-	if err != nil || i < 0 {
+	s, supervised := supervisorOf(n)
+	if err != nil || !supervised {
 		return facts.Setting{}, err
 	}
-	unit, err := l.unit(ctx, n.Layout.Kubelet.Unit)
+	unit, err := l.unit(ctx, s.unit)
 	if err != nil {
 		return facts.Setting{}, err
 	}
-	config := l.supervisorConfig(supervisors()[i], l.unitCommand(unit))
+	config := l.supervisorConfig(s, l.unitCommand(unit))
 	if config.problem != nil {
 		return facts.Setting{}, config.problem
 	}
@@ -84,12 +83,15 @@ func (l *Look) clusterRanges(context.Context, facts.None) (facts.Ranges, error) 
 		}
 	case n.Distribution == facts.K3s && n.Has(facts.ControlPlaneRole):
 		// k3s has no manifests. An option that cannot be read is not guessed.
-		for key, into := range map[string]*[]facts.Setting{"cluster-cidr": &ranges.Pods, "service-cidr": &ranges.Services} {
-			if setting, err := facts.SupervisorKey.Ask(l, key); err == nil {
-				setting.Value = cmp.Or(setting.Value, map[string]string{"cluster-cidr": "10.42.0.0/16", "service-cidr": "10.43.0.0/16"}[key])
-				*into = withRanges(*into, setting)
+		option := func(key, fallback string) []facts.Setting {
+			setting, err := facts.SupervisorKey.Ask(l, key)
+			if err != nil {
+				return nil
 			}
+			setting.Value = cmp.Or(setting.Value, fallback)
+			return withRanges(nil, setting)
 		}
+		ranges.Pods, ranges.Services = option("cluster-cidr", "10.42.0.0/16"), option("service-cidr", "10.43.0.0/16")
 	case n.Kubelet.StaticPodDir != "":
 		for _, name := range []string{apiServerName, controllerName, "kube-proxy"} {
 			file := path.Join(n.Kubelet.StaticPodDir, name+".yaml")

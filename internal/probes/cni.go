@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"io/fs"
 	"net/url"
 	"path"
@@ -28,9 +27,9 @@ type cniPlugin struct {
 
 func (l *Look) cniFiles(ctx context.Context, runtime facts.Runtime) (facts.CNI, error) {
 	cni := l.cniDirs(ctx, runtime)
-	entries, err := l.Host.ReadDir(cni.ConfDir)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return cni, facts.ProblemOf(cni.ConfDir, err)
+	entries, err := l.listOptional(cni.ConfDir)
+	if err != nil {
+		return cni, err
 	}
 	first := slices.IndexFunc(entries, func(entry fs.DirEntry) bool {
 		return !entry.IsDir() && slices.Contains([]string{".conf", ".conflist", ".json"}, path.Ext(entry.Name()))

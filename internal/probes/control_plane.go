@@ -3,14 +3,11 @@ package probes
 import (
 	"cmp"
 	"context"
-	"errors"
-	"io/fs"
 	"net/netip"
 	"path"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -42,9 +39,9 @@ func podMounts(pod corev1.Pod) map[string]string {
 
 func (l *Look) apiServerFiles(_ context.Context, dir string) (facts.APIServerManifest, error) {
 	var found facts.APIServerManifest
-	entries, err := l.Host.ReadDir(dir)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return found, facts.ProblemOf(dir, err)
+	entries, err := l.listOptional(dir)
+	if err != nil {
+		return found, err
 	}
 	for _, entry := range entries {
 		if entry.Name()[0] == '.' {
@@ -121,18 +118,12 @@ func (l *Look) manifestCopies(dir, name string) (copies []facts.ManifestCopy) {
 
 // podLog finds a container's log where the kubelet keeps it, whatever the runtime.
 func (l *Look) podLog(_ context.Context, query facts.PodLogQuery) (facts.PodLog, error) {
-	var log facts.PodLog
-	var written time.Time
-	for _, file := range l.Host.Glob(path.Join("/var/log/pods", query.Namespace+"_"+query.Pod+"*", query.Container, "*.log")) {
-		if info, err := l.Host.Stat(file); err == nil && info.ModTime().After(written) {
-			log.Path, written = file, info.ModTime()
-		}
+	file, written := l.newest(path.Join("/var/log/pods", query.Namespace+"_"+query.Pod+"*", query.Container, "*.log"))
+	if file == "" {
+		return facts.PodLog{}, nil
 	}
-	if log.Path == "" {
-		return log, nil
-	}
+	log := facts.PodLog{Path: file, Age: ago(written)}
 	log.Restarts, _ = strconv.Atoi(strings.TrimSuffix(path.Base(log.Path), ".log"))
-	log.Age = max(time.Since(written), 0).Round(time.Second)
 	text, err := l.tail(log.Path)
 	if err != nil {
 		return log, facts.ProblemOf(log.Path, err)

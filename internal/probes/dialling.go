@@ -42,12 +42,8 @@ func (l *Look) readAPIRoute() (route apiRoute, err error) {
 	if n.Distribution == facts.K3s {
 		// Its API server has no process of its own. k3s writes this file only for a mode that uses it.
 		route.Local, route.ByEndpoint = true, true
-		dataDir, _ := facts.SupervisorKey.Ask(l, "data-dir")
-		if dataDir.Value == "" {
-			dataDir.Value = "/var/lib/rancher/k3s"
-		}
 		mode, _ := facts.SupervisorKey.Ask(l, "egress-selector-mode")
-		if file := path.Join(dataDir.Value, "server/etc/egress-selector-config.yaml"); mode.Value != "disabled" && l.Host.Exists(file) {
+		if file := path.Join(supervisorDataDir(n), "server/etc/egress-selector-config.yaml"); mode.Value != "disabled" && l.Host.Exists(file) {
 			route.EgressConfig = file
 		}
 	} else if servers := l.Host.ProcessesNamed(apiServerName); len(servers) > 0 {

@@ -3,7 +3,6 @@ package probes
 import (
 	"context"
 	"net/url"
-	"path"
 	"slices"
 	"strings"
 
@@ -16,8 +15,9 @@ import (
 // joinConfig is the configuration of this node's RKE2 or k3s, with the places its values come from.
 type joinConfig struct {
 	*supervisorConfig
-	node  facts.Node
-	words []conf.Word
+	node facts.Node
+	// written are its arguments as the unit spells them, short flags included.
+	written []conf.Word
 }
 
 func (l *Look) joinConfig(ctx context.Context) (joinConfig, error) {
@@ -25,29 +25,28 @@ func (l *Look) joinConfig(ctx context.Context) (joinConfig, error) {
 	if err != nil {
 		return joinConfig{}, err
 	}
-	name := n.Layout.Kubelet.Unit
-	i := slices.IndexFunc(supervisors(), func(s supervisor) bool { return s.unit == name })
-	if i < 0 {
+	s, supervised := supervisorOf(n)
+	if !supervised {
 		return joinConfig{}, &facts.Problem{Reason: facts.Unsupported, Subject: string(n.Distribution)}
 	}
-	unit, err := l.unit(ctx, name)
+	unit, err := l.unit(ctx, s.unit)
 	if err != nil {
 		return joinConfig{}, err
 	}
 	c := l.unitCommand(unit)
-	config := joinConfig{supervisorConfig: l.supervisorConfig(supervisors()[i], c), node: n, words: c.configured}
+	config := joinConfig{supervisorConfig: l.supervisorConfig(s, c), node: n, written: c.configured}
 	if config.problem != nil {
 		return config, config.problem
 	}
 	return config, nil
 }
 
-func (c joinConfig) dataDir() string { return path.Dir(path.Dir(c.node.Layout.Kubeconfig)) }
+func (c joinConfig) dataDir() string { return supervisorDataDir(c.node) }
 
-// joinSetting is an option's value and the place that decides it. Path is empty if there is none.
-func (l *Look) joinSetting(c joinConfig, key, short, variable string) facts.Setting {
+// setting is an option's value and the place that decides it. Path is empty if there is none.
+func (c joinConfig) setting(key, short, variable string) facts.Setting {
 	for _, flag := range []string{"--" + key, short} {
-		if setting, given := flagSetting(c.words, flag); given {
+		if setting, given := flagSetting(c.written, flag); given {
 			return setting
 		}
 	}
@@ -62,7 +61,7 @@ func (l *Look) joinSetting(c joinConfig, key, short, variable string) facts.Sett
 
 // configuredToken has no Format when it is the whole of a file.
 func (l *Look) configuredToken(c joinConfig) (facts.Setting, error) {
-	token := l.joinSetting(c, "token", "-t", "TOKEN")
+	token := c.setting("token", "-t", "TOKEN")
 	file := c.value("token-file")
 	if file == "" {
 		return token, nil
@@ -82,7 +81,7 @@ func (l *Look) enrolment(ctx context.Context, _ facts.None) (facts.JoinSettings,
 	token, _ := l.configuredToken(c) // the trial reports a file that it cannot read
 	token.Value = ""
 	settings := facts.JoinSettings{
-		DataDir: c.dataDir(), Server: l.joinSetting(c, "server", "-s", "URL"), TokenPlace: token,
+		DataDir: c.dataDir(), Server: c.setting("server", "-s", "URL"), TokenPlace: token,
 		AsServer: c.node.Has(facts.ControlPlaneRole) || c.node.Has(facts.EtcdRole), Joined: l.Host.Exists(c.node.Layout.Kubeconfig),
 	}
 	if server, err := url.Parse(settings.Server.Value); err == nil {

@@ -119,18 +119,6 @@ func (l *Look) database(ctx context.Context, name string) (facts.Database, error
 	return l.withTokenFit(ctx, contents), err
 }
 
-func (l *Look) openSized(name string) (*os.File, int64, error) {
-	file, err := l.Host.Open(name)
-	if err != nil {
-		return nil, 0, err
-	}
-	info, err := file.Stat()
-	if err != nil {
-		return nil, 0, errors.Join(err, file.Close())
-	}
-	return file, info.Size(), nil
-}
-
 // withTokenFit tries the token that RKE2 or k3s would: the configured one, or else the one it has saved.
 func (l *Look) withTokenFit(ctx context.Context, contents etcdfiles.Contents) facts.Database {
 	if config, err := l.joinConfig(ctx); err == nil {

@@ -105,7 +105,10 @@ func (o etcdOptions) layout() *facts.Etcd {
 	etcd.Binds, _, _ = strings.Cut(o.value("listen-peer-urls"), ",")
 	if etcd.InitialState.Path == "" && etcd.InitialCluster.Path != "" { // it would go beside the other
 		beside := etcd.InitialCluster
-		suffix := map[bool]string{true: "-state", false: "_STATE"}[beside.Format == conf.Flags]
+		suffix := "_STATE"
+		if beside.Format == conf.Flags {
+			suffix = "-state"
+		}
 		etcd.InitialState = facts.Setting{Path: beside.Path, Format: beside.Format, Key: []string{beside.Key[0] + suffix}}
 	}
 	if isOn(o.value(forceNewCluster)) {

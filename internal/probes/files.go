@@ -3,10 +3,8 @@ package probes
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"debug/elf"
 	"encoding/binary"
-	"encoding/hex"
 	"errors"
 	"io/fs"
 	"path"
@@ -30,8 +28,7 @@ func (l *Look) file(ctx context.Context, at facts.Location) (facts.File, error) 
 	} else if err != nil {
 		return facts.File{}, facts.ProblemOf(at.String(), err)
 	}
-	sum := sha256.Sum256(content)
-	return facts.File{Text: string(content), SHA256: hex.EncodeToString(sum[:]), LinksTo: target}, nil
+	return facts.File{Text: string(content), SHA256: sha256Hex(content), LinksTo: target}, nil
 }
 
 func (l *Look) configSyntax(_ context.Context, file facts.ConfigFile) (facts.SyntaxReport, error) {
@@ -92,9 +89,9 @@ func (l *Look) readManifest(file string) (corev1.Pod, error) {
 
 // staticPods lists the pods a manifest directory declares, without the node-name suffix.
 func (l *Look) staticPods(_ context.Context, dir string) ([]facts.PodName, error) {
-	entries, err := l.Host.ReadDir(dir)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, facts.ProblemOf(dir, err)
+	entries, err := l.listOptional(dir)
+	if err != nil {
+		return nil, err
 	}
 	var pods []facts.PodName
 	for _, entry := range entries {

@@ -13,7 +13,6 @@ import (
 	"github.com/distribution/reference"
 	cri "k8s.io/cri-api/pkg/apis/runtime/v1"
 
-	"k8s-wizard/internal/conf"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/node"
 )
@@ -47,17 +46,9 @@ func (l *Look) imageState(ctx context.Context, query facts.ImageQuery) (facts.Im
 
 // containerdSandbox prefers the daemon's word, which containerd 2 no longer gives.
 func (l *Look) containerdSandbox(ctx context.Context, runtime facts.Runtime) facts.Setting {
-	content, _ := l.Host.ReadFile(runtime.Config) // containerd runs without one
-	version, _, _ := conf.Lookup(conf.TOML, content, "version")
-	key := map[string][]string{
-		"2": {"plugins", "io.containerd.grpc.v1.cri", "sandbox_image"},
-		"3": {"plugins", "io.containerd.cri.v1.images", "pinned_images", "sandbox"},
-	}[version.Text]
 	var setting facts.Setting
-	// The driver has a place only in a file that no import overrides.
-	if key != nil && l.containerdDriverPlace(runtime, "runc").Path != "" {
-		value, _, _ := conf.Lookup(conf.TOML, content, key...)
-		setting = facts.Setting{Value: value.Text, Path: runtime.Config, Line: value.Line, Format: conf.TOML, Key: key}
+	if file, editable := l.editableContainerdFile(runtime); editable {
+		setting = file.sandboxImage()
 	}
 	var config struct{ SandboxImage string }
 	if client, err := l.Host.CRI(ctx, string(runtime.Name), runtime.Socket); err == nil {

@@ -93,12 +93,6 @@ func (l *Look) kubeletInputs(_ context.Context, _ facts.None) (facts.KubeletStar
 	return start, nil
 }
 
-// isAbsent is false for a file that this user merely cannot see.
-func (l *Look) isAbsent(file string) bool {
-	_, err := l.Host.Stat(file)
-	return errors.Is(err, fs.ErrNotExist)
-}
-
 func (l *Look) readKubeletFile(file string, start *facts.KubeletStart) error {
 	content, err := l.Host.ReadFile(file)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -149,8 +143,8 @@ func (l *Look) migratedVolumes(ctx context.Context, _ facts.None) ([]string, err
 		return nil, err
 	}
 	pods := path.Join(root.Value, "pods")
-	if _, err := l.Host.ReadDir(pods); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, facts.ProblemOf(pods, err)
+	if _, err := l.listOptional(pods); err != nil {
+		return nil, err
 	}
 	var volumes []string
 	for _, plugin := range inTreePlugins {

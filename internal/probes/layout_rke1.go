@@ -10,12 +10,10 @@ import (
 	"k8s-wizard/internal/facts"
 )
 
-// RKE1's container names.
+// RKE1 names its other containers as the static pods are named.
 const (
-	rkeKubelet   = "kubelet"
-	rkeEtcd      = "etcd"
-	rkeAPIServer = "kube-apiserver"
-	rkeProxy     = "nginx-proxy"
+	rkeKubelet = "kubelet"
+	rkeProxy   = "nginx-proxy"
 )
 
 // rancherNodeAgent is the log of the pod that Rancher runs on each node of a cluster that it provisioned.
@@ -37,7 +35,7 @@ func isRancherAgent(c facts.Container) bool { return facts.ImageIs(c.Image, "ran
 
 func (l *Look) rke1Sighting(docker facts.DockerInfo) sighting {
 	kubelet, _ := docker.Containers.Named(rkeKubelet)
-	etcd, _ := docker.Containers.Named(rkeEtcd)
+	etcd, _ := docker.Containers.Named(etcdName)
 	switch {
 	case kubelet.Process.Running || kubelet.Process.State == "restarting" || etcd.Process.Running:
 		return running
@@ -61,7 +59,7 @@ func (l *Look) rke1Containers(docker facts.DockerInfo) facts.Containers {
 	for _, root := range disk.Roots {
 		for _, c := range root.Containers {
 			// Beside a live kubelet, an old root may hold roles the node has since given up.
-			retired := docker.Containers.Has(rkeKubelet) && (c.Name != rkeEtcd || !l.hasEtcdData(l.containerEtcd(c).DataDir))
+			retired := docker.Containers.Has(rkeKubelet) && (c.Name != etcdName || !l.hasEtcdData(l.containerEtcd(c).DataDir))
 			if !known.Has(c.Name) && !retired {
 				known = append(known, c)
 			}
@@ -102,12 +100,12 @@ func (l *Look) layOutRKE1(n *facts.Node, docker facts.DockerInfo) {
 	}
 	n.Layout.Runtime.Dockershim = c.flag("--container-runtime") != "remote" && c.flag("--container-runtime-endpoint") == ""
 	if n.Layout.Etcd != nil {
-		n.Layout.Components = append(n.Layout.Components, rkeEtcd)
+		n.Layout.Components = append(n.Layout.Components, etcdName)
 	}
-	controlPlane := containers.Has(rkeAPIServer) || containers.Has("kube-controller-manager") ||
+	controlPlane := containers.Has(apiServerName) || containers.Has(controllerName) ||
 		!hasKubelet && l.Host.Exists(path.Join(configDir, "ssl/kube-apiserver-key.pem"))
 	if controlPlane {
-		n.Layout.Components = append(n.Layout.Components, rkeAPIServer)
+		n.Layout.Components = append(n.Layout.Components, apiServerName)
 		n.Layout.Admin = facts.Credentials{Kubeconfig: n.Layout.Kubeconfig, ViaClusterState: true}
 	} else {
 		n.Layout.Components = append(n.Layout.Components, rkeProxy)
@@ -138,7 +136,7 @@ func (l *Look) containerEtcd(c facts.Container) *facts.Etcd {
 
 // rke1Etcd recognises an etcd host by its container or, when that is gone, by what it left.
 func (l *Look) rke1Etcd(n *facts.Node, containers facts.Containers, prefix, configDir string) *facts.Etcd {
-	container, found := containers.Named(rkeEtcd)
+	container, found := containers.Named(etcdName)
 	etcd := l.containerEtcd(container)
 	if !found {
 		etcd.DataDir = path.Join(prefix, defaultEtcdDir)
@@ -156,7 +154,7 @@ func (l *Look) rke1Etcd(n *facts.Node, containers facts.Containers, prefix, conf
 			return nil
 		}
 	}
-	etcd.Service = facts.Service{Container: rkeEtcd}
+	etcd.Service = facts.Service{Container: etcdName}
 	etcd.CertDir = configDir
 	etcd.Managed = slices.ContainsFunc(containers, isRancherAgent) || l.Host.Exists(path.Join(configDir, "ssl/certs/serverca")) || len(l.Host.Glob(rancherNodeAgent)) > 0
 	etcd.SnapshotDir = "/opt/rke/etcd-snapshots" // prefix_path does not move it

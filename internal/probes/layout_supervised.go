@@ -29,6 +29,18 @@ func supervisors() []supervisor {
 	}
 }
 
+func supervisorOf(n facts.Node) (supervisor, bool) {
+	for _, s := range supervisors() {
+		if s.unit == n.Layout.Kubelet.Unit {
+			return s, true
+		}
+	}
+	return supervisor{}, false
+}
+
+// supervisorDataDir is the one that detection found, two levels above the kubelet's kubeconfig.
+func supervisorDataDir(n facts.Node) string { return path.Dir(path.Dir(n.Layout.Kubeconfig)) }
+
 func (s supervisor) name() string           { return string(s.distribution) }
 func (s supervisor) defaultDataDir() string { return "/var/lib/rancher/" + s.name() }
 

@@ -69,14 +69,6 @@ func (l *Look) clusterTraces(context.Context, facts.None) (facts.Traces, error) 
 	return traces, nil
 }
 
-func (l *Look) globAll(patterns ...string) []string {
-	var files []string
-	for _, pattern := range patterns {
-		files = append(files, l.Host.Glob(pattern)...)
-	}
-	return files
-}
-
 // sorted tells the keys that must stay from the files that may go.
 func (l *Look) sorted(distribution facts.Distribution, patterns ...string) facts.Installation {
 	found := facts.Installation{Distribution: distribution}
@@ -120,7 +112,7 @@ func (l *Look) rke1Traces() facts.Installation {
 		found.Precious = append(found.Precious, path.Dir(snapshots[0]))
 	}
 	docker, _ := facts.DockerState.Ask(l, facts.None{}) // there may be no Docker
-	for _, name := range []string{rkeKubelet, "kube-proxy", rkeProxy, rkeEtcd, rkeAPIServer, "kube-controller-manager", "kube-scheduler"} {
+	for _, name := range []string{rkeKubelet, "kube-proxy", rkeProxy, etcdName, apiServerName, "kube-controller-manager", "kube-scheduler"} {
 		if docker.Containers.Has(name) {
 			found.Containers = append(found.Containers, name)
 		}

@@ -1,9 +1,9 @@
 package probes
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"io/fs"
 	"slices"
 	"strings"
 	"time"
@@ -29,18 +29,15 @@ type reply struct {
 // nameLookup works out what a lookup costs the kubelet. Timing a real one could
 // take minutes, so every server is asked every name once, all at the same time.
 func (l *Look) nameLookup(ctx context.Context, query facts.LookupQuery) (facts.Lookup, error) {
-	var files [2][]byte
-	for i, path := range []string{query.HostsFile, resolvConf} {
-		content, err := l.Host.ReadFile(path)
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return facts.Lookup{}, facts.ProblemOf(path, err)
-		}
-		files[i] = content
+	hosts, hostsErr := l.readOptional(query.HostsFile)
+	resolv, resolvErr := l.readOptional(resolvConf)
+	if err := cmp.Or(hostsErr, resolvErr); err != nil {
+		return facts.Lookup{}, err
 	}
-	if len(conf.HostsAddresses(files[0], query.Name)) > 0 || query.HostsFile == hostsFile && l.answersOwnName(query.Name) {
+	if len(conf.HostsAddresses(hosts, query.Name)) > 0 || query.HostsFile == hostsFile && l.answersOwnName(query.Name) {
 		return facts.Lookup{Local: true}, nil
 	}
-	resolver := conf.ResolvConf(files[1])
+	resolver := conf.ResolvConf(resolv)
 	names := searchNames(query.Name, resolver)
 	timeout := time.Duration(resolver.TimeoutSeconds) * time.Second
 	replies := l.askEveryServer(ctx, names, resolver.Servers, timeout)

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"k8s-wizard/internal/conf"
 	"k8s-wizard/internal/facts"
 )
 
@@ -30,12 +31,8 @@ func (l *Look) machine() facts.Node {
 
 func (l *Look) osName() string {
 	content, _ := l.Host.ReadFile("/etc/os-release")
-	for line := range strings.Lines(string(content)) {
-		if name, found := strings.CutPrefix(strings.TrimSpace(line), "PRETTY_NAME="); found {
-			return strings.Trim(name, `"'`)
-		}
-	}
-	return runtime.GOOS
+	name, _, _ := conf.Lookup(conf.Env, content, "PRETTY_NAME")
+	return cmp.Or(name.Text, runtime.GOOS)
 }
 
 func goArch(machine string) string {

@@ -40,15 +40,13 @@ type containerdRegistry struct {
 
 func (l *Look) containerdMirrors(runtime facts.Runtime) facts.Mirrors {
 	var config struct {
-		Version int
 		Plugins map[string]struct{ Registry containerdRegistry }
 	}
-	content, _ := l.Host.ReadFile(runtime.Config)
-	// The driver has a place only in a file of a known version that no import overrides.
-	if l.containerdDriverPlace(runtime, "runc").Path == "" || toml.Unmarshal(content, &config) != nil {
+	file, editable := l.editableContainerdFile(runtime)
+	if !editable || toml.Unmarshal(file.content, &config) != nil {
 		return facts.Mirrors{}
 	}
-	plugin := map[int]string{2: "io.containerd.grpc.v1.cri", 3: "io.containerd.cri.v1.images"}[config.Version]
+	plugin := file.plugin(criImagesPlugin)
 	registry := config.Plugins[plugin].Registry
 	place := facts.Mirrors{File: runtime.Config, Table: []string{"plugins", plugin, "registry"}, Inline: len(registry.Mirrors) > 0}
 	place.Dir, _, _ = strings.Cut(registry.ConfigPath, ":")

@@ -1,8 +1,6 @@
 package probes
 
 import (
-	"errors"
-	"io/fs"
 	"path"
 	"slices"
 	"strconv"
@@ -17,11 +15,8 @@ func isUnder(file, dir string) bool {
 }
 
 func (l *Look) mountTable(file string) ([]conf.Mount, error) {
-	content, err := l.Host.ReadFile(file)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, facts.ProblemOf(file, err)
-	}
-	return conf.Fstab(content), nil
+	content, err := l.readOptional(file)
+	return conf.Fstab(content), err
 }
 
 // mounts is what is mounted now.

@@ -3,7 +3,6 @@ package probes
 import (
 	"bytes"
 	"context"
-	"io"
 	"regexp"
 	"slices"
 	"strings"
@@ -92,17 +91,4 @@ func (l *Look) logOf(name string, unit node.Unit) facts.LogSource {
 		return facts.LogSource{Path: file, Component: strings.TrimSuffix(name, ".service")}
 	}
 	return facts.LogSource{Service: facts.Service{Unit: name}}
-}
-
-func (l *Look) tail(path string) ([]byte, error) {
-	file, err := l.Host.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return nil, err
-	}
-	return io.ReadAll(io.NewSectionReader(file, max(info.Size()-recentBytes, 0), recentBytes))
 }

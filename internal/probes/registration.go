@@ -45,7 +45,7 @@ func (l *Look) nodeObject(ctx context.Context, query facts.NodeQuery) (facts.Reg
 	}
 	// The kubelet stamps its lease with this machine's clock, so skew does not matter.
 	if renewed := lease.Spec.RenewTime; renewed != nil {
-		registration.Heartbeat = new(max(time.Since(renewed.Time), 0).Round(time.Second))
+		registration.Heartbeat = new(ago(renewed.Time))
 	}
 	return registration, nil
 }

@@ -97,29 +97,15 @@ func (l *Look) containerdDriver(ctx context.Context, client node.CRIReader, runt
 		return facts.Setting{Problem: facts.Because(facts.Malformed, "containerd status", err)}
 	}
 	handler := cmp.Or(config.Containerd.DefaultRuntimeName, "runc")
-	setting := l.containerdDriverPlace(runtime, handler)
+	var setting facts.Setting
+	if file, editable := l.editableContainerdFile(runtime); editable {
+		setting = file.cgroupDriver(handler)
+	}
 	live := driverName(config.Containerd.Runtimes[handler].Options.SystemdCgroup)
 	if setting.Value != live {
 		setting.Written, setting.Value = setting.Value, live
 	}
 	return setting
-}
-
-// containerdDriverPlace gives no place where an edit could be overridden by an import.
-func (l *Look) containerdDriverPlace(runtime facts.Runtime, handler string) facts.Setting {
-	content, _ := l.Host.ReadFile(runtime.Config)
-	version, _, _ := conf.Lookup(conf.TOML, content, "version")
-	imports, _ := conf.Strings(conf.TOML, content, "imports")
-	imported := slices.ContainsFunc(imports, func(pattern string) bool {
-		return pattern != runtime.Config && (!strings.HasPrefix(pattern, "/") || len(l.Host.Glob(pattern)) > 0)
-	})
-	plugin, known := map[string]string{"2": "io.containerd.grpc.v1.cri", "3": "io.containerd.cri.v1.runtime"}[version.Text]
-	if !known || imported {
-		return facts.Setting{}
-	}
-	key := []string{"plugins", plugin, "containerd", "runtimes", handler, "options", "SystemdCgroup"}
-	value, _, _ := conf.Lookup(conf.TOML, content, key...)
-	return facts.Setting{Value: driverName(value.Text == "true"), Path: runtime.Config, Line: value.Line, Format: conf.TOML, Key: key}
 }
 
 func driverName(systemd bool) string {

@@ -28,13 +28,8 @@ var (
 )
 
 func (l *Look) denials(context.Context, facts.None) (facts.Denials, error) {
-	const enforceFile = "/sys/fs/selinux/enforce"
-	mode, err := l.Host.ReadFile(enforceFile)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return facts.Denials{}, facts.ProblemOf(enforceFile, err)
-	}
-	if strings.TrimSpace(string(mode)) != "1" {
-		return facts.Denials{}, nil
+	if mode, err := l.readOptional("/sys/fs/selinux/enforce"); strings.TrimSpace(string(mode)) != "1" {
+		return facts.Denials{}, err
 	}
 	denials := facts.Denials{Enforcing: true, Source: auditLog}
 	text, err := l.tail(auditLog)
@@ -87,7 +82,7 @@ func parseDenial(line string) (facts.Denial, bool) {
 	seconds, _ := strconv.ParseInt(m[1], 10, 64)
 	d := facts.Denial{
 		Program: auditString(fields["comm"]), Context: fields["scontext"], Target: fields["tcontext"],
-		Count: 1, Ago: max(time.Since(time.Unix(seconds, 0)), 0).Round(time.Second), Line: line,
+		Count: 1, Ago: ago(time.Unix(seconds, 0)), Line: line,
 	}
 	if inode, err := strconv.ParseUint(fields["ino"], 10, 64); err == nil {
 		d.File = facts.DeniedFile{Name: auditString(cmp.Or(fields["path"], fields["name"])), Inode: inode}

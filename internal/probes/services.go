@@ -2,7 +2,6 @@ package probes
 
 import (
 	"context"
-	"time"
 
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/node"
@@ -45,8 +44,4 @@ func (l *Look) kubeletUnder(pid int) (node.Process, bool) {
 		}
 	}
 	return node.Process{}, false
-}
-
-func (l *Look) age(sinceBoot time.Duration) time.Duration {
-	return max(l.Host.Uptime()-sinceBoot, 0).Round(time.Second)
 }

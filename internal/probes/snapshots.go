@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"io/fs"
 	"path"
 	"regexp"
 	"slices"
@@ -27,9 +26,9 @@ func (l *Look) snapshots(_ context.Context, place string) ([]facts.Snapshot, err
 	if info, err := l.Host.Stat(place); err == nil && !info.IsDir() {
 		return l.describeSnapshots([]string{place}), nil
 	}
-	entries, err := l.Host.ReadDir(place)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, facts.ProblemOf(place, err)
+	entries, err := l.listOptional(place)
+	if err != nil {
+		return nil, err
 	}
 	var files []string
 	for _, entry := range entries {
@@ -81,7 +80,7 @@ func (l *Look) describeSnapshots(files []string) (found []facts.Snapshot) {
 	for _, file := range files {
 		if info, err := l.Host.Stat(file); err == nil && info.Mode().IsRegular() {
 			taken := takenAt(path.Base(file), info.ModTime()).UTC()
-			found = append(found, facts.Snapshot{Path: file, Size: info.Size(), Modified: taken, Age: max(time.Since(taken), 0).Round(time.Second)})
+			found = append(found, facts.Snapshot{Path: file, Size: info.Size(), Modified: taken, Age: ago(taken)})
 		}
 	}
 	slices.SortStableFunc(found, func(a, b facts.Snapshot) int { return b.Modified.Compare(a.Modified) })

@@ -41,8 +41,8 @@ func (l *Look) swap(context.Context, facts.None) (facts.Swap, error) {
 			swap.Available = kibibytes(f[1])
 		}
 	}
-	fstab, err := l.readOptional("/etc/fstab")
-	for _, entry := range conf.Fstab(fstab) {
+	fstab, err := l.mountTable("/etc/fstab")
+	for _, entry := range fstab {
 		if entry.Type == "swap" && !slices.Contains(entry.Options, "noauto") {
 			swap.Declared = append(swap.Declared, facts.SwapEntry{Device: entry.Device, Line: entry.Line, Exists: l.Host.Exists(devicePath(entry.Device))})
 		}

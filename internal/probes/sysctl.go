@@ -2,8 +2,6 @@ package probes
 
 import (
 	"context"
-	"errors"
-	"io/fs"
 	"maps"
 	"path"
 	"slices"
@@ -14,15 +12,6 @@ import (
 )
 
 const sysctlConf = "/etc/sysctl.conf"
-
-// readOptional reads a file that a sound host may lack.
-func (l *Look) readOptional(file string) ([]byte, error) {
-	content, err := l.Host.ReadFile(file)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, facts.ProblemOf(file, err)
-	}
-	return content, nil
-}
 
 func (l *Look) sysctl(_ context.Context, key string) (facts.KernelParameter, error) {
 	value, err := l.readOptional(conf.SysctlPath(key))

@@ -1,10 +1,8 @@
 package probes
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
-	"net"
 	"net/url"
 	"slices"
 	"strings"
@@ -75,7 +73,7 @@ func calledAt(config admissionv1.WebhookClientConfig) (webhook facts.Webhook) {
 	if service := config.Service; service != nil {
 		webhook.Service = &facts.ServiceRef{Namespace: service.Namespace, Name: service.Name, Port: valueOr(service.Port, 443)}
 	} else if target, err := url.Parse(valueOr(config.URL, "")); err == nil && target.Hostname() != "" {
-		webhook.Address = net.JoinHostPort(target.Hostname(), cmp.Or(target.Port(), "443"))
+		webhook.Address = httpsAddress(target)
 	}
 	if len(config.CABundle) > 0 {
 		webhook.Bundle = briefOf(config.CABundle)

@@ -21,7 +21,6 @@ type controller struct {
 		Template struct{ Metadata metav1.ObjectMeta }
 	}
 	Status struct {
-		Replicas   int32
 		Conditions []struct{ Type, Message string }
 	}
 }
