@@ -14,7 +14,8 @@ func ahead[Query, Fact any](l *Look, kind facts.Kind[Query, Fact], query Query) 
 	go func() { _, _ = kind.Ask(l, query) }()
 }
 
-// askBeforeSystemd uses the wait for systemctl, where systemd's own files say that kubeadm's kubelet runs.
+// askBeforeSystemd puts the wait for systemctl to use. If systemd's own files show that kubeadm's
+// kubelet runs, the cluster can be asked already.
 func (l *Look) askBeforeSystemd() {
 	go l.signatures()
 	if _, err := os.Lstat(path.Join(l.Host.Path("/run/systemd/units"), "invocation:"+kubeletUnit)); err == nil && l.Host.Exists(kubeadmFlags) {

@@ -151,3 +151,8 @@ func describeCertificate(c *x509.Certificate) facts.Certificate {
 		NotBefore: c.NotBefore, NotAfter: c.NotAfter, Names: names,
 	}
 }
+
+func (c *caller) publiclyTrusted() bool {
+	_, err := c.chain[0].Verify(x509.VerifyOptions{Intermediates: poolOf(c.chain[1:]), DNSName: c.name})
+	return err == nil
+}

@@ -38,33 +38,6 @@ func (l *Look) balancers(_ context.Context, agentDir string) ([]facts.Balancer, 
 	return all, nil
 }
 
-// supervisorKey finds an option of RKE2 or k3s. It has a place only if a file decides it alone.
-func (l *Look) supervisorKey(ctx context.Context, key string) (facts.Setting, error) {
-	n, err := facts.ThisNode.Ask(l, facts.None{})
-	s, supervised := supervisorOf(n)
-	if err != nil || !supervised {
-		return facts.Setting{}, err
-	}
-	unit, err := l.unit(ctx, s.unit)
-	if err != nil {
-		return facts.Setting{}, err
-	}
-	config := l.supervisorConfig(s, l.unitCommand(unit))
-	if config.problem != nil {
-		return facts.Setting{}, config.problem
-	}
-	setting := facts.Setting{Value: cmp.Or(strings.Join(config.list(key), ","), config.variable(key)), Format: conf.YAML, Key: []string{key}}
-	for _, file := range config.files {
-		if value, found, _ := conf.Lookup(conf.YAML, file.Content, key); found && value.Text == setting.Value {
-			setting.Path, setting.Line = file.Path, value.Line
-		}
-	}
-	if _, _, flagged := conf.Flag(config.args, "--"+key); flagged {
-		setting.Path, setting.Line = "", 0
-	}
-	return setting, nil
-}
-
 func (l *Look) clusterRanges(context.Context, facts.None) (facts.Ranges, error) {
 	var ranges facts.Ranges
 	n, err := facts.ThisNode.Ask(l, facts.None{})
@@ -117,17 +90,4 @@ func withRanges(known []facts.Setting, setting facts.Setting) []facts.Setting {
 		}
 	}
 	return known
-}
-
-// kubeletFlag finds a flag of a kubelet that has a unit of its own.
-func (l *Look) kubeletFlag(ctx context.Context, flag string) (facts.Setting, error) {
-	unit, err := l.unit(ctx, kubeletUnit)
-	if err != nil {
-		return facts.Setting{}, err
-	}
-	setting := l.setting(l.unitCommand(unit), option{flags: []string{flag}, keys: [][]string{nil}, files: func([]string) []string { return nil }})
-	if setting.Problem != nil {
-		return facts.Setting{}, setting.Problem
-	}
-	return setting, nil
 }

@@ -24,7 +24,8 @@ func (l *Look) deadline(kind string) time.Duration {
 // hurry is for a node whose systemd does not answer. Little else there will, and the waits would add up.
 func (l *Look) hurry() { time.AfterFunc(l.Timeout*2/5, l.losePatience) }
 
-// impatience is closed once a probe that starts now has had all that a hurried look can spare.
+// impatience is closed when a probe that starts now must give up because the look is hurried.
+// One that starts after patience has run out still gets a moment.
 func (l *Look) impatience() (over <-chan struct{}, stop func()) {
 	if l.patience.Err() == nil {
 		return l.patience.Done(), func() {}

@@ -13,7 +13,6 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"k8s-wizard/internal/conf"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/node"
 )
@@ -128,16 +127,4 @@ func (l *Look) tunnelDial(ctx context.Context, address string) (facts.Connection
 	}
 	conn.Close()
 	return facts.Connection{}, nil
-}
-
-func (l *Look) checksumOffload(ctx context.Context, device string) (offload facts.Offload, err error) {
-	properties, _ := l.Host.ReadFile(path.Join("/sys/class/net", device, "uevent")) // a device that is gone is no VXLAN
-	if kind, _, _ := conf.Lookup(conf.Env, properties, "DEVTYPE"); kind.Text != "vxlan" {
-		return offload, nil
-	}
-	offload.VXLAN = true
-	offload.Tool, _ = l.Host.FindCommand("ethtool")
-	features, err := l.Host.Run(ctx, "ethtool", "-k", device)
-	offload.On = strings.Contains(string(features), "tx-checksum-ip-generic: on")
-	return offload, err
 }

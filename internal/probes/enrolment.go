@@ -51,7 +51,7 @@ func (c joinConfig) setting(key, short, variable string) facts.Setting {
 		}
 	}
 	for _, file := range slices.Backward(c.files) {
-		format := structure(file.Content)
+		format := yamlOrJSON(file.Content)
 		if value, found, _ := conf.Lookup(format, file.Content, key); found && value.Text != "" {
 			return facts.Setting{Value: value.Text, Path: file.Path, Line: value.Line, Format: format, Key: []string{key}}
 		}

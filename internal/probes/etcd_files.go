@@ -191,24 +191,3 @@ func (l *Look) sqliteFile(_ context.Context, name string) (facts.SQLite, error) 
 	}
 	return facts.SQLite{Size: size, Damage: etcdfiles.Damaged(err)}, nil
 }
-
-func (l *Look) roomAt(_ context.Context, dir string) (facts.Room, error) {
-	room := facts.Room{Dir: cmp.Or(dir, l.StateDir)}
-	mounts, err := l.mounts()
-	if err != nil {
-		return room, err
-	}
-	if l.wouldAutomount(room.Dir) {
-		return room, &facts.Problem{Reason: facts.Unsafe, Subject: room.Dir}
-	}
-	existing := path.Join("/", room.Dir)
-	for existing != "/" && !l.Host.Exists(existing) {
-		existing = path.Dir(existing)
-	}
-	room.Mount, _ = l.diskOf(mounts, existing)
-	room.InMemory = slices.Contains([]string{"tmpfs", "ramfs", "devtmpfs"}, nearestMount(mounts, room.Mount).Type)
-	if room.Usage, err = l.Host.Usage(room.Mount); err != nil {
-		return room, facts.ProblemOf(room.Dir, err)
-	}
-	return room, nil
-}

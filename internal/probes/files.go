@@ -3,8 +3,10 @@ package probes
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"debug/elf"
 	"encoding/binary"
+	"encoding/hex"
 	"errors"
 	"io/fs"
 	"path"
@@ -107,4 +109,9 @@ func (l *Look) staticPods(_ context.Context, dir string) ([]facts.PodName, error
 		}
 	}
 	return pods, nil
+}
+
+func sha256Hex(content []byte) string {
+	sum := sha256.Sum256(content)
+	return hex.EncodeToString(sum[:])
 }

@@ -137,3 +137,24 @@ func (l *Look) diskPressure(ctx context.Context, query facts.NodeQuery) (bool, e
 	}
 	return false, err
 }
+
+func (l *Look) roomAt(_ context.Context, dir string) (facts.Room, error) {
+	room := facts.Room{Dir: cmp.Or(dir, l.StateDir)}
+	mounts, err := l.mounts()
+	if err != nil {
+		return room, err
+	}
+	if l.wouldAutomount(room.Dir) {
+		return room, &facts.Problem{Reason: facts.Unsafe, Subject: room.Dir}
+	}
+	existing := path.Join("/", room.Dir)
+	for existing != "/" && !l.Host.Exists(existing) {
+		existing = path.Dir(existing)
+	}
+	room.Mount, _ = l.diskOf(mounts, existing)
+	room.InMemory = slices.Contains([]string{"tmpfs", "ramfs", "devtmpfs"}, nearestMount(mounts, room.Mount).Type)
+	if room.Usage, err = l.Host.Usage(room.Mount); err != nil {
+		return room, facts.ProblemOf(room.Dir, err)
+	}
+	return room, nil
+}

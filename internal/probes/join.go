@@ -2,8 +2,6 @@ package probes
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"net/http"
@@ -101,9 +99,4 @@ func (r *rehearsal) offerToken(ctx context.Context, path, authorization string) 
 // statusLine leaves the body out: a server may echo what it was sent.
 func statusLine(path string, reply node.Reply) string {
 	return fmt.Sprintf("GET %s: %d %s", path, reply.Status, http.StatusText(reply.Status))
-}
-
-func sha256Hex(content []byte) string {
-	sum := sha256.Sum256(content)
-	return hex.EncodeToString(sum[:])
 }

@@ -57,11 +57,6 @@ func (r *rehearsal) supervisor(ctx context.Context, knownCA []byte) {
 	}
 }
 
-func (r *rehearsal) publiclyTrusted() bool {
-	_, err := r.chain[0].Verify(x509.VerifyOptions{Intermediates: poolOf(r.chain[1:]), DNSName: r.name})
-	return err == nil
-}
-
 func (r *rehearsal) offerSecret(ctx context.Context, secret string) {
 	prefix := "/v1-" + string(r.query.Installer)
 	login := func(user string) string { return "Basic " + base64.StdEncoding.EncodeToString([]byte(user+":"+secret)) }

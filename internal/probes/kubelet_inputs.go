@@ -46,9 +46,9 @@ func (l *Look) kubeletSetting(_ context.Context, o facts.KubeletOption) (facts.S
 		case err != nil:
 			return facts.Setting{}, facts.Because(facts.Malformed, file, err)
 		case found:
-			s = facts.Setting{Value: value.Text, Path: file, Line: value.Line, Format: structure(content), Key: o.Key}
+			s = facts.Setting{Value: value.Text, Path: file, Line: value.Line, Format: yamlOrJSON(content), Key: o.Key}
 		case i == 0 && !k.supervised:
-			s = facts.Setting{Value: s.Value, Path: file, Format: structure(content), Key: o.Key}
+			s = facts.Setting{Value: s.Value, Path: file, Format: yamlOrJSON(content), Key: o.Key}
 		}
 	}
 	return s, nil
@@ -111,7 +111,7 @@ func (l *Look) readKubeletFile(file string, start *facts.KubeletStart) error {
 	for _, name := range conf.Keys(conf.YAML, content, "featureGates") {
 		key := []string{"featureGates", name}
 		value, _, _ := conf.Lookup(conf.YAML, content, key...)
-		place := facts.Setting{Value: value.Text, Path: file, Line: value.Line, Format: structure(content), Key: key}
+		place := facts.Setting{Value: value.Text, Path: file, Line: value.Line, Format: yamlOrJSON(content), Key: key}
 		start.Gates = append(start.Gates, facts.NamedSetting{Name: name, Setting: place})
 	}
 	return nil
@@ -137,7 +137,7 @@ func gatesIn(flag facts.Setting) []facts.NamedSetting {
 	return gates
 }
 
-func (l *Look) migratedVolumes(ctx context.Context, _ facts.None) ([]string, error) {
+func (l *Look) inTreeVolumes(ctx context.Context, _ facts.None) ([]string, error) {
 	root, err := l.kubeletSetting(ctx, facts.KubeletOption{Flag: "--root-dir", Default: "/var/lib/kubelet"})
 	if err != nil {
 		return nil, err
@@ -151,4 +151,17 @@ func (l *Look) migratedVolumes(ctx context.Context, _ facts.None) ([]string, err
 		volumes = append(volumes, l.Host.Glob(path.Join(pods, "*/volumes/kubernetes.io~"+plugin, "*"))...)
 	}
 	return volumes, nil
+}
+
+// kubeletFlag finds a flag of a kubelet that has a unit of its own.
+func (l *Look) kubeletFlag(ctx context.Context, flag string) (facts.Setting, error) {
+	unit, err := l.unit(ctx, kubeletUnit)
+	if err != nil {
+		return facts.Setting{}, err
+	}
+	setting := l.setting(l.unitCommand(unit), option{flags: []string{flag}, keys: [][]string{nil}, files: func([]string) []string { return nil }})
+	if setting.Problem != nil {
+		return facts.Setting{}, setting.Problem
+	}
+	return setting, nil
 }

@@ -1,7 +1,6 @@
 package probes
 
 import (
-	"bytes"
 	"path"
 	"slices"
 	"strings"
@@ -110,14 +109,4 @@ func (l *Look) kubeletDropIns(dir string) []string {
 		}
 	}
 	return files
-}
-
-// structure tells JSON from YAML, which reads both: an edit must keep Rancher's files JSON.
-func structure(content []byte) conf.Format {
-	if bytes.HasPrefix(bytes.TrimSpace(content), []byte("{")) {
-		if _, _, err := conf.Lookup(conf.JSON, content, "kind"); err == nil {
-			return conf.JSON
-		}
-	}
-	return conf.YAML
 }

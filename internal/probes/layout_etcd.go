@@ -40,7 +40,8 @@ func (l *Look) staticEtcd(n *facts.Node, manifests string) *facts.Etcd {
 	return etcd
 }
 
-// movedEtcdManifest takes the node for a member only if its API server still counts on one here, or is held too.
+// movedEtcdManifest takes the node for a member only if the wizard parked the manifest, or if
+// it has etcd's certificate and data and no API server here that uses another host's etcd.
 func (l *Look) movedEtcdManifest(n *facts.Node, manifest string) (at string, member bool) {
 	if l.Host.Exists(facts.Parked(manifest)) {
 		return facts.Parked(manifest), true

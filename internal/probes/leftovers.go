@@ -69,8 +69,8 @@ func (l *Look) clusterTraces(context.Context, facts.None) (facts.Traces, error) 
 	return traces, nil
 }
 
-// sorted tells the keys that must stay from the files that may go.
-func (l *Look) sorted(distribution facts.Distribution, patterns ...string) facts.Installation {
+// installation tells the keys that must stay from the files that may go.
+func (l *Look) installation(distribution facts.Distribution, patterns ...string) facts.Installation {
 	found := facts.Installation{Distribution: distribution}
 	for _, file := range l.globAll(patterns...) {
 		if signingKey.MatchString(path.Base(file)) {
@@ -85,9 +85,9 @@ func (l *Look) sorted(distribution facts.Distribution, patterns ...string) facts
 func (l *Look) kubeadmTraces() facts.Installation {
 	patterns := []string{kubeadmKubeconfig, "/etc/kubernetes/bootstrap-kubelet.conf", "/etc/kubernetes/pki/ca.crt"}
 	if len(l.globAll(patterns...)) == 0 {
-		return l.sorted(facts.Kubeadm, "/etc/kubernetes/pki/ca.key") // the rest alone may be anyone's
+		return l.installation(facts.Kubeadm, "/etc/kubernetes/pki/ca.key") // the rest alone may be anyone's
 	}
-	found := l.sorted(facts.Kubeadm, patterns[0], patterns[1],
+	found := l.installation(facts.Kubeadm, patterns[0], patterns[1],
 		"/etc/kubernetes/*admin.conf", "/etc/kubernetes/controller-manager.conf", "/etc/kubernetes/scheduler.conf",
 		"/etc/kubernetes/pki/*.crt", "/etc/kubernetes/pki/*.key", "/etc/kubernetes/pki/sa.pub", "/etc/kubernetes/pki/etcd/*.crt", "/etc/kubernetes/pki/etcd/*.key",
 		kubeadmManifests+"/etcd.yaml", kubeadmManifests+"/kube-apiserver.yaml", kubeadmManifests+"/kube-controller-manager.yaml", kubeadmManifests+"/kube-scheduler.yaml",
@@ -105,7 +105,7 @@ func (l *Look) rke1Traces() facts.Installation {
 	ssl := path.Join(prefix, path.Dir(rkeKubeconfig))
 	var found facts.Installation
 	if l.Host.Exists(path.Join(ssl, "kube-ca.pem")) || l.Host.Exists(path.Join(prefix, rkeKubeconfig)) { // other installers use that directory too
-		found = l.sorted(facts.RKE1, ssl+"/kube-*.pem", ssl+"/kubecfg-*.yaml")
+		found = l.installation(facts.RKE1, ssl+"/kube-*.pem", ssl+"/kubecfg-*.yaml")
 	}
 	found.Distribution = facts.RKE1
 	if snapshots := l.Host.Glob("/opt/rke/etcd-snapshots/*"); len(snapshots) > 0 {
@@ -127,7 +127,7 @@ func (l *Look) supervisedTraces(n facts.Node, distribution facts.Distribution) f
 	} else if distribution == facts.K3s && n.RancherServer != nil {
 		return facts.Installation{} // a Rancher container keeps its own k3s there
 	}
-	found := l.sorted(distribution, agent+"/*.crt", agent+"/*.key", agent+"/*.kubeconfig", agent+"/etc/*-load-balancer.json")
+	found := l.installation(distribution, agent+"/*.crt", agent+"/*.key", agent+"/*.kubeconfig", agent+"/etc/*-load-balancer.json")
 	found.Precious = append(found.Precious, l.globAll(path.Join(agent, "../server/db"), path.Join(agent, "../server/tls"), path.Join(agent, "../server/token"))...)
 	return found
 }

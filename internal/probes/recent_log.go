@@ -3,8 +3,10 @@ package probes
 import (
 	"bytes"
 	"context"
+	"path"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -91,4 +93,31 @@ func (l *Look) logOf(name string, unit node.Unit) facts.LogSource {
 		return facts.LogSource{Path: file, Component: strings.TrimSuffix(name, ".service")}
 	}
 	return facts.LogSource{Service: facts.Service{Unit: name}}
+}
+
+// podLog finds a container's log where the kubelet keeps it, whatever the runtime.
+func (l *Look) podLog(_ context.Context, query facts.PodLogQuery) (facts.PodLog, error) {
+	file, written := l.newest(path.Join("/var/log/pods", query.Namespace+"_"+query.Pod+"*", query.Container, "*.log"))
+	if file == "" {
+		return facts.PodLog{}, nil
+	}
+	log := facts.PodLog{Path: file, Age: ago(written)}
+	log.Restarts, _ = strconv.Atoi(strings.TrimSuffix(path.Base(log.Path), ".log"))
+	text, err := l.tail(log.Path)
+	if err != nil {
+		return log, facts.ProblemOf(log.Path, err)
+	}
+	const longest = 1000
+	lines := strings.Split(strings.TrimSpace(string(text)), "\n")
+	for _, line := range slices.Backward(lines) {
+		// A CRI log line is a time, a stream, a tag and the text.
+		if parts := strings.SplitN(line, " ", 4); len(parts) > 2 && strings.HasPrefix(parts[1], "std") {
+			line = strings.Join(parts[3:], "")
+		}
+		if line = strings.TrimSpace(line); line != "" && len(line) <= longest { // one cut short could hide a secret from the mask
+			log.LastLine = line
+			break
+		}
+	}
+	return log, nil
 }

@@ -27,7 +27,7 @@ var (
 	relabelling = regexp.MustCompile(`(?m)(?: from \S+ to |context \S+->)(\S+:\S+)$`)
 )
 
-func (l *Look) denials(context.Context, facts.None) (facts.Denials, error) {
+func (l *Look) selinuxDenials(context.Context, facts.None) (facts.Denials, error) {
 	if mode, err := l.readOptional("/sys/fs/selinux/enforce"); strings.TrimSpace(string(mode)) != "1" {
 		return facts.Denials{}, err
 	}
@@ -98,7 +98,7 @@ func auditString(field string) string {
 	return strings.Trim(field, `"`)
 }
 
-func (l *Look) label(ctx context.Context, file facts.DeniedFile) (facts.Label, error) {
+func (l *Look) selinuxLabel(ctx context.Context, file facts.DeniedFile) (facts.Label, error) {
 	found := l.findDenied(file)
 	if found == "" {
 		return facts.Label{}, nil

@@ -1,6 +1,7 @@
 package probes
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
 	"time"
@@ -192,4 +193,14 @@ func (l *Look) unitFiles(unit node.Unit) (files []conf.File, problem *facts.Prob
 		files = append(files, conf.File{Path: path, Content: content})
 	}
 	return files, problem
+}
+
+// yamlOrJSON tells JSON from YAML, which reads both: an edit must keep Rancher's files JSON.
+func yamlOrJSON(content []byte) conf.Format {
+	if bytes.HasPrefix(bytes.TrimSpace(content), []byte("{")) {
+		if _, _, err := conf.Lookup(conf.JSON, content, "kind"); err == nil {
+			return conf.JSON
+		}
+	}
+	return conf.YAML
 }

@@ -2,6 +2,7 @@ package probes
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"strings"
 
@@ -68,7 +69,7 @@ func (c *supervisorConfig) placed(key string) []facts.Setting {
 				values = nil
 			}
 			for _, element := range elements {
-				values = append(values, facts.Setting{Value: element.Text, Path: file.Path, Line: element.Line, Format: structure(file.Content), Key: []string{name}})
+				values = append(values, facts.Setting{Value: element.Text, Path: file.Path, Line: element.Line, Format: yamlOrJSON(file.Content), Key: []string{name}})
 			}
 		}
 	}
@@ -114,3 +115,30 @@ func (c *supervisorConfig) flagsFor(component string) []string {
 }
 
 func (c *supervisorConfig) isSet(key string) bool { return isOn(c.value(key)) }
+
+// supervisorKey finds an option of RKE2 or k3s. It has a place only if a file decides it alone.
+func (l *Look) supervisorKey(ctx context.Context, key string) (facts.Setting, error) {
+	n, err := facts.ThisNode.Ask(l, facts.None{})
+	s, supervised := supervisorOf(n)
+	if err != nil || !supervised {
+		return facts.Setting{}, err
+	}
+	unit, err := l.unit(ctx, s.unit)
+	if err != nil {
+		return facts.Setting{}, err
+	}
+	config := l.supervisorConfig(s, l.unitCommand(unit))
+	if config.problem != nil {
+		return facts.Setting{}, config.problem
+	}
+	setting := facts.Setting{Value: cmp.Or(strings.Join(config.list(key), ","), config.variable(key)), Format: conf.YAML, Key: []string{key}}
+	for _, file := range config.files {
+		if value, found, _ := conf.Lookup(conf.YAML, file.Content, key); found && value.Text == setting.Value {
+			setting.Path, setting.Line = file.Path, value.Line
+		}
+	}
+	if _, _, flagged := conf.Flag(config.args, "--"+key); flagged {
+		setting.Path, setting.Line = "", 0
+	}
+	return setting, nil
+}

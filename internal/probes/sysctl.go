@@ -48,29 +48,3 @@ func (l *Look) sysctlFiles() []string {
 	}
 	return files
 }
-
-func (l *Look) kernelModule(_ context.Context, name string) (facts.Module, error) {
-	dir := path.Join("/lib/modules", l.Host.Kernel)
-	builtIn, _ := l.Host.ReadFile(dir + "/modules.builtin")
-	if l.Host.Exists("/sys/module/"+name) || strings.Contains(string(builtIn), "/"+name+".ko") {
-		return facts.Module{Loaded: true}, nil
-	}
-	loadable, err := l.readOptional(dir + "/modules.dep")
-	return facts.Module{NotInstalled: len(loadable) > 0 && !strings.Contains(string(loadable), "/"+name+".ko")}, err
-}
-
-func (l *Look) kernelLog(context.Context, facts.None) (bool, error) {
-	return !l.isAbsent("/dev/kmsg"), nil
-}
-
-func (l *Look) podRouting(context.Context, facts.None) (facts.PodRouting, error) {
-	const interfaces = "/sys/class/net/"
-	routing := facts.PodRouting{Attached: len(l.Host.Glob(interfaces+"cali???????????")) + len(l.Host.Glob(interfaces+"lxc????????????"))}
-	for _, bridge := range []string{"cni0", "cbr0", "kube-bridge"} {
-		if ports := len(l.Host.Glob(interfaces + bridge + "/brif/*")); ports > 0 {
-			routing.Bridge, routing.Attached = bridge, routing.Attached+ports
-		}
-	}
-	_, routing.HasIptables = l.Host.FindCommand("iptables")
-	return routing, nil
-}
