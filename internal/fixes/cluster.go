@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
-	"time"
 
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/msg"
@@ -63,9 +62,10 @@ func (e *Entry) answered(err error) error {
 }
 
 func (e *Engine) savedObject(handle string) (json.RawMessage, error) {
-	content, err := os.ReadFile(e.pathOf(handle))
+	path := e.pathOf(handle)
+	content, err := os.ReadFile(path)
 	if err != nil || !filepath.IsLocal(handle) || !json.Valid(content) {
-		return nil, msg.Fail("refuse.backup-damaged", "path", e.pathOf(handle))
+		return nil, msg.Fail("refuse.backup-damaged", "path", path)
 	}
 	return content, nil
 }
@@ -86,27 +86,4 @@ func (e *Engine) fieldValue(ctx context.Context, s plan.SetField) (value string,
 		err = msg.Fail("refuse.changed")
 	}
 	return value, earlier, err
-}
-
-// await changes nothing that lasts, so it can be cancelled; the clean-ups after it still run.
-func (r *run) await(ctx context.Context, a plan.Await) error {
-	const poll, pollsPerWake = time.Second, 10
-	bounded, cancel := context.WithTimeout(ctx, r.StepTimeout)
-	defer cancel()
-	for polls := 0; !r.ready(bounded, a); polls++ {
-		if a.Retry != "" && polls%pollsPerWake == 1 {
-			uncut, cancel := r.stepContext(ctx)
-			_ = r.Machine.Wake(uncut, a.Credentials, a.Retry) // it may still try by itself
-			cancel()
-		}
-		select {
-		case <-time.After(poll):
-		case <-bounded.Done():
-			if ctx.Err() != nil {
-				return msg.Fail("refuse.cancelled")
-			}
-			return msg.Fail("refuse.never-ready", "service", a.Service.String())
-		}
-	}
-	return nil
 }

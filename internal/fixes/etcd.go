@@ -2,12 +2,10 @@ package fixes
 
 import (
 	"context"
-	"errors"
 	"io/fs"
 	"slices"
 	"time"
 
-	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/msg"
 	"k8s-wizard/internal/node/change"
 	"k8s-wizard/internal/plan"
@@ -102,53 +100,12 @@ func (r *run) swap(swap plan.Swap, entry *Entry) error {
 	return err
 }
 
-func (r *run) gate(ctx context.Context, gate plan.Gate) error {
-	if gate.Closed != "" {
-		return r.Machine.ClosedBeneath(gate.Closed)
-	}
-	for {
-		err := r.gateOpen(ctx, gate)
-		if err == nil || gate.Gone == nil {
-			return err
-		}
-		select {
-		case <-ctx.Done():
-			return err
-		case <-time.After(time.Second):
-		}
-	}
-}
-
-// cancellable lets a copy be cancelled only while nothing is held for it: a dropped connection must not leave etcd stopped.
-func (r *run) cancellable(ctx context.Context, i int) context.Context {
-	if slices.ContainsFunc(r.record.Plan.Steps[:i], func(s plan.Step) bool { return s.Hold != nil }) {
-		return context.WithoutCancel(ctx)
-	}
-	return ctx
-}
-
-func orCancelled(ctx context.Context, err error) error {
-	if err != nil && errors.Is(ctx.Err(), context.Canceled) {
-		return msg.Fail("refuse.cancelled")
-	}
-	return err
-}
-
-func (r *run) meter(entry *Entry) func(done, total int64) {
-	return func(done, total int64) {
-		if percent := int(min(100*done/max(total, 1), 100)); percent != entry.Percent {
-			entry.Percent = percent
-			r.report()
-		}
-	}
-}
-
 // canRebuild counts the safeguard's room too, where both go to one disk.
 func (e *Engine) canRebuild(ctx context.Context, p plan.Plan, rebuild plan.Rebuild) error {
 	if rebuild.Tool != nil {
 		if program := change.ToolProgram(*rebuild.Tool); program != "" {
-			if _, found := e.Machine.FindCommand(program); !found {
-				return &facts.Problem{Reason: facts.Missing, Subject: program}
+			if err := e.installed(program); err != nil {
+				return err
 			}
 		}
 	}

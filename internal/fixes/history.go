@@ -18,9 +18,10 @@ type journal struct {
 
 // History lists the fixes, newest first. Journals that cannot be read are
 // reported in the error, beside those that can.
-func (e *Engine) History() ([]Record, error) { return split(e.currentJournals()) }
+func (e *Engine) History() ([]Record, error) { return readable(e.currentJournals()) }
 
-func split(journals []journal) (records []Record, err error) {
+// readable parts the records from the reasons why the other journals have none.
+func readable(journals []journal) (records []Record, err error) {
 	for _, j := range journals {
 		if j.err == nil {
 			records = append(records, j.record)

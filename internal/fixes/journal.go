@@ -11,6 +11,7 @@ import (
 
 	"k8s-wizard/internal/msg"
 	"k8s-wizard/internal/node/change"
+	"k8s-wizard/internal/redact"
 )
 
 const journalFile = "journal.json"
@@ -107,4 +108,12 @@ func (r Record) validate(id string) error {
 		return errors.New("its steps do not match its plan")
 	}
 	return nil
+}
+
+func (r *run) saveEvidence(i int, text []byte) error {
+	handle, err := r.store("evidence-"+strconv.Itoa(i+1), []byte(redact.Secrets(string(text))))
+	if err == nil {
+		r.record.Steps[i].Evidence = r.pathOf(handle)
+	}
+	return err
 }

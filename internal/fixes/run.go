@@ -89,7 +89,7 @@ func (r *run) rollBack(ctx context.Context) error {
 	for _, step := range r.record.Plan.Undo(r.record.ID, traces).Steps {
 		switch {
 		case step.Edit != nil:
-			err = errors.Join(err, r.restore(ctx, *step.Edit))
+			err = errors.Join(err, r.revert(ctx, *step.Edit))
 		case step.PutBack != nil:
 			err = errors.Join(err, r.Machine.PutBack(step.PutBack.From, step.PutBack.Path))
 		}

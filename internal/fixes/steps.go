@@ -3,11 +3,9 @@ package fixes
 import (
 	"context"
 	"errors"
-	"os"
-	"path/filepath"
-	"strconv"
+	"slices"
 
-	"k8s-wizard/internal/node/change"
+	"k8s-wizard/internal/msg"
 	"k8s-wizard/internal/plan"
 )
 
@@ -54,6 +52,7 @@ func (r *run) step(ctx context.Context, i int) error {
 	return r.act(ctx, i)
 }
 
+// act runs a step that has nothing to save first.
 func (r *run) act(ctx context.Context, i int) error {
 	step, entry := r.record.Plan.Steps[i], &r.record.Steps[i]
 	if err := r.begin(i); err != nil {
@@ -76,54 +75,26 @@ func (r *run) act(ctx context.Context, i int) error {
 	return errors.New("a step of an unknown kind")
 }
 
-func (e *Engine) safeguardDir(s plan.Safeguard) string {
-	if s.Into != "" {
-		return e.Machine.Path(filepath.Join(s.Into, s.Folder()))
+// cancellable lets a copy be cancelled only while nothing is held for it: a dropped connection must not leave etcd stopped.
+func (r *run) cancellable(ctx context.Context, i int) context.Context {
+	if slices.ContainsFunc(r.record.Plan.Steps[:i], func(s plan.Step) bool { return s.Hold != nil }) {
+		return context.WithoutCancel(ctx)
 	}
-	return filepath.Join(e.StateDir, s.Folder())
+	return ctx
 }
 
-// newCopyDir is named after the fix, and never after an earlier copy.
-func (r *run) newCopyDir(s plan.Safeguard) string {
-	first := filepath.Join(r.safeguardDir(s), r.record.ID)
-	dir := first
-	for n := 2; ; n++ {
-		if _, err := os.Lstat(dir); err != nil {
-			return dir
-		}
-		dir = first + "-" + strconv.Itoa(n)
+func orCancelled(ctx context.Context, err error) error {
+	if err != nil && errors.Is(ctx.Err(), context.Canceled) {
+		return msg.Fail("refuse.cancelled")
 	}
+	return err
 }
 
-func (r *run) safeguard(ctx context.Context, s plan.Safeguard, entry *Entry) error {
-	change.DiscardPartials(r.safeguardDir(s))
-	dest := r.newCopyDir(s)
-	err := r.Machine.Safeguard(ctx, s, dest, r.meter(entry))
-	if err == nil {
-		entry.Copy = dest
-	}
-	return orCancelled(ctx, err)
-}
-
-func (r *run) edit(ctx context.Context, i int) error {
-	edit, entry := *r.record.Plan.Steps[i].Edit, &r.record.Steps[i]
-	before, after, err := r.prepare(ctx, edit, r.secrets)
-	if err != nil {
-		return err
-	}
-	if before.exists {
-		if entry.Backup, err = r.store("backup-"+strconv.Itoa(i+1), before.bytes); err != nil {
-			return err
+func (r *run) meter(entry *Entry) func(done, total int64) {
+	return func(done, total int64) {
+		if percent := int(min(100*done/max(total, 1), 100)); percent != entry.Percent {
+			entry.Percent = percent
+			r.report()
 		}
 	}
-	entry.SHA256 = after.hash()
-	if err := r.begin(i); err != nil {
-		return err
-	}
-	// Syncing the backup and the journal can take long on a sick disk, so look once more.
-	if _, _, err := r.prepare(ctx, edit, r.secrets); err != nil {
-		entry.NoEffect = true
-		return err
-	}
-	return r.write(ctx, edit.File, after, edit.NewFileMode())
 }

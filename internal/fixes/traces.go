@@ -45,7 +45,8 @@ func (e *Engine) traces(ctx context.Context, record Record) ([]plan.Trace, error
 	return traces, nil
 }
 
-// inEffect is true of a step whose inverse does no harm if it never acted.
+// inEffect reports whether the node shows a step's change. A step that leaves nothing
+// to look at counts as having acted, since its inverse does no harm if it never did.
 func (e *Engine) inEffect(ctx context.Context, step plan.Step, entry Entry) (bool, error) {
 	switch {
 	case step.Edit != nil:

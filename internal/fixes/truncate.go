@@ -1,10 +1,7 @@
 package fixes
 
 import (
-	"strconv"
-
 	"k8s-wizard/internal/plan"
-	"k8s-wizard/internal/redact"
 )
 
 func (e *Engine) canTruncate(t plan.Truncate) error {
@@ -32,12 +29,4 @@ func (r *run) truncate(i int, t plan.Truncate) error {
 		return err
 	}
 	return log.Empty()
-}
-
-func (r *run) saveEvidence(i int, text []byte) error {
-	handle, err := r.store("evidence-"+strconv.Itoa(i+1), []byte(redact.Secrets(string(text))))
-	if err == nil {
-		r.record.Steps[i].Evidence = r.pathOf(handle)
-	}
-	return err
 }

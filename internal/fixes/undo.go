@@ -39,7 +39,7 @@ func (e *Engine) planUndo(ctx context.Context, journals []journal, id string) (p
 	if at := slices.IndexFunc(journals, func(j journal) bool { return j.id == id || id == "" && j.record.Undoable() }); at >= 0 {
 		journals = journals[:at+1]
 	}
-	records, err := split(journals)
+	records, err := readable(journals)
 	if err != nil {
 		return plan.Plan{}, err
 	}

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"strconv"
 	"strings"
 
 	"k8s-wizard/internal/facts"
@@ -121,11 +122,34 @@ func fileChanged(at facts.Location, expected string, now content) error {
 	return msg.Fail("refuse.file-changed", "path", at.String()).With(diff)
 }
 
-// restore applies an edit that is not journalled itself, because it only takes one back.
-func (e *Engine) restore(ctx context.Context, edit plan.Edit) error {
+// revert applies an edit that is not journalled itself, because it only takes one back.
+func (e *Engine) revert(ctx context.Context, edit plan.Edit) error {
 	_, after, err := e.prepare(ctx, edit, nil)
 	if err != nil {
 		return err
 	}
 	return e.write(ctx, edit.File, after, edit.NewFileMode())
+}
+
+func (r *run) edit(ctx context.Context, i int) error {
+	edit, entry := *r.record.Plan.Steps[i].Edit, &r.record.Steps[i]
+	before, after, err := r.prepare(ctx, edit, r.secrets)
+	if err != nil {
+		return err
+	}
+	if before.exists {
+		if entry.Backup, err = r.store("backup-"+strconv.Itoa(i+1), before.bytes); err != nil {
+			return err
+		}
+	}
+	entry.SHA256 = after.hash()
+	if err := r.begin(i); err != nil {
+		return err
+	}
+	// Syncing the backup and the journal can take long on a sick disk, so look once more.
+	if _, _, err := r.prepare(ctx, edit, r.secrets); err != nil {
+		entry.NoEffect = true
+		return err
+	}
+	return r.write(ctx, edit.File, after, edit.NewFileMode())
 }
