@@ -127,5 +127,3 @@ func (n *node) equal(other *node) bool {
 		slices.EqualFunc(n.items, other.items, (*node).equal) &&
 		maps.EqualFunc(n.fields, other.fields, (*node).equal)
 }
-
-func isBoolean(value string) bool { return value == "true" || value == "false" }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"strings"
 
 	"github.com/tailscale/hujson"
 )
@@ -21,8 +20,7 @@ func parseJSON(content []byte) (document, error) {
 	}
 	lines := indexLines(content)
 	// hujson supplies positions, but forgives what the programs themselves reject.
-	var invalid *json.SyntaxError
-	if errors.As(json.Unmarshal(content, new(json.RawMessage)), &invalid) {
+	if invalid, is := errors.AsType[*json.SyntaxError](json.Unmarshal(content, new(json.RawMessage))); is {
 		return nil, &ParseError{lines.lineAt(max(int(invalid.Offset)-1, 0)), invalid.Error()}
 	}
 	syntax, err := hujson.Parse(content)
@@ -91,20 +89,4 @@ func (d *jsonDocument) add(key []string, value literal) ([]byte, error) {
 	last := object.Members[len(object.Members)-1]
 	colon := string(d.content[last.Name.EndOffset:last.Value.StartOffset])
 	return insert(d.content, last.Value.EndOffset, ","+string(last.Name.BeforeExtra)+name+colon+scalar), nil
-}
-
-func jsonScalar(value string) string {
-	if isBoolean(value) {
-		return value
-	}
-	return doubleQuoted(value)
-}
-
-// doubleQuoted quotes text with the escapes that JSON, YAML and TOML share.
-func doubleQuoted(text string) string {
-	var quoted strings.Builder
-	encoder := json.NewEncoder(&quoted)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(text) // a string always encodes
-	return strings.TrimSuffix(quoted.String(), "\n")
 }

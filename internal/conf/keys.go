@@ -9,33 +9,6 @@ import (
 
 var number = regexp.MustCompile(`^-?(?:0|[1-9]\d*)(?:\.\d+)?$`)
 
-// literal is a value to write: a scalar, or a list that holds only that.
-type literal struct {
-	text         string
-	number, list bool
-}
-
-func (l literal) node() *node {
-	n := &node{kind: scalarKind, text: l.text}
-	if l.list {
-		return &node{kind: listKind, items: []*node{n}}
-	}
-	return n
-}
-
-// inline spells the value, under key, in a way that all three formats read.
-func (l literal) inline(key []string) string {
-	switch {
-	case len(key) > 0:
-		return "{" + doubleQuoted(key[0]) + ": " + l.inline(key[1:]) + "}"
-	case l.list:
-		return "[" + doubleQuoted(l.text) + "]"
-	case l.number:
-		return l.text
-	}
-	return jsonScalar(l.text)
-}
-
 // rewrite hands edit the parsed document. edit returns the new text and changes
 // the tree to match; the text is refused unless it reads as that tree.
 func rewrite(f Format, content []byte, edit func(doc document, body []byte) ([]byte, error)) ([]byte, error) {

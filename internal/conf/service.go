@@ -38,6 +38,7 @@ type service struct {
 	specifiers       *strings.Replacer
 	oneshot          bool
 	user, group      string
+	stdout, stderr   string
 	commands         []placed
 	environmentFiles []placed
 	variables        map[string]placed
@@ -63,23 +64,49 @@ func ServiceCommand(units []File, readFile func(path string) ([]byte, error)) ([
 	return s.expandCommand(command)
 }
 
-// ServiceEnvironment works out the variables that the same service starts with.
-func ServiceEnvironment(units []File, readFile func(path string) ([]byte, error)) (map[string]string, error) {
+// ServiceVariables works out the variables that the same service starts with, and the place that decides each.
+func ServiceVariables(units []File, readFile func(path string) ([]byte, error)) (map[string]Word, error) {
 	s := readService(units)
 	if err := s.loadEnvironmentFiles(readFile); err != nil {
 		return nil, err
 	}
-	variables := make(map[string]string, len(s.variables))
+	variables := make(map[string]Word, len(s.variables))
 	for name, variable := range s.variables {
-		variables[name] = variable.value.String()
+		variables[name] = Word{variable.value.String(), variable.path, variable.line}
 	}
 	return variables, nil
+}
+
+// ServiceEnvironment is ServiceVariables without the places.
+func ServiceEnvironment(units []File, readFile func(path string) ([]byte, error)) (map[string]string, error) {
+	variables, err := ServiceVariables(units, readFile)
+	if err != nil {
+		return nil, err
+	}
+	values := make(map[string]string, len(variables))
+	for name, variable := range variables {
+		values[name] = variable.Text
+	}
+	return values, nil
 }
 
 // ServiceUser is whom the same service runs as; nothing for root.
 func ServiceUser(units []File) (user, group string) {
 	s := readService(units)
 	return s.user, s.group
+}
+
+// ServiceErrorFile is the file to which a service's standard error goes; empty if that is no file.
+func ServiceErrorFile(units []File) string {
+	s := readService(units)
+	output := s.stderr
+	if output == "" || output == "inherit" {
+		output = s.stdout
+	}
+	if kind, file, _ := strings.Cut(output, ":"); kind == "file" || kind == "append" || kind == "truncate" {
+		return file
+	}
+	return ""
 }
 
 func readService(units []File) *service {
@@ -115,6 +142,10 @@ func (s *service) apply(setting placed) {
 		s.user = setting.value.String()
 	case "Group":
 		s.group = setting.value.String()
+	case "StandardOutput":
+		s.stdout = setting.value.String()
+	case "StandardError":
+		s.stderr = setting.value.String()
 	case "ExecStart":
 		s.commands = appendOrReset(s.commands, setting)
 	case "EnvironmentFile":
@@ -219,24 +250,4 @@ func (s *service) expand(argument Word) []Word {
 
 func (s *service) referenced(reference string) placed {
 	return s.variables[strings.Trim(reference, "${}")]
-}
-
-// ServiceErrorFile is the file to which a service's standard error goes; empty if that is no file.
-func ServiceErrorFile(units []File) string {
-	last := make(map[string]string)
-	for _, unit := range units {
-		for _, setting := range unitSettings(unit.Content) {
-			if setting.section == "Service" {
-				last[setting.name] = setting.value.String()
-			}
-		}
-	}
-	output := last["StandardError"]
-	if output == "" || output == "inherit" {
-		output = last["StandardOutput"]
-	}
-	if kind, file, _ := strings.Cut(output, ":"); kind == "file" || kind == "append" || kind == "truncate" {
-		return file
-	}
-	return ""
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sort"
 	"strings"
+	"unicode"
 )
 
 // span is a range of byte offsets.
@@ -131,3 +132,7 @@ func numberedLines(content []byte) iter.Seq2[int, string] {
 		}
 	}
 }
+
+func hasControl(text string) bool { return strings.ContainsFunc(text, unicode.IsControl) }
+
+func isSpace(b byte) bool { return b == ' ' || b == '\t' || b == '\n' || b == '\r' }

@@ -6,7 +6,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
@@ -57,8 +56,7 @@ func validateTOML(content []byte) error { return toml.Unmarshal(content, new(map
 
 func tomlError(content []byte, err error) error {
 	reason := strings.TrimPrefix(err.Error(), "toml: ")
-	var located *toml.DecodeError
-	if errors.As(err, &located) {
+	if located, is := errors.AsType[*toml.DecodeError](err); is {
 		line, _ := located.Position()
 		return &ParseError{line, reason}
 	}
@@ -210,5 +208,3 @@ func tomlDottedKey(key []string) string {
 	}
 	return dotted(parts)
 }
-
-func hasControl(text string) bool { return strings.ContainsFunc(text, unicode.IsControl) }

@@ -80,8 +80,6 @@ func (t traced) decodedAs(text string) traced {
 	return decoded
 }
 
-func isSpace(b byte) bool { return b == ' ' || b == '\t' || b == '\n' || b == '\r' }
-
 // unescaper decodes the escape that starts text, which holds at least two bytes.
 type unescaper func(text traced) (decoded, rest traced)
 
