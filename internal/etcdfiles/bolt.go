@@ -47,13 +47,13 @@ var le = binary.LittleEndian
 // meta is one of the two pages that say where everything else is.
 type meta struct{ pageSize, root, freelist, pages, transaction uint64 }
 
-// IsDatabase reports whether a file that begins with head is a bbolt database.
-func IsDatabase(head []byte) bool {
+// isDatabase reports whether a file that begins with head is a bbolt database.
+func isDatabase(head []byte) bool {
 	return len(head) >= headerSize+4 && le.Uint32(head[headerSize:]) == boltMagic
 }
 
 func parseMeta(file []byte, at uint64) (meta, bool) {
-	if uint64(len(file)) < at+headerSize+metaSize || !IsDatabase(file[at:]) {
+	if uint64(len(file)) < at+headerSize+metaSize || !isDatabase(file[at:]) {
 		return meta{}, false
 	}
 	b := file[at+headerSize:]

@@ -69,14 +69,14 @@ func (s Snapshot) open() (io.Reader, error) {
 func (s Snapshot) HoldsDatabase() bool {
 	head := make([]byte, 2*headerSize)
 	_, err := (&rewinder{open: s.open}).ReadAt(head, 0)
-	return err == nil && IsDatabase(head)
+	return err == nil && isDatabase(head)
 }
 
 // Sealed reports whether its size leaves room for a checksum, which is how etcd tells.
 func (s Snapshot) Sealed() bool { return s.Size%sector == sha256.Size }
 
-// Verify applies etcd's rule: whole pages, then their SHA-256, which it returns. All that it reads goes to copy.
-func (s Snapshot) Verify(ctx context.Context, copy io.Writer) (string, error) {
+// Verify applies etcd's rule: whole pages, then their SHA-256, which it returns. All that it reads goes to tee.
+func (s Snapshot) Verify(ctx context.Context, tee io.Writer) (string, error) {
 	switch {
 	case s.Size <= sha256.Size:
 		return "", ofContent(io.ErrUnexpectedEOF)
@@ -87,7 +87,7 @@ func (s Snapshot) Verify(ctx context.Context, copy io.Writer) (string, error) {
 	if err != nil {
 		return "", ofContent(err)
 	}
-	content = io.TeeReader(cancellable{ctx, content}, copy)
+	content = io.TeeReader(cancellable{ctx, content}, tee)
 	hash := sha256.New()
 	if _, err := io.CopyBuffer(hash, io.LimitReader(content, s.Size-sha256.Size), make([]byte, 1<<18)); err != nil {
 		return "", ofContent(err)

@@ -85,15 +85,13 @@ func (w words) value(names ...string) string {
 	return ""
 }
 
-// after is what follows the first word that holds any of those parts.
-func (w words) after(parts ...string) (words, bool) {
-	i := slices.IndexFunc(w, func(word string) bool {
-		return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(word, part) })
-	})
+// after is what follows the first word that holds part.
+func (w words) after(part string) (words, bool) {
+	i := slices.IndexFunc(w, func(word string) bool { return strings.Contains(word, part) })
 	return w[i+1:], i >= 0
 }
 
-func (w words) mentions(parts ...string) bool {
-	_, found := w.after(parts...)
+func (w words) mentions(part string) bool {
+	_, found := w.after(part)
 	return found
 }

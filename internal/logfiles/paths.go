@@ -13,13 +13,13 @@ import (
 
 // path reads what the operator named, which may also be a pipe or a device.
 func (v *visit) path(path string) error {
-	logs, skipped, unread := len(v.Results), v.Binary, len(v.Unread)
+	read, skipped, unread := len(v.Results), v.Binary, len(v.Unread)
 	if path != Stdin && !v.isNew(path) {
 		return nil
 	}
 	err := v.named(path)
 	switch {
-	case err != nil || len(v.Results) > logs:
+	case err != nil || len(v.Results) > read:
 		return err
 	case len(v.Unread) > unread:
 		reason := v.Unread[unread]
@@ -72,9 +72,9 @@ func (v *visit) entry(path string, entry fs.DirEntry) error {
 }
 
 func (v *visit) isNew(path string) bool {
-	real := realPath(path)
-	known := v.seen[real]
-	v.seen[real] = true
+	path = realPath(path)
+	known := v.seen[path]
+	v.seen[path] = true
 	return !known
 }
 

@@ -49,13 +49,11 @@ func (t *gramTable) gramsOf(literal string) []uint64 {
 // fill files each literal under its rarest grams. What is common among the
 // literals, like "failed to", is common in logs too.
 func (t *gramTable) fill(literals []string, members []int32) {
-	const countBits = 16
-	counts := make([]uint16, 1<<countBits)
-	count := func(gram uint64) *uint16 { return &counts[gramHash(gram)>>(filterBits-countBits)] }
+	counts := make([]uint16, 1<<filterBits)
 	for _, literal := range literals {
 		if len(literal) >= t.size {
 			for _, gram := range t.gramsOf(literal) {
-				*count(gram)++
+				counts[gramHash(gram)]++
 			}
 		}
 	}
@@ -66,7 +64,7 @@ func (t *gramTable) fill(literals []string, members []int32) {
 		for start := 0; start+t.stride <= len(grams); start++ {
 			cost := 0
 			for _, gram := range grams[start : start+t.stride] {
-				cost += int(*count(gram))
+				cost += int(counts[gramHash(gram)])
 			}
 			if start == 0 || cost < lowest {
 				best, lowest = start, cost

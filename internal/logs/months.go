@@ -8,6 +8,9 @@ import (
 	"sync"
 )
 
+// longestMonth bounds, in bytes, the word that may be a month's name.
+const longestMonth = 18
+
 // journalctl abbreviates months in the operator's language.
 var monthNames = [...]string{
 	"jan january janv jän ene gen sty oca led tammi янв січ 一月",

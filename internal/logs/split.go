@@ -86,7 +86,6 @@ func startAround(text []byte, mark int) int {
 
 // monthBefore finds the month of a syslog stamp, even with no space before it.
 func monthBefore(text []byte, clock int) int {
-	const longestMonth = 18
 	dayEnd := skipBack(text, clock, isBlank)
 	day := skipBack(text, dayEnd, isDigit)
 	end := skipBack(text, day, isBlank)

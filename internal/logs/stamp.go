@@ -110,7 +110,6 @@ func (s *stamp) readKlog(text []byte, i int) (end int) {
 
 // readSyslog reads Jan 2 15:04:05, with the month in any language, known or not.
 func (s *stamp) readSyslog(text []byte) (end int) {
-	const longestMonth = 18
 	word := skip(text[:min(len(text), longestMonth)], 0, func(b byte) bool { return b != ' ' })
 	dayAt := skip(text, word, isBlank)
 	dayEnd := skip(text, dayAt, isDigit)

@@ -107,3 +107,18 @@ func wordSet(words string) map[string]bool {
 	}
 	return set
 }
+
+func startsWithAny(text, set string) bool {
+	for i := 0; text != "" && i < len(set); i++ {
+		if set[i] == text[0] {
+			return true
+		}
+	}
+	return false
+}
+
+func backslashes(text string) int { return len(text) - len(strings.TrimLeft(text, `\`)) }
+
+func isName(text string) bool {
+	return text != "" && nameEnd(text, 0) == len(text)
+}

@@ -203,12 +203,3 @@ func (s setting) inCollection() bool {
 func opensCollection(text string) bool {
 	return startsWithAny(text, "[{") && (strings.HasPrefix(text, Mask) || startsWithAny(text[1:], "\\\"' {}]\r\n"))
 }
-
-func startsWithAny(text, set string) bool {
-	for i := 0; text != "" && i < len(set); i++ {
-		if set[i] == text[0] {
-			return true
-		}
-	}
-	return false
-}

@@ -145,5 +145,3 @@ func trimPunctuation(value string) string {
 	}
 	return value
 }
-
-func backslashes(text string) int { return len(text) - len(strings.TrimLeft(text, `\`)) }

@@ -27,16 +27,16 @@ func retell(logs []session.Log, told session.Told, options redact.Options) ([]st
 	options.Words, told.Hidden = slices.Concat(options.Words, told.Hidden), nil
 	r := session.NewRedactor(options)
 	// The sessions go together, so that one node's name is known in another's log.
-	var real, replaced []session.Log
+	var original, replaced []session.Log
 	for _, log := range logs {
 		log.Told = session.Told{Pasted: log.Told.Pasted, Join: log.Told.Join}
 		if log.StandIns {
 			replaced = append(replaced, log)
 		} else {
-			real = append(real, log)
+			original = append(original, log)
 		}
 	}
-	real, err := redacted(r, append(real, session.Log{Told: told}))
+	original, err := redacted(r, append(original, session.Log{Told: told}))
 	if err != nil {
 		return nil, told, err
 	}
@@ -45,13 +45,13 @@ func retell(logs []session.Log, told session.Told, options redact.Options) ([]st
 	}
 	stories := make([]story, len(logs))
 	for i, log := range logs {
-		from := &real
+		from := &original
 		if log.StandIns {
 			from = &replaced
 		}
 		stories[i], *from = newStory((*from)[0]), (*from)[1:]
 	}
-	return stories, real[0].Told, nil
+	return stories, original[0].Told, nil
 }
 
 func redacted(r *redact.Redactor, logs []session.Log) (copies []session.Log, err error) {

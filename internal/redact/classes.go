@@ -116,10 +116,6 @@ func isSecretFlag(arg string) bool {
 	return strings.HasPrefix(arg, "-") && isName(arg) && classify(arg) != harmless
 }
 
-func isName(text string) bool {
-	return text != "" && nameEnd(text, 0) == len(text)
-}
-
 // looksRandom tells a credential from the next word of a sentence.
 func looksRandom(word string) bool {
 	if len(word) < 6 || !isASCII(word) || strings.Contains(word, " ") || strings.Contains(word, "://") ||
