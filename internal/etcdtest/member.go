@@ -67,28 +67,15 @@ func (m *Member) launch() {
 	}()
 }
 
-func (m *Member) signal(signal syscall.Signal) {
+// end returns once the signal has ended its process.
+func (m *Member) end(signal syscall.Signal) {
 	m.mu.Lock()
-	process := m.process
+	process, ended := m.process, m.ended
 	m.mu.Unlock()
 	if process != nil {
 		_ = process.Signal(signal) // it may have ended
-	}
-}
-
-// AwaitEnd returns once its process has ended.
-func (m *Member) AwaitEnd() {
-	m.mu.Lock()
-	ended := m.ended
-	m.mu.Unlock()
-	if ended != nil {
 		<-ended
 	}
-}
-
-func (m *Member) end(signal syscall.Signal) {
-	m.signal(signal)
-	m.AwaitEnd()
 }
 
 // Start starts it: the node's own through its unit.
@@ -111,9 +98,6 @@ func (m *Member) Stop() {
 
 // Kill ends it as a power cut would.
 func (m *Member) Kill() { m.end(syscall.SIGKILL) }
-
-// Freeze leaves its ports open, and silent.
-func (m *Member) Freeze() { m.signal(syscall.SIGSTOP) }
 
 // Set changes one of its settings, for its next start.
 func (m *Member) Set(variable, value string) { m.c.Node.Append(m.settings, variable+"="+value) }

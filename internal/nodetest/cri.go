@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
@@ -149,4 +150,11 @@ func (c *CRI) ContainerStatus(ctx context.Context, request *cri.ContainerStatusR
 func podLabels(pod string) map[string]string {
 	namespace, name, _ := strings.Cut(pod, "/")
 	return map[string]string{"io.kubernetes.pod.namespace": namespace, "io.kubernetes.pod.name": name, "io.kubernetes.docker.type": "container"}
+}
+
+// PodLog adds a line to the log of a container of the pod namespace/name, written that long ago.
+func (n *Node) PodLog(pod, container string, ago time.Duration, text string) {
+	file := "/var/log/pods/" + strings.Replace(pod, "/", "_", 1) + "_0a1b/" + container + "/3.log"
+	n.Append(file, time.Now().Add(-ago).Format(time.RFC3339Nano)+" stderr F "+text)
+	n.Age(file, ago)
 }

@@ -24,13 +24,13 @@ func (n *Node) Freeze() {
 // FreezeSystemd makes systemctl and journalctl wait, each with a child of its own.
 func (n *Node) FreezeSystemd() {
 	for _, program := range []string{"systemctl", "journalctl"} {
-		n.Program("/usr/bin/"+program, "#!/bin/sh\nsleep 300 &\necho $$ >>'"+n.Host.Path(stateDir+"/waiting")+"'\nwait\n")
+		n.Program("/usr/bin/"+program, "#!/bin/sh\nsleep 300 &\necho $$ >>'"+n.Host.Path(standInDir+"/waiting")+"'\nwait\n")
 	}
 }
 
 // Waiting counts the calls of those programs, and how many of them still run.
 func (n *Node) Waiting() (called, running int) {
-	for word := range strings.FieldsSeq(n.Read(stateDir + "/waiting")) {
+	for word := range strings.FieldsSeq(n.Read(standInDir + "/waiting")) {
 		called++
 		if pid, err := strconv.Atoi(word); err == nil && syscall.Kill(pid, 0) == nil {
 			running++

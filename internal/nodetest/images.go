@@ -13,7 +13,7 @@ import (
 )
 
 // imageList names the runtimes' images, one a line. It is a file so that a stand-in command can add to it.
-const imageList = stateDir + "/images"
+const imageList = standInDir + "/images"
 
 // AddImage gives the node's runtime an image.
 func (n *Node) AddImage(name string) { n.Append(imageList, name) }

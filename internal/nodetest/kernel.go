@@ -74,3 +74,9 @@ func (n *Node) ExitsWhile(unit, line string, faulty func() bool) {
 	})
 	n.Start(unit, settled)
 }
+
+// KernelSaid adds a record to the kernel's log, which is a plain file here.
+func (n *Node) KernelSaid(ago time.Duration, text string) {
+	n.Write("/proc/vmstat", "oom_kill 9\n")
+	n.Append("/dev/kmsg", fmt.Sprintf("3,1,%d,-;%s", n.sinceBoot(ago).Microseconds(), text))
+}

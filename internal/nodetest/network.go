@@ -5,10 +5,6 @@ import (
 	"fmt"
 	"net/netip"
 	"strings"
-	"sync"
-	"time"
-
-	"k8s-wizard/internal/conf"
 )
 
 const socketTable = "/proc/net/tcp"
@@ -45,44 +41,6 @@ func (n *Node) HoldPort(pid int, cgroup, address string) {
 	n.Write(fmt.Sprintf("/proc/%d/cgroup", pid), "0::"+cgroup+"\n")
 	n.Mkdir(fmt.Sprintf("/proc/%d/fd", pid))
 	n.Link(fmt.Sprintf("/proc/%d/fd/%d", pid, at.Port()), fmt.Sprintf("socket:[%d]", inode))
-}
-
-// ShowEnvironment has each later process of a unit show the variables that it started with.
-func (n *Node) ShowEnvironment(unit string) {
-	n.OnStart(unit, func() {
-		var files []conf.File
-		for _, path := range n.Unit(unit).files {
-			files = append(files, conf.File{Path: path, Content: []byte(n.Read(path))})
-		}
-		variables, err := conf.ServiceEnvironment(files, n.Host.ReadFile)
-		n.check(err)
-		environ := "PATH=/usr/bin\x00"
-		for name, value := range variables {
-			environ += name + "=" + value + "\x00"
-		}
-		n.Write(fmt.Sprintf("/proc/%d/environ", n.Unit(unit).PID), environ)
-	})
-}
-
-// PodLog adds a line to the log of a container of the pod namespace/name, written that long ago.
-func (n *Node) PodLog(pod, container string, ago time.Duration, text string) {
-	file := "/var/log/pods/" + strings.Replace(pod, "/", "_", 1) + "_0a1b/" + container + "/3.log"
-	n.Append(file, time.Now().Add(-ago).Format(time.RFC3339Nano)+" stderr F "+text)
-	n.Age(file, ago)
-}
-
-// OnceWritten runs react when a file appears, as the kubelet does for a manifest.
-func (n *Node) OnceWritten(path string, react func()) {
-	var watching sync.WaitGroup
-	watching.Go(func() {
-		for ; n.t.Context().Err() == nil; time.Sleep(5 * time.Millisecond) {
-			if n.Host.Exists(path) {
-				react()
-				return
-			}
-		}
-	})
-	n.t.Cleanup(watching.Wait)
 }
 
 // NameAPI has a kubeadm node's kubelet know its server by a name from the hosts file.

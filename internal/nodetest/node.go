@@ -172,22 +172,16 @@ func (n *Node) Spoil(path string) {
 	n.check(syscall.Mkfifo(n.Host.Path(path), 0o600))
 }
 
-// Program installs an executable.
-func (n *Node) Program(path, content string) {
-	// A child forked meanwhile would inherit the open file and make it "text file busy".
-	syscall.ForkLock.RLock()
-	defer syscall.ForkLock.RUnlock()
-	n.Write(path, content)
-	n.check(os.Chmod(n.Host.Path(path), 0o755))
-}
-
-// Versioned installs a program that only prints its version line.
-func (n *Node) Versioned(path, line string) { n.Program(path, "#!/bin/sh\necho '"+line+"'\n") }
-
-// DeclareDisk adds a mount point to fstab, mounted or not.
-func (n *Node) DeclareDisk(point string, mounted bool) {
-	n.Append("/etc/fstab", "/dev/vdb1 "+point+" xfs defaults,nofail 0 2")
-	if mounted {
-		n.Append("/proc/self/mounts", "/dev/vdb1 "+point+" xfs rw 0 0")
-	}
+// OnceWritten runs react when a file appears, as the kubelet does for a manifest.
+func (n *Node) OnceWritten(path string, react func()) {
+	var watching sync.WaitGroup
+	watching.Go(func() {
+		for ; n.t.Context().Err() == nil; time.Sleep(5 * time.Millisecond) {
+			if n.Host.Exists(path) {
+				react()
+				return
+			}
+		}
+	})
+	n.t.Cleanup(watching.Wait)
 }

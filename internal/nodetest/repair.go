@@ -87,8 +87,5 @@ func (r Repairs) carryOut(p plan.Plan, err error) fixes.Record {
 	return repair.Record
 }
 
-// Command installs a stand-in program whose calls are listed by Calls and Orders.
-// In its shell script, $root is the node's root.
-func (n *Node) Command(name, script string) {
-	n.Program("/usr/sbin/"+name, "#!/bin/sh\nroot=\"${0%/usr/sbin/*}\"\necho \""+name+" $*\" >>\"$root"+stateDir+"/calls\"\n"+script+"\n")
-}
+// RoomyDisk stands in for the disk under a temporary directory, which may be full or in memory.
+func RoomyDisk(string) (change.Disk, error) { return change.Disk{Size: 1 << 40, Free: 1 << 39}, nil }

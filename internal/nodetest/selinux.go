@@ -12,26 +12,28 @@ const RightLabel = "system_u:object_r:bin_t:s0"
 
 // EnforceSELinux installs stand-ins for stat, restorecon and chcon, which keep each label in a file.
 func (n *Node) EnforceSELinux() {
-	const find = `for file; do :; done; label="$root` + stateDir + `/labels/${file##*/}"; now=$(cat "$label" 2>/dev/null || echo ` + RightLabel + ")\n"
+	const find = `for file; do :; done; label="$root` + standInDir + `/labels/${file##*/}"; now=$(cat "$label" 2>/dev/null || echo ` + RightLabel + ")\n"
 	n.Write("/sys/fs/selinux/enforce", "1")
 	n.Write("/var/log/audit/audit.log", "")
-	n.Mkdir(stateDir + "/labels")
+	n.Mkdir(standInDir + "/labels")
 	for name, script := range map[string]string{
 		"stat":  `echo "$now"`,
 		"chcon": `echo "$1" >"$label"`,
 		"restorecon": `[ "$now" = ` + RightLabel + ` ] && exit
 if [ "$1" = -n ]; then echo "Would relabel $file from $now to ` + RightLabel + `"; else rm "$label"; fi`,
 	} {
-		n.Program("/usr/sbin/"+name, "#!/bin/sh\nroot=\"${0%/usr/sbin/*}\"\n"+find+script+"\n")
+		n.script(name, find+script)
 	}
 }
 
 // SetLabel gives a file a label.
-func (n *Node) SetLabel(file, label string) { n.Write(stateDir+"/labels/"+path.Base(file), label+"\n") }
+func (n *Node) SetLabel(file, label string) {
+	n.Write(standInDir+"/labels/"+path.Base(file), label+"\n")
+}
 
 // Label is a file's label.
 func (n *Node) Label(file string) string {
-	if label := n.Read(stateDir + "/labels/" + path.Base(file)); label != "" {
+	if label := n.Read(standInDir + "/labels/" + path.Base(file)); label != "" {
 		return strings.TrimSpace(label)
 	}
 	return RightLabel

@@ -1,12 +1,10 @@
 package nodetest
 
 import (
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -62,8 +60,10 @@ func (a *API) SetDiskPressure(status corev1.ConditionStatus) {
 	}}})
 }
 
-// KernelSaid adds a record to the kernel's log, which is a plain file here.
-func (n *Node) KernelSaid(ago time.Duration, text string) {
-	n.Write("/proc/vmstat", "oom_kill 9\n")
-	n.Append("/dev/kmsg", fmt.Sprintf("3,1,%d,-;%s", n.sinceBoot(ago).Microseconds(), text))
+// DeclareDisk adds a mount point to fstab, mounted or not.
+func (n *Node) DeclareDisk(point string, mounted bool) {
+	n.Append("/etc/fstab", "/dev/vdb1 "+point+" xfs defaults,nofail 0 2")
+	if mounted {
+		n.Append("/proc/self/mounts", "/dev/vdb1 "+point+" xfs rw 0 0")
+	}
 }

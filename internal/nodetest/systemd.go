@@ -13,9 +13,6 @@ import (
 	"k8s-wizard/internal/conf"
 )
 
-// stateDir holds what the stand-in programs answer from and write to.
-const stateDir = "/.standin"
-
 // systemctl answers questions from files, and hands orders to the test's process.
 const systemctl = `#!/bin/sh
 state="${0%/usr/bin/*}/.standin"
@@ -60,7 +57,7 @@ type Unit struct {
 
 func (n *Node) startSystemd() {
 	n.Mkdir("/run/systemd/system")
-	n.Mkdir(stateDir)
+	n.Mkdir(standInDir)
 	n.Program("/usr/bin/systemctl", systemctl)
 	n.Program("/usr/bin/journalctl", journalctl)
 	orders, replies := n.fifo("orders"), n.fifo("replies")
@@ -80,7 +77,7 @@ func (n *Node) startSystemd() {
 
 // fifo is open at both ends, so that it outlasts each systemctl.
 func (n *Node) fifo(name string) *os.File {
-	path := n.Host.Path(stateDir + "/" + name)
+	path := n.Host.Path(standInDir + "/" + name)
 	n.check(syscall.Mkfifo(path, 0o600))
 	file, err := os.OpenFile(path, os.O_RDWR, 0)
 	if err != nil {
@@ -114,18 +111,6 @@ func (n *Node) obey(verb, name string) (status int) {
 	return 0
 }
 
-// Orders lists the systemctl calls that asked for a change, as typed.
-func (n *Node) Orders() []string {
-	return slices.DeleteFunc(n.Calls(), func(call string) bool {
-		return strings.HasPrefix(call, "systemctl show ") || strings.HasPrefix(call, "journalctl ")
-	})
-}
-
-// Calls lists every call of systemctl and journalctl.
-func (n *Node) Calls() []string {
-	return strings.FieldsFunc(n.Read(stateDir+"/calls"), func(r rune) bool { return r == '\n' })
-}
-
 // Install adds a unit that is neither enabled nor started. service is its [Service] section.
 func (n *Node) Install(name, service string) {
 	file := "/usr/lib/systemd/system/" + name
@@ -141,6 +126,13 @@ func (n *Node) DropIn(name, file, service string) string {
 	return path
 }
 
+func (n *Node) unitFiles(name string) (files []conf.File) {
+	for _, path := range n.Unit(name).files {
+		files = append(files, conf.File{Path: path, Content: []byte(n.Read(path))})
+	}
+	return files
+}
+
 // Boot enables a unit and has it running since long ago, as its files now say.
 func (n *Node) Boot(name string) {
 	n.SetUnit(name, func(u *Unit) { u.Enabled = true })
@@ -150,11 +142,7 @@ func (n *Node) Boot(name string) {
 // Start gives a unit a new process, with the arguments that its files now say.
 func (n *Node) Start(name string, upFor time.Duration) {
 	n.Stop(name)
-	var files []conf.File
-	for _, path := range n.Unit(name).files {
-		files = append(files, conf.File{Path: path, Content: []byte(n.Read(path))})
-	}
-	words, err := conf.ServiceCommand(files, n.Host.ReadFile)
+	words, err := conf.ServiceCommand(n.unitFiles(name), n.Host.ReadFile)
 	if err != nil {
 		n.SetUnit(name, func(u *Unit) { u.Active, u.Sub = "failed", "failed" })
 		return
@@ -221,7 +209,7 @@ func (n *Node) SetUnit(name string, change func(*Unit)) {
 	if u.Masked {
 		load, state = "masked", "masked"
 	}
-	n.Write(stateDir+"/units/"+name, fmt.Sprintf(
+	n.Write(standInDir+"/units/"+name, fmt.Sprintf(
 		"LoadState=%s\nActiveState=%s\nSubState=%s\nUnitFileState=%s\nMainPID=%d\nNRestarts=%d\n"+
 			"ExecMainStartTimestampMonotonic=%d\nFragmentPath=%s\nDropInPaths=%s\n",
 		load, u.Active, u.Sub, state, u.PID, u.Restarts, u.started.Microseconds(), u.files[0], strings.Join(u.files[1:], " ")))
@@ -230,5 +218,18 @@ func (n *Node) SetUnit(name string, change func(*Unit)) {
 // Journal adds a line to a unit's journal, written that long ago by the unit's program.
 func (n *Node) Journal(unit string, ago time.Duration, text string) {
 	stamp := time.Now().Add(-ago).Format("2006-01-02T15:04:05-0700")
-	n.Append(stateDir+"/journal/"+unit, fmt.Sprintf("%s %s %s[77]: %s", stamp, Hostname, strings.TrimSuffix(unit, ".service"), text))
+	n.Append(standInDir+"/journal/"+unit, fmt.Sprintf("%s %s %s[77]: %s", stamp, Hostname, strings.TrimSuffix(unit, ".service"), text))
+}
+
+// ShowEnvironment has each later process of a unit show the variables that it started with.
+func (n *Node) ShowEnvironment(unit string) {
+	n.OnStart(unit, func() {
+		variables, err := conf.ServiceEnvironment(n.unitFiles(unit), n.Host.ReadFile)
+		n.check(err)
+		environ := "PATH=/usr/bin\x00"
+		for name, value := range variables {
+			environ += name + "=" + value + "\x00"
+		}
+		n.Write(fmt.Sprintf("/proc/%d/environ", n.Unit(unit).PID), environ)
+	})
 }

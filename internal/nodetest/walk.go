@@ -8,7 +8,6 @@ import (
 
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/flows"
-	"k8s-wizard/internal/node/change"
 	"k8s-wizard/internal/probes"
 	"k8s-wizard/internal/session"
 )
@@ -47,9 +46,6 @@ func (n *Node) owns(address string) bool {
 func (n *Node) Session(answers map[string]string) *session.Session {
 	return session.New(session.Config{Look: func(ctx context.Context) facts.Source { return n.Look(ctx) }, Answers: answers})
 }
-
-// RoomyDisk stands in for the disk under a temporary directory, which may be full or in memory.
-func RoomyDisk(string) (change.Disk, error) { return change.Disk{Size: 1 << 40, Free: 1 << 39}, nil }
 
 // Env is what a check would know on a fresh look.
 func (n *Node) Env() flows.Env {
