@@ -22,6 +22,9 @@ var etcdDataMissing = &Cause{
 	signatures: etcdDataMissingLines,
 	guide: func(env Env, _ Finding) []Instruction {
 		etcd := env.Node.Layout.Etcd
+		if etcd == nil {
+			return nil
+		}
 		steps := []Instruction{advise(msg.New("guide.do-not-start-etcd"))}
 		if data, _ := facts.EtcdData.Ask(env, etcd.DataDir); data.Unmounted != "" {
 			return append(steps, advise(msg.New("guide.mount"), "mount", data.Unmounted))
