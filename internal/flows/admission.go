@@ -49,8 +49,6 @@ func checkAccepted(env Env) (Result, error) {
 	return judgeToken(pasted, nil), nil
 }
 
-func untested(why msg.Message) Result { return Result{Status: CouldNotCheck, Detail: why} }
-
 func checkOwnAdmission(env Env) (Result, error) {
 	switch env.Node.Distribution {
 	case facts.RKE2, facts.K3s:

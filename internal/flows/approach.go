@@ -5,7 +5,6 @@ import (
 	"net"
 	"slices"
 	"strings"
-	"time"
 
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/joincmd"
@@ -163,22 +162,6 @@ func approaches(env Env) []approach {
 	own, _ := ownApproach(env)
 	return slices.DeleteFunc([]approach{pasted, own}, func(a approach) bool { return a.Server.Address == "" })
 }
-
-// saidLately quotes the latest of those lines, mere hints aside, unless the program has got past it since.
-func saidLately(env Env, source facts.LogSource, about lines) []Evidence {
-	const lately = 3 * time.Minute
-	about = slices.DeleteFunc(slices.Clone(about), func(s signature) bool { return s.confidence == Possible })
-	log, _ := facts.RecentLog.Ask(env, source)
-	last, _ := lastMatch(log, append(about.ids(), nodeRegistered.ID, agentStarted.ID)...)
-	if !slices.Contains(about.ids(), last.Signature) || !within(log, last, lately) {
-		return nil
-	}
-	return []Evidence{logEvidence(source, log, last)}
-}
-
-func supervisorLog(env Env) facts.LogSource { return facts.LogSource{Service: env.Node.Layout.Kubelet} }
-
-func utcMinute(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 UTC") }
 
 // tokenHome says where to get a fresh join command or token.
 func tokenHome(installer facts.Installer) Instruction {

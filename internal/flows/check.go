@@ -1,58 +1,11 @@
-// Package flows declares the causes and the decision trees. It does no I/O:
-// facts come in, and findings and plans go out.
 package flows
 
 import (
-	"strconv"
 	"time"
 
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/msg"
 )
-
-// The questions an operator can answer.
-const (
-	// AnswerError is an error message pasted from Rancher's page or elsewhere.
-	AnswerError = "error"
-	// AnswerAddress is this node's address, when it has several.
-	AnswerAddress = "address"
-	// AnswerJoin is the command with which the operator tried to join. Flows see it without its token.
-	AnswerJoin = "join"
-	// AnswerToken is a token to store. Flows see only a mask.
-	AnswerToken = "token"
-	// AnswerServerAddress is the IP address of a server whose name does not resolve.
-	AnswerServerAddress = "server-address"
-	// AnswerMirror is the URL of a registry mirror.
-	AnswerMirror = "mirror"
-	// AnswerClock says whose time is right.
-	AnswerClock = "clock"
-	// AnswerAbandoned is yes once the operator declares an earlier cluster given up.
-	AnswerAbandoned = "abandoned"
-	// AnswerUninstalled names a webhook's Service once the operator declares its program removed for good.
-	AnswerUninstalled = "uninstalled"
-	// AnswerSnapshot is the path of a snapshot, or of a directory to choose from.
-	AnswerSnapshot = "snapshot"
-	// AnswerOthersStopped is yes once the operator states that no other etcd member runs.
-	AnswerOthersStopped = "others-stopped"
-	// AnswerBackupDir is a directory for the safety copy, on a disk with room.
-	AnswerBackupDir = "backup-dir"
-	// AnswerEtcdPeer is the address of another etcd member, where this one knows of none.
-	AnswerEtcdPeer = "etcd-peer"
-)
-
-// AnswerKeys lists every question.
-func AnswerKeys() []string {
-	return []string{
-		AnswerError, AnswerAddress, AnswerAbandoned, AnswerJoin, AnswerToken, AnswerServerAddress, AnswerMirror, AnswerClock, AnswerUninstalled,
-		AnswerSnapshot, AnswerOthersStopped, AnswerBackupDir, AnswerEtcdPeer,
-	}
-}
-
-// AskedEachTime lists the answers that hold for one fix only.
-func AskedEachTime() []string { return []string{AnswerSnapshot, AnswerOthersStopped} }
-
-// HoldsSecret reports whether an answer must stay out of arguments and of all that is saved.
-func HoldsSecret(key string) bool { return key == AnswerJoin || key == AnswerToken }
 
 // Env is all that a check may know.
 type Env struct {
@@ -162,20 +115,12 @@ func warned(detail msg.Message, findings ...Finding) Result {
 	return Result{Status: OK, Warned: true, Detail: detail, findings: findings}
 }
 
-// raw shows a value that needs no translation.
-func raw(text string) msg.Message { return msg.New("raw", "text", text) }
+func untested(why msg.Message) Result { return Result{Status: CouldNotCheck, Detail: why} }
 
-// span writes a duration the way kubectl does, which reads the same in both languages.
-func span(d time.Duration) string {
-	switch {
-	case d >= 48*time.Hour:
-		return itoa(int(d.Hours()/24)) + "d"
-	case d >= 2*time.Hour:
-		return itoa(int(d.Hours())) + "h"
-	case d >= 3*time.Minute:
-		return itoa(int(d.Minutes())) + "m"
+func checkIDs(checks ...*Check) []string {
+	ids := make([]string, len(checks))
+	for i, check := range checks {
+		ids[i] = check.ID
 	}
-	return itoa(int(d.Seconds())) + "s"
+	return ids
 }
-
-func itoa[Number int | int32](n Number) string { return strconv.Itoa(int(n)) }

@@ -2,6 +2,10 @@ package flows
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"maps"
+	"slices"
 
 	"k8s-wizard/internal/conf"
 	"k8s-wizard/internal/facts"
@@ -48,4 +52,30 @@ func restart(service facts.Service) []plan.Step {
 		return []plan.Step{plan.Do(plan.Restart, service)}
 	}
 	return []plan.Step{plan.Do(plan.ReloadUnits, facts.Service{}), plan.Do(plan.Restart, service)}
+}
+
+// changeFiles makes one step of each file's changes.
+func changeFiles(env Env, byFile map[string][]conf.Change) ([]plan.Step, error) {
+	var steps []plan.Step
+	for _, file := range slices.Sorted(maps.Keys(byFile)) {
+		step, err := changeFile(env, file, byFile[file]...)
+		if err != nil {
+			return nil, err
+		}
+		steps = append(steps, step)
+	}
+	return steps, nil
+}
+
+// wholeText is a file's text if no secret was masked in it, so that it can be written back.
+func wholeText(env Env, path string) (string, error) {
+	file, err := facts.FileAt.Ask(env, facts.Location{Path: path})
+	if sum := sha256.Sum256([]byte(file.Text)); err == nil && hex.EncodeToString(sum[:]) != file.SHA256 {
+		return "", errDoesNotApply
+	}
+	return file.Text, err
+}
+
+func reversible(do, undo []string, done plan.Sign) plan.Step {
+	return plan.Step{Run: &plan.Run{Args: do, Undo: undo, Done: &done}}
 }

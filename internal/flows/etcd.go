@@ -3,9 +3,6 @@ package flows
 import (
 	"path"
 	"slices"
-	"time"
-
-	"github.com/docker/go-units"
 
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/msg"
@@ -57,10 +54,6 @@ func onEtcdHost(check func(Env, *facts.Etcd) (Result, error)) func(Env) (Result,
 	}
 }
 
-func size(bytes int64) string { return units.BytesSize(float64(bytes)) }
-
-func stamp(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 MST") }
-
 // etcdLog is where this member's own words are.
 func etcdLog(env Env, etcd *facts.Etcd) facts.LogSource {
 	if etcd.StaticPod || env.Node.Distribution == facts.RKE2 {
@@ -69,21 +62,6 @@ func etcdLog(env Env, etcd *facts.Etcd) facts.LogSource {
 		}
 	}
 	return facts.LogSource{Service: etcd.Service}
-}
-
-// lastWords quotes the latest of those lines, unless the log goes on to show its end.
-func lastWords(env Env, source facts.LogSource, age time.Duration, about lines) []Evidence {
-	log, _ := facts.RecentLog.Ask(env, source) // it only ever strengthens a finding
-	for _, match := range slices.Backward(log.Matches) {
-		i := slices.IndexFunc(about, func(s signature) bool { return s.ID == match.Signature && s.confidence != Possible })
-		if i < 0 {
-			continue
-		}
-		if last, _ := lastMatch(log, append(lines(about[i].endedBy).ids(), match.Signature)...); last.Signature == match.Signature && within(log, match, age) {
-			return []Evidence{logEvidence(source, log, match)}
-		}
-	}
-	return nil
 }
 
 // dyingWords are those of a member that does not serve, and may have been given up on long ago.

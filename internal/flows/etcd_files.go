@@ -3,7 +3,6 @@ package flows
 import (
 	"path"
 	"slices"
-	"strconv"
 
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/msg"
@@ -35,8 +34,6 @@ var etcdTokenMismatch = &Cause{
 	Explains:   withoutEtcd,
 	signatures: etcdTokenMismatchLines,
 }
-
-func count64[Number int64 | uint64](n Number) string { return strconv.FormatUint(uint64(n), 10) }
 
 func checkDatastoreFiles(env Env) (Result, error) {
 	if env.Node.Layout.SQLite != "" {

@@ -124,10 +124,6 @@ func ufwEnabled(env Env) bool {
 	return slices.Contains(strings.Fields(file.Text), "ENABLED=yes")
 }
 
-func reversible(do, undo []string, done plan.Sign) plan.Step {
-	return plan.Step{Run: &plan.Run{Args: do, Undo: undo, Done: &done}}
-}
-
 // firewalldSteps change the running and the saved configuration each by itself, so that no reload is needed.
 func firewalldSteps(env Env, device string, openings []opening) (steps []plan.Step, err error) {
 	zone, err := facts.FirewalldZone.Ask(env, device)

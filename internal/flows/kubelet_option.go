@@ -1,9 +1,7 @@
 package flows
 
 import (
-	"maps"
 	"path"
-	"slices"
 	"strconv"
 
 	"k8s-wizard/internal/conf"
@@ -44,19 +42,6 @@ func setKubeletOption(env Env, s facts.Setting, value string) ([]plan.Step, erro
 		put.Line = max(s.Line, s.Beside)
 	}
 	return changeFiles(env, map[string][]conf.Change{s.Path: {put}})
-}
-
-// changeFiles makes one step of each file's changes.
-func changeFiles(env Env, byFile map[string][]conf.Change) ([]plan.Step, error) {
-	var steps []plan.Step
-	for _, file := range slices.Sorted(maps.Keys(byFile)) {
-		step, err := changeFile(env, file, byFile[file]...)
-		if err != nil {
-			return nil, err
-		}
-		steps = append(steps, step)
-	}
-	return steps, nil
 }
 
 // overwrittenBy says what would write one of those files of the kubelet's anew.

@@ -10,13 +10,6 @@ import (
 	"k8s-wizard/internal/plan"
 )
 
-func fails(env Env, check func(Env) (Result, error)) bool {
-	result, err := check(env)
-	return err == nil && result.Status == Failed
-}
-
-func kubeletFailing(env Env) bool { return fails(env, checkKubeletRunning) }
-
 // kubeletComplaint quotes one of those lines if it still holds: a failing kubelet
 // last exited over it, or a running one has just said it.
 func kubeletComplaint(env Env, about lines) []Evidence {
@@ -48,20 +41,6 @@ func runtimeComplaint(env Env, about lines) []Evidence {
 	return complaintIn(env, facts.LogSource{Service: runtime.Service}, about, func(log facts.Log, match logs.Match) bool {
 		return !process.Running || within(log, match, process.UpFor+5*time.Second)
 	})
-}
-
-func complaintIn(env Env, source facts.LogSource, about lines, current func(facts.Log, logs.Match) bool) []Evidence {
-	log, _ := facts.RecentLog.Ask(env, source) // a log only adds to what the node itself shows
-	for _, match := range slices.Backward(log.Matches) {
-		i := slices.IndexFunc(about, func(s signature) bool { return s.ID == match.Signature && s.confidence != Possible })
-		if i < 0 {
-			continue
-		}
-		if recovery, _ := lastMatch(log, lines(about[i].endedBy).ids()...); recovery.LastLine <= match.LastLine && current(log, match) {
-			return []Evidence{logEvidence(source, log, match)}
-		}
-	}
-	return nil
 }
 
 // refusedAtStart weighs a state in which the kubelet does not start. One that

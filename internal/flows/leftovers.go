@@ -128,12 +128,3 @@ func (l leftovers) evidence() []Evidence {
 	}
 	return append(list, Evidence{Text: msg.New("evidence.in-tree-on-node", "list", someOf(l.InTreeVolumes))})
 }
-
-// someOf names the first few, and counts the rest.
-func someOf(names []string) string {
-	const shown = 5
-	if len(names) <= shown {
-		return strings.Join(names, ", ")
-	}
-	return strings.Join(names[:shown], ", ") + " (+" + itoa(len(names)-shown) + ")"
-}

@@ -122,3 +122,23 @@ func setNodeIP(env Env, _ Finding) (plan.Plan, error) {
 		Verify:  checkIDs(hostNetworkCheck, kubeletRunningCheck, registeredCheck),
 	}, err
 }
+
+// nodeAddress is the default route's address, which the kubelet itself falls back on.
+func nodeAddress(env Env) (string, error) {
+	var all, routed []string
+	for _, address := range env.Node.Addresses {
+		all = append(all, address.IP)
+		if ip, err := netip.ParseAddr(address.IP); err == nil && ip.Is4() && address.DefaultRoute {
+			routed = append(routed, address.IP)
+		}
+	}
+	switch answer := env.Answers[AnswerAddress]; {
+	case slices.Contains(all, answer):
+		return answer, nil
+	case answer != "" || len(all) == 0:
+		return "", msg.Fail("refuse.not-own-address", "address", answer, "addresses", strings.Join(all, ", "))
+	case len(routed) == 1:
+		return routed[0], nil
+	}
+	return "", &Question{Key: AnswerAddress, Choices: all}
+}

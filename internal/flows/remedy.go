@@ -2,7 +2,6 @@ package flows
 
 import (
 	"errors"
-	"slices"
 
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/msg"
@@ -78,62 +77,5 @@ func options(env Env, finding Finding) []Option {
 	return list
 }
 
-// Replan proves the cause again and plans the same remedy, on the facts of a new look.
-func Replan(env Env, cause CauseID, target, remedy string) (plan.Plan, error) {
-	env.Target = target
-	check := CauseByID(cause).Check
-	if pasted, _, _ := pastedApproach(env); hopCause(pasted.Server.FailedAt) == cause {
-		check = joinCheck
-	}
-	result := check.Run(env)
-	if result.Problem != nil {
-		return plan.Plan{}, result.Problem
-	}
-	// A webhook's cause can show at more than one hop.
-	if CauseByID(cause).Symptom == Webhook {
-		result.findings = append(result.findings, worstOf(together(append(hopChecks(), aggregatedCheck), func(c *Check) Result { return c.Run(env) })).findings...)
-	}
-	for _, finding := range result.findings {
-		if finding.Cause != cause || finding.Target != target {
-			continue
-		}
-		for _, option := range options(env, finding) {
-			if option.Remedy == remedy {
-				return option.Plan, option.Err
-			}
-		}
-	}
-	return plan.Plan{}, msg.Fail("refuse.no-longer")
-}
-
-// Verify runs the checks that a plan must leave passing, and reports whether they all do.
-func Verify(env Env, p plan.Plan) ([]Result, bool) {
-	env.Target = p.Target
-	checks := slices.DeleteFunc(AllChecks(), func(c *Check) bool { return !slices.Contains(p.Verify, c.ID) })
-	results := together(checks, func(c *Check) Result { return c.Run(env) })
-	// A check of several causes may go on failing over another, which takes a fix of its own.
-	grouped := func(r Result) bool {
-		return r.Status == Failed && (r.Check == kernelCheck.ID || r.Check == kubeletConfigCheck.ID)
-	}
-	// Detection itself can come up empty while a daemon restarts; that is no pass.
-	holds := slices.ContainsFunc(results, func(r Result) bool { return r.Status == OK || grouped(r) })
-	stopgap := slices.ContainsFunc(CauseByID(CauseID(p.Cause)).Remedies, func(r Remedy) bool { return r.ID == p.Remedy && r.leavesWarning })
-	for _, r := range results {
-		// An advisory check may have nothing to try; one that was prevented has a Problem.
-		untried := r.Status == CouldNotCheck && r.Advisory && r.Problem == nil
-		remains := !stopgap && slices.ContainsFunc(r.findings, func(f Finding) bool { return string(f.Cause) == p.Cause })
-		holds = holds && !remains && (r.Status == OK || r.Status == NotApplicable || untried || grouped(r))
-	}
-	return results, holds
-}
-
 // RemedyTitle names a remedy in one line.
 func RemedyTitle(id string) msg.Message { return msg.New("remedy." + id) }
-
-func checkIDs(checks ...*Check) []string {
-	ids := make([]string, len(checks))
-	for i, check := range checks {
-		ids[i] = check.ID
-	}
-	return ids
-}

@@ -1,9 +1,7 @@
 package flows
 
 import (
-	"cmp"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 
@@ -103,36 +101,4 @@ func (a account) reported(env Env) Finding {
 		f.Host, f.Elsewhere = a.host, true
 	}
 	return f
-}
-
-// lastMatch finds the latest line of any of those signatures.
-func lastMatch(log facts.Log, signatures ...string) (logs.Match, bool) {
-	for _, match := range slices.Backward(log.Matches) {
-		if slices.Contains(signatures, match.Signature) {
-			return match, true
-		}
-	}
-	return logs.Match{}, false
-}
-
-func within(log facts.Log, match logs.Match, age time.Duration) bool {
-	return !match.Last.IsZero() && log.ReadAt.Sub(match.Last) <= age
-}
-
-func logEvidence(source facts.LogSource, log facts.Log, match logs.Match) Evidence {
-	text := msg.New("evidence.logged", "count", itoa(match.Count))
-	if !match.Last.IsZero() {
-		text = msg.New("evidence.logged-ago", "count", itoa(match.Count), "ago", span(max(log.ReadAt.Sub(match.Last), 0)))
-	}
-	return Evidence{Text: text, Source: cmp.Or(source.Path, strings.Join(logCommand(source), " ")), Quote: match.Text, OnlyQuote: true}
-}
-
-func logCommand(source facts.LogSource) []string {
-	switch {
-	case source.Path != "":
-		return []string{"tail", "-n", "100", source.Path}
-	case source.Container != "":
-		return []string{"docker", "logs", "--tail", "100", source.Container}
-	}
-	return []string{"journalctl", "-eu", strings.TrimSuffix(source.Unit, ".service")}
 }

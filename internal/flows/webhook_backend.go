@@ -157,29 +157,6 @@ func (j judge) run(env Env, b backend) Result {
 	return result
 }
 
-func (r Result) severity() int {
-	switch {
-	case r.Warned:
-		return 3
-	case r.Status == CouldNotCheck && r.Advisory:
-		return 2
-	}
-	return map[Status]int{OK: 1, CouldNotCheck: 4, Failed: 5}[r.Status]
-}
-
-// worstOf is the gravest result, with the findings of them all.
-func worstOf(results []Result) Result {
-	if len(results) == 0 {
-		return notApplicable()
-	}
-	worst := slices.MaxFunc(results, func(a, b Result) int { return a.severity() - b.severity() })
-	worst.findings, worst.Evidence = nil, nil
-	for _, result := range results {
-		worst.findings, worst.Evidence = append(worst.findings, result.findings...), append(worst.Evidence, result.Evidence...)
-	}
-	return worst
-}
-
 // eachOf judges every backend of a list.
 func eachOf(list func(Env) ([]backend, error), j judge) func(Env) (Result, error) {
 	return func(env Env) (Result, error) {

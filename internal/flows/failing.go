@@ -58,3 +58,13 @@ func (p nodePart) failing(env Env) bool {
 		return false
 	}
 }
+
+// checkFails reports whether another check sees something wrong, which one that could not run does not.
+func checkFails(env Env, check *Check) bool { return check.Run(env).Status == Failed }
+
+func fails(env Env, check func(Env) (Result, error)) bool {
+	result, err := check(env)
+	return err == nil && result.Status == Failed
+}
+
+func kubeletFailing(env Env) bool { return fails(env, checkKubeletRunning) }

@@ -37,3 +37,26 @@ func allOf(env Env, ifWell msg.Message, parts ...func(Env) (Result, error)) Resu
 
 // nothingWrong is how a part of allOf passes.
 func nothingWrong(err error) (Result, error) { return Result{Status: OK}, err }
+
+func (r Result) severity() int {
+	switch {
+	case r.Warned:
+		return 3
+	case r.Status == CouldNotCheck && r.Advisory:
+		return 2
+	}
+	return map[Status]int{OK: 1, CouldNotCheck: 4, Failed: 5}[r.Status]
+}
+
+// worstOf is the gravest result, with the findings of them all.
+func worstOf(results []Result) Result {
+	if len(results) == 0 {
+		return notApplicable()
+	}
+	worst := slices.MaxFunc(results, func(a, b Result) int { return a.severity() - b.severity() })
+	worst.findings, worst.Evidence = nil, nil
+	for _, result := range results {
+		worst.findings, worst.Evidence = append(worst.findings, result.findings...), append(worst.Evidence, result.Evidence...)
+	}
+	return worst
+}

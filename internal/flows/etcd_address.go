@@ -1,0 +1,70 @@
+package flows
+
+import (
+	"cmp"
+	"net/netip"
+
+	"k8s-wizard/internal/facts"
+	"k8s-wizard/internal/msg"
+)
+
+var etcdAddressCheck = etcdCheck("etcd-address", checkEtcdAddress)
+
+var etcdAddressChanged = &Cause{
+	ID: EtcdAddressChanged, Symptom: Etcd, Check: etcdAddressCheck,
+	Explains:   append([]CauseID{CertSANMissing, NodeIPWrong}, withoutEtcd...),
+	Remedies:   []Remedy{{ID: "reset-address", plan: resetAddress}},
+	signatures: etcdAddressChangedLines,
+	inspect:    []string{"ip", "-brief", "address"},
+	guide:      guideAddress,
+}
+
+// lostAddress is the address that this member is known by, or binds, and that the host no longer has.
+// One that it only advertises may be a NAT's.
+func lostAddress(env Env, r roster) (address string, seen msg.Message) {
+	foreign := func(address string) bool {
+		ip, err := netip.ParseAddr(hostOf(address))
+		return err == nil && !ip.IsUnspecified() && !env.Node.IsSelf(ip.String()) && len(env.Node.Addresses) > 0
+	}
+	if foreign(r.etcd.Binds) && !r.own.Quorum {
+		return hostOf(r.etcd.Binds), msg.New("evidence.binds-foreign", "url", r.etcd.Binds)
+	}
+	for _, m := range r.members {
+		if m.ID == r.id && foreign(m.PeerURL) && r.etcd.Peer.URL != "" && hostOf(m.PeerURL) != hostOf(r.etcd.Peer.URL) {
+			return hostOf(m.PeerURL), msg.New("evidence.listed-foreign", "url", m.PeerURL, "now", r.etcd.Peer.URL)
+		}
+	}
+	return "", msg.Message{}
+}
+
+func checkEtcdAddress(env Env, etcd *facts.Etcd) (Result, error) {
+	r, err := readRoster(env, etcd)
+	address, seen := lostAddress(env, r)
+	if address == "" {
+		return passed(raw(etcd.Peer.URL)), err
+	}
+	f := found(EtcdAddressChanged, env.unlessSettling(Confirmed), append([]Evidence{{Text: seen}}, dyingWords(env, etcd, etcdAddressChangedLines)...)...)
+	// A lone etcd never dials its own entry. RKE2 and k3s compare it, and refuse to start.
+	if r.own.Quorum && len(r.members) == 1 && !isSupervised(env.Node) {
+		return warned(seen, f), nil
+	}
+	return failed(seen, f), nil
+}
+
+func guideAddress(env Env, f Finding) []Instruction {
+	etcd := env.Node.Layout.Etcd
+	if etcd == nil || f.Reported {
+		return nil
+	}
+	r, _ := readRoster(env, etcd) // the finding stands without it
+	address, _ := lostAddress(env, r)
+	steps := []Instruction{advise(msg.New("guide.address-back", "address", address), "ip", "-brief", "address")}
+	switch {
+	case etcd.Managed:
+		return append(steps, advise(msg.New("guide.rancher-replace")))
+	case isSupervised(env.Node):
+		return append(steps, advise(msg.New("guide.address-supervised")))
+	}
+	return append(steps, advise(msg.New("guide.address-settings", "address", address)),
+		advise(msg.New("guide.address-update"), "etcdctl", "member", "update", cmp.Or(r.id, "ID"), "--peer-urls="+r.memberAt("NEW-ADDRESS").PeerURL))
+}

@@ -1,0 +1,116 @@
+package flows
+
+import (
+	"slices"
+
+	"k8s-wizard/internal/facts"
+	"k8s-wizard/internal/msg"
+)
+
+var etcdIdentityCheck = etcdCheck("etcd-identity", checkEtcdIdentity)
+
+var etcdMemberRemoved = &Cause{
+	ID: EtcdMemberRemoved, Symptom: Etcd, Check: etcdIdentityCheck,
+	Explains:   withoutEtcd,
+	Remedies:   []Remedy{rejoinRemedy},
+	signatures: etcdMemberRemovedLines,
+	inspect:    []string{"etcdctl", "member", "list", "-w", "table"},
+	guide:      guideStranger,
+}
+
+var etcdClusterIDMismatch = &Cause{
+	ID: EtcdClusterIDMismatch, Symptom: Etcd, Check: etcdIdentityCheck,
+	Explains:   withoutEtcd,
+	Remedies:   []Remedy{rejoinRemedy},
+	signatures: etcdClusterIDMismatchLines,
+	inspect:    []string{"etcdctl", "endpoint", "status", "-w", "fields"},
+	guide:      guideStranger,
+}
+
+var etcdMemberConflict = &Cause{
+	ID: EtcdMemberConflict, Symptom: Etcd, Check: etcdIdentityCheck,
+	Explains:   withoutEtcd,
+	Remedies:   []Remedy{rejoinRemedy},
+	signatures: etcdMemberConflictLines,
+	inspect:    []string{"etcdctl", "member", "list", "-w", "table"},
+	guide:      guideStranger,
+}
+
+func checkEtcdIdentity(env Env, etcd *facts.Etcd) (Result, error) {
+	r, err := readRoster(env, etcd)
+	if err != nil {
+		return Result{}, err
+	}
+	fine := passed(raw(r.id))
+	known := slices.DeleteFunc(slices.Clone(r.peers), func(p peer) bool { return p.cluster() == "" })
+	kin := slices.IndexFunc(known, func(p peer) bool { return r.cluster == "" || p.cluster() == r.cluster })
+	if r.own.Quorum && len(r.members) > 1 {
+		// This side is whole, so a stranger at a member's address is that host's fault.
+		if i := slices.IndexFunc(known, func(p peer) bool { return p.cluster() != r.cluster }); i >= 0 {
+			f := r.stranger(env, known[i], EtcdClusterIDMismatch, msg.New("evidence.other-cluster", "host", hostOf(known[i].PeerURL)))
+			f.Elsewhere, f.Host = true, hostOf(known[i].PeerURL)
+			return failed(f.Evidence[0].Text, f), nil
+		}
+		return fine, nil
+	}
+	var f Finding
+	switch {
+	case len(known) == 0:
+		f = r.saysItIsAStranger(env)
+	case kin < 0:
+		f = r.stranger(env, known[0], EtcdClusterIDMismatch, msg.New("evidence.other-cluster", "host", hostOf(known[0].PeerURL)))
+	default:
+		p := known[kin]
+		if majority, there := r.majority(); there && majority.cluster() == p.cluster() {
+			p = majority
+		}
+		f = r.inListOf(env, p)
+	}
+	if f.Evidence == nil {
+		return fine, nil
+	}
+	return failed(f.Cause.Title(), f), nil
+}
+
+// inListOf has no evidence if a peer of the same cluster lists this member as it is.
+func (r roster) inListOf(env Env, p peer) Finding {
+	list, host := p.members(), hostOf(p.PeerURL)
+	at := slices.IndexFunc(list, func(m facts.Member) bool { return m.PeerURL == r.etcd.Peer.URL })
+	switch {
+	case list == nil || slices.ContainsFunc(list, func(m facts.Member) bool { return m.ID == r.id }):
+	case at >= 0 && (r.id != "" || list[at].Name != ""): // an entry that has never started awaits an empty member
+		return r.stranger(env, p, EtcdMemberConflict, msg.New("evidence.entry-taken", "host", host, "url", r.etcd.Peer.URL, "id", list[at].ID))
+	case r.id != "":
+		return r.stranger(env, p, EtcdMemberRemoved, msg.New("evidence.not-listed", "host", host, "id", r.id))
+	}
+	return Finding{}
+}
+
+func (r roster) stranger(env Env, p peer, cause CauseID, seen msg.Message) Finding {
+	f := found(cause, Confirmed, Evidence{Text: seen, Source: p.PeerURL})
+	if !p.status.Quorum && cause != EtcdClusterIDMismatch {
+		f.Confidence = Likely // its list may be the older one
+	}
+	for _, side := range r.bothSides(env, p) {
+		f.Evidence = append(f.Evidence, Evidence{Text: side})
+	}
+	return f
+}
+
+// saysItIsAStranger goes by the log where no peer can be asked.
+func (r roster) saysItIsAStranger(env Env) Finding {
+	f := found(EtcdClusterIDMismatch, Likely, lastWords(env, etcdLog(env, r.etcd), retryHorizon, etcdClusterIDMismatchLines)...)
+	if f.Evidence == nil && !r.own.Serving {
+		if f = found(EtcdMemberRemoved, Likely, dyingWords(env, r.etcd, etcdMemberRemovedLines)...); f.Evidence == nil {
+			f = found(EtcdMemberConflict, Likely, dyingWords(env, r.etcd, etcdMemberConflictLines)...)
+		}
+	}
+	return f
+}
+
+func guideStranger(env Env, f Finding) []Instruction {
+	if f.Reported || f.Elsewhere {
+		return nil
+	}
+	return append([]Instruction{advise(msg.New("guide.which-side"))}, leftToRancher(env)...)
+}

@@ -1,0 +1,82 @@
+package flows
+
+import (
+	"cmp"
+	"slices"
+
+	"k8s-wizard/internal/facts"
+	"k8s-wizard/internal/msg"
+)
+
+var etcdQuorumCheck = etcdCheck("etcd-quorum", checkEtcdQuorum)
+
+var etcdQuorumLost = &Cause{
+	ID: EtcdQuorumLost, Symptom: Etcd, Check: etcdQuorumCheck,
+	Explains:   []CauseID{ControlPlaneDown, ServerUnreachable},
+	Remedies:   []Remedy{{ID: "continue-alone", plan: continueAlone, lastResort: true}},
+	signatures: etcdQuorumLostLines,
+	guide:      guideQuorum,
+}
+
+func checkEtcdQuorum(env Env, etcd *facts.Etcd) (Result, error) {
+	r, err := readRoster(env, etcd)
+	switch {
+	case err != nil:
+		return Result{}, err
+	case r.own.Leader != "" && r.own.Members == nil:
+		return passed(msg.New("detail.etcd-learner")), nil
+	case !r.own.Listening:
+		return Result{Status: Failed, Detail: msg.New("detail.no-answer", "name", etcd.Client.URL), Evidence: r.peerEvidence()}, nil
+	case r.members == nil:
+		return Result{}, &facts.Problem{Reason: facts.TimedOut, Subject: etcd.Client.URL, Detail: r.own.Error}
+	}
+	reachable, all := 1, voters(r.members)
+	var absent []Finding
+	for _, p := range r.peers {
+		switch listed := slices.ContainsFunc(r.members, func(m facts.Member) bool { return m.PeerURL == p.PeerURL && !m.Learner }); {
+		case listed && p.view.Answers && cmp.Or(p.cluster(), r.cluster) == r.cluster: // votes go through the peer port
+			reachable++
+		case listed && !p.answers():
+			f := found(EtcdStopped, Possible, p.evidence())
+			f.Elsewhere, f.Host = true, hostOf(p.PeerURL)
+			absent = append(absent, f)
+		}
+	}
+	detail := msg.New("detail.voters", "reachable", itoa(reachable), "count", itoa(all), "needed", itoa(all/2+1))
+	if r.own.Quorum {
+		if i := slices.IndexFunc(r.members, func(m facts.Member) bool { return m.ID == r.own.Leader }); i >= 0 {
+			detail = msg.New("detail.leader", "reachable", itoa(reachable), "count", itoa(all), "name", r.members[i].Name, "version", r.own.Version)
+		}
+		if absent != nil && !env.settling() {
+			return warned(detail, absent...), nil
+		}
+		return passed(detail), nil
+	}
+	index := msg.New("evidence.raft-index", "index", count64(cmp.Or(r.own.Index, r.store.WAL.Committed)))
+	evidence := slices.Concat([]Evidence{{Text: detail}}, r.peerEvidence(), []Evidence{{Text: index, Source: etcd.DataDir}})
+	if reachable > all/2 && !r.own.Serving {
+		return Result{}, &facts.Problem{Reason: facts.TimedOut, Subject: etcd.Client.URL, Detail: r.own.Error}
+	} else if reachable > all/2 {
+		return Result{Status: Failed, Detail: detail, Evidence: evidence}, nil
+	}
+	return failed(detail, found(EtcdQuorumLost, env.unlessSettling(Confirmed), evidence...)), nil
+}
+
+func guideQuorum(env Env, f Finding) []Instruction {
+	etcd := env.Node.Layout.Etcd
+	if etcd == nil || f.Reported {
+		return nil
+	}
+	r, _ := readRoster(env, etcd) // the finding came from it
+	var steps []Instruction
+	for _, p := range r.peers {
+		if !p.answers() {
+			steps = append(steps, advise(msg.New("guide.bring-back", "host", hostOf(p.PeerURL)), "wizard", "--symptom", string(Etcd)))
+		}
+	}
+	steps = append(steps, advise(msg.New("guide.may-be-cut-off")))
+	if etcd.Managed {
+		return append(steps, advise(msg.New("guide.rancher-restore"), "wizard", "snapshots"))
+	}
+	return append(steps, advise(msg.New("guide.continue-last")))
+}
