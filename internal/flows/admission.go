@@ -44,7 +44,7 @@ func checkAccepted(env Env) (Result, error) {
 	case pastedErr != nil:
 		return Result{}, pastedErr
 	case pasted.Verdict == facts.TokenAbsent:
-		return untested(msg.New("detail.token-not-pasted")), nil
+		return couldNotCheck(msg.New("detail.token-not-pasted")), nil
 	}
 	return judgeToken(pasted, nil), nil
 }
@@ -101,9 +101,9 @@ func judgeToken(a approach, said []Evidence) Result {
 		f.Confidence = Possible // a new token waits a moment for its signature
 	case a.Verdict == facts.TokenRefused, a.Verdict == facts.TokenMalformed, a.Verdict == facts.TokenAbsent:
 	case a.Server.FailedAt != "":
-		return untested(msg.New("detail.server-first"))
+		return couldNotCheck(msg.New("detail.server-first"))
 	case said == nil:
-		return untested(text)
+		return couldNotCheck(text)
 	default:
 		f.Confidence, text = Likely, msg.New("detail.token-logged")
 	}

@@ -78,14 +78,14 @@ func checkAPIServerRuns(env Env) (Result, error) {
 	// Without etcd or a kubelet, the API server is only their symptom.
 	if etcd := env.Node.Layout.Etcd; etcd != nil && env.Node.Distribution != facts.K3s {
 		if !etcdIsWell(env, etcd) {
-			return Result{Status: Failed, Detail: down[0].Text, Evidence: down}, nil
+			return failedWithoutCause(down[0].Text, down...), nil
 		}
 	}
 	confidence := Confirmed
 	switch {
 	case manifestGone(env, manifest):
 	case manifest.Path != "" && checkFails(env, kubeletRunningCheck):
-		return Result{Status: Failed, Detail: down[0].Text, Evidence: down}, nil
+		return failedWithoutCause(down[0].Text, down...), nil
 	case env.settling(), manifest.Path != "" && kubeletJustStarted(env):
 		confidence = Possible
 	}
@@ -131,7 +131,7 @@ func whyAPIServerIsDown(env Env, manifest facts.APIServerManifest) ([]Evidence, 
 		if err != nil {
 			return nil, err
 		}
-		if !slices.ContainsFunc(running, func(pod facts.PodName) bool { return strings.HasPrefix(pod.String(), "kube-system/"+apiServerName+"-") }) {
+		if !hasPod(running, "kube-system", apiServerName+"-") {
 			return append([]Evidence{{Text: msg.New("evidence.api-pod-down"), Source: manifest.Path}}, apiServerLastWords(env)...), nil
 		}
 	}

@@ -88,10 +88,6 @@ func ownApproach(env Env) (approach, error) {
 	return approach{Trial: facts.Trial{Server: server}, source: env.Node.Layout.Kubeconfig, confidence: env.unlessSettling(Confirmed)}, err
 }
 
-func isSupervised(n facts.Node) bool {
-	return n.Distribution == facts.RKE2 || n.Distribution == facts.K3s
-}
-
 // waitsToJoin reports whether RKE2 or k3s has no working kubelet, and was not merely stopped.
 func waitsToJoin(env Env) bool {
 	if !isSupervised(env.Node) {

@@ -111,7 +111,7 @@ func checkCertificates(env Env) (Result, error) {
 }
 
 func (c calendar) endEvidence(certificate facts.Certificate, source string) Evidence {
-	name, date := certificate.Subject, utcMinute(certificate.NotAfter)
+	name, date := certificate.Subject, stamp(certificate.NotAfter)
 	if c.expired(certificate) {
 		return Evidence{Text: msg.New("evidence.cert-ended", "name", name, "date", date, "ago", span(c.trusted.Sub(certificate.NotAfter))), Source: source}
 	}
@@ -122,7 +122,7 @@ func (c calendar) endEvidence(certificate facts.Certificate, source string) Evid
 func (c calendar) inUse(env Env, f facts.CertificateFile) bool {
 	if r := c.Rotated; f.Use == facts.ByKubelet && r != nil && r.Flaw == "" && !c.expired(r.Certificate) {
 		// A running kubelet has moved on from the one in its kubeconfig, and needs it only to start.
-		return kubeletRunningCheck.Run(env).Status == Failed
+		return checkFails(env, kubeletRunningCheck)
 	}
 	return f.Use != facts.ByAdmin
 }
@@ -149,7 +149,7 @@ func expiryFindings(env Env, c calendar) []Finding {
 		return findings
 	}
 	if !here.Warning && c.trusted.Equal(c.Now) {
-		here.Evidence = append(here.Evidence, Evidence{Text: msg.New("evidence.clock-now", "time", utcMinute(c.Now)), Source: "date -u"})
+		here.Evidence = append(here.Evidence, Evidence{Text: msg.New("evidence.clock-now", "time", stamp(c.Now)), Source: "date -u"})
 	}
 	return append([]Finding{here}, findings...)
 }
@@ -189,9 +189,9 @@ func ownerFails(env Env, f facts.CertificateFile) bool {
 	server, err := apiServer(env, "")
 	switch f.Owner {
 	case "kubelet", string(env.Node.Distribution):
-		return kubeletRunningCheck.Run(env).Status == Failed || server.FailedAt != "" && isSupervised(env.Node)
+		return checkFails(env, kubeletRunningCheck) || server.FailedAt != "" && isSupervised(env.Node)
 	case "etcd":
-		return etcdServingCheck.Run(env).Status == Failed || server.FailedAt != ""
+		return checkFails(env, etcdServingCheck) || server.FailedAt != ""
 	case "kube-apiserver":
 		return err != nil || server.FailedAt != ""
 	}
@@ -203,5 +203,5 @@ func ownerFails(env Env, f facts.CertificateFile) bool {
 		return false
 	}
 	pods, err := facts.RunningPods.Ask(env, env.Node.Layout.Runtime)
-	return err == nil && !slices.ContainsFunc(pods, func(p facts.PodName) bool { return strings.HasPrefix(p.String(), "kube-system/"+f.Owner+"-") })
+	return err == nil && !hasPod(pods, "kube-system", f.Owner+"-")
 }

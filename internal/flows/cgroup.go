@@ -34,9 +34,8 @@ var cgroupDriverMismatch = &Cause{
 // driverComesFromRuntime reports whether the kubelet ignores its own setting.
 func driverComesFromRuntime(env Env, runtime facts.RuntimeInfo) bool {
 	const onByDefault = 31
-	minor, _ := facts.Minor(env.Node.Version)
 	gate := env.Node.Kubelet.DriverFromCRI
-	return runtime.TellsDriver && (gate == "true" || gate == "" && minor >= onByDefault)
+	return runtime.TellsDriver && (gate == "true" || gate == "" && kubeletMinor(env) >= onByDefault)
 }
 
 func checkCgroupDrivers(env Env) (Result, error) {

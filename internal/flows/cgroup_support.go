@@ -78,7 +78,7 @@ func checkCgroupVersion(env Env) (Result, error) {
 	case env.Node.CgroupV2:
 		// An old Docker or runc shows only by what it says.
 		said := kubeletComplaint(env, cgroupVersionUnsupportedLines)
-		if said == nil && fails(env, checkRuntime) {
+		if said == nil && runtimeFailing(env) {
 			said = runtimeComplaint(env, cgroupVersionUnsupportedLines)
 		}
 		if said != nil {
@@ -98,15 +98,7 @@ func allowCgroupV1(env Env, f Finding) (plan.Plan, error) {
 	if env.Node.CgroupV2 {
 		return plan.Plan{}, errDoesNotApply
 	}
-	setting, err := kubeletOption(env, failCgroupV1(env))
-	if err != nil {
-		return plan.Plan{}, err
-	}
-	steps, err := setKubeletOption(env, setting, "false")
-	if err != nil {
-		return plan.Plan{}, err
-	}
-	return thenRestartKubelet(env, f, plan.Plan{Why: msg.New("why.allow-cgroup-v1"), Steps: steps, Lasting: overwrittenBy(env, steps), Verify: checkIDs(kernelCheck)})
+	return liftKubeletRefusal(env, f, failCgroupV1(env), plan.Plan{Why: msg.New("why.allow-cgroup-v1")})
 }
 
 func missingControllers(env Env, state facts.Cgroups) []string {
@@ -151,7 +143,7 @@ func enableControllers(env Env, _ Finding) []Instruction {
 		}
 	}
 	if args == nil {
-		return []Instruction{advise(msg.New("cause.cgroup-controller-missing.next"), "cat", "/proc/cgroups", "/proc/cmdline")}
+		return nil
 	}
 	steps := bootWith(env, strings.Join(args, " "))
 	// The Raspberry Pi's firmware adds its own, which only a later cgroup_enable overrides.

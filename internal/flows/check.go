@@ -103,8 +103,15 @@ func passed(detail msg.Message) Result { return Result{Status: OK, Detail: detai
 
 func notApplicable() Result { return Result{Status: NotApplicable} }
 
+func couldNotCheck(why msg.Message) Result { return Result{Status: CouldNotCheck, Detail: why} }
+
 func failed(detail msg.Message, findings ...Finding) Result {
 	return Result{Status: Failed, Detail: detail, findings: findings}
+}
+
+// failedWithoutCause shows a symptom, and leaves it to other checks to say why.
+func failedWithoutCause(detail msg.Message, evidence ...Evidence) Result {
+	return Result{Status: Failed, Detail: detail, Evidence: evidence}
 }
 
 // warned passes, with risks that break nothing yet.
@@ -114,8 +121,6 @@ func warned(detail msg.Message, findings ...Finding) Result {
 	}
 	return Result{Status: OK, Warned: true, Detail: detail, findings: findings}
 }
-
-func untested(why msg.Message) Result { return Result{Status: CouldNotCheck, Detail: why} }
 
 func checkIDs(checks ...*Check) []string {
 	ids := make([]string, len(checks))

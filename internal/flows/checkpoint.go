@@ -49,7 +49,7 @@ func badCheckpoints(env Env) (all []facts.Checkpoint, bad []badCheckpoint, err e
 		return nil, nil, err
 	}
 	var log facts.Log
-	if kubeletPart.failing(env) {
+	if kubeletFailing(env) {
 		log, _ = kubeletLog(env)
 	}
 	started, _ := lastMatch(log, managersStarted.ID)
@@ -99,7 +99,7 @@ func checkCheckpoints(env Env) (Result, error) {
 		}
 	}
 	detail := raw(path.Base(bad[0].Path))
-	if !slices.ContainsFunc(bad, badCheckpoint.stopsKubelet) || !kubeletPart.failing(env) {
+	if !slices.ContainsFunc(bad, badCheckpoint.stopsKubelet) || !kubeletFailing(env) {
 		return warned(detail, finding), nil
 	}
 	return failed(detail, finding), nil

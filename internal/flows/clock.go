@@ -68,10 +68,10 @@ func clockFindings(env Env, c calendar) []Finding {
 		if witness.ahead() < 0 {
 			text = msg.New("evidence.clock-behind", "by", by, "address", address)
 		}
-		f.Evidence = []Evidence{{Text: text}, {Text: msg.New("evidence.clocks", "time", utcMinute(witness.Server.Now), "server", utcMinute(witness.Server.Date))}}
+		f.Evidence = []Evidence{{Text: text}, {Text: msg.New("evidence.clocks", "time", stamp(witness.Server.Now), "server", stamp(witness.Server.Date))}}
 	}
 	startsLater := func(certificate facts.Certificate, source string) Evidence {
-		text := msg.New("evidence.cert-starts", "name", certificate.Subject, "date", utcMinute(certificate.NotBefore), "time", utcMinute(c.Now))
+		text := msg.New("evidence.cert-starts", "name", certificate.Subject, "date", stamp(certificate.NotBefore), "time", stamp(c.Now))
 		return Evidence{Text: text, Source: source}
 	}
 	for _, a := range c.ways {

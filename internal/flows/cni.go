@@ -26,9 +26,9 @@ func cniTrouble(env Env) []Evidence {
 	case err != nil || !node.Found || kubeletFailing(env):
 		return nil
 	case strings.Contains(condition, "networkready=false") || strings.Contains(condition, "cni "):
-		return []Evidence{{Text: msg.New("evidence.not-ready"), Source: "kubectl describe node " + env.Node.Kubelet.NodeName, Quote: node.NotReady}}
+		return []Evidence{notReadyEvidence(env, node)}
 	}
-	if said := kubeletComplaint(env, cniNotReadyLines); said != nil && fails(env, checkPods) {
+	if said := kubeletComplaint(env, cniNotReadyLines); said != nil && podsFailing(env) {
 		return said
 	}
 	return nil
@@ -41,7 +41,7 @@ func cniMayBeStarting(env Env) bool {
 }
 
 func networkPods(env Env) ([]facts.AddOn, error) {
-	return facts.NetworkPods.Ask(env, facts.NodeQuery{Credentials: facts.Credentials{Kubeconfig: env.Node.Layout.Kubeconfig}, Name: env.Node.Kubelet.NodeName})
+	return facts.NetworkPods.Ask(env, ownNode(env))
 }
 
 // cniFailingWith reports whether the pod network is down, and the pod of one of those add-ons with it.
@@ -61,7 +61,7 @@ func checkCNI(env Env) (Result, error) {
 	}
 	trouble := cniTrouble(env)
 	switch {
-	case kubeletFailing(env) || fails(env, checkRuntime):
+	case kubeletFailing(env) || runtimeFailing(env):
 		return notApplicable(), nil
 	case trouble == nil:
 		return passed(msg.Message{}), nil

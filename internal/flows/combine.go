@@ -1,7 +1,6 @@
 package flows
 
 import (
-	"cmp"
 	"slices"
 
 	"k8s-wizard/internal/facts"
@@ -18,26 +17,16 @@ func allOf(env Env, ifWell msg.Message, parts ...func(Env) (Result, error)) Resu
 		}
 		return result
 	})
-	gravity := func(r Result) int {
-		if r.Warned {
-			return 0
-		}
-		return slices.Index([]Status{OK, CouldNotCheck, Failed}, r.Status)*2 - 1
+	if worst := worstOf(results); worst.Status != OK || worst.Warned {
+		return worst
 	}
-	whole := slices.MaxFunc(results, func(a, b Result) int { return cmp.Compare(gravity(a), gravity(b)) })
-	if gravity(whole) < 0 {
-		return passed(ifWell)
-	}
-	whole.findings = nil
-	for _, result := range results {
-		whole.findings = append(whole.findings, result.findings...)
-	}
-	return whole
+	return passed(ifWell)
 }
 
 // nothingWrong is how a part of allOf passes.
 func nothingWrong(err error) (Result, error) { return Result{Status: OK}, err }
 
+// severity rises from not applicable through ok, an advisory gap, a warning and a gap that matters, to a fault.
 func (r Result) severity() int {
 	switch {
 	case r.Warned:

@@ -117,7 +117,7 @@ func checkComponents(env Env) (Result, error) {
 	switch etcd := env.Node.Layout.Etcd; {
 	case lost.unmounted != "":
 		return failed(detail, found(DockerDataRootChanged, Likely, gone,
-			Evidence{Text: msg.New("evidence.unmounted", "mount", lost.unmounted), Source: "/etc/fstab"})), nil
+			Evidence{Text: msg.New("evidence.unmounted", "mount", lost.unmounted), Source: fstabFile})), nil
 	case lost.driver != "":
 		return failed(detail, found(DockerDataRootChanged, Confirmed, gone,
 			Evidence{Text: msg.New("evidence.storage-driver", "was", lost.driver, "now", lost.docker.StorageDriver), Source: "docker info"})), nil
@@ -129,7 +129,7 @@ func checkComponents(env Env) (Result, error) {
 		evidence := slices.Concat([]Evidence{gone, {Text: msg.New("evidence.no-other-root")}}, dataEvidence(env, etcd), snapshotEvidence(env))
 		return failed(detail, found(EtcdContainerMissing, Confirmed, evidence...)), nil
 	}
-	return Result{Status: Failed, Detail: detail, Evidence: []Evidence{gone}}, nil
+	return failedWithoutCause(detail, gone), nil
 }
 
 func restoreDataRoot(env Env, _ Finding) (plan.Plan, error) {
@@ -157,9 +157,7 @@ func restoreDataRoot(env Env, _ Finding) (plan.Plan, error) {
 		p.Effects = append(p.Effects, msg.New("effect.rancher-hidden", "name", env.Node.RancherServer.Name))
 	}
 	if etcd := env.Node.Layout.Etcd; etcd != nil {
-		resume := plan.Do(plan.Start, etcd.Service)
-		resume.Always = true
-		p.BeforeUndo = []plan.Step{plan.Do(plan.Stop, etcd.Service), {Safeguard: &plan.Safeguard{Closed: etcd.DataDir}}, resume}
+		p.BeforeUndo = copyWhilePaused(etcd.Service, &plan.Safeguard{Closed: etcd.DataDir})
 	}
 	return p, err
 }

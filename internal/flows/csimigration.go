@@ -53,7 +53,7 @@ func checkCSIMigration(env Env) (Result, error) {
 	case len(volumes) == 0:
 		evidence = append(evidence, Evidence{Text: msg.New("evidence.no-migrated-volumes")})
 	default:
-		evidence = append(evidence, Evidence{Text: msg.New("evidence.migrated-volumes", "count", itoa(len(volumes))), Quote: strings.Join(volumes[:min(len(volumes), 5)], " ")})
+		evidence = append(evidence, Evidence{Text: msg.New("evidence.migrated-volumes", "count", itoa(len(volumes))), Quote: strings.Join(atMost(5, volumes), " ")})
 	}
 	return warned(raw(csiMigrationGate+"=false"), found(CSIMigrationDisabled, Confirmed, evidence...)), nil
 }

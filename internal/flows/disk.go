@@ -91,7 +91,7 @@ func amountOf(limit string, total int64) int64 {
 }
 
 func diskPressure(env Env) (bool, error) {
-	return facts.DiskPressure.Ask(env, facts.NodeQuery{Credentials: facts.Credentials{Kubeconfig: env.Node.Layout.Kubeconfig}, Name: env.Node.Kubelet.NodeName})
+	return facts.DiskPressure.Ask(env, ownNode(env))
 }
 
 func checkDisks(env Env) (Result, error) {
@@ -120,7 +120,7 @@ func checkDisks(env Env) (Result, error) {
 		finding.Confidence = Confirmed
 	case err == nil: // the kubelet itself sees no pressure yet
 		return warned(detail, finding), nil
-	case kubeletFailing(env) || fails(env, checkRuntime): // a threshold stops neither, and must not take the blame
+	case kubeletFailing(env) || runtimeFailing(env): // a threshold stops neither, and must not take the blame
 		return warned(detail, finding), nil
 	}
 	return failed(detail, finding), nil
@@ -151,7 +151,7 @@ func (s shortage) evidence() []Evidence {
 	disk := s.disk
 	room := Evidence{Text: msg.New("evidence.disk-bytes", "mount", disk.Mount, "free", size(disk.Free), "size", size(disk.Size)), Source: "df -h " + disk.Mount}
 	if s.inodes {
-		room = Evidence{Text: msg.New("evidence.disk-inodes", "mount", disk.Mount, "free", itoa(int(disk.FreeInodes)), "count", itoa(int(disk.Inodes))), Source: "df -i " + disk.Mount}
+		room = Evidence{Text: msg.New("evidence.disk-inodes", "mount", disk.Mount, "free", itoa(disk.FreeInodes), "count", itoa(disk.Inodes)), Source: "df -i " + disk.Mount}
 	}
 	if s.threshold == "" {
 		return []Evidence{room}
@@ -164,11 +164,11 @@ func largestUsers(env Env, s shortage) []Evidence {
 	users, _ := facts.LargestUsers.Ask(env, s.disk.Mount) // the disk is full whether or not they can be counted
 	weight, show := func(d facts.DirUse) int64 { return d.Bytes }, size
 	if s.inodes {
-		weight, show = func(d facts.DirUse) int64 { return d.Files }, func(n int64) string { return itoa(int(n)) }
+		weight, show = func(d facts.DirUse) int64 { return d.Files }, itoa[int64]
 	}
 	slices.SortStableFunc(users.Dirs, func(a, b facts.DirUse) int { return cmp.Compare(weight(b), weight(a)) })
 	var list []string
-	for _, dir := range users.Dirs[:min(shown, len(users.Dirs))] {
+	for _, dir := range atMost(shown, users.Dirs) {
 		list = append(list, dir.Path+" "+show(weight(dir)))
 	}
 	switch {

@@ -56,7 +56,7 @@ func shrink(logs facts.Logs, worthIt int64) (steps []plan.Step, freed int64) {
 	}
 	files := slices.DeleteFunc(logs.Files, func(f facts.LogFile) bool { return f.Bytes < worthIt || !plan.MayTruncate(f.Path) })
 	slices.SortFunc(files, func(a, b facts.LogFile) int { return cmp.Compare(b.Bytes, a.Bytes) })
-	files = files[:min(mostFiles, len(files))]
+	files = atMost(mostFiles, files)
 	// By name, so that the plan stays the same while they grow.
 	slices.SortFunc(files, func(a, b facts.LogFile) int { return cmp.Compare(a.Path, b.Path) })
 	for _, file := range files {

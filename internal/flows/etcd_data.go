@@ -49,7 +49,7 @@ func dataEvidence(env Env, etcd *facts.Etcd) []Evidence {
 	case data.MountUnit != "":
 		return []Evidence{{Text: msg.New("evidence.unmounted", "mount", data.Unmounted), Source: data.MountUnit}}
 	case data.Unmounted != "":
-		return []Evidence{{Text: msg.New("evidence.unmounted", "mount", data.Unmounted), Source: "/etc/fstab"}}
+		return []Evidence{{Text: msg.New("evidence.unmounted", "mount", data.Unmounted), Source: fstabFile}}
 	case !data.HasWAL:
 		return []Evidence{{Text: msg.New("evidence.no-wal"), Source: path.Join(etcd.DataDir, "member/wal")}}
 	}

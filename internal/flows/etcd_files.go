@@ -67,7 +67,7 @@ func checkEtcdFiles(env Env, etcd *facts.Etcd) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	result := passed(msg.New("detail.etcd-files", "revision", count64(store.Database.Revision), "keys", count64(store.Database.Keys)))
+	result := passed(msg.New("detail.etcd-files", "revision", itoa(store.Database.Revision), "keys", itoa(store.Database.Keys)))
 	for _, part := range []struct {
 		cause        CauseID
 		damage, file string

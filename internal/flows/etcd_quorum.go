@@ -26,7 +26,7 @@ func checkEtcdQuorum(env Env, etcd *facts.Etcd) (Result, error) {
 	case r.own.Leader != "" && r.own.Members == nil:
 		return passed(msg.New("detail.etcd-learner")), nil
 	case !r.own.Listening:
-		return Result{Status: Failed, Detail: msg.New("detail.no-answer", "name", etcd.Client.URL), Evidence: r.peerEvidence()}, nil
+		return failedWithoutCause(msg.New("detail.no-answer", "name", etcd.Client.URL), r.peerEvidence()...), nil
 	case r.members == nil:
 		return Result{}, &facts.Problem{Reason: facts.TimedOut, Subject: etcd.Client.URL, Detail: r.own.Error}
 	}
@@ -52,12 +52,12 @@ func checkEtcdQuorum(env Env, etcd *facts.Etcd) (Result, error) {
 		}
 		return passed(detail), nil
 	}
-	index := msg.New("evidence.raft-index", "index", count64(cmp.Or(r.own.Index, r.store.WAL.Committed)))
+	index := msg.New("evidence.raft-index", "index", itoa(cmp.Or(r.own.Index, r.store.WAL.Committed)))
 	evidence := slices.Concat([]Evidence{{Text: detail}}, r.peerEvidence(), []Evidence{{Text: index, Source: etcd.DataDir}})
 	if reachable > all/2 && !r.own.Serving {
 		return Result{}, &facts.Problem{Reason: facts.TimedOut, Subject: etcd.Client.URL, Detail: r.own.Error}
 	} else if reachable > all/2 {
-		return Result{Status: Failed, Detail: detail, Evidence: evidence}, nil
+		return failedWithoutCause(detail, evidence...), nil
 	}
 	return failed(detail, found(EtcdQuorumLost, env.unlessSettling(Confirmed), evidence...)), nil
 }

@@ -33,11 +33,11 @@ func restoreSnapshot(env Env, f Finding) (plan.Plan, error) {
 		return plan.Plan{}, err
 	}
 	p, err := r.found(env, origin{s.Path, s.Checksum, cmp.Or(s.Unzipped, s.Size), s.Contents})
-	p.Why = msg.New("why.restore-snapshot", "path", s.Path, "revision", count64(s.Contents.Revision), "keys", count64(s.Contents.Keys))
+	p.Why = msg.New("why.restore-snapshot", "path", s.Path, "revision", itoa(s.Contents.Revision), "keys", itoa(s.Contents.Keys))
 	p.RuledOut = slices.Insert(p.RuledOut, 0, ownDataUseless(f))
 	p.Effects = slices.Insert(p.Effects, 0, msg.New("effect.restore-loses", "time", stamp(s.Modified), "for", span(s.Loses)))
 	if own, _ := ownDatabase(env, r); own.Revision > s.Contents.Revision && f.Cause != EtcdDBCorrupt {
-		p.Effects = slices.Insert(p.Effects, 1, msg.New("effect.database-is-newer", "revision", count64(own.Revision)))
+		p.Effects = slices.Insert(p.Effects, 1, msg.New("effect.database-is-newer", "revision", itoa(own.Revision)))
 	}
 	return p, err
 }
@@ -66,7 +66,7 @@ func rebuildFromDatabase(env Env, f Finding) (plan.Plan, error) {
 		return plan.Plan{}, err
 	}
 	p, err := r.found(env, origin{snapshot: path.Join(r.etcd.DataDir, "member/snap/db"), size: r.data.DBSize, contents: own})
-	p.Why = msg.New("why.rebuild-from-database", "revision", count64(own.Revision), "keys", count64(own.Keys))
+	p.Why = msg.New("why.rebuild-from-database", "revision", itoa(own.Revision), "keys", itoa(own.Keys))
 	p.RuledOut = slices.Insert(p.RuledOut, 0, msg.New("ruled-out.no-log"))
 	p.Effects = slices.Insert(p.Effects, 0, msg.New("effect.unflushed-lost"))
 	return p, err
@@ -86,7 +86,7 @@ func continueAlone(env Env, f Finding) (plan.Plan, error) {
 	p, err := r.found(env, origin{size: r.data.Bytes})
 	p.Why = msg.New("why.continue-alone")
 	if len(r.peers) > 0 {
-		p.Effects = slices.Insert(p.Effects, 0, msg.New("effect.may-be-behind", "index", count64(cmp.Or(r.own.Index, r.store.WAL.Committed))))
+		p.Effects = slices.Insert(p.Effects, 0, msg.New("effect.may-be-behind", "index", itoa(cmp.Or(r.own.Index, r.store.WAL.Committed))))
 	}
 	return p, err
 }

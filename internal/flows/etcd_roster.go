@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sourcegraph/conc"
+
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/msg"
 )
@@ -146,7 +148,10 @@ func askPeer(env Env, etcd *facts.Etcd, m facts.Member) peer {
 		return address != "" && (host == hostOf(m.PeerURL) || !ip.IsLoopback() && !ip.IsUnspecified() && host != "localhost")
 	}
 	if usable(p.ClientURL) {
-		together([]func(){askView, askStatus}, func(ask func()) bool { ask(); return true })
+		var asking conc.WaitGroup
+		asking.Go(askView)
+		asking.Go(askStatus)
+		asking.Wait()
 		return p
 	}
 	p.ClientURL = ""
@@ -175,7 +180,7 @@ func (p peer) evidence() Evidence {
 	case !p.view.Answers:
 		return Evidence{Text: msg.New("evidence.peer-port-silent", "host", host), Source: p.PeerURL, Quote: p.view.Error}
 	case p.status.Quorum:
-		return Evidence{Text: msg.New("evidence.peer-serves", "host", host, "index", count64(p.status.Index)), Source: p.ClientURL}
+		return Evidence{Text: msg.New("evidence.peer-serves", "host", host, "index", itoa(p.status.Index)), Source: p.ClientURL}
 	}
 	return Evidence{Text: msg.New("evidence.peer-waits", "host", host), Source: p.PeerURL, Quote: cmp.Or(p.view.Error, p.status.Error)}
 }
@@ -207,18 +212,18 @@ func keysOf(side facts.Database) string {
 	if side.Keys < 0 {
 		return "?"
 	}
-	return count64(side.Keys)
+	return itoa(side.Keys)
 }
 
 // bothSides compares what this member holds with what a peer does.
 func (r roster) bothSides(env Env, p peer) []msg.Message {
 	var sides []msg.Message
 	if own := r.ownSide(env); own.Revision > 0 {
-		sides = append(sides, msg.New("evidence.side-here", "cluster", r.cluster, "revision", count64(own.Revision), "keys", keysOf(own)))
+		sides = append(sides, msg.New("evidence.side-here", "cluster", r.cluster, "revision", itoa(own.Revision), "keys", keysOf(own)))
 	}
 	if p.status.Serving {
 		theirs := liveSide(env, r.etcd.Client.At(p.ClientURL), p.status)
-		sides = append(sides, msg.New("evidence.side-there", "host", hostOf(p.PeerURL), "cluster", p.cluster(), "revision", count64(theirs.Revision), "keys", keysOf(theirs)))
+		sides = append(sides, msg.New("evidence.side-there", "host", hostOf(p.PeerURL), "cluster", p.cluster(), "revision", itoa(theirs.Revision), "keys", keysOf(theirs)))
 		if theirs.Keys >= 0 && 2*theirs.Keys < r.ownSide(env).Keys {
 			sides = append(sides, msg.New("evidence.side-smaller"))
 		}

@@ -142,9 +142,14 @@ func safeguardSQLite(env Env) (plan.Plan, error) {
 	copied, err := placed(env, plan.Safeguard{Closed: path.Dir(file), Others: keep}, path.Dir(file), sqlite.Size, 0)
 	p := plan.Plan{Why: msg.New("why.safeguard-only"), Risk: plan.Safe, Steps: []plan.Step{{Safeguard: copied}}}
 	if process, _ := facts.ServiceState.Ask(env, service); process.Running || strings.HasPrefix(process.State, "activating") {
-		resume := plan.Do(plan.Start, service)
-		resume.Always = true
-		p.Risk, p.Steps = plan.Disruptive, []plan.Step{plan.Do(plan.Stop, service), p.Steps[0], resume}
+		p.Risk, p.Steps = plan.Disruptive, copyWhilePaused(service, copied)
 	}
 	return p, err
+}
+
+// copyWhilePaused starts the service again even if the copy fails.
+func copyWhilePaused(service facts.Service, copied *plan.Safeguard) []plan.Step {
+	resume := plan.Do(plan.Start, service)
+	resume.Always = true
+	return []plan.Step{plan.Do(plan.Stop, service), {Safeguard: copied}, resume}
 }

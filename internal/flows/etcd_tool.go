@@ -48,7 +48,7 @@ func etcdTool(env Env, etcd *facts.Etcd, from origin, workspace string) (*plan.T
 		// It listens on sockets in the workspace, which only root can enter.
 		tool.Until = "ready to serve client requests"
 		tool.Args = []string{
-			server, "--force-new-cluster", "--data-dir=" + plan.StagedData, "--name=" + name, "--quota-backend-bytes=" + fmt.Sprint(etcd.Quota),
+			server, "--force-new-cluster", "--data-dir=" + plan.StagedData, "--name=" + name, "--quota-backend-bytes=" + itoa(etcd.Quota),
 			"--listen-peer-urls=unix://peer:0", "--listen-client-urls=unix://client:0", "--advertise-client-urls=unix://client:0",
 		}
 		return tool, nil

@@ -63,7 +63,7 @@ func (a account) evidence() []Evidence {
 	// Lines from before a recovery are no evidence of a fault that holds now.
 	sightings := slices.DeleteFunc(slices.Clone(a.sightings), func(s sighting) bool { return top.recovery == nil && s.recovery != nil })
 	var evidence []Evidence
-	for _, s := range sightings[:min(len(sightings), maxQuotes)] {
+	for _, s := range atMost(maxQuotes, sightings) {
 		evidence = append(evidence, s.quote(s.tally()))
 	}
 	if more := len(sightings) - maxQuotes; more > 0 {

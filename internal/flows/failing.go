@@ -43,8 +43,7 @@ func partNamed(n facts.Node, program string) nodePart {
 func (p nodePart) failing(env Env) bool {
 	switch p {
 	case kubeletPart:
-		result, _ := checkKubeletRunning(env)
-		return result.Status == Failed
+		return kubeletFailing(env)
 	case runtimePart:
 		_, err := runtimeOf(env)
 		return facts.Is(err, facts.Down)
@@ -62,9 +61,14 @@ func (p nodePart) failing(env Env) bool {
 // checkFails reports whether another check sees something wrong, which one that could not run does not.
 func checkFails(env Env, check *Check) bool { return check.Run(env).Status == Failed }
 
+// fails is checkFails for a check's function, which it runs on any kind of host.
 func fails(env Env, check func(Env) (Result, error)) bool {
 	result, err := check(env)
 	return err == nil && result.Status == Failed
 }
 
 func kubeletFailing(env Env) bool { return fails(env, checkKubeletRunning) }
+
+func runtimeFailing(env Env) bool { return fails(env, checkRuntime) }
+
+func podsFailing(env Env) bool { return fails(env, checkPods) }

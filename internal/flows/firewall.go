@@ -177,9 +177,7 @@ func firewallBlocks(env Env) (blocks []block, filtered bool, err error) {
 func blockedPorts(blocks []block) string {
 	var names []string
 	for _, b := range blocks {
-		if !slices.Contains(names, b.portName()) {
-			names = append(names, b.portName())
-		}
+		names = appendNew(names, b.portName())
 	}
 	return strings.Join(names, ", ")
 }

@@ -68,9 +68,7 @@ func allowPorts(env Env, _ Finding) (plan.Plan, error) {
 		if !known || b.set.Command != blocks[0].set.Command {
 			return plan.Plan{}, errDoesNotApply
 		}
-		if o := (opening{b.direction, b.protocol, itoa(b.port), peer}); !slices.Contains(openings, o) {
-			openings = append(openings, o)
-		}
+		openings = appendNew(openings, opening{b.direction, b.protocol, itoa(b.port), peer})
 	}
 	// A firewall that turns away what it does not know also turns away the pods.
 	own, device := clusterAddress(env)
@@ -83,9 +81,7 @@ func allowPorts(env Env, _ Finding) (plan.Plan, error) {
 	}
 	var peers []string
 	for _, o := range openings {
-		if !slices.Contains(peers, o.peer) {
-			peers = append(peers, o.peer)
-		}
+		peers = appendNew(peers, o.peer)
 	}
 	p := plan.Plan{
 		Why: msg.New("why.allow-ports", "ports", blockedPorts(blocks)), Risk: plan.Disruptive, UndoRisk: plan.Disruptive,

@@ -1,7 +1,7 @@
 package flows
 
 import (
-	"strconv"
+	"fmt"
 	"strings"
 	"time"
 
@@ -13,9 +13,7 @@ import (
 // raw shows a value that needs no translation.
 func raw(text string) msg.Message { return msg.New("raw", "text", text) }
 
-func itoa[Number int | int32](n Number) string { return strconv.Itoa(int(n)) }
-
-func count64[Number int64 | uint64](n Number) string { return strconv.FormatUint(uint64(n), 10) }
+func itoa[Number int | int32 | int64 | uint64](n Number) string { return fmt.Sprint(n) }
 
 func size(bytes int64) string { return units.BytesSize(float64(bytes)) }
 
@@ -33,8 +31,6 @@ func span(d time.Duration) string {
 }
 
 func stamp(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 MST") }
-
-func utcMinute(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 UTC") }
 
 // someOf names the first few, and counts the rest.
 func someOf(names []string) string {

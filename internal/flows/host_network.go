@@ -71,7 +71,7 @@ func missingDefaultRoute(env Env, routing facts.Routing) []Finding {
 			harm = append(harm, peer.evidence)
 		}
 	}
-	return faultIf(found(NoDefaultRoute, Confirmed, Evidence{Text: msg.New("evidence.no-default-route"), Source: "ip route"}), harm[:min(1, len(harm))]...)
+	return faultIf(found(NoDefaultRoute, Confirmed, Evidence{Text: msg.New("evidence.no-default-route"), Source: "ip route"}), atMost(1, harm)...)
 }
 
 // routeTo picks the longest prefix, and the first of equals, as the kernel does.

@@ -191,9 +191,7 @@ func checkHTTPProxy(env Env) (Result, error) {
 }
 
 func callsLostToProxy(env Env) []Evidence {
-	admission, _ := backends(env) // their own checks report a failure
-	aggregated, _ := aggregatedBackends(env)
-	return slices.Concat(together(append(admission, aggregated...), func(b backend) []Evidence {
+	return slices.Concat(together(allBackends(env), func(b backend) []Evidence {
 		b, _ = b.load(env)
 		if call, _ := b.dryRun(env); call.CallFailed && !b.External && len(b.Endpoints) > 0 && b.proxied(env) != nil {
 			return []Evidence{admissionEvidence(call)}

@@ -67,7 +67,7 @@ func checkImages(env Env) (Result, error) {
 	}
 	if pulls == nil {
 		if _, err = kubeletLog(env); err == nil && checkFails(env, kubeletRunningCheck) {
-			return Result{Status: CouldNotCheck, Detail: msg.New("detail.no-pulls-tried")}, nil
+			return couldNotCheck(msg.New("detail.no-pulls-tried")), nil
 		}
 		return passed(msg.Message{}), err
 	}
@@ -104,7 +104,7 @@ func guideImages(env Env, f Finding) []Instruction {
 	place := "/etc/containers/registries.conf"
 	switch {
 	case runtime.Generated:
-		place = "/etc/rancher/" + string(env.Node.Distribution) + "/registries.yaml"
+		place = supervisorFile(env, "registries.yaml")
 	case runtime.Name == facts.Docker:
 		place = runtime.Config + ", /etc/docker/certs.d/" + registry
 	case runtime.Name == facts.Containerd:

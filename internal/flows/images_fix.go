@@ -71,7 +71,7 @@ func useLocalPause(env Env, _ Finding) (plan.Plan, error) {
 			return plan.Plan{}, err
 		}
 		if setting.Value == "" {
-			setting.Path = "/etc/rancher/" + string(env.Node.Distribution) + "/config.yaml"
+			setting.Path = supervisorFile(env, "config.yaml")
 		}
 	}
 	if setting.Path == "" {

@@ -86,7 +86,7 @@ func supervisorMirror(env Env, registry, mirror string) (plan.Plan, error) {
 	if err != nil {
 		return plan.Plan{}, err
 	}
-	file := cmp.Or(moved.Value, "/etc/rancher/"+string(env.Node.Distribution)+"/registries.yaml")
+	file := cmp.Or(moved.Value, supervisorFile(env, "registries.yaml"))
 	format := conf.YAML
 	if now, _ := facts.FileAt.Ask(env, facts.Location{Path: file}); strings.HasPrefix(now.Text, "{") {
 		format = conf.JSON // as Rancher writes it

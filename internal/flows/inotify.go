@@ -28,7 +28,7 @@ type inotifyLimit struct {
 
 func inotifyComplaint(env Env) []Evidence {
 	said := kubeletComplaint(env, inotifyExhaustedLines)
-	if said == nil && fails(env, checkRuntime) {
+	if said == nil && runtimeFailing(env) {
 		return runtimeComplaint(env, inotifyExhaustedLines)
 	}
 	return said

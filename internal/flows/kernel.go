@@ -16,6 +16,19 @@ func checkKernel(env Env) (Result, error) {
 		checkCgroupVersion, checkCgroupControllers, checkSwap, checkKernelDefaults, checkKmsg, checkInotify, checkKmemLeak, checkKernelNetwork), nil
 }
 
+// liftKubeletRefusal completes a plan that turns off an option by which the kubelet refuses this kernel.
+func liftKubeletRefusal(env Env, f Finding, option facts.KubeletOption, p plan.Plan) (plan.Plan, error) {
+	setting, err := kubeletOption(env, option)
+	if err != nil {
+		return plan.Plan{}, err
+	}
+	if p.Steps, err = setKubeletOption(env, setting, "false"); err != nil {
+		return plan.Plan{}, err
+	}
+	p.Lasting, p.Verify = overwrittenBy(env, p.Steps), checkIDs(kernelCheck)
+	return thenRestartKubelet(env, f, p)
+}
+
 var kernelDefaultsProtected = &Cause{
 	ID: KernelDefaultsProtected, Symptom: Kubelet, Check: kernelCheck,
 	Explains:   []CauseID{ControlPlaneDown, ServerUnreachable},

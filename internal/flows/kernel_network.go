@@ -29,9 +29,6 @@ var kernelNetworkPrereq = &Cause{
 		for _, l := range lacks {
 			steps = append(steps, l.guide...)
 		}
-		if steps == nil {
-			return []Instruction{advise(msg.New("cause.kernel-network-prereq.next"), "sysctl", forwardingKey, bridgeKey)}
-		}
 		return steps
 	},
 }
@@ -112,7 +109,7 @@ func lackOfPackages(env Env, routing facts.PodRouting) ([]lack, error) {
 	if err != nil {
 		return nil, err
 	}
-	if overlay != nil && !fails(env, checkRuntime) && kubeletComplaint(env, kernelNetworkPrereqLines) == nil {
+	if overlay != nil && !runtimeFailing(env) && kubeletComplaint(env, kernelNetworkPrereqLines) == nil {
 		overlay = nil // another snapshotter serves
 	}
 	vxlan, err := uninstalled(env, "vxlan", true)
@@ -122,7 +119,7 @@ func lackOfPackages(env Env, routing facts.PodRouting) ([]lack, error) {
 	lacks := slices.Concat(overlay, vxlan)
 	if !routing.HasIptables && (neverJoined(env) || env.Node.Distribution != facts.RKE1 && kubeletComplaint(env, kernelNetworkPrereqLines) != nil) {
 		lacks = append(lacks, lack{
-			name: "iptables", hurts: neverJoined(env) || fails(env, checkPods),
+			name: "iptables", hurts: neverJoined(env) || podsFailing(env),
 			evidence: []Evidence{{Text: msg.New("evidence.no-iptables")}}, guide: []Instruction{advise(msg.New("guide.install-iptables"))},
 		})
 	}
@@ -155,7 +152,7 @@ func checkKernelNetwork(env Env) (Result, error) {
 	switch hurting := slices.IndexFunc(lacks, func(l lack) bool { return l.hurts }); {
 	case hurting >= 0:
 		return failed(raw(lacks[hurting].name), finding), nil
-	case said != nil && fails(env, checkPods):
+	case said != nil && podsFailing(env):
 		// A netfilter match or table may be missing, which only a failed iptables call shows.
 		return failed(raw("netfilter"), finding), nil
 	case len(lacks) > 0:

@@ -56,7 +56,7 @@ func checkKubeletRunning(env Env) (Result, error) {
 	default:
 		return passed(msg.New("detail.up-for", "for", span(process.UpFor))), nil
 	}
-	return Result{Status: Failed, Detail: detail, Evidence: kubeletSaid(env, exitLine, commandLine)}, nil
+	return failedWithoutCause(detail, kubeletSaid(env, exitLine, commandLine)...), nil
 }
 
 // forgettingRestarts clears the count of a crash loop that the plan ends. systemd
@@ -102,10 +102,7 @@ func checkPods(env Env) (Result, error) {
 	switch {
 	case len(waiting) > 0:
 		named := Evidence{Text: msg.New("evidence.pods-waiting", "names", strings.Join(waiting, ", "))}
-		return Result{
-			Status: Failed, Detail: msg.New("detail.pods-waiting", "count", itoa(len(waiting))),
-			Evidence: append([]Evidence{named}, kubeletSaid(env, sandboxFailLine)...),
-		}, nil
+		return failedWithoutCause(msg.New("detail.pods-waiting", "count", itoa(len(waiting))), append([]Evidence{named}, kubeletSaid(env, sandboxFailLine)...)...), nil
 	case len(running) == 0:
 		return notApplicable(), nil
 	}
@@ -132,4 +129,8 @@ func duePods(env Env) ([]string, error) {
 	}
 	slices.Sort(due)
 	return slices.Compact(due), err
+}
+
+func hasPod(pods []facts.PodName, namespace, namePrefix string) bool {
+	return slices.ContainsFunc(pods, func(p facts.PodName) bool { return p.Namespace == namespace && strings.HasPrefix(p.Name, namePrefix) })
 }

@@ -26,7 +26,7 @@ func kubeletComplaint(env Env, about lines) []Evidence {
 	said := complaintIn(env, env.Node.Layout.KubeletLog, about, current)
 	if said == nil && failing && env.Node.Layout.KubeletIsChild {
 		// RKE2 makes some of the kubelet's checks itself, and then never starts it.
-		said = complaintIn(env, facts.LogSource{Service: env.Node.Layout.Kubelet}, about, current)
+		said = complaintIn(env, supervisorLog(env), about, current)
 	}
 	return said
 }

@@ -54,8 +54,8 @@ func staleStateLogged(env Env) (logs.Match, []Evidence) {
 		return logs.Match{}, nil
 	}
 	sources := []facts.LogSource{env.Node.Layout.KubeletLog}
-	if env.Node.Layout.KubeletIsChild && kubeletPart.failing(env) {
-		sources = append(sources, facts.LogSource{Service: env.Node.Layout.Kubelet})
+	if env.Node.Layout.KubeletIsChild && kubeletFailing(env) {
+		sources = append(sources, supervisorLog(env))
 	}
 	for _, source := range sources {
 		log, _ := facts.RecentLog.Ask(env, source)

@@ -144,8 +144,8 @@ var staleClusterStateLines = lines{
 	suggests("preflight-leftovers-untagged", "/etc/kubernetes/manifests is not empty", "/var/lib/kubelet is not empty", "/var/lib/etcd is not empty",
 		`/etc/kubernetes/kubelet.conf", it already exists`, "/etc/kubernetes/kubelet.conf already exists", "/etc/kubernetes/pki/ca.crt already exists").unless("[ERROR", "[WARNING").until(kubeadmDone),
 	hints("preflight-leftovers-ignored", "[WARNING FileAvailable--", "[WARNING DirAvailable--").until(kubeadmDone),
-	suggests("bridge-of-another-cluster", "already has an IP address").with("bridge", "cni0", "different from"),
-	suggests("certs-newer-than-datastore", "newer than datastore and could cause a cluster outage"),
+	suggests(staleBridgeLine, "already has an IP address").with("bridge", "cni0", "different from"),
+	suggests(staleCertsLine, "newer than datastore and could cause a cluster outage"),
 	suggests("kubeconfig-of-another-cluster", "exists already but has got the wrong CA cert", "exists already but has got the wrong API Server URL",
 		"exists but does not contain a trusted CA"),
 }

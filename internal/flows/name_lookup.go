@@ -48,7 +48,7 @@ func checkNameLookup(env Env) (Result, error) {
 		Evidence{Text: msg.New("evidence.no-hosts-entry", "name", kubelet.NodeName), Source: hosts.String()},
 		Evidence{Text: msg.New("evidence.lookup-stall", "for", span(lookup.Stall), "patience", span(csiNodePatience))})
 	if len(lookup.Silent) > 0 {
-		silent := Evidence{Text: msg.New("evidence.dns-silent", "servers", strings.Join(lookup.Silent, ", ")), Source: "/etc/resolv.conf"}
+		silent := Evidence{Text: msg.New("evidence.dns-silent", "servers", strings.Join(lookup.Silent, ", ")), Source: hostResolvConf}
 		finding.Evidence = slices.Insert(finding.Evidence, 1, silent)
 	}
 	// Slow DNS is the fault only if it is what keeps the Node from appearing.

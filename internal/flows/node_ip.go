@@ -88,7 +88,7 @@ func wrongNodeIP(env Env) []Finding {
 		finding.Confidence = Likely
 		return []Finding{finding}
 	}
-	return faultIf(finding, harm[:min(1, len(harm))]...)
+	return faultIf(finding, atMost(1, harm)...)
 }
 
 func setNodeIP(env Env, _ Finding) (plan.Plan, error) {

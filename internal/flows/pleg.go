@@ -30,13 +30,12 @@ func checkPLEG(env Env) (Result, error) {
 	if err != nil || !strings.Contains(node.NotReady, "pleg was last seen active") || strings.Contains(node.NotReady, "2562047h") {
 		return notApplicable(), err
 	}
-	if fails(env, checkRuntime) || kubeletFailing(env) {
+	if runtimeFailing(env) || kubeletFailing(env) {
 		return notApplicable(), nil // the condition is only their last word
 	}
 	runtime := env.Node.Layout.Runtime
 	name := string(runtime.Name)
-	finding := found(PLEGUnhealthy, Confirmed,
-		Evidence{Text: msg.New("evidence.not-ready"), Source: "kubectl describe node " + env.Node.Kubelet.NodeName, Quote: node.NotReady})
+	finding := found(PLEGUnhealthy, Confirmed, notReadyEvidence(env, node))
 	relist, err := facts.RuntimeLatency.Ask(env, runtime)
 	seen := Evidence{Source: runtime.Socket}
 	switch {
@@ -45,7 +44,7 @@ func checkPLEG(env Env) (Result, error) {
 	case !relist.Listed:
 		seen.Text = msg.New("evidence.relist-hangs", "name", name, "for", span(relist.Took))
 	case len(relist.Stuck) > 0:
-		seen.Text = msg.New("evidence.relist-stuck", "name", name, "containers", strings.Join(relist.Stuck[:min(len(relist.Stuck), 5)], ", "))
+		seen.Text = msg.New("evidence.relist-stuck", "name", name, "containers", strings.Join(atMost(5, relist.Stuck), ", "))
 	default:
 		finding.Confidence = Likely
 		seen.Text = msg.New("evidence.relist-answers", "name", name, "count", itoa(relist.Containers), "for", relist.Took.String())

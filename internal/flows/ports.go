@@ -125,7 +125,7 @@ func portConflicts(env Env) ([]portConflict, error) {
 			}
 			// A listener on one address, such as a balancer's virtual one, may be in nobody's way.
 			if ip, _ := netip.ParseAddr(holders[0].IP); ip.IsUnspecified() || ip.IsLoopback() && !claim.sharesLoopback || len(complaint) > 0 {
-				conflicts = append(conflicts, portConflict{claim, holders[0], complaint[:min(1, len(complaint))]})
+				conflicts = append(conflicts, portConflict{claim, holders[0], atMost(1, complaint)})
 			}
 		}
 	}

@@ -42,9 +42,7 @@ func stopLeftoverUnits(env Env, _ Finding) (plan.Plan, error) {
 		if !leftover || unit == env.Node.Layout.Kubelet || hasLiveCluster(env, unit.Unit) {
 			return p, errDoesNotApply
 		}
-		if !slices.Contains(owners, c.claim.service) {
-			owners = append(owners, c.claim.service)
-		}
+		owners = appendNew(owners, c.claim.service)
 		if slices.Contains(units, unit.Unit) {
 			continue
 		}

@@ -72,7 +72,7 @@ func registeringAgent(env Env) ([]rancherAgent, error) {
 		return nil, err
 	}
 	pods, err := facts.RunningPods.Ask(env, env.Node.Layout.Runtime)
-	if err != nil || slices.ContainsFunc(pods, func(p facts.PodName) bool { return strings.HasPrefix(p.String(), agentNamespace+"/cattle-node-agent") }) {
+	if err != nil || hasPod(pods, agentNamespace, "cattle-node-agent") {
 		return nil, err
 	}
 	// Each run of the command leaves one more.
@@ -104,7 +104,7 @@ func (a rancherAgent) complaint(env Env) ([]Evidence, error) {
 
 func (a rancherAgent) podRuns(env Env) bool {
 	pods, err := facts.RunningPods.Ask(env, env.Node.Layout.Runtime)
-	return err != nil || slices.ContainsFunc(pods, func(p facts.PodName) bool { return p.Namespace == agentNamespace && strings.HasPrefix(p.Name, a.name) })
+	return err != nil || hasPod(pods, agentNamespace, a.name)
 }
 
 func checkRancherAgents(env Env) (Result, error) {

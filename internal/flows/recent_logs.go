@@ -21,7 +21,7 @@ const backOffHorizon = 6 * time.Minute
 func nodeLogs(env Env) []facts.LogSource {
 	layout := env.Node.Layout
 	if layout.KubeletIsChild {
-		return []facts.LogSource{layout.KubeletLog, {Service: layout.Kubelet}}
+		return []facts.LogSource{layout.KubeletLog, supervisorLog(env)}
 	}
 	return []facts.LogSource{layout.KubeletLog}
 }
@@ -40,8 +40,6 @@ func loggedLately(env Env, sources []facts.LogSource, age time.Duration, signatu
 	}
 	return evidence
 }
-
-func supervisorLog(env Env) facts.LogSource { return facts.LogSource{Service: env.Node.Layout.Kubelet} }
 
 // lastMatch finds the latest line of any of those signatures.
 func lastMatch(log facts.Log, signatures ...string) (logs.Match, bool) {
@@ -91,11 +89,11 @@ func saidLately(env Env, source facts.LogSource, about lines) []Evidence {
 func lastWords(env Env, source facts.LogSource, age time.Duration, about lines) []Evidence {
 	log, _ := facts.RecentLog.Ask(env, source) // it only ever strengthens a finding
 	for _, match := range slices.Backward(log.Matches) {
-		i := slices.IndexFunc(about, func(s signature) bool { return s.ID == match.Signature && s.confidence != Possible })
-		if i < 0 {
+		s, firm := about.firm(match.Signature)
+		if !firm {
 			continue
 		}
-		if last, _ := lastMatch(log, append(lines(about[i].endedBy).ids(), match.Signature)...); last.Signature == match.Signature && within(log, match, age) {
+		if last, _ := lastMatch(log, append(s.endedBy.ids(), match.Signature)...); last.Signature == match.Signature && within(log, match, age) {
 			return []Evidence{logEvidence(source, log, match)}
 		}
 	}
@@ -105,11 +103,11 @@ func lastWords(env Env, source facts.LogSource, age time.Duration, about lines) 
 func complaintIn(env Env, source facts.LogSource, about lines, current func(facts.Log, logs.Match) bool) []Evidence {
 	log, _ := facts.RecentLog.Ask(env, source) // a log only adds to what the node itself shows
 	for _, match := range slices.Backward(log.Matches) {
-		i := slices.IndexFunc(about, func(s signature) bool { return s.ID == match.Signature && s.confidence != Possible })
-		if i < 0 {
+		s, firm := about.firm(match.Signature)
+		if !firm {
 			continue
 		}
-		if recovery, _ := lastMatch(log, lines(about[i].endedBy).ids()...); recovery.LastLine <= match.LastLine && current(log, match) {
+		if recovery, _ := lastMatch(log, s.endedBy.ids()...); recovery.LastLine <= match.LastLine && current(log, match) {
 			return []Evidence{logEvidence(source, log, match)}
 		}
 	}

@@ -32,11 +32,17 @@ var csiNodeInitTimeout = &Cause{
 	},
 }
 
+// ownNode asks about this node's Node object, with the kubelet's credentials.
+func ownNode(env Env) facts.NodeQuery {
+	return facts.NodeQuery{Credentials: facts.Credentials{Kubeconfig: env.Node.Layout.Kubeconfig}, Name: env.Node.Kubelet.NodeName}
+}
+
 func registration(env Env) (facts.Registration, error) {
-	return facts.NodeObject.Ask(env, facts.NodeQuery{
-		Credentials: facts.Credentials{Kubeconfig: env.Node.Layout.Kubeconfig},
-		Name:        env.Node.Kubelet.NodeName,
-	})
+	return facts.NodeObject.Ask(env, ownNode(env))
+}
+
+func notReadyEvidence(env Env, node facts.Registration) Evidence {
+	return Evidence{Text: msg.New("evidence.not-ready"), Source: "kubectl describe node " + env.Node.Kubelet.NodeName, Quote: node.NotReady}
 }
 
 // csiNodeLoop reports whether the kubelet keeps giving up on its Node, and has not registered since.
@@ -107,7 +113,5 @@ func checkReady(env Env) (Result, error) {
 	if startingUp && kubeletJustStarted(env) {
 		return tooEarly(), nil
 	}
-	result := failed(raw("NotReady"))
-	result.Evidence = []Evidence{{Text: msg.New("evidence.not-ready"), Source: "kubectl describe node " + env.Node.Kubelet.NodeName, Quote: node.NotReady}}
-	return result, nil
+	return failedWithoutCause(raw("NotReady"), notReadyEvidence(env, node)), nil
 }

@@ -37,7 +37,7 @@ func readPastedError(env Env) (Result, error) {
 	if denied := webhookDenial.FindStringSubmatch(env.Answers[AnswerError]); len(findings) == 0 && denied != nil {
 		return passed(msg.New("detail.paste-denied", "name", denied[1])), nil
 	} else if len(findings) == 0 {
-		return Result{Status: CouldNotCheck, Detail: msg.New("detail.paste-unknown")}, nil
+		return couldNotCheck(msg.New("detail.paste-unknown")), nil
 	}
 	return reportedResult(findings), nil
 }

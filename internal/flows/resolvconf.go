@@ -50,7 +50,7 @@ func checkResolvConf(env Env) (Result, error) {
 		return nothingWrong(nil)
 	case said != nil:
 		finding.Confidence, finding.Evidence = Confirmed, append(finding.Evidence, said...)
-	case kubeletFailing(env) || !fails(env, checkPods):
+	case kubeletFailing(env) || !podsFailing(env):
 		return warned(detail, finding), nil
 	}
 	return failed(detail, finding), nil

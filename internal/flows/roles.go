@@ -44,7 +44,7 @@ func checkRolesPresent(env Env) Result {
 		return notApplicable()
 	}
 	// The system agent is told nothing until there is a plan, so its silence is all there is.
-	source := facts.LogSource{Service: facts.Service{Unit: "rancher-system-agent.service"}}
+	source := facts.LogSource{Service: facts.Service{Unit: systemAgentUnit}}
 	if agent, _ := facts.ServiceState.Ask(env, source.Service); agent.UpFor >= provisioning {
 		log, _ := facts.RecentLog.Ask(env, source)
 		if n := len(log.Matches); n > 0 && log.Matches[n-1].Signature == agentAccepted.ID {

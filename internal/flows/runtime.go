@@ -63,7 +63,7 @@ func checkRuntime(env Env) (Result, error) {
 	service, err := facts.ServiceState.Ask(env, runtime.Service)
 	if err != nil || service.Running {
 		// It is still starting, or the kubelet looks for it in the wrong place.
-		return Result{Status: Failed, Detail: detail, Evidence: []Evidence{silence}}, nil
+		return failedWithoutCause(detail, silence), nil
 	}
 	if service.Exists {
 		finding.Evidence = append(finding.Evidence, Evidence{Text: msg.New("evidence.service-state", "name", runtime.Service.Unit, "state", service.State)})

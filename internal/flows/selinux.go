@@ -72,12 +72,7 @@ func (d denial) breaks(env Env) bool {
 	if d.Ago > 10*time.Minute && d.label.Wanted == "" {
 		return false
 	}
-	if d.part == runtimePart {
-		if pods, _ := checkPods(env); pods.Status == Failed {
-			return true
-		}
-	}
-	return d.part.failing(env)
+	return d.part == runtimePart && podsFailing(env) || d.part.failing(env)
 }
 
 func checkSELinux(env Env) (Result, error) {
@@ -96,7 +91,7 @@ func checkSELinux(env Env) (Result, error) {
 		denials = breaking
 	}
 	finding := found(SELinuxDenied, Likely)
-	for _, d := range denials[:min(shown, len(denials))] {
+	for _, d := range atMost(shown, denials) {
 		text := msg.New("evidence.selinux-denial", "name", d.Program, "count", itoa(d.Count), "ago", span(d.Ago))
 		finding.Evidence = append(finding.Evidence, Evidence{Text: text, Source: all.Source, Quote: d.Line})
 		if d.label.Wanted != "" {

@@ -87,7 +87,7 @@ func checkServer(env Env) (Result, error) {
 		return passed(raw(a.Server.Address)), err
 	}
 	if !a.joins() && onlyThroughProxy(env, a) {
-		return Result{Status: CouldNotCheck, Detail: msg.New("detail.behind-proxy", "address", a.Server.Address)}, nil
+		return couldNotCheck(msg.New("detail.behind-proxy", "address", a.Server.Address)), nil
 	}
 	result := failedApproach(env, a)
 	if pasted, _, _ := pastedApproach(env); hopCause(pasted.Server.FailedAt) == hopCause(a.Server.FailedAt) {

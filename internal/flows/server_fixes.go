@@ -57,12 +57,6 @@ func rejoinPlan(env Env, setting facts.Setting, value, secret string) (plan.Plan
 	return p, err
 }
 
-func thenRestartSupervisor(env Env, edit plan.Step) plan.Plan {
-	supervisor := env.Node.Layout.Kubelet
-	restarts := msg.New("effect.supervisor-restarts", "unit", supervisor.Unit)
-	return plan.Plan{Steps: append([]plan.Step{edit}, restart(supervisor)...), Effects: []msg.Message{restarts}, UndoEffects: []msg.Message{restarts}}
-}
-
 func answeredAddress(env Env) (netip.Addr, error) {
 	answer := env.Answers[AnswerServerAddress]
 	ip, err := netip.ParseAddr(answer)

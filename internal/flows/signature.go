@@ -22,9 +22,9 @@ type signature struct {
 	// minCount is how many of the cause's lines it takes to tell a fault from a hiccup.
 	minCount int
 	// doubtedBy lists the lines that, anywhere in the same log, leave this one only a hint.
-	doubtedBy []signature
+	doubtedBy lines
 	// endedBy lists the lines that show, when they come later, that the fault is over.
-	endedBy []signature
+	endedBy lines
 }
 
 // proves is for a message that can mean nothing else.
@@ -121,6 +121,15 @@ func (l lines) ids() []string {
 		ids[i] = s.ID
 	}
 	return ids
+}
+
+// firm finds the signature with that ID, unless it is a mere hint.
+func (l lines) firm(id string) (signature, bool) {
+	i := slices.IndexFunc(l, func(s signature) bool { return s.ID == id && s.confidence != Possible })
+	if i < 0 {
+		return signature{}, false
+	}
+	return l[i], true
 }
 
 // LogSignatures lists the lines that point to a cause or show its end: all that Explain weighs.

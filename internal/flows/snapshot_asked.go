@@ -173,7 +173,7 @@ func placeSnapshot(env Env, f Finding) (plan.Plan, error) {
 	}
 	copied, err := safeguardAsItIs(env, etcd)
 	p := plan.Plan{
-		Why: msg.New("why.place-snapshot", "path", s.Path, "revision", count64(s.Contents.Revision), "keys", count64(s.Contents.Keys)), Risk: plan.Safe,
+		Why: msg.New("why.place-snapshot", "path", s.Path, "revision", itoa(s.Contents.Revision), "keys", itoa(s.Contents.Keys)), Risk: plan.Safe,
 		Steps:  []plan.Step{{Safeguard: copied}, {Place: &plan.Place{Snapshot: s.Path, Checksum: s.Checksum, To: w.file, KeepFree: keep}}},
 		Verify: checkIDs(snapshotAskedCheck),
 	}

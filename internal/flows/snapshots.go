@@ -44,7 +44,7 @@ func (s Snapshot) Summary() msg.Message {
 	if s.Contents.Revision == 0 {
 		return msg.New("snapshot.outside", "age", span(s.Age), "size", size(s.Size))
 	}
-	return msg.New("snapshot.summary", "age", span(s.Age), "size", size(s.Size), "revision", count64(s.Contents.Revision), "keys", count64(s.Contents.Keys), "loses", span(s.Loses))
+	return msg.New("snapshot.summary", "age", span(s.Age), "size", size(s.Size), "revision", itoa(s.Contents.Revision), "keys", itoa(s.Contents.Keys), "loses", span(s.Loses))
 }
 
 func (s Snapshot) evidence() Evidence {
@@ -99,24 +99,24 @@ func readSnapshot(env Env, file facts.Snapshot) Snapshot {
 	return s
 }
 
-// Snapshots verifies those in a place, or in all the usual ones, in turn, to spare the disk.
-func Snapshots(env Env, place string) ([]Snapshot, error) {
-	files, err := findSnapshots(env, place)
-	var list []Snapshot
+// readSnapshots takes them in turn, to spare the disk.
+func readSnapshots(env Env, files []facts.Snapshot) (list []Snapshot) {
 	for _, file := range files {
 		list = append(list, readSnapshot(env, file))
 	}
-	return list, err
+	return list
+}
+
+// Snapshots verifies those in a place, or in all the usual ones.
+func Snapshots(env Env, place string) ([]Snapshot, error) {
+	files, err := findSnapshots(env, place)
+	return readSnapshots(env, files), err
 }
 
 // newestSnapshots verifies only a few.
 func newestSnapshots(env Env, place string) ([]Snapshot, error) {
 	files, err := findSnapshots(env, place)
-	var list []Snapshot
-	for _, file := range files[:min(len(files), maxSnapshotsRead)] {
-		list = append(list, readSnapshot(env, file))
-	}
-	return list, err
+	return readSnapshots(env, atMost(maxSnapshotsRead, files)), err
 }
 
 func snapshotEvidence(env Env) []Evidence {

@@ -63,7 +63,7 @@ func overlappingSubnets(env Env, routing facts.Routing) []Finding {
 		return nil
 	}
 	finding := found(SubnetOverlap, Confirmed)
-	for _, o := range all[:min(mostShown, len(all))] {
+	for _, o := range atMost(mostShown, all) {
 		finding.Evidence = append(finding.Evidence, o.evidence...)
 	}
 	finding.Warning, finding.cutsOff = !all[0].harmful, all[0].harmful

@@ -109,15 +109,5 @@ func keepSwapOff(env Env, swap facts.Swap) ([]plan.Step, error) {
 }
 
 func tolerateSwap(env Env, f Finding) (plan.Plan, error) {
-	setting, err := kubeletOption(env, failSwapOn)
-	if err != nil {
-		return plan.Plan{}, err
-	}
-	steps, err := setKubeletOption(env, setting, "false")
-	if err != nil {
-		return plan.Plan{}, err
-	}
-	return thenRestartKubelet(env, f, plan.Plan{
-		Why: msg.New("why.tolerate-swap"), Risk: plan.Disruptive, Steps: steps, Lasting: overwrittenBy(env, steps), Verify: checkIDs(kernelCheck),
-	})
+	return liftKubeletRefusal(env, f, failSwapOn, plan.Plan{Why: msg.New("why.tolerate-swap"), Risk: plan.Disruptive})
 }

@@ -86,7 +86,7 @@ func nginxForwarding(env Env, proxy facts.Container) (forwarding, error) {
 }
 
 func agentBalancers(env Env) ([]facts.Balancer, error) {
-	if env.Node.Distribution != facts.RKE2 && env.Node.Distribution != facts.K3s || env.Node.Has(facts.ControlPlaneRole) {
+	if !isSupervised(env.Node) || env.Node.Has(facts.ControlPlaneRole) {
 		return nil, nil
 	}
 	return facts.Balancers.Ask(env, path.Dir(env.Node.Layout.Kubeconfig))
@@ -166,7 +166,7 @@ func checkAnyServerAnswers(env Env) (Result, error) {
 		if err != nil {
 			return Result{}, err
 		} else if f.dead != nil {
-			return Result{Status: Failed, Detail: f.dead[0].Text, Evidence: f.dead}, nil
+			return failedWithoutCause(f.dead[0].Text, f.dead...), nil
 		}
 	}
 	return passed(msg.Message{}), err

@@ -109,6 +109,12 @@ func aggregatedBackends(env Env) ([]backend, error) {
 	return groupByBackend(env, apis), err
 }
 
+func allBackends(env Env) []backend {
+	admission, _ := backends(env) // their own checks report a failure
+	aggregated, _ := aggregatedBackends(env)
+	return append(admission, aggregated...)
+}
+
 func groupByBackend(env Env, hooks []facts.Webhook) (list []backend) {
 	for _, hook := range hooks {
 		b := backend{all: []facts.Webhook{hook}}

@@ -97,7 +97,7 @@ var webhookProxyDialFailed = &Cause{
 			return guideToPod(env, f)
 		}
 		return []Instruction{
-			advise(msg.New("guide.supervisor-log"), logCommand(facts.LogSource{Service: env.Node.Layout.Kubelet})...),
+			advise(msg.New("guide.supervisor-log"), logCommand(supervisorLog(env))...),
 			advise(msg.New("guide.agent-tunnel"), inNamespace(f, "get", "pod", "-o", "wide")...),
 			advise(msg.New("guide.webhook-keep")),
 		}

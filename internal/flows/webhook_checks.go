@@ -101,7 +101,7 @@ func judgeAdmission(env Env, b backend) (Result, error) {
 	case admission.Answered:
 		return passed(msg.New("detail.dry-run-passed")), nil
 	case admission.Stalled:
-		return Result{Status: CouldNotCheck, Detail: msg.New("detail.dry-run-stalled", "service", b.target())}, nil
+		return couldNotCheck(msg.New("detail.dry-run-stalled", "service", b.target())), nil
 	case !admission.CallFailed:
 		return Result{Status: CouldNotCheck, Advisory: true, Detail: msg.New("detail.no-dry-run", "service", b.target())}, nil
 	}
@@ -112,7 +112,7 @@ func judgeAdmission(env Env, b backend) (Result, error) {
 
 // blamedBy reads the API server's own words, for what no hop has shown from here.
 func (b backend) blamedBy(env Env, admission facts.Admission) (findings []Finding) {
-	shown := worstOf(together(hops(), func(h hop) Result { return h.judge.run(env, b) })).findings
+	shown := b.hopFindings(env)
 	shown = slices.DeleteFunc(shown, func(f Finding) bool { return f.Warning })
 	said, _ := logs.Scan(strings.NewReader(admission.Error), LogSignatures(), logs.Options{}) // a string always reads
 	for _, a := range weigh([]logs.Result{said}) {
@@ -146,10 +146,10 @@ func judgeAggregated(env Env, b backend) (Result, error) {
 	case call.Answered:
 		return passed(raw(b.all[0].Name)), nil
 	default:
-		return Result{Status: CouldNotCheck, Detail: msg.New("detail.dry-run-stalled", "service", b.target())}, err
+		return couldNotCheck(msg.New("detail.dry-run-stalled", "service", b.target())), err
 	}
 	var others []Finding
-	for _, f := range worstOf(together(hops(), func(h hop) Result { return h.judge.run(env, b) })).findings {
+	for _, f := range b.hopFindings(env) {
 		if f.Cause == VXLANChecksumOffload {
 			others = append(others, f) // the node's own fault, with a fix of its own
 			continue

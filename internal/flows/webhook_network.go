@@ -100,9 +100,7 @@ func silentWebhooks(env Env) []silentPeer {
 	if !env.Node.Has(facts.ControlPlaneRole) {
 		return nil
 	}
-	admission, _ := backends(env) // their own checks report a failure
-	aggregated, _ := aggregatedBackends(env)
-	return slices.Concat(together(append(admission, aggregated...), func(b backend) (peers []silentPeer) {
+	return slices.Concat(together(allBackends(env), func(b backend) (peers []silentPeer) {
 		b, _ = b.load(env)
 		if r, _ := b.reach(env); len(r.silent) > 0 && judge(judgeNetwork).run(env, b).Status == Failed {
 			for _, dead := range r.silent {

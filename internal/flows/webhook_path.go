@@ -18,6 +18,10 @@ func hops() []hop {
 	return []hop{{"egress", judgeEgress}, {"service", judgeService}, {"endpoints", judgeEndpoints}, {"network", judgeNetwork}, {"pod", judgePods}, {"tls", judgeTLS}}
 }
 
+func (b backend) hopFindings(env Env) []Finding {
+	return worstOf(together(hops(), func(h hop) Result { return h.judge.run(env, b) })).findings
+}
+
 // The stations that a path has besides its hops.
 const firstStation, lastStation = "api-server", "call"
 
@@ -94,9 +98,7 @@ func (b backend) path(env Env) []Station {
 
 // callees lists all that the API server calls: what blocks requests first, then what is broken, unknown and well.
 func callees(env Env) []Callee {
-	admission, _ := backends(env) // their own checks report a failure
-	aggregated, _ := aggregatedBackends(env)
-	list := together(append(admission, aggregated...), func(b backend) Callee {
+	list := together(allBackends(env), func(b backend) Callee {
 		c := Callee{Target: b.target(), Status: OK, Path: b.path(env), Webhooks: b.all}
 		for _, station := range c.Path {
 			if station.Status == Failed || station.Status == CouldNotCheck && station.ID != lastStation && c.Status != Failed {

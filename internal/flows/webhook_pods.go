@@ -65,7 +65,7 @@ func (b backend) podEvidence(env Env, pod facts.Pod) []Evidence {
 }
 
 func (b backend) podsEvidence(env Env, pods []facts.Pod) []Evidence {
-	return slices.Concat(together(pods[:min(len(pods), mostPodsTold)], func(pod facts.Pod) []Evidence { return b.podEvidence(env, pod) })...)
+	return slices.Concat(together(atMost(mostPodsTold, pods), func(pod facts.Pod) []Evidence { return b.podEvidence(env, pod) })...)
 }
 
 func outgrew(pod facts.Pod) bool {

@@ -31,9 +31,7 @@ func lostProtection(hooks []facts.Webhook) []msg.Message {
 	var requests []string
 	for _, hook := range hooks {
 		for _, match := range hook.Matches {
-			if !slices.Contains(requests, match) {
-				requests = append(requests, match)
-			}
+			requests = appendNew(requests, match)
 		}
 	}
 	effects := []msg.Message{msg.New("effect.unchecked", "requests", strings.Join(requests, "; "))}

@@ -54,7 +54,7 @@ func (b backend) reach(env Env) (r reach, err error) {
 	if len(b.Endpoints) == 0 || b.External && !r.exact {
 		return r, nil
 	}
-	endpoints := b.Endpoints[:min(len(b.Endpoints), mostEndpointsTried)]
+	endpoints := atMost(mostEndpointsTried, b.Endpoints)
 	var addresses []string
 	for _, endpoint := range endpoints {
 		addresses = append(addresses, endpoint.Address)

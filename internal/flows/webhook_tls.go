@@ -94,9 +94,7 @@ func (b backend) distrusts(env Env) (byCause map[CauseID]*distrust, verified *sh
 
 func (d distrust) pods() (pods []facts.Endpoint) {
 	for _, s := range d.refused {
-		if !slices.Contains(pods, s.query.Pod) {
-			pods = append(pods, s.query.Pod)
-		}
+		pods = appendNew(pods, s.query.Pod)
 	}
 	return pods
 }
