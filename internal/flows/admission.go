@@ -117,17 +117,17 @@ func guideToToken(env Env, f Finding) []Instruction {
 	}
 	if own, _ := checkOwnAdmission(env); own.Status == Failed && isSupervised(env.Node) {
 		return []Instruction{
-			tokenHome(facts.Installer(env.Node.Distribution)),
+			whereToGetToken(facts.Installer(env.Node.Distribution)),
 			advise(msg.New("guide.token-put", "place", f.Evidence[0].Source), "systemctl", "restart", "--no-block", env.Node.Layout.Kubelet.Unit),
 		}
 	} else if own.Status == Failed {
-		return []Instruction{tokenHome(facts.KubeadmJoin), advise(msg.New("guide.token-put", "place", env.Node.Layout.Kubeconfig), "systemctl", "restart", "kubelet")}
+		return []Instruction{whereToGetToken(facts.KubeadmJoin), advise(msg.New("guide.token-put", "place", env.Node.Layout.Kubeconfig), "systemctl", "restart", "kubelet")}
 	}
 	pasted, _, _ := pastedApproach(env)
 	if pasted.Verdict == facts.TokenUnsigned {
 		return []Instruction{advise(msg.New("guide.token-unsigned"), "kubectl", "-n", "kube-system", "get", "pods", "-l", "component=kube-controller-manager")}
 	}
-	return []Instruction{tokenHome(pasted.query.Installer)}
+	return []Instruction{whereToGetToken(pasted.query.Installer)}
 }
 
 func storeToken(env Env, _ Finding) (plan.Plan, error) {
@@ -142,7 +142,7 @@ func storeToken(env Env, _ Finding) (plan.Plan, error) {
 	if settings.TokenPlace.Path == "" {
 		return plan.Plan{}, errDoesNotApply // a file that never held a token may be readable by every user
 	}
-	p, err := rejoinPlan(env, settings.TokenPlace, plan.SecretValue, AnswerToken)
+	p, err := joinSettingPlan(env, settings.TokenPlace, plan.SecretValue, AnswerToken)
 	switch {
 	case err != nil:
 		return p, err

@@ -19,7 +19,7 @@ var controlPlaneDown = &Cause{
 	Remedies:   []Remedy{{ID: "restore-api-manifest", plan: restoreAPIManifest}, {ID: "start-api-server", plan: startAPIServer}},
 	signatures: controlPlaneDownLines,
 	inspect:    []string{"crictl", "ps", "-a"},
-	guide:      guideAPIServer,
+	guide:      guideToAPIServer,
 }
 
 func apiServerManifest(env Env) (facts.APIServerManifest, error) {
@@ -180,7 +180,7 @@ func checkVirtualAddress(env Env, manifest facts.APIServerManifest) Result {
 	return failed(text, found(ControlPlaneDown, env.unlessSettling(Likely), Evidence{Text: text, Source: address.Place()}, hopEvidence(server)))
 }
 
-func guideAPIServer(env Env, f Finding) []Instruction {
+func guideToAPIServer(env Env, f Finding) []Instruction {
 	manifest, _ := apiServerManifest(env)
 	address, ownerless := ownerlessAddress(env, manifest)
 	switch {

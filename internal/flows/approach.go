@@ -59,6 +59,7 @@ func (a approach) remote(env Env, f Finding) Finding {
 	return f
 }
 
+// rehearse tries the join without registering the node.
 func rehearse(env Env, a approach, proxied bool) (approach, error) {
 	var err error
 	a.Trial, err = facts.JoinTrial.Ask(env, a.query)
@@ -68,6 +69,7 @@ func rehearse(env Env, a approach, proxied bool) (approach, error) {
 	return a, err
 }
 
+// apiServer tries the server of the kubelet's kubeconfig, at the address via if that is given.
 func apiServer(env Env, via string) (facts.Server, error) {
 	return facts.APIServer.Ask(env, facts.ServerQuery{Kubeconfig: env.Node.Layout.Kubeconfig, Via: via})
 }
@@ -159,8 +161,8 @@ func approaches(env Env) []approach {
 	return slices.DeleteFunc([]approach{pasted, own}, func(a approach) bool { return a.Server.Address == "" })
 }
 
-// tokenHome says where to get a fresh join command or token.
-func tokenHome(installer facts.Installer) Instruction {
+// whereToGetToken says where to get a fresh join command or token.
+func whereToGetToken(installer facts.Installer) Instruction {
 	switch {
 	case installer == facts.KubeadmJoin:
 		return advise(msg.New("guide.token-kubeadm"), "kubeadm", "token", "create", "--print-join-command")

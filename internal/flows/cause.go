@@ -27,6 +27,7 @@ type Cause struct {
 	// Remedies are tried in order; the first that applies is recommended.
 	Remedies []Remedy
 
+	// signatures are the log lines that point to it.
 	signatures lines
 	// inspect is a command that changes nothing and goes with the cause's advice.
 	inspect []string

@@ -9,7 +9,7 @@ import (
 	"k8s-wizard/internal/msg"
 )
 
-// One check holds both, because a date means nothing until the clock is known to be right.
+// certificatesCheck also judges the clock, because a date means nothing until the clock is known to be right.
 var certificatesCheck = &Check{ID: "certificates", run: checkCertificates, anywhere: true}
 
 var certExpired = &Cause{
@@ -133,7 +133,7 @@ func expiryFindings(env Env, c calendar) []Finding {
 		here.Evidence = append(here.Evidence, c.endEvidence(f.Certificate, f.Path))
 		here.Warning = here.Warning && (!c.expired(f.Certificate) || !c.inUse(env, f))
 	}
-	here.Evidence = firstFew(here.Evidence)
+	here.Evidence = firstFewCertificates(here.Evidence)
 	var findings []Finding
 	if a, due := c.servedDue(); due {
 		served := found(CertExpired, Confirmed, c.endEvidence(*a.Server.Served, "https://"+a.Server.Address))
@@ -154,8 +154,8 @@ func expiryFindings(env Env, c calendar) []Finding {
 	return append([]Finding{here}, findings...)
 }
 
-// firstFew keeps a dozen certificates that ended together from filling the screen.
-func firstFew(evidence []Evidence) []Evidence {
+// firstFewCertificates keeps a dozen certificates that ended together from filling the screen.
+func firstFewCertificates(evidence []Evidence) []Evidence {
 	const shown = 3
 	if len(evidence) <= shown+1 {
 		return evidence
@@ -178,7 +178,7 @@ func flawFindings(env Env, c calendar) []Finding {
 	if len(finding.Evidence) == 0 {
 		return nil
 	}
-	finding.Evidence = firstFew(finding.Evidence)
+	finding.Evidence = firstFewCertificates(finding.Evidence)
 	if said := saidLately(env, env.Node.Layout.KubeletLog, certMissingLines); said != nil {
 		finding.Confidence, finding.Warning, finding.Evidence = Confirmed, false, append(finding.Evidence, said...)
 	}

@@ -61,7 +61,7 @@ func checkCgroupDrivers(env Env) (Result, error) {
 	name := string(env.Node.Layout.Runtime.Name)
 	complaint := cgroupComplaint(env)
 	detail := raw("kubelet " + mine.Value + ", " + name + " " + theirs.Value)
-	finding := found(CgroupDriverMismatch, Confirmed, slices.Concat(driverEvidence("kubelet", mine), driverEvidence(name, theirs), bystander(env), complaint)...)
+	finding := found(CgroupDriverMismatch, Confirmed, slices.Concat(driverEvidence("kubelet", mine), driverEvidence(name, theirs), unusedDockerEvidence(env), complaint)...)
 	// Only these pairs are refused outright; the others run, more or less well.
 	refused := theirs.Value == systemdDriver || env.Node.Layout.Runtime.Dockershim || env.Node.Layout.Runtime.Name == facts.CRIO
 	switch {
@@ -108,8 +108,8 @@ func driverEvidence(program string, s facts.Setting) []Evidence {
 	return evidence
 }
 
-// bystander clears Docker, which installers and operators alike tend to consult instead.
-func bystander(env Env) []Evidence {
+// unusedDockerEvidence clears Docker, which installers and operators alike tend to consult instead.
+func unusedDockerEvidence(env Env) []Evidence {
 	if env.Node.Layout.Runtime.Name == facts.Docker {
 		return nil
 	}
@@ -130,7 +130,7 @@ func switchKubeletDriver(env Env, _ Finding) (plan.Plan, error) {
 		// The runtime's next restart would bring the mismatch back.
 		return plan.Plan{}, errDoesNotApply
 	}
-	edit, err := change(env, setting, wanted)
+	edit, err := changeSetting(env, setting, wanted)
 	p := driverPlan(slices.Concat(edit, restart(env.Node.Layout.Kubelet)))
 	p.Why = msg.New("why.switch-kubelet", "driver", wanted, "runtime", string(env.Node.Layout.Runtime.Name))
 	p.Lasting = msg.New("lasting.installer", "driver", wanted)
@@ -157,7 +157,7 @@ func switchRuntimeDriver(env Env, _ Finding) (plan.Plan, error) {
 	}
 	var edit []plan.Step
 	if setting.Written != systemdDriver {
-		edit, err = change(env, setting, "true")
+		edit, err = changeSetting(env, setting, "true")
 	}
 	p := driverPlan(slices.Concat(edit, []plan.Step{plan.Do(plan.Restart, layout.Runtime.Service), plan.Do(plan.Restart, layout.Kubelet)}))
 	p.Why = msg.New("why.switch-runtime", "driver", kubelet.Value)

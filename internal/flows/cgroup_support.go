@@ -28,7 +28,7 @@ var cgroupControllerMissing = &Cause{
 	Explains:   []CauseID{ControlPlaneDown, ServerUnreachable},
 	signatures: cgroupControllerMissingLines,
 	inspect:    []string{"cat", "/proc/cgroups", "/proc/cmdline"},
-	guide:      enableControllers,
+	guide:      guideToControllers,
 }
 
 var cgroupKmemLeak = &Cause{
@@ -36,7 +36,7 @@ var cgroupKmemLeak = &Cause{
 	Explains:   []CauseID{CNINotReady},
 	signatures: cgroupKmemLeakLines,
 	inspect:    []string{"uname", "-r"},
-	guide:      stopKmemLeak,
+	guide:      guideToKmemLeak,
 }
 
 // bootWith gives this host's way to add kernel arguments.
@@ -134,7 +134,7 @@ func checkCgroupControllers(env Env) (Result, error) {
 	return failed(detail, finding), nil
 }
 
-func enableControllers(env Env, _ Finding) []Instruction {
+func guideToControllers(env Env, _ Finding) []Instruction {
 	state, _ := facts.CgroupState.Ask(env, facts.None{})
 	var args []string
 	for _, name := range missingControllers(env, state) {
@@ -182,7 +182,7 @@ func kmemTurnedOff(state facts.Cgroups) bool {
 	return slices.ContainsFunc(state.KernelArgs, func(arg string) bool { return strings.Contains(arg, "nokmem") })
 }
 
-func stopKmemLeak(env Env, _ Finding) []Instruction {
+func guideToKmemLeak(env Env, _ Finding) []Instruction {
 	upgrade := advise(msg.New("guide.newer-kernel", "kernel", env.Node.Kernel))
 	if state, _ := facts.CgroupState.Ask(env, facts.None{}); kmemTurnedOff(state) {
 		return []Instruction{upgrade}

@@ -15,7 +15,7 @@ var cniNotReady = &Cause{
 	ID: CNINotReady, Symptom: Kubelet, Check: cniCheck,
 	signatures: cniNotReadyLines,
 	inspect:    []string{"ls", "-l", "/etc/cni/net.d", "/opt/cni/bin"},
-	guide:      repairCNI,
+	guide:      guideToCNI,
 }
 
 // cniTrouble is the Node's condition or, on a Node that is Ready, a sandbox that has just failed over the CNI.
@@ -100,7 +100,7 @@ func cniFileEvidence(cni facts.CNI) []Evidence {
 	return nil
 }
 
-func repairCNI(env Env, _ Finding) []Instruction {
+func guideToCNI(env Env, _ Finding) []Instruction {
 	var steps []Instruction
 	pods, _ := networkPods(env)
 	for _, pod := range pods {

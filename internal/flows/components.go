@@ -77,7 +77,7 @@ func lostComponents(env Env) (loss, error) {
 	for _, root := range disk.Roots {
 		i := slices.IndexFunc(root.Containers, func(c facts.Container) bool { return slices.Contains(lost.missing, c.Name) })
 		switch {
-		case i < 0 || !root.InUse && abandoned(env, root, docker):
+		case i < 0 || !root.InUse && rootIsAbandoned(env, root, docker):
 		case !root.InUse:
 			lost.root = root.Path
 			return lost, nil
@@ -89,9 +89,9 @@ func lostComponents(env Env) (loss, error) {
 	return lost, nil
 }
 
-// abandoned reports whether the node has lived on without that root. Going back to it
+// rootIsAbandoned reports whether the node has lived on without that root. Going back to it
 // would hide what runs now, and could start an older etcd on today's data.
-func abandoned(env Env, root facts.DockerRoot, docker facts.DockerInfo) bool {
+func rootIsAbandoned(env Env, root facts.DockerRoot, docker facts.DockerInfo) bool {
 	if slices.ContainsFunc(env.Node.Layout.Components, docker.Containers.Has) {
 		return true
 	}
@@ -142,7 +142,7 @@ func restoreDataRoot(env Env, _ Finding) (plan.Plan, error) {
 	case lost.dataRoot.Problem != nil:
 		return plan.Plan{}, lost.dataRoot.Problem
 	}
-	edit, err := change(env, lost.dataRoot, lost.root)
+	edit, err := changeSetting(env, lost.dataRoot, lost.root)
 	p := plan.Plan{
 		Why: msg.New("why.restore-data-root", "path", lost.root), Risk: plan.Disruptive, UndoRisk: plan.Destructive,
 		Steps: slices.Concat(edit, restart(env.Node.Layout.Runtime.Service)),

@@ -15,7 +15,7 @@ var criUnavailable = &Cause{
 	Remedies:   []Remedy{{ID: "enable-cri", plan: enableCRI}},
 	signatures: criUnavailableLines,
 	inspect:    []string{"ctr", "plugins", "ls"},
-	guide:      repairCRI,
+	guide:      guideToCRI,
 }
 
 // criSwitch has no path where the plugin is not disabled.
@@ -72,7 +72,7 @@ func enableCRI(env Env, f Finding) (plan.Plan, error) {
 	})
 }
 
-func repairCRI(env Env, _ Finding) []Instruction {
+func guideToCRI(env Env, _ Finding) []Instruction {
 	runtime := env.Node.Layout.Runtime
 	off, _ := criSwitch(env)
 	switch _, err := runtimeOf(env); {

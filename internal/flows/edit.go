@@ -30,9 +30,9 @@ func changeFile(env Env, path string, changes ...conf.Change) (plan.Step, error)
 	return editFile(env, plan.Edit{File: facts.Location{Path: path}, Changes: changes})
 }
 
-// change edits a setting where its value really comes from. There is no step
+// changeSetting edits a setting where its value really comes from. There is no step
 // when the file is right already and the program has just not read it.
-func change(env Env, setting facts.Setting, value string) ([]plan.Step, error) {
+func changeSetting(env Env, setting facts.Setting, value string) ([]plan.Step, error) {
 	if setting.Path == "" {
 		return nil, errDoesNotApply
 	}

@@ -16,8 +16,8 @@ var (
 	etcdAPICheck = &Check{ID: "api-reads-etcd", run: checkAPIReadsEtcd}
 )
 
-// withoutEtcd are the symptoms of a member that does not serve.
-var withoutEtcd = []CauseID{EtcdStopped, EtcdQuorumLost, ControlPlaneDown, ServerUnreachable}
+// etcdDownSymptoms are the symptoms of a member that does not serve.
+var etcdDownSymptoms = []CauseID{EtcdStopped, EtcdQuorumLost, ControlPlaneDown, ServerUnreachable}
 
 var etcdStopped = &Cause{
 	ID: EtcdStopped, Symptom: Etcd, Check: etcdProcessCheck,

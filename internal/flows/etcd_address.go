@@ -12,11 +12,11 @@ var etcdAddressCheck = etcdCheck("etcd-address", checkEtcdAddress)
 
 var etcdAddressChanged = &Cause{
 	ID: EtcdAddressChanged, Symptom: Etcd, Check: etcdAddressCheck,
-	Explains:   append([]CauseID{CertSANMissing, NodeIPWrong}, withoutEtcd...),
+	Explains:   append([]CauseID{CertSANMissing, NodeIPWrong}, etcdDownSymptoms...),
 	Remedies:   []Remedy{{ID: "reset-address", plan: resetAddress}},
 	signatures: etcdAddressChangedLines,
 	inspect:    []string{"ip", "-brief", "address"},
-	guide:      guideAddress,
+	guide:      guideToAddress,
 }
 
 // lostAddress is the address that this member is known by, or binds, and that the host no longer has.
@@ -51,7 +51,7 @@ func checkEtcdAddress(env Env, etcd *facts.Etcd) (Result, error) {
 	return failed(seen, f), nil
 }
 
-func guideAddress(env Env, f Finding) []Instruction {
+func guideToAddress(env Env, f Finding) []Instruction {
 	etcd := env.Node.Layout.Etcd
 	if etcd == nil || f.Reported {
 		return nil

@@ -17,7 +17,7 @@ var (
 
 var etcdDataMissing = &Cause{
 	ID: EtcdDataMissing, Symptom: Etcd, Check: etcdDataCheck,
-	Explains:   append([]CauseID{EtcdClusterIDMismatch, EtcdMemberConflict}, withoutEtcd...),
+	Explains:   append([]CauseID{EtcdClusterIDMismatch, EtcdMemberConflict}, etcdDownSymptoms...),
 	Remedies:   []Remedy{{ID: "mount-etcd-disk", plan: mountEtcdDisk}, rejoinRemedy, ownDatabaseRemedy, restoreRemedy},
 	signatures: etcdDataMissingLines,
 	guide: func(env Env, _ Finding) []Instruction {
@@ -35,7 +35,7 @@ var etcdDataMissing = &Cause{
 
 var etcdDataDirPermission = &Cause{
 	ID: EtcdDataDirPermission, Symptom: Etcd, Check: etcdAccessCheck,
-	Explains:   withoutEtcd,
+	Explains:   etcdDownSymptoms,
 	Remedies:   []Remedy{{ID: "own-etcd-data", plan: ownEtcdData}},
 	signatures: etcdDataDirPermissionLines,
 }

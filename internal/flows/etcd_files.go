@@ -15,23 +15,23 @@ var (
 
 var etcdWALCorrupt = &Cause{
 	ID: EtcdWALCorrupt, Symptom: Etcd, Check: etcdFilesCheck,
-	Explains:   withoutEtcd,
+	Explains:   etcdDownSymptoms,
 	Remedies:   []Remedy{rejoinRemedy, ownDatabaseRemedy, restoreRemedy, safeguardRemedy},
 	signatures: etcdWALCorruptLines,
-	guide:      guideDamage,
+	guide:      guideToDamage,
 }
 
 var etcdDBCorrupt = &Cause{
 	ID: EtcdDBCorrupt, Symptom: Etcd, Check: etcdFilesCheck,
-	Explains:   withoutEtcd,
+	Explains:   etcdDownSymptoms,
 	Remedies:   []Remedy{rejoinRemedy, restoreRemedy, safeguardRemedy},
 	signatures: etcdDBCorruptLines,
-	guide:      guideDamage,
+	guide:      guideToDamage,
 }
 
 var etcdTokenMismatch = &Cause{
 	ID: EtcdTokenMismatch, Symptom: Etcd, Check: etcdTokenCheck,
-	Explains:   withoutEtcd,
+	Explains:   etcdDownSymptoms,
 	signatures: etcdTokenMismatchLines,
 }
 
@@ -106,7 +106,7 @@ func checkSQLite(env Env) (Result, error) {
 	return failed(detail, finding), nil
 }
 
-func guideDamage(env Env, f Finding) []Instruction {
+func guideToDamage(env Env, f Finding) []Instruction {
 	etcd := env.Node.Layout.Etcd
 	steps := []Instruction{advise(msg.New("guide.copy-off-host"))}
 	switch {

@@ -26,6 +26,7 @@ func usableData(env Env, etcd *facts.Etcd) (facts.DataDir, error) {
 	return data, cmp.Or(err, noRKERestore(env))
 }
 
+// holdOf is what stops this member, and starts it again.
 func holdOf(env Env, etcd *facts.Etcd) plan.Hold {
 	hold := plan.Hold{DataDir: etcd.DataDir}
 	if !etcd.StaticPod {
@@ -65,15 +66,16 @@ func controlPlaneHold(env Env) (hold plan.Hold) {
 
 // whileStopped puts steps between stopping the member and starting it again.
 func whileStopped(env Env, etcd *facts.Etcd, data facts.DataDir, steps ...plan.Step) []plan.Step {
-	return held(holdOf(env, etcd), plan.Hold{}, data, steps)
+	return betweenHolds(holdOf(env, etcd), plan.Hold{}, data, steps)
 }
 
 // whileAllStopped restarts the control plane too.
 func whileAllStopped(env Env, etcd *facts.Etcd, data facts.DataDir, steps ...plan.Step) []plan.Step {
-	return held(holdOf(env, etcd), controlPlaneHold(env), data, steps)
+	return betweenHolds(holdOf(env, etcd), controlPlaneHold(env), data, steps)
 }
 
-func held(member, clients plan.Hold, data facts.DataDir, steps []plan.Step) []plan.Step {
+// betweenHolds stops etcd's clients and then the member, and after the steps starts them in the opposite order.
+func betweenHolds(member, clients plan.Hold, data facts.DataDir, steps []plan.Step) []plan.Step {
 	stop := member
 	stop.Empty = !data.HasWAL
 	before, after := []plan.Step{{Hold: &stop}}, []plan.Step{{Release: &member}}

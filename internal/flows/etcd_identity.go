@@ -11,29 +11,29 @@ var etcdIdentityCheck = etcdCheck("etcd-identity", checkEtcdIdentity)
 
 var etcdMemberRemoved = &Cause{
 	ID: EtcdMemberRemoved, Symptom: Etcd, Check: etcdIdentityCheck,
-	Explains:   withoutEtcd,
+	Explains:   etcdDownSymptoms,
 	Remedies:   []Remedy{rejoinRemedy},
 	signatures: etcdMemberRemovedLines,
 	inspect:    []string{"etcdctl", "member", "list", "-w", "table"},
-	guide:      guideStranger,
+	guide:      guideToStranger,
 }
 
 var etcdClusterIDMismatch = &Cause{
 	ID: EtcdClusterIDMismatch, Symptom: Etcd, Check: etcdIdentityCheck,
-	Explains:   withoutEtcd,
+	Explains:   etcdDownSymptoms,
 	Remedies:   []Remedy{rejoinRemedy},
 	signatures: etcdClusterIDMismatchLines,
 	inspect:    []string{"etcdctl", "endpoint", "status", "-w", "fields"},
-	guide:      guideStranger,
+	guide:      guideToStranger,
 }
 
 var etcdMemberConflict = &Cause{
 	ID: EtcdMemberConflict, Symptom: Etcd, Check: etcdIdentityCheck,
-	Explains:   withoutEtcd,
+	Explains:   etcdDownSymptoms,
 	Remedies:   []Remedy{rejoinRemedy},
 	signatures: etcdMemberConflictLines,
 	inspect:    []string{"etcdctl", "member", "list", "-w", "table"},
-	guide:      guideStranger,
+	guide:      guideToStranger,
 }
 
 func checkEtcdIdentity(env Env, etcd *facts.Etcd) (Result, error) {
@@ -45,7 +45,7 @@ func checkEtcdIdentity(env Env, etcd *facts.Etcd) (Result, error) {
 	known := slices.DeleteFunc(slices.Clone(r.peers), func(p peer) bool { return p.cluster() == "" })
 	kin := slices.IndexFunc(known, func(p peer) bool { return r.cluster == "" || p.cluster() == r.cluster })
 	if r.own.Quorum && len(r.members) > 1 {
-		// This side is whole, so a stranger at a member's address is that host's fault.
+		// This member's cluster has quorum, so a stranger at a member's address is that host's fault.
 		if i := slices.IndexFunc(known, func(p peer) bool { return p.cluster() != r.cluster }); i >= 0 {
 			f := r.stranger(env, known[i], EtcdClusterIDMismatch, msg.New("evidence.other-cluster", "host", hostOf(known[i].PeerURL)))
 			f.Elsewhere, f.Host = true, hostOf(known[i].PeerURL)
@@ -108,7 +108,7 @@ func (r roster) saysItIsAStranger(env Env) Finding {
 	return f
 }
 
-func guideStranger(env Env, f Finding) []Instruction {
+func guideToStranger(env Env, f Finding) []Instruction {
 	if f.Reported || f.Elsewhere {
 		return nil
 	}

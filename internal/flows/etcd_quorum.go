@@ -15,7 +15,7 @@ var etcdQuorumLost = &Cause{
 	Explains:   []CauseID{ControlPlaneDown, ServerUnreachable},
 	Remedies:   []Remedy{{ID: "continue-alone", plan: continueAlone, lastResort: true}},
 	signatures: etcdQuorumLostLines,
-	guide:      guideQuorum,
+	guide:      guideToQuorum,
 }
 
 func checkEtcdQuorum(env Env, etcd *facts.Etcd) (Result, error) {
@@ -62,7 +62,7 @@ func checkEtcdQuorum(env Env, etcd *facts.Etcd) (Result, error) {
 	return failed(detail, found(EtcdQuorumLost, env.unlessSettling(Confirmed), evidence...)), nil
 }
 
-func guideQuorum(env Env, f Finding) []Instruction {
+func guideToQuorum(env Env, f Finding) []Instruction {
 	etcd := env.Node.Layout.Etcd
 	if etcd == nil || f.Reported {
 		return nil

@@ -25,14 +25,14 @@ type origin struct {
 
 func restoreSnapshot(env Env, f Finding) (plan.Plan, error) {
 	r, err := readRecovery(env, f)
-	if err = cmp.Or(err, r.mayFound()); err != nil {
+	if err = cmp.Or(err, r.mayFoundCluster()); err != nil {
 		return plan.Plan{}, err
 	}
 	s, err := chooseSnapshot(env)
 	if err != nil {
 		return plan.Plan{}, err
 	}
-	p, err := r.found(env, origin{s.Path, s.Checksum, cmp.Or(s.Unzipped, s.Size), s.Contents})
+	p, err := r.foundCluster(env, origin{s.Path, s.Checksum, cmp.Or(s.Unzipped, s.Size), s.Contents})
 	p.Why = msg.New("why.restore-snapshot", "path", s.Path, "revision", itoa(s.Contents.Revision), "keys", itoa(s.Contents.Keys))
 	p.RuledOut = slices.Insert(p.RuledOut, 0, ownDataUseless(f))
 	p.Effects = slices.Insert(p.Effects, 0, msg.New("effect.restore-loses", "time", stamp(s.Modified), "for", span(s.Loses)))
@@ -65,7 +65,7 @@ func rebuildFromDatabase(env Env, f Finding) (plan.Plan, error) {
 	} else if err != nil {
 		return plan.Plan{}, err
 	}
-	p, err := r.found(env, origin{snapshot: path.Join(r.etcd.DataDir, "member/snap/db"), size: r.data.DBSize, contents: own})
+	p, err := r.foundCluster(env, origin{snapshot: path.Join(r.etcd.DataDir, "member/snap/db"), size: r.data.DBSize, contents: own})
 	p.Why = msg.New("why.rebuild-from-database", "revision", itoa(own.Revision), "keys", itoa(own.Keys))
 	p.RuledOut = slices.Insert(p.RuledOut, 0, msg.New("ruled-out.no-log"))
 	p.Effects = slices.Insert(p.Effects, 0, msg.New("effect.unflushed-lost"))
@@ -83,7 +83,7 @@ func continueAlone(env Env, f Finding) (plan.Plan, error) {
 	if damage := r.store.WAL.Damage + r.store.Database.Damage; damage != "" {
 		return plan.Plan{}, msg.Fail("refuse.member-unsound").With(damage)
 	}
-	p, err := r.found(env, origin{size: r.data.Bytes})
+	p, err := r.foundCluster(env, origin{size: r.data.Bytes})
 	p.Why = msg.New("why.continue-alone")
 	if len(r.peers) > 0 {
 		p.Effects = slices.Insert(p.Effects, 0, msg.New("effect.may-be-behind", "index", itoa(cmp.Or(r.own.Index, r.store.WAL.Committed))))
@@ -104,20 +104,20 @@ func resetAddress(env Env, f Finding) (plan.Plan, error) {
 	return p, err
 }
 
-// mayFound refuses a new cluster while any member of the old one answers.
-func (r roster) mayFound() error {
+// mayFoundCluster refuses a new cluster while any member of the old one answers.
+func (r roster) mayFoundCluster() error {
 	if i := slices.IndexFunc(r.peers, peer.answers); i >= 0 {
 		return msg.Fail("refuse.peer-answers", "host", hostOf(r.peers[i].PeerURL))
 	}
 	return nil
 }
 
-// found plans a cluster of this member alone.
-func (r recovery) found(env Env, from origin) (plan.Plan, error) {
+// foundCluster plans a cluster of this member alone.
+func (r recovery) foundCluster(env Env, from origin) (plan.Plan, error) {
 	if r.members == nil {
 		r.meet(env, from.contents.Members)
 	}
-	if err := r.mayFound(); err != nil {
+	if err := r.mayFoundCluster(); err != nil {
 		return plan.Plan{}, err
 	}
 	p := plan.Plan{
@@ -189,8 +189,8 @@ func (r recovery) workspace(env Env, from origin) (*plan.Rebuild, *plan.Safeguar
 	return &plan.Rebuild{Workspace: r.data.Workspace, Snapshot: from.snapshot, Checksum: from.checksum, DataDir: r.etcd.DataDir, Owner: r.etcd.Owner, KeepFree: keep}, copied, err
 }
 
-// ordered stages a sealed snapshot before anything stops. The member's own files must be closed first.
-func ordered(rebuild *plan.Rebuild, copied *plan.Safeguard) (before, stopped []plan.Step) {
+// rebuildOrder stages a sealed snapshot before anything stops. The member's own files must be closed first.
+func rebuildOrder(rebuild *plan.Rebuild, copied *plan.Safeguard) (before, stopped []plan.Step) {
 	if rebuild.Checksum != "" {
 		return []plan.Step{{Rebuild: rebuild}}, []plan.Step{{Safeguard: copied}}
 	}
@@ -209,7 +209,7 @@ func (r recovery) rebuildSteps(env Env, from origin, silence []plan.Step) ([]pla
 	member := path.Join(r.etcd.DataDir, "member")
 	swap := plan.Swap{Live: member, Spare: plan.Staged(rebuild.Workspace)}
 	beforeUndo := &plan.Safeguard{Closed: member, Into: copied.Into, KeepFree: copied.KeepFree}
-	before, stopped := ordered(rebuild, copied)
+	before, stopped := rebuildOrder(rebuild, copied)
 	steps := slices.Concat(before, whileAllStopped(env, r.etcd, r.data, slices.Concat(stopped, silence, []plan.Step{{Swap: &swap, BeforeUndo: beforeUndo}})...))
 	if kubelet, _ := facts.ServiceState.Ask(env, env.Node.Layout.Kubelet); kubelet.Running {
 		steps = append(steps, plan.Do(plan.Restart, env.Node.Layout.Kubelet))
@@ -229,7 +229,7 @@ func (r recovery) resetSteps(env Env, from origin, silence []plan.Step) ([]plan.
 		if liesIn(rebuild.Workspace, r.etcd.DataDir) { // they rename that directory, which a mount point does not allow
 			return nil, msg.Fail("refuse.data-is-mount", "path", r.etcd.DataDir)
 		}
-		before, stopped = ordered(rebuild, copied)
+		before, stopped = rebuildOrder(rebuild, copied)
 		reset.Args = append(reset.Args, "--cluster-reset-restore-path="+path.Join(rebuild.Workspace, plan.StagedSnapshot), "--etcd-s3=false")
 	}
 	if r.etcd.JoinsAt != "" {

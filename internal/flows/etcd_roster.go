@@ -86,7 +86,7 @@ func readRoster(env Env, etcd *facts.Etcd) (r roster, err error) {
 		others = append(slices.Clone(others), r.memberAt(typed))
 	}
 	r.meet(env, others)
-	// They may know of more.
+	// The peers may know of members that this one does not.
 	for _, p := range slices.Clone(r.peers) {
 		if !r.own.Quorum || len(r.members) == 1 {
 			r.meet(env, p.members())

@@ -33,7 +33,8 @@ func keepFree(env Env, room facts.Room) int64 {
 	return keep
 }
 
-func fits(room facts.Room, need, keep int64) error {
+// roomFor refuses a disk that is in memory, or would have less than keep free.
+func roomFor(room facts.Room, need, keep int64) error {
 	switch {
 	case room.InMemory:
 		return msg.Fail("refuse.tmpfs", "path", room.Dir)
@@ -50,7 +51,7 @@ func roomBesideData(env Env, dir string, need int64) (int64, error) {
 		return 0, err
 	}
 	keep := keepFree(env, room)
-	if fits(room, need, keep) != nil {
+	if roomFor(room, need, keep) != nil {
 		return keep, msg.Fail("refuse.no-room-beside", "path", dir, "need", size(need), "spare", size(max(room.Free-keep, 0)))
 	}
 	return keep, nil
@@ -65,8 +66,8 @@ func backupDir(env Env, dataDir string) (string, error) {
 	return dir, nil
 }
 
-// placed finds a safeguard its disk, asking for another if need be. beside is what the plan also writes next to the data.
-func placed(env Env, s plan.Safeguard, dataDir string, need, beside int64) (*plan.Safeguard, error) {
+// placeSafeguard finds a safeguard its disk, asking for another if need be. beside is what the plan also writes next to the data.
+func placeSafeguard(env Env, s plan.Safeguard, dataDir string, need, beside int64) (*plan.Safeguard, error) {
 	var err error
 	if s.Into, err = backupDir(env, dataDir); err != nil {
 		return &s, err
@@ -79,7 +80,7 @@ func placed(env Env, s plan.Safeguard, dataDir string, need, beside int64) (*pla
 		need += beside
 	}
 	s.KeepFree = keepFree(env, room)
-	if err = fits(room, need, s.KeepFree); err != nil && s.Into == "" {
+	if err = roomFor(room, need, s.KeepFree); err != nil && s.Into == "" {
 		return &s, &Question{Key: AnswerBackupDir, Because: facts.Explain(err).Message}
 	}
 	return &s, err
@@ -95,11 +96,11 @@ func safeguardStopped(env Env, etcd *facts.Etcd, data facts.DataDir, beside int6
 			s.Closed = path.Join(etcd.DataDir, "member")
 		}
 	}
-	return placed(env, s, etcd.DataDir, data.Bytes, beside)
+	return placeSafeguard(env, s, etcd.DataDir, data.Bytes, beside)
 }
 
 func safeguardServing(env Env, etcd *facts.Etcd, own facts.MemberStatus, beside int64) (*plan.Safeguard, error) {
-	return placed(env, plan.Safeguard{Member: &etcd.Client, Others: keptWith(etcd)}, etcd.DataDir, own.Size, beside)
+	return placeSafeguard(env, plan.Safeguard{Member: &etcd.Client, Others: keptWith(etcd)}, etcd.DataDir, own.Size, beside)
 }
 
 // safeguardAsItIs neither stops nor starts the member.
@@ -139,7 +140,7 @@ func safeguardSQLite(env Env) (plan.Plan, error) {
 	}
 	server := path.Dir(path.Dir(file))
 	keep := []string{path.Join(server, "token"), path.Join(server, "tls"), path.Join(server, "cred")}
-	copied, err := placed(env, plan.Safeguard{Closed: path.Dir(file), Others: keep}, path.Dir(file), sqlite.Size, 0)
+	copied, err := placeSafeguard(env, plan.Safeguard{Closed: path.Dir(file), Others: keep}, path.Dir(file), sqlite.Size, 0)
 	p := plan.Plan{Why: msg.New("why.safeguard-only"), Risk: plan.Safe, Steps: []plan.Step{{Safeguard: copied}}}
 	if process, _ := facts.ServiceState.Ask(env, service); process.Running || strings.HasPrefix(process.State, "activating") {
 		p.Risk, p.Steps = plan.Disruptive, copyWhilePaused(service, copied)

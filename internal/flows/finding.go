@@ -44,7 +44,8 @@ type Finding struct {
 	Options []Option `json:"-"`
 
 	// independent is set when no fault on this node could explain it.
-	independent  bool
+	independent bool
+	// seenFromAfar is set when it is another machine's view, which a clean check on the host at fault cannot refute.
 	seenFromAfar bool
 	// cutsOff is set on a fault shown to stop this node's connections, which explains even an independent finding.
 	cutsOff bool

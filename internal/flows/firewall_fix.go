@@ -95,7 +95,7 @@ func allowPorts(env Env, _ Finding) (plan.Plan, error) {
 	hasChain := func(part string) bool {
 		return slices.ContainsFunc(blocks[0].set.Chains, func(c facts.Chain) bool { return strings.Contains(c.Name, part) })
 	}
-	// Their chains outlast them, and a rule of the operator's own may stand before those.
+	// firewalld's and ufw's chains remain once they are stopped, and a rule written by hand may stand before those chains.
 	byHand := strings.HasPrefix(blocks[0].rule, "-A INPUT ") && strings.Contains(blocks[0].rule, "--dport") || strings.HasPrefix(blocks[0].rule, "-A OUTPUT ")
 	switch {
 	case !byHand && (hasChain("INPUT_ZONES") || hasChain("INPUT_POLICIES")) && unitRuns(env, "firewalld.service"):

@@ -52,8 +52,8 @@ func (c proxyCapture) place() string {
 	return cmp.Or(c.proxy.Exempt.Place(), c.proxy.URL.Place(), "systemctl show-environment")
 }
 
-// captured lists those of the entries whose hosts go to the proxy. An entry is a host, a range or a domain.
-func captured(proxyURL, exempt string, entries []string) []string {
+// sentToProxy lists those of the entries whose hosts go to the proxy. An entry is a host, a range or a domain.
+func sentToProxy(proxyURL, exempt string, entries []string) []string {
 	proxyFor := (&httpproxy.Config{HTTPSProxy: proxyURL, NoProxy: exempt}).ProxyFunc()
 	var missing []string
 	for _, entry := range entries {
@@ -129,7 +129,7 @@ func proxyCaptures(env Env) (captures []proxyCapture, proxied bool, err error) {
 		if proxied = true; c.name == apiServerName {
 			destinations = apiServerDestinations
 		}
-		if c.missing = captured(c.proxy.URL.Value, c.proxy.Exempt.Value, destinations(env)); c.missing != nil {
+		if c.missing = sentToProxy(c.proxy.URL.Value, c.proxy.Exempt.Value, destinations(env)); c.missing != nil {
 			captures = append(captures, c)
 		}
 	}
@@ -142,7 +142,7 @@ func onlyThroughProxy(env Env, a approach) bool {
 		return false
 	}
 	proxy, _ := facts.ProxySettings.Ask(env, facts.ProxyQuery{Service: env.Node.Layout.Kubelet}) // its own check reports a failure
-	return proxy.URL.Value != "" && captured(proxy.URL.Value, proxy.Exempt.Value, []string{a.Server.Address}) != nil
+	return proxy.URL.Value != "" && sentToProxy(proxy.URL.Value, proxy.Exempt.Value, []string{a.Server.Address}) != nil
 }
 
 // harm is what fails because of it. A proxy may well pass the cluster's traffic on.

@@ -43,7 +43,7 @@ func extendNoProxy(env Env, _ Finding) (plan.Plan, error) {
 // exemptInUnit extends NO_PROXY where it is set, or else sets it beside the proxy.
 func exemptInUnit(env Env, c proxyCapture) ([]plan.Step, error) {
 	exempt, at := c.proxy.Exempt, c.proxy.Exempt
-	if exempt.EditedSinceStart && captured(c.proxy.URL.Value, exempt.Written, c.missing) == nil {
+	if exempt.EditedSinceStart && sentToProxy(c.proxy.URL.Value, exempt.Written, c.missing) == nil {
 		return restart(c.query.Service), nil
 	}
 	// A value that no file holds comes from systemd's own environment, and a new one would hide it.

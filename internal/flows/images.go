@@ -17,7 +17,7 @@ var imagePullFailed = &Cause{
 	Explains:   []CauseID{ControlPlaneDown, ServerUnreachable, CNINotReady},
 	Remedies:   []Remedy{{ID: "import-image", plan: importImage}, {ID: "use-local-pause", plan: useLocalPause}, {ID: "add-mirror", plan: addMirror}},
 	signatures: imagePullFailedLines,
-	guide:      guideImages,
+	guide:      guideToImages,
 }
 
 // pulledImage finds the name in a pull's error, in quotes that may be escaped. It cannot pass for a flag.
@@ -94,7 +94,7 @@ func registryOf(image string) string {
 	return registry
 }
 
-func guideImages(env Env, f Finding) []Instruction {
+func guideToImages(env Env, f Finding) []Instruction {
 	pulls, _ := failedPulls(env)
 	if pulls == nil || f.Elsewhere {
 		return nil

@@ -92,7 +92,7 @@ func lackOfBridgeFilter(env Env, routing facts.PodRouting) ([]lack, error) {
 	}
 	l := lack{name: bridgeKey + "=0", sysctl: bridgeKey, hurts: hurts, evidence: []Evidence{sysctlEvidence(bridgeKey, now, "1")}}
 	if now.Value == "" {
-		if absent, err := uninstalled(env, bridgeModule, hurts); absent != nil || err != nil {
+		if absent, err := lackOfModule(env, bridgeModule, hurts); absent != nil || err != nil {
 			return absent, err
 		}
 		l.name, l.module = bridgeModule, bridgeModule
@@ -105,14 +105,14 @@ func lackOfBridgeFilter(env Env, routing facts.PodRouting) ([]lack, error) {
 
 // lackOfPackages covers what loads on demand, so that only its absence from the disk is a fault.
 func lackOfPackages(env Env, routing facts.PodRouting) ([]lack, error) {
-	overlay, err := uninstalled(env, "overlay", true)
+	overlay, err := lackOfModule(env, "overlay", true)
 	if err != nil {
 		return nil, err
 	}
 	if overlay != nil && !runtimeFailing(env) && kubeletComplaint(env, kernelNetworkPrereqLines) == nil {
 		overlay = nil // another snapshotter serves
 	}
-	vxlan, err := uninstalled(env, "vxlan", true)
+	vxlan, err := lackOfModule(env, "vxlan", true)
 	if vxlan != nil && !cniFailingWith(env, "flannel", "canal", "calico", "cilium") {
 		vxlan = nil
 	}
@@ -126,7 +126,7 @@ func lackOfPackages(env Env, routing facts.PodRouting) ([]lack, error) {
 	return lacks, err
 }
 
-func uninstalled(env Env, name string, hurts bool) ([]lack, error) {
+func lackOfModule(env Env, name string, hurts bool) ([]lack, error) {
 	if module, err := facts.KernelModule.Ask(env, name); !module.NotInstalled {
 		return nil, err
 	}

@@ -14,7 +14,7 @@ var kubeletConfigMissing = &Cause{
 	ID: KubeletConfigMissing, Symptom: Join, Check: kubeletConfigCheck,
 	Explains:   []CauseID{ControlPlaneDown, ServerUnreachable},
 	signatures: kubeletConfigMissingLines,
-	guide:      restoreKubeletFiles,
+	guide:      guideToKubeletFiles,
 }
 
 func checkKubeletConfig(env Env) (Result, error) {
@@ -53,7 +53,7 @@ func checkFilesExist(env Env) (Result, error) {
 	return refusedAtStart(env, detail, KubeletConfigMissing, kubeletConfigMissingLines, evidence...), nil
 }
 
-func restoreKubeletFiles(env Env, _ Finding) []Instruction {
+func guideToKubeletFiles(env Env, _ Finding) []Instruction {
 	start, _ := kubeletInputs(env)
 	restore := msg.New("guide.restore-kubelet-files", "names", strings.Join(start.Absent, ", "))
 	switch {

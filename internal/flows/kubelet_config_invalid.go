@@ -18,7 +18,7 @@ var kubeletConfigInvalid = &Cause{
 	Remedies:   []Remedy{{ID: "remove-refused-settings", plan: removeRefused}},
 	signatures: kubeletConfigInvalidLines,
 	inspect:    []string{"systemctl", "cat", "kubelet"},
-	guide:      correctKubeletConfig,
+	guide:      guideToKubeletConfig,
 }
 
 const dockershimRemoved, klogFlagsRemoved = 24, 26
@@ -168,7 +168,7 @@ func refusedNames(refused []refusal) string {
 	return strings.Join(slices.Compact(names), ", ")
 }
 
-func correctKubeletConfig(env Env, _ Finding) []Instruction {
+func guideToKubeletConfig(env Env, _ Finding) []Instruction {
 	start, _ := kubeletInputs(env)
 	var steps []Instruction
 	for _, file := range start.Broken {

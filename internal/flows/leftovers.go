@@ -18,7 +18,7 @@ var staleClusterState = &Cause{
 	Explains:   []CauseID{PortInUse, CAMismatch, ControlPlaneDown, ServerUnreachable},
 	Remedies:   []Remedy{{ID: "move-leftovers", plan: moveLeftovers, leavesWarning: true}},
 	signatures: staleClusterStateLines,
-	guide:      guideCleaning,
+	guide:      guideToCleaning,
 }
 
 // leftovers are the traces that belong to no cluster this node works in.
@@ -54,7 +54,7 @@ func (l leftovers) precious() []string {
 	return kept
 }
 
-func (l leftovers) any() bool {
+func (l leftovers) exist() bool {
 	return len(l.files())+len(l.containers())+len(l.precious())+len(l.Interfaces)+l.Mounts > 0
 }
 
@@ -73,7 +73,7 @@ func findLeftovers(env Env) (leftovers, error) {
 		return l, nil
 	}
 	l.Installations = slices.DeleteFunc(l.Installations, isOwn)
-	if l.any() && hasCluster(env) {
+	if l.exist() && hasCluster(env) {
 		// What pods make is then that cluster's, and old snapshots and keys alone are in nobody's way.
 		l.Network, l.Interfaces, l.Mounts, l.EtcdData = nil, nil, 0, ""
 		l.Installations = slices.DeleteFunc(l.Installations, func(i facts.Installation) bool { return len(i.Files)+len(i.Containers) == 0 })
@@ -98,7 +98,7 @@ func checkClean(env Env) (Result, error) {
 	if _, logged := staleStateLogged(env); logged != nil {
 		return failed(msg.New("detail.stale-state"), found(StaleClusterState, Likely, append(logged, l.evidence()...)...)), nil
 	}
-	if !l.any() {
+	if !l.exist() {
 		return passed(msg.New("detail.clean", "count", itoa(len(l.InTreeVolumes)))), nil
 	}
 	finding := found(StaleClusterState, Likely, append(l.proof, l.evidence()...)...)

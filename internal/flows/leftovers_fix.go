@@ -90,7 +90,7 @@ func moveLeftovers(env Env, _ Finding) (plan.Plan, error) {
 	return p, nil
 }
 
-func guideCleaning(env Env, f Finding) []Instruction {
+func guideToCleaning(env Env, f Finding) []Instruction {
 	match, _ := staleStateLogged(env)
 	l, _ := findLeftovers(env)
 	switch {

@@ -32,12 +32,12 @@ var outOfMemory = &Cause{
 func nodeKills(env Env) ([]facts.OOMKill, error) {
 	kills, err := facts.OOMKills.Ask(env, facts.None{})
 	return slices.DeleteFunc(kills, func(k facts.OOMKill) bool {
-		return k.Ago > 24*time.Hour || !k.WholeNode && victim(env.Node, k) == noPart
+		return k.Ago > 24*time.Hour || !k.WholeNode && killedPart(env.Node, k) == noPart
 	}), err
 }
 
-// victim does not take a pod's own dockerd or kubelet for the node's.
-func victim(n facts.Node, kill facts.OOMKill) nodePart {
+// killedPart does not take a pod's own dockerd or kubelet for the node's.
+func killedPart(n facts.Node, kill facts.OOMKill) nodePart {
 	part := partNamed(n, kill.Program)
 	if kill.InPod && (part == kubeletPart || part == runtimePart) {
 		return noPart
@@ -58,7 +58,7 @@ func checkMemory(env Env) (Result, error) {
 	finding, recent, broke := found(OutOfMemory, Likely), 0, false
 	var counted time.Duration
 	for _, kill := range slices.Backward(kills) {
-		part := victim(env.Node, kill)
+		part := killedPart(env.Node, kill)
 		stillDown := kill.Ago <= lately && part.failing(env)
 		if len(finding.Evidence) < shown || stillDown && !broke {
 			text := msg.New("evidence.oom-limit", "name", kill.Program, "ago", span(kill.Ago))

@@ -113,7 +113,7 @@ func setNodeIP(env Env, _ Finding) (plan.Plan, error) {
 		}
 		return plan.Plan{}, question
 	}
-	edit, err := change(env, setting, address)
+	edit, err := changeSetting(env, setting, address)
 	effects := []msg.Message{msg.New("effect.service-restarts", "name", env.Node.Layout.Kubelet.Unit), msg.New("effect.node-ip-changes")}
 	return plan.Plan{
 		Why: msg.New("why.set-node-ip", "address", address), Risk: plan.Disruptive, UndoRisk: plan.Disruptive,

@@ -22,7 +22,7 @@ var rancherAgentDisconnected = &Cause{
 	ID: RancherAgentDisconnected, Symptom: Join, Check: rancherAgentCheck,
 	Remedies:   []Remedy{{ID: "start-agent", plan: startRancherAgent}, {ID: "alias-rancher", plan: aliasRancher}},
 	signatures: rancherAgentDisconnectedLines,
-	guide:      guideRancherAgent,
+	guide:      guideToRancherAgent,
 }
 
 // rancherAgent is one of Rancher's agents on this node. One in a pod has no service.
@@ -139,7 +139,7 @@ func checkRancherAgents(env Env) (Result, error) {
 	return failed(finding.Evidence[0].Text, finding), nil
 }
 
-func guideRancherAgent(env Env, f Finding) []Instruction {
+func guideToRancherAgent(env Env, f Finding) []Instruction {
 	var steps []Instruction
 	agents, _ := rancherAgents(env)
 	for _, a := range agents {
@@ -158,16 +158,16 @@ func guideRancherAgent(env Env, f Finding) []Instruction {
 	return append(steps, advise(msg.New("guide.agent-before-restore")))
 }
 
-func unresolved(said string) bool {
+func blamesDNS(said string) bool {
 	return strings.Contains(said, "resolv") || strings.Contains(said, "lookup ")
 }
 
 func (a rancherAgent) advice(said string) Instruction {
 	const aliases = `{"spec":{"template":{"spec":{"hostAliases":[{"ip":"RANCHER_IP","hostnames":["RANCHER_NAME"]}]}}}}`
 	switch {
-	case unresolved(said) && a.name == clusterAgent:
+	case blamesDNS(said) && a.name == clusterAgent:
 		return advise(msg.New("guide.agent-pod-dns"), "kubectl", "-n", agentNamespace, "patch", "deployment", clusterAgent, "--patch", aliases)
-	case unresolved(said):
+	case blamesDNS(said):
 		return advise(msg.New("guide.agent-dns"))
 	case strings.Contains(said, "bad handshake"):
 		return advise(msg.New("guide.agent-websocket"))

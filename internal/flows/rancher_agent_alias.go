@@ -26,7 +26,7 @@ func clusterAgentCannotResolve(env Env) bool {
 	agents, _ := rancherAgents(env)
 	return slices.ContainsFunc(agents, func(a rancherAgent) bool {
 		complaint, _ := a.complaint(env)
-		return a.name == clusterAgent && complaint != nil && unresolved(complaint[0].Quote)
+		return a.name == clusterAgent && complaint != nil && blamesDNS(complaint[0].Quote)
 	})
 }
 

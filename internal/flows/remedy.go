@@ -15,7 +15,8 @@ type Remedy struct {
 	plan func(Env, Finding) (plan.Plan, error)
 	// leavesWarning is set on a stopgap, after which the cause still shows as a warning.
 	leavesWarning bool
-	lastResort    bool
+	// lastResort is set on one that is never taken unasked.
+	lastResort bool
 }
 
 var errDoesNotApply = errors.New("the remedy does not apply")

@@ -82,6 +82,7 @@ func Conclude(env Env, symptom Symptom, results []Result) Report {
 	return report
 }
 
+// guide gives the steps for a finding, and first the host to visit if it lies elsewhere.
 func guide(env Env, f Finding) []Instruction {
 	cause := CauseByID(f.Cause)
 	if !f.Elsewhere {
@@ -149,6 +150,7 @@ func liveResult(env Env, results []Result, f Finding) Result {
 
 func sameTarget(a, b Finding) bool { return a.Target == b.Target || a.Target == "" || b.Target == "" }
 
+// explains reports whether symptom follows from root, at the same target on the same host.
 func explains(root, symptom Finding) bool {
 	return root.Firm() && (!symptom.independent || root.cutsOff && symptom.Cause == ServerUnreachable) && root.Elsewhere == symptom.Elsewhere && root.Host == symptom.Host &&
 		sameTarget(root, symptom) && slices.Contains(CauseByID(root.Cause).Explains, symptom.Cause)

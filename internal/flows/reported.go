@@ -17,7 +17,7 @@ const rancherLogHorizon = 30 * time.Minute
 // against the live checks when the walk concludes.
 var pastedErrorCheck, rancherLogCheck = &Check{ID: "pasted-error"}, &Check{ID: "rancher-log"}
 
-// They read the catalogue, which refers back to checks, so they are tied up after it exists.
+// These checks read Causes, which refers back to checks: Go would refuse the cycle in a declaration.
 func init() {
 	pastedErrorCheck.run, rancherLogCheck.run = readPastedError, readRancherLog
 	snapshotAskedCheck.run = onEtcdHost(checkSnapshotAsked)
@@ -77,10 +77,10 @@ func rancherFindings(env Env) ([]Finding, error) {
 		// Rancher fails to reach its own webhook and API a few times whenever it starts.
 		const repeatedly, justNow = 3, 2 * time.Minute
 		f.Warning = seen.Count < repeatedly || !within(log, seen.Match, justNow)
-		if f.Host != "" || a.cause.Symptom == Etcd && !seen.signature.passing {
+		if f.Host != "" || a.cause.Symptom == Etcd && !seen.signature.seenAtStart {
 			f.Warning = !within(log, seen.Match, rancherLogHorizon)
 		}
-		if !f.ended && f.Confidence != Possible && (!f.Warning || !seen.signature.passing) {
+		if !f.ended && f.Confidence != Possible && (!f.Warning || !seen.signature.seenAtStart) {
 			findings = append(findings, f)
 		}
 	}

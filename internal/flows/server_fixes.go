@@ -33,14 +33,14 @@ func correctPort(env Env, f Finding) (plan.Plan, error) {
 	if err != nil {
 		return plan.Plan{}, err
 	}
-	p, err := rejoinPlan(env, settings.Server, url, "")
+	p, err := joinSettingPlan(env, settings.Server, url, "")
 	p.Why = msg.New("why.correct-port", "was", a.Server.Address, "url", url)
 	p.Verify = checkIDs(serverCheck)
 	return p, err
 }
 
-// rejoinPlan changes what RKE2 or k3s joins with, and has it try again.
-func rejoinPlan(env Env, setting facts.Setting, value, secret string) (plan.Plan, error) {
+// joinSettingPlan changes what RKE2 or k3s joins with, and has it try again.
+func joinSettingPlan(env Env, setting facts.Setting, value, secret string) (plan.Plan, error) {
 	if setting.Path == "" || setting.Format == "" {
 		return plan.Plan{}, errDoesNotApply
 	}

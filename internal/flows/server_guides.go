@@ -56,7 +56,7 @@ func guideToCA(env Env, f Finding) []Instruction {
 	case a.toRancher() && (len(a.Pinned) == 0 || a.Pinned[0] == a.Offered):
 		return []Instruction{advise(msg.New("guide.ca-rancher-chain", "address", a.Server.Address)), keepChecks}
 	case a.joins():
-		return []Instruction{advise(msg.New("guide.ca-right-cluster", "address", a.Server.Address)), tokenHome(a.query.Installer), keepChecks}
+		return []Instruction{advise(msg.New("guide.ca-right-cluster", "address", a.Server.Address)), whereToGetToken(a.query.Installer), keepChecks}
 	case !f.Reported:
 		return []Instruction{advise(msg.New("guide.ca-local", "path", env.Node.Layout.Kubeconfig)), keepChecks}
 	}

@@ -15,8 +15,8 @@ type signature struct {
 	confidence Confidence
 	// seenFromAfar marks another machine's view, which a clean local check cannot refute.
 	seenFromAfar bool
-	// passing marks a line that healthy nodes print too while they start.
-	passing bool
+	// seenAtStart marks a line that healthy nodes print too while they start.
+	seenAtStart bool
 	// warning marks a risk that breaks nothing yet.
 	warning bool
 	// minCount is how many of the cause's lines it takes to tell a fault from a hiccup.
@@ -53,6 +53,7 @@ func (s signature) at(confidence Confidence) signature {
 	return s
 }
 
+// by keeps it to the lines that these programs wrote.
 func (s signature) by(components ...string) signature {
 	s.Components = components
 	return s
@@ -64,6 +65,7 @@ func (s signature) with(oneOf ...string) signature {
 	return s
 }
 
+// unless rules out a line that holds any of these literals.
 func (s signature) unless(anyOf ...string) signature {
 	s.Unless = slices.Concat(s.Unless, anyOf)
 	return s
@@ -75,6 +77,7 @@ func (s signature) matching(pattern string) signature {
 	return s
 }
 
+// capturing takes the target or host from a line that has it.
 func (s signature) capturing(pattern *regexp.Regexp) signature {
 	s.Capture = pattern
 	return s
@@ -86,10 +89,11 @@ func (s signature) fromAfar() signature {
 }
 
 func (s signature) alsoAtStart() signature {
-	s.passing = true
+	s.seenAtStart = true
 	return s
 }
 
+// repeated lowers its confidence until the cause has that many lines.
 func (s signature) repeated(times int) signature {
 	s.minCount = times
 	return s
@@ -100,6 +104,7 @@ func (s signature) doubtfulAfter(successes ...signature) signature {
 	return s
 }
 
+// until names the lines that show, when they come later, that the fault is over.
 func (s signature) until(recoveries ...signature) signature {
 	s.endedBy = slices.Concat(s.endedBy, recoveries)
 	return s
@@ -133,12 +138,12 @@ func (l lines) firm(id string) (signature, bool) {
 }
 
 // LogSignatures lists the lines that point to a cause or show its end: all that Explain weighs.
-func LogSignatures() []logs.Signature { return distinct(nil) }
+func LogSignatures() []logs.Signature { return distinctSignatures(nil) }
 
 // Signatures adds the lines that only the live checks read.
-func Signatures() []logs.Signature { return distinct(kubeletMarkers) }
+func Signatures() []logs.Signature { return distinctSignatures(kubeletMarkers) }
 
-func distinct(markers lines) []logs.Signature {
+func distinctSignatures(markers lines) []logs.Signature {
 	var all []logs.Signature
 	listed := make(map[string]bool)
 	add := func(signatures ...signature) {

@@ -68,26 +68,26 @@ func askedSnapshot(env Env) string {
 	return ""
 }
 
-// wanted is a snapshot as a restore looks for it.
-type wanted struct {
+// wantedSnapshot is a snapshot as a restore looks for it.
+type wantedSnapshot struct {
 	// file is where it belongs, and entry its name inside a zip where that matters.
 	file, name, entry string
 }
 
 // wantedAs follows RKE, which wants <name>.zip holding /backup/<name>, or the bare file. The others take a path.
-func wantedAs(env Env, asked string) wanted {
+func wantedAs(env Env, asked string) wantedSnapshot {
 	name := strings.TrimSuffix(path.Base(asked), ".zip")
 	switch {
 	case env.Node.Distribution == facts.RKE1:
-		return wanted{path.Join(snapshotDir(env), name+".zip"), name, "/backup/" + name}
+		return wantedSnapshot{path.Join(snapshotDir(env), name+".zip"), name, "/backup/" + name}
 	case path.IsAbs(asked):
-		return wanted{file: asked, name: name}
+		return wantedSnapshot{file: asked, name: name}
 	}
-	return wanted{file: path.Join(cmp.Or(snapshotDir(env), "/"), asked), name: name}
+	return wantedSnapshot{file: path.Join(cmp.Or(snapshotDir(env), "/"), asked), name: name}
 }
 
 // is reports whether a restore would take that file as it is. It unzips by the extension alone.
-func (w wanted) is(s Snapshot) bool {
+func (w wantedSnapshot) is(s Snapshot) bool {
 	if zipped := s.Entry != ""; zipped != (path.Ext(s.Path) == ".zip") {
 		return false
 	} else if w.entry == "" {
@@ -97,7 +97,7 @@ func (w wanted) is(s Snapshot) bool {
 }
 
 // among finds it by its name, or by the name of what a zip holds. A sound one comes first.
-func (w wanted) among(env Env, files []facts.Snapshot) (Snapshot, bool) {
+func (w wantedSnapshot) among(env Env, files []facts.Snapshot) (Snapshot, bool) {
 	var matches []Snapshot
 	for i, file := range files {
 		if named := (Snapshot{Snapshot: file}).name() == w.name; named || i < maxSnapshotsRead {
@@ -144,7 +144,7 @@ func checkSnapshotAsked(env Env, _ *facts.Etcd) (Result, error) {
 }
 
 // copyOf is the operator's file, or one found by that name.
-func (w wanted) copyOf(env Env) (Snapshot, error) {
+func (w wantedSnapshot) copyOf(env Env) (Snapshot, error) {
 	if env.Answers[AnswerSnapshot] != "" {
 		return chooseSnapshot(env)
 	}

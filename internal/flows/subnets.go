@@ -14,7 +14,7 @@ var subnetOverlap = &Cause{
 	Explains:   []CauseID{ProxyUpstreamWrong, ServerUnreachable},
 	signatures: subnetOverlapLines,
 	inspect:    []string{"ip", "route"},
-	guide:      guideSubnets,
+	guide:      guideToSubnets,
 }
 
 // overlap is a container range that covers real addresses.
@@ -70,7 +70,7 @@ func overlappingSubnets(env Env, routing facts.Routing) []Finding {
 	return []Finding{finding}
 }
 
-func guideSubnets(env Env, f Finding) []Instruction {
+func guideToSubnets(env Env, f Finding) []Instruction {
 	routing, _ := facts.Routes.Ask(env, facts.None{})
 	all := overlaps(env, routing)
 	if all == nil || f.Elsewhere {

@@ -86,8 +86,8 @@ func (b backend) broken(env Env, detail msg.Message, findings ...Finding) Result
 	return failed(detail, findings...)
 }
 
-// listed asks for one kind of callee. A node without credentials has none.
-func listed(env Env, kind facts.Kind[facts.Credentials, []facts.Webhook]) ([]facts.Webhook, error) {
+// listCallees asks for one kind of callee. A node without credentials has none.
+func listCallees(env Env, kind facts.Kind[facts.Credentials, []facts.Webhook]) ([]facts.Webhook, error) {
 	if env.Node.Layout.Admin.Kubeconfig == "" {
 		return nil, nil
 	}
@@ -96,16 +96,16 @@ func listed(env Env, kind facts.Kind[facts.Credentials, []facts.Webhook]) ([]fac
 
 // backends are those of admission and conversion webhooks.
 func backends(env Env) ([]backend, error) {
-	hooks, err := listed(env, facts.Webhooks)
+	hooks, err := listCallees(env, facts.Webhooks)
 	if err != nil {
 		return nil, err
 	}
-	converters, _ := listed(env, facts.ConversionWebhooks) // its own check reports a failure
+	converters, _ := listCallees(env, facts.ConversionWebhooks) // its own check reports a failure
 	return groupByBackend(env, append(hooks, converters...)), nil
 }
 
 func aggregatedBackends(env Env) ([]backend, error) {
-	apis, err := listed(env, facts.AggregatedAPIs)
+	apis, err := listCallees(env, facts.AggregatedAPIs)
 	return groupByBackend(env, apis), err
 }
 

@@ -68,7 +68,7 @@ var webhookUnreachable = &Cause{
 	Remedies:   []Remedy{lastResort(podRouteCheck)},
 	signatures: webhookUnreachableLines,
 	inspect:    listPods,
-	guide:      guideAlongNetwork,
+	guide:      guideToNetwork,
 }
 
 var vxlanChecksumOffload = &Cause{

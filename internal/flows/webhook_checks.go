@@ -23,7 +23,7 @@ var (
 	stableCheck    = &Check{ID: "webhook-stable", run: eachOf(backends, judgeStability)}
 	tlsCheck       = &Check{ID: "webhook-tls", run: eachOf(backends, judgeTLS)}
 
-	// These read the catalogue, which refers back to them, so they are tied up after it exists.
+	// These read Causes, which refers back to them. Go would refuse that cycle here, so init sets their functions.
 	admissionCheck  = &Check{ID: "webhook-admission"}
 	aggregatedCheck = &Check{ID: "aggregated-apis"}
 )
@@ -40,12 +40,12 @@ func checkWebhookList(env Env) (Result, error) {
 	if env.Node.Layout.Admin.Kubeconfig == "" {
 		return notApplicable(), nil
 	}
-	hooks, err := listed(env, facts.Webhooks)
+	hooks, err := listCallees(env, facts.Webhooks)
 	return passed(msg.New("detail.webhooks", "count", itoa(len(hooks)))), err
 }
 
 func checkConversionList(env Env) (Result, error) {
-	hooks, err := listed(env, facts.ConversionWebhooks)
+	hooks, err := listCallees(env, facts.ConversionWebhooks)
 	if len(hooks) == 0 {
 		return notApplicable(), err
 	}
@@ -54,7 +54,7 @@ func checkConversionList(env Env) (Result, error) {
 
 // checkRelaxed is in every tree, and speaks only when there is something to put back.
 func checkRelaxed(env Env) (Result, error) {
-	hooks, _ := listed(env, facts.Webhooks) // webhookListCheck reports a failure
+	hooks, _ := listCallees(env, facts.Webhooks) // webhookListCheck reports a failure
 	var results []Result
 	for _, b := range groupByBackend(env, hooks) {
 		if b.hooks = b.where(func(h facts.Webhook) bool { return h.Relaxed }); len(b.hooks) == 0 {

@@ -35,7 +35,7 @@ func guideToPod(_ Env, f Finding) []Instruction {
 	return append(podReading(f), advise(msg.New("guide.webhook-keep")))
 }
 
-func guideAlongNetwork(env Env, f Finding) []Instruction {
+func guideToNetwork(env Env, f Finding) []Instruction {
 	shows := func(id string) bool {
 		return slices.ContainsFunc(f.Evidence, func(e Evidence) bool { return e.Text.ID == id })
 	}

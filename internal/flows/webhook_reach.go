@@ -18,7 +18,7 @@ type reach struct {
 	// exact is unset where the API server has a way that the wizard cannot take, so these dials are only hints.
 	exact, tunnelled bool
 	open             []facts.Endpoint
-	// untunnelled answer this node, and not its egress selector.
+	// refusing and silent take no connection. untunnelled answer this node, and not its egress selector.
 	refusing, silent, untunnelled []deadEnd
 	// service is the dial of the Service's own address; nil where the API server does not use that.
 	service *facts.Connection
@@ -88,13 +88,13 @@ func (b backend) reach(env Env) (r reach, err error) {
 		if direct[i].err != nil {
 			return r, direct[i].err
 		}
-		b.sort(env, &r, endpoint, direct[i].Connection, taken[i].Connection)
+		b.classify(env, &r, endpoint, direct[i].Connection, taken[i].Connection)
 	}
 	return r, nil
 }
 
-// sort files an endpoint by the API server's way, and explains a failure by the direct one.
-func (b backend) sort(env Env, r *reach, endpoint facts.Endpoint, direct, taken facts.Connection) {
+// classify goes by the way that the API server takes to an endpoint, and explains a failure by the direct one.
+func (b backend) classify(env Env, r *reach, endpoint facts.Endpoint, direct, taken facts.Connection) {
 	dead := deadEnd{Endpoint: endpoint}
 	if direct.Error != "" {
 		dead.evidence = []Evidence{{Text: msg.New("evidence.endpoint-dead", "address", endpoint.Address), Quote: direct.Error}}
@@ -171,7 +171,7 @@ func (b backend) proxied(env Env) []Evidence {
 	if b.External || b.all[0].Aggregated {
 		called = b.Address // an aggregated API is called by its address, a webhook by its name
 	}
-	if user.proxy.URL.Value == "" || captured(user.proxy.URL.Value, user.proxy.Exempt.Value, []string{called}) == nil {
+	if user.proxy.URL.Value == "" || sentToProxy(user.proxy.URL.Value, user.proxy.Exempt.Value, []string{called}) == nil {
 		return nil
 	}
 	return []Evidence{{Text: msg.New("evidence.proxy-captures", "name", user.name, "proxy", user.proxy.URL.Value, "entries", called), Source: user.place()}}

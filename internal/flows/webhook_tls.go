@@ -11,23 +11,23 @@ import (
 	"k8s-wizard/internal/plan"
 )
 
-// shaken is one pod's handshake, as one webhook's caBundle judges it.
-type shaken struct {
+// handshake is one pod's handshake, as one webhook's caBundle judges it.
+type handshake struct {
 	facts.Handshake
 	query facts.HandshakeQuery
 	err   error
 }
 
-func (b backend) handshakes(env Env, r reach, hook facts.Webhook) []shaken {
-	return together(r.open, func(endpoint facts.Endpoint) shaken {
-		s := shaken{query: facts.HandshakeQuery{Credentials: env.Node.Layout.Admin, Webhook: hook, Pod: endpoint, Tunnelled: r.tunnelled}}
+func (b backend) handshakes(env Env, r reach, hook facts.Webhook) []handshake {
+	return together(r.open, func(endpoint facts.Endpoint) handshake {
+		s := handshake{query: facts.HandshakeQuery{Credentials: env.Node.Layout.Admin, Webhook: hook, Pod: endpoint, Tunnelled: r.tunnelled}}
 		s.Handshake, s.err = facts.WebhookTLS.Ask(env, s.query)
 		return s
 	})
 }
 
 // cause is empty for a handshake that passed, or that says nothing about the certificate.
-func (s shaken) cause() CauseID {
+func (s handshake) cause() CauseID {
 	switch {
 	case s.FailedAt == facts.HopDates:
 		return WebhookCertExpired
@@ -37,7 +37,7 @@ func (s shaken) cause() CauseID {
 	return ""
 }
 
-func (s shaken) evidence() Evidence {
+func (s handshake) evidence() Evidence {
 	hook, e := s.query.Webhook, Evidence{Quote: s.Error}
 	switch {
 	case s.Served == nil:
@@ -58,11 +58,11 @@ func (s shaken) evidence() Evidence {
 type distrust struct {
 	backend
 	reach   reach
-	refused []shaken
+	refused []handshake
 }
 
 // distrusts tries each distinct caBundle once. verified is the first handshake that passed.
-func (b backend) distrusts(env Env) (byCause map[CauseID]*distrust, verified *shaken, err error) {
+func (b backend) distrusts(env Env) (byCause map[CauseID]*distrust, verified *handshake, err error) {
 	r, err := b.reach(env)
 	byCause = make(map[CauseID]*distrust)
 	for i, hook := range b.all {

@@ -86,10 +86,10 @@ func (s *sighting) judge(matched map[string][]sighting, linesOfCause int, end ti
 	}
 	// Silence is no recovery, but a fault that lasts is logged again and again.
 	horizon := 24 * time.Hour
-	if s.signature.passing {
+	if s.signature.seenAtStart {
 		horizon = 2 * time.Minute
 	}
-	s.stopped = s.outlivedByOwnLog(horizon) || s.signature.passing && !s.Last.IsZero() && end.After(s.log.Last) && end.Sub(s.Last) > horizon
+	s.stopped = s.outlivedByOwnLog(horizon) || s.signature.seenAtStart && !s.Last.IsZero() && end.After(s.log.Last) && end.Sub(s.Last) > horizon
 	if s.stopped && s.confidence != "" {
 		s.confidence = Possible
 	}
@@ -100,7 +100,7 @@ func (s *sighting) outlivedByOwnLog(horizon time.Duration) bool {
 	const someLines, manyLines = 20, 200
 	after := s.log.Lines - s.LastLine
 	if s.Last.IsZero() {
-		return s.signature.passing && after > manyLines
+		return s.signature.seenAtStart && after > manyLines
 	}
 	return after > someLines && s.log.Last.Sub(s.Last) > horizon
 }
@@ -112,8 +112,8 @@ func (s *sighting) precedes(later sighting) bool {
 		return later.End() > s.End() && (!timed || !later.Last.Before(s.Last))
 	}
 	// Logs from different folders may keep time in different zones, so a fault's own log must bear the other out.
-	comparable := path.Dir(later.log.Name) == path.Dir(s.log.Name) || s.LastLine < s.log.Lines && s.log.Last.After(s.Last)
-	return timed && comparable && later.Last.After(s.Last)
+	sameClock := path.Dir(later.log.Name) == path.Dir(s.log.Name) || s.LastLine < s.log.Lines && s.log.Last.After(s.Last)
+	return timed && sameClock && later.Last.After(s.Last)
 }
 
 func (s *sighting) target() string {
