@@ -11,6 +11,8 @@ import (
 // acceptedCheck applies only to a node that is trying to join.
 var acceptedCheck = &Check{ID: "join-accepted", run: checkAccepted, anywhere: true}
 
+const TokenInvalid CauseID = "token-invalid"
+
 var tokenInvalid = &Cause{
 	ID: TokenInvalid, Symptom: Join, Check: acceptedCheck,
 	Explains:   []CauseID{KubeletConfigMissing, RancherAgentDisconnected},
@@ -18,6 +20,28 @@ var tokenInvalid = &Cause{
 	signatures: tokenInvalidLines,
 	guide:      guideToToken,
 }
+
+var tokenInvalidLines = lines{
+	// kubeadm retries while a new token is still being signed.
+	suggests("bootstrap-token-unknown", "could not find a JWS signature in the cluster-info ConfigMap", "there is no JWS signed token in the cluster-info ConfigMap",
+		"is invalid for this cluster", "failed to verify JWS signature of received cluster info"),
+	proves("token-malformed", "invalid token CA hash length", "failed to normalize token", "failed to normalize server token", "the bootstrap token is invalid",
+		"_TOKEN is required to join a cluster", "CATTLE_TOKEN was not set"),
+	proves("bootstrap-token-malformed", "was not of the form").with("bootstrap token"),
+	// Any program might say so of a token of its own.
+	suggests("token-absent", "invalid token format", "token must not be empty", "--token is required", "--token is a required option").
+		by("k3s", "rke2", "rancher", "agent").unless("oauth", "jwt", "oidc"),
+	suggests("supervisor-refuses-token", "not authorized", "401 Unauthorized", "not authenticated").
+		with("failed to retrieve configuration from server", "token is not valid", "/v1-k3s/", "/v1-rke2/", "starting kubernetes: preparing server", "failed to bootstrap cluster data", "failed to validate token").
+		unless("/cacerts"),
+	suggests("token-not-accepted", "token is not valid", "failed to validate token").
+		with("k3s", "rke2", "level=fatal", "FATA[").unless("/cacerts", "CA hash", "CA cert", "https:// URLs"),
+	suggests("supervisor-saw-bad-token", "Failed to authenticate request from").with("invalid username/password", "invalid bearer token").by("k3s", "rke2").alsoAtStart(),
+	suggests("bootstrap-csr-refused", "cannot create certificate signing request").with("Unauthorized", "system:anonymous", "asked for the client to provide credentials"),
+	suggests("rancher-token-refused", "401 received while downloading Rancher connection information").until(rancherTookToken),
+}.until(nodeRegistered, kubeadmDone, agentConfigured, agentStarted)
+
+const NodePasswordRejected CauseID = "node-password-rejected"
 
 var nodePasswordRejected = &Cause{
 	ID: NodePasswordRejected, Symptom: Join, Check: acceptedCheck,
@@ -34,6 +58,12 @@ var nodePasswordRejected = &Cause{
 		}
 	},
 }
+
+var nodePasswordRejectedLines = lines{
+	proves("node-password-refused", "Node password rejected", "Node password validation failed"),
+	proves("node-password-differs", "unable to verify hash for node", "unable to verify password for node").with("hash does not match"),
+	hints("node-cert-forbidden", "/node.crt: 403 Forbidden", "-kubelet.crt: 403 Forbidden"),
+}.until(nodeRegistered, agentConfigured, agentStarted)
 
 func checkAccepted(env Env) (Result, error) {
 	own, err := checkOwnAdmission(env)

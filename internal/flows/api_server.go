@@ -13,6 +13,8 @@ const apiServerName = "kube-apiserver"
 
 var apiServerCheck = &Check{ID: "api-server-runs", run: checkAPIServerRuns}
 
+const ControlPlaneDown CauseID = "control-plane-down"
+
 var controlPlaneDown = &Cause{
 	ID: ControlPlaneDown, Symptom: Join, Check: apiServerCheck,
 	Explains:   []CauseID{ServerUnreachable},
@@ -21,6 +23,14 @@ var controlPlaneDown = &Cause{
 	inspect:    []string{"crictl", "ps", "-a"},
 	guide:      guideToAPIServer,
 }
+
+var controlPlaneDownLines = lines{
+	suggests("apiserver-crash-loop", "failed container=kube-apiserver", "failed container kube-apiserver", `for "kube-apiserver" with CrashLoopBackOff`).alsoAtStart(),
+	suggests("apiserver-exited", "apiserver exited").unless("context canceled").by("k3s", "rke2"),
+	suggests("rke-apiserver-unhealthy", "Service [kube-apiserver] is not healthy on host", "for service [kube-apiserver] on host").with("Failed", "not healthy").capturing(rkeHost).until(rkeDone),
+	hints("kubeadm-control-plane-wait", "couldn't initialize a Kubernetes cluster", "could not initialize a Kubernetes cluster",
+		"The API server is not healthy after", "kube-apiserver is not healthy after", "failed while waiting for the control plane to start"),
+}.until(nodeRegistered, kubeadmDone, apiServing)
 
 func apiServerManifest(env Env) (facts.APIServerManifest, error) {
 	if env.Node.Kubelet.StaticPodDir == "" {

@@ -15,6 +15,8 @@ const firstGoodRKETools = "v0.1.91"
 
 var binariesCheck = &Check{ID: "binaries-fit", run: checkBinaries}
 
+const BinaryWrongArch CauseID = "binary-wrong-arch"
+
 var binaryWrongArch = &Cause{
 	ID: BinaryWrongArch, Symptom: Join, Check: binariesCheck,
 	Explains:   []CauseID{ServerUnreachable},
@@ -30,6 +32,18 @@ var binaryWrongArch = &Cause{
 			advise(msg.New("guide.no-retag")),
 		}
 	},
+}
+
+const execFormatLine = "exec-format-error"
+
+var binaryWrongArchLines = lines{
+	// A workload's image of the wrong architecture is not a fault of the node.
+	suggests(execFormatLine, "exec format error", "cannot execute binary file").with(
+		"confd", "/kubelet", "kubeadm", "kube-proxy", "kube-apiserver", "kube-scheduler", "kube-controller", "hyperkube", "/etcd", "/pause", "bin/runc",
+		"bin/containerd", "bin/dockerd", "bin/k3s", "bin/rke2", "k3s.service", "kubelet.service", "rancher-system-agent", "/opt/cni/bin", "flanneld", "rke-tools").
+		unless("/var/lib/kubelet/pods"),
+	suggests("rke-helper-format-error", "exec format error").with("on host [", "following ports", "container logs:"),
+	hints("entrypoint-format-error", `exec user process caused "exec format error"`, "exec user process caused: exec format error"),
 }
 
 func checkBinaries(env Env) (Result, error) {

@@ -12,6 +12,8 @@ import (
 // certificatesCheck also judges the clock, because a date means nothing until the clock is known to be right.
 var certificatesCheck = &Check{ID: "certificates", run: checkCertificates, anywhere: true}
 
+const CertExpired CauseID = "cert-expired"
+
 var certExpired = &Cause{
 	ID: CertExpired, Symptom: Join, Check: certificatesCheck,
 	Explains: []CauseID{TokenInvalid, EtcdQuorumLost, KubeletConfigMissing, ControlPlaneDown, ServerUnreachable, RancherAgentDisconnected},
@@ -21,12 +23,40 @@ var certExpired = &Cause{
 	guide:      guideToRenewal,
 }
 
+var certExpiredLines = lines{
+	// A clock that runs ahead gives the same words.
+	suggests("cert-out-of-date", outOfDate, "tls: expired certificate", "SSL certificate problem: certificate has expired").
+		unless(notTheCluster...).unless(" is before ").until(nodeRegistered),
+	proves("kubelet-cert-expired", "part of the existing bootstrap client").until(nodeRegistered),
+	suggests("kubelet-cert-lapsed", "Current certificate is expired", "currently active client certificate has expired").until(nodeRegistered),
+	suggests("kubeadm-cert-expired", "the certificate has expired").with("failure loading", "NotBefore", "NotAfter"),
+	// kubeadm's table of certificates shows no time left as <invalid>.
+	proves("kubeadm-lists-expired", " <invalid> ").with(" UTC ").with(".conf ", "apiserver", "etcd-", "front-proxy").unless("Normal ", "Warning "),
+	suggests("node-certs-expired", "certificates require attention").with(" expired at ").until(agentStarted),
+	warns("node-certs-expiring", "certificates require attention").with("will expire within").unless(" expired at ").until(agentStarted),
+	suggests("agent-cert-out-of-date", "Server certificate is not valid, please check if the host has the correct time"),
+	hints("kubectl-unauthorised", "You must be logged in to the server (Unauthorized)"),
+}
+
+const CertMissing CauseID = "cert-missing"
+
 var certMissing = &Cause{
 	ID: CertMissing, Symptom: Join, Check: certificatesCheck,
 	Explains:   []CauseID{EtcdQuorumLost, ControlPlaneDown, ServerUnreachable},
 	signatures: certMissingLines,
 	guide:      guideToMissingCertificate,
 }
+
+var certMissingLines = lines{
+	proves("cert-file-absent", ".pem: no such file", ".crt: no such file", ".key: no such file").
+		with("/etc/kubernetes/", "/var/lib/rancher/", "/etc/etcd/", "/etc/ssl/etcd/", "/var/lib/kubelet/pki/", "/var/lib/minikube/certs/", "/run/config/pki/").
+		unless("unable to load client CA file /etc/kubernetes/pki/ca.crt", "serverca"),
+	suggests("kubeconfig-cert-absent", "unable to read certificate-authority", "unable to read client-cert", "unable to read client-key").with(absent),
+	suggests("cert-file-unusable", "private key does not match public key", "failed to find any PEM data in", "failed to parse certificate PEM data", "failed to parse key PEM data",
+		"data does not contain any valid RSA or ECDSA certificates",
+		"data does not contain a valid RSA or ECDSA private key").unless("Ingress", "secret"),
+	proves("kubelet-cert-unloadable", "failed to initialize client certificate manager", "failed to initialize certificate manager").with("could not convert data from", "could not load", "no cert/key files"),
+}.until(kubeletStarted, etcdServing)
 
 // calendar is the node's certificates against the best time there is.
 type calendar struct {

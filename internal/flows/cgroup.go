@@ -13,6 +13,8 @@ const systemdDriver = "systemd"
 
 var cgroupDriverCheck = &Check{ID: "cgroup-drivers", run: checkCgroupDrivers}
 
+const CgroupDriverMismatch CauseID = "cgroup-driver-mismatch"
+
 var cgroupDriverMismatch = &Cause{
 	ID: CgroupDriverMismatch, Symptom: Kubelet, Check: cgroupDriverCheck,
 	Explains: []CauseID{ServerUnreachable},
@@ -29,6 +31,13 @@ var cgroupDriverMismatch = &Cause{
 		}
 		return []Instruction{advise(msg.New("guide.cgroup-installer", "runtime", string(env.Node.Layout.Runtime.Name)))}
 	},
+}
+
+var cgroupDriverMismatchLines = lines{
+	proves("runc-wants-slice", "expected cgroupsPath to be of format").until(sandboxStarted),
+	proves("dockershim-driver", "is different from docker cgroup driver", "misconfiguration: kubelet cgroup", "Kubelet: misconfiguration").until(kubeletStarted),
+	proves("docker-wants-slice", "cgroup-parent for systemd cgroup should be a valid slice"),
+	proves("crio-driver", "cgroup manager, but").with("cri-o configured with").until(sandboxStarted),
 }
 
 // driverComesFromRuntime reports whether the kubelet ignores its own setting.

@@ -9,6 +9,8 @@ import (
 	"k8s-wizard/internal/plan"
 )
 
+const CgroupVersionUnsupported CauseID = "cgroup-version-unsupported"
+
 var cgroupVersionUnsupported = &Cause{
 	ID: CgroupVersionUnsupported, Symptom: Kubelet, Check: kernelCheck,
 	Explains:   []CauseID{CgroupControllerMissing, ControlPlaneDown, ServerUnreachable},
@@ -23,6 +25,18 @@ var cgroupVersionUnsupported = &Cause{
 	},
 }
 
+var cgroupVersionUnsupportedLines = lines{
+	proves("cgroup-v1-refused", "kubelet is configured to not run"),
+	proves("cgroup-v1-preflight", "cgroups v1 support is deprecated").with("[ERROR"),
+	hints("cgroup-v1-warned", "cgroups v1 support is deprecated").with("[WARNING").until(kubeletStarted),
+	// A program that knows only v1 finds no controller mounted on a v2 host.
+	suggests("cgroup-v1-mounts-absent", "mountpoint for cpu not found", "mountpoint for devices not found", "mountpoint for cgroup not found",
+		"cgroup mountpoint does not exist", "cannot find cgroup mount destination", "Devices cgroup isn't mounted", "this version of runc doesn't work on cgroups v2").
+		unless("level=warning"),
+}.until(managersStarted, kubeadmDone)
+
+const CgroupControllerMissing CauseID = "cgroup-controller-missing"
+
 var cgroupControllerMissing = &Cause{
 	ID: CgroupControllerMissing, Symptom: Kubelet, Check: kernelCheck,
 	Explains:   []CauseID{ControlPlaneDown, ServerUnreachable},
@@ -31,12 +45,31 @@ var cgroupControllerMissing = &Cause{
 	guide:      guideToControllers,
 }
 
+var cgroupControllerMissingLines = lines{
+	proves("k3s-cgroup-absent", "failed to find memory cgroup", "failed to find cpuset cgroup", "failed to find cpu cgroup", "pids cgroup controller not found").
+		unless("level=warning", "WARN["),
+	proves("preflight-cgroup-absent", "missing required cgroups", "missing cgroups: ").unless("[WARNING"),
+	proves("kubelet-cgroup-absent", "Following Cgroup subsystem not mounted", "failed to find subsystem mount for required subsystem"),
+	suggests("cgroup-controller-off", "has some missing controllers", "has some missing paths", "mountpoint for memory not found", "mountpoint for pids not found",
+		"memory cgroup not supported on this system").
+		unless("The Cgroup ", "level=warning"),
+	suggests("cgroup-file-absent", "cpu.weight: no such file", "cpu.max: no such file", "cpu.cfs_period_us: ", "cpu.cfs_quota_us: no such file").
+		with("ContainerManager", "OCI runtime").with("no such file", "permission denied"),
+}.until(managersStarted, kubeadmDone)
+
+const CgroupKmemLeak CauseID = "cgroup-kmem-leak"
+
 var cgroupKmemLeak = &Cause{
 	ID: CgroupKmemLeak, Symptom: Kubelet, Check: kernelCheck,
 	Explains:   []CauseID{CNINotReady},
 	signatures: cgroupKmemLeakLines,
 	inspect:    []string{"uname", "-r"},
 	guide:      guideToKmemLeak,
+}
+
+var cgroupKmemLeakLines = lines{
+	suggests("memory-cgroup-not-made", "mkdir /sys/fs/cgroup/memory").with("cannot allocate memory", noSpace),
+	hints("slub-allocation-failed", "SLUB: Unable to allocate memory on node"),
 }
 
 // bootWith gives this host's way to add kernel arguments.

@@ -16,6 +16,8 @@ const cpuCheckpoint, memoryCheckpoint = "cpu_manager_state", "memory_manager_sta
 
 var checkpointCheck = &Check{ID: "checkpoints-load", run: checkCheckpoints}
 
+const KubeletCheckpointCorrupt CauseID = "kubelet-checkpoint-corrupt"
+
 var kubeletCheckpointCorrupt = &Cause{
 	ID: KubeletCheckpointCorrupt, Symptom: Kubelet, Check: checkpointCheck,
 	Explains:   []CauseID{ControlPlaneDown, ServerUnreachable},
@@ -28,6 +30,14 @@ var kubeletCheckpointCorrupt = &Cause{
 		}
 	},
 }
+
+var kubeletCheckpointCorruptLines = lines{
+	proves("checkpoint-refused", "could not restore state from checkpoint", "please drain this node and delete the", "please drain node and remove policy state file"),
+	proves("checkpoint-unreadable", "checkpoint is corrupted", "failed to initialize checkpoint manager for pod allocation",
+		"Failed to initialize allocation checkpoint manager", "Could not initialize pod allocation checkpoint manager").unless("Continue after failing", "sandbox"),
+	proves("cpu-state-differs", "current set of available CPUs", "not all reserved cpus", "the expected machine state is different from the real one"),
+	hints("device-checkpoint-skipped", "Continue after failing to read checkpoint file").unless("checkpoint is not found"),
+}.until(managersStarted)
 
 // checkpointWords are how the kubelet's errors speak of a file that they do not name.
 var checkpointWords = map[string][]string{

@@ -16,6 +16,8 @@ const noticeableSkew = time.Minute
 // The answers to AnswerClock.
 const serverIsRight, nodeIsRight = "server", "node"
 
+const ClockSkew CauseID = "clock-skew"
+
 var clockSkew = &Cause{
 	ID: ClockSkew, Symptom: Join, Check: certificatesCheck,
 	Explains:   []CauseID{CertExpired, TokenInvalid, ServerUnreachable, WebhookCertExpired, RancherAgentDisconnected},
@@ -34,6 +36,14 @@ var clockSkew = &Cause{
 		}
 		return []Instruction{advise(msg.New("guide.time-service"), "timedatectl")}
 	},
+}
+
+var clockSkewLines = lines{
+	proves("cert-not-yet-valid", outOfDate).with(" is before ").until(nodeRegistered, kubeadmDone),
+	// etcd counts a slow answer from the peer as drift too.
+	suggests("etcd-clock-drift", "the clock difference against peer", "prober found high clock drift").alsoAtStart(),
+	suggests("token-not-yet-valid", "token used before issued", "token is not valid yet", "token not valid yet", "token issued in the future", "token is issued in the future").alsoAtStart(),
+	suggests("cert-starts-later", "certificate is not valid yet", "certificate is not yet valid"),
 }
 
 func timekeeping(env Env) facts.Timekeeping {

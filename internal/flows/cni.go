@@ -11,11 +11,26 @@ import (
 
 var cniCheck = &Check{ID: "pod-network", run: checkCNI}
 
+const CNINotReady CauseID = "cni-not-ready"
+
 var cniNotReady = &Cause{
 	ID: CNINotReady, Symptom: Kubelet, Check: cniCheck,
 	signatures: cniNotReadyLines,
 	inspect:    []string{"ls", "-l", "/etc/cni/net.d", "/opt/cni/bin"},
 	guide:      guideToCNI,
+}
+
+var cniNotReadyLines = lines{
+	suggests("cni-uninitialised", "cni plugin not initialized", "cni config uninitialized", "NetworkPluginNotReady", "No CNI configuration file in",
+		"no network config found in").unless("failed to load cni during init").alsoAtStart().until(nodeReady),
+	// dockershim looks once even where it uses no CNI, and every five seconds where it does.
+	suggests("cni-config-absent", "Unable to update cni config").repeated(2).alsoAtStart().until(nodeReady),
+	// containerd says so once at every start, even under a Docker that has no use for CNI.
+	hints("cni-absent-at-start", "failed to load cni during init").alsoAtStart().until(nodeReady),
+	suggests("cni-binary-absent", "failed to find plugin").with("in path").alsoAtStart().until(nodeReady),
+	suggests("cni-agent-absent", "/run/flannel/subnet.env: no such file", "/var/lib/calico/nodename: no such file", "unable to connect to Cilium daemon",
+		"unable to connect to Cilium agent").alsoAtStart(),
+	suggests("cni-no-pod-range", "pod cidr not assigned", "specified in the flannel net config doesn't contain").alsoAtStart(),
 }
 
 // cniTrouble is the Node's condition or, on a Node that is Ready, a sandbox that has just failed over the CNI.

@@ -13,6 +13,8 @@ import (
 
 var componentsCheck = &Check{ID: "node-containers", run: checkComponents}
 
+const DockerDataRootChanged CauseID = "docker-data-root-changed"
+
 var dockerDataRootChanged = &Cause{
 	ID: DockerDataRootChanged, Symptom: Etcd, Check: componentsCheck,
 	Explains: []CauseID{EtcdContainerMissing, ServerUnreachable},
@@ -34,6 +36,8 @@ var dockerDataRootChanged = &Cause{
 	},
 }
 
+const EtcdContainerMissing CauseID = "etcd-container-missing"
+
 var etcdContainerMissing = &Cause{
 	ID: EtcdContainerMissing, Symptom: Etcd, Check: componentsCheck,
 	Explains:   []CauseID{ServerUnreachable},
@@ -53,6 +57,10 @@ var etcdContainerMissing = &Cause{
 		return append(steps, advise(msg.New("guide.do-not-restore-yet")))
 	},
 }
+
+var etcdContainerMissingLines = lines{
+	suggests("rke-no-etcd-container", "No such container: etcd").unless("No such container: etcd-").capturing(rkeHost),
+}.until(etcdRestored, rkeDone)
 
 // loss is the node containers that Docker does not show, and where they may be instead.
 type loss struct {

@@ -9,6 +9,8 @@ import (
 	"k8s-wizard/internal/plan"
 )
 
+const CRIUnavailable CauseID = "cri-unavailable"
+
 var criUnavailable = &Cause{
 	ID: CRIUnavailable, Symptom: Kubelet, Check: runtimeCheck,
 	Explains:   []CauseID{RuntimeDown, KubeletConfigMissing, ControlPlaneDown, ServerUnreachable},
@@ -17,6 +19,12 @@ var criUnavailable = &Cause{
 	inspect:    []string{"ctr", "plugins", "ls"},
 	guide:      guideToCRI,
 }
+
+var criUnavailableLines = lines{
+	proves("cri-service-unknown", "unknown service runtime.", "CRI v1 runtime API is not implemented", "CRI v1 image API is not implemented").
+		unless("Falling back"),
+	proves("cri-plugin-failed", "failed to load plugin").with("io.containerd.grpc.v1.cri", "io.containerd.cri.v1"),
+}.until(runtimeAnswered, kubeadmDone)
 
 // criSwitch has no path where the plugin is not disabled.
 func criSwitch(env Env) (facts.Setting, error) {

@@ -15,6 +15,8 @@ const (
 	csiMigrationLocked, csiMigrationGone = 25, 27
 )
 
+const CSIMigrationDisabled CauseID = "csimigration-disabled"
+
 var csiMigrationDisabled = &Cause{
 	ID: CSIMigrationDisabled, Symptom: Kubelet, Check: kubeletConfigCheck,
 	Remedies:   []Remedy{{ID: "restore-csimigration", plan: restoreCSIMigration}},
@@ -24,6 +26,10 @@ var csiMigrationDisabled = &Cause{
 		return append([]Instruction{advise(msg.New("guide.time-own-name", "name", name), "getent", "hosts", name)},
 			throughRancher(env, msg.New("guide.remove-settings", "names", csiMigrationGate+"=false"))...)
 	},
+}
+
+var csiMigrationDisabledLines = lines{
+	warns("csimigration-gate-off", "CSIMigration=false", "CSIMigration:false").with("--feature-gates", "feature gates:"),
 }
 
 func refusesCSIMigration(env Env, gate facts.NamedSetting) bool {

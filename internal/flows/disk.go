@@ -12,9 +12,9 @@ import (
 	"k8s-wizard/internal/msg"
 )
 
-const imageCollectedLine = "kubelet-image-collected"
-
 var diskCheck = &Check{ID: "disks-have-room", withoutKubelet: true, run: checkDisks}
+
+const DiskFull CauseID = "disk-full"
 
 var diskFull = &Cause{
 	ID: DiskFull, Symptom: Kubelet, Check: diskCheck,
@@ -34,6 +34,31 @@ var diskFull = &Cause{
 		}
 		return append(steps, advise(msg.New("guide.disk-keep")), advise(msg.New("guide.disk-images"), "wizard", "diagnose"))
 	},
+}
+
+var (
+	// The kernel gives the same error at its limits on watches, cgroups, keys, namespaces and BPF maps.
+	notADisk = []string{"inotify", "cgroup", "watch", "keyring", "session key", "bpf", "unshare", "/dev/shm", "shared memory"}
+	// A workload that fills its own volume is no fault of the node.
+	aboutNodeDisk = []string{
+		"docker", "containerd", "kubelet", "rancher", "/var/lib/containers", "/var/lib/cni", "/var/log", "/run/", "/etc/", "/opt/", "/tmp/",
+		"etcdserver", "etcdmain", "/etcd/member", "/member/", "wal file", "wal error", "snapshot", "layer", "image", "sandbox", "container", "overlay", "journal",
+	}
+)
+
+var diskFullLines = lines{
+	suggests("write-no-space", noSpace).with(aboutNodeDisk...).unless(notADisk...),
+	hints("any-write-no-space", noSpace).unless(notADisk...),
+	proves("sqlite-full", "database or disk is full"),
+	proves("disk-pressure", "NodeHasDiskPressure").until(diskEased, diskEasedEvent),
+	proves("disk-condition", "KubeletHasDiskPressure", "kubelet has disk pressure", "node had condition: [DiskPressure]").until(diskEased),
+	proves("disk-eviction", "attempting to reclaim", "must evict pod(s) to reclaim", "node was low on resource").
+		with("ephemeral-storage", "nodefs", "imagefs", "inodes").until(diskEased),
+	suggests("disk-taint", "node.kubernetes.io/disk-pressure").with("had taint", "untolerated taint"),
+	suggests("image-gc-short", "failed to garbage collect required amount of images", "FreeDiskSpaceFailed", "Insufficient free disk space on the node",
+		"Image garbage collection failed: want"),
+	// Most nodes cross the threshold now and then, and collecting images takes them back under it.
+	suggests("image-gc-threshold", "over the high threshold").with("image").repeated(3).alsoAtStart(),
 }
 
 // shortage is a filesystem with too few bytes or inodes.

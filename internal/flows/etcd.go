@@ -19,6 +19,8 @@ var (
 // etcdDownSymptoms are the symptoms of a member that does not serve.
 var etcdDownSymptoms = []CauseID{EtcdStopped, EtcdQuorumLost, ControlPlaneDown, ServerUnreachable}
 
+const EtcdStopped CauseID = "etcd-stopped"
+
 var etcdStopped = &Cause{
 	ID: EtcdStopped, Symptom: Etcd, Check: etcdProcessCheck,
 	Explains:   []CauseID{ServerUnreachable},
@@ -35,6 +37,11 @@ var etcdStopped = &Cause{
 		}
 	},
 }
+
+var etcdStoppedLines = lines{
+	suggests("rke-etcd-stopped", "etcd is not running on host [").capturing(rkeHost).until(rkeDone),
+	hints("etcd-refuses", ":2379: connect: connection refused", ":2379: getsockopt: connection refused", ":4001: getsockopt: connection refused").alsoAtStart(),
+}.until(etcdServing, apiAnswered, apiServing)
 
 // etcdCheck is a check of this node's member, if it has one.
 func etcdCheck(id string, check func(Env, *facts.Etcd) (Result, error)) *Check {

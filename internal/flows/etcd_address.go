@@ -10,6 +10,8 @@ import (
 
 var etcdAddressCheck = etcdCheck("etcd-address", checkEtcdAddress)
 
+const EtcdAddressChanged CauseID = "etcd-address-changed"
+
 var etcdAddressChanged = &Cause{
 	ID: EtcdAddressChanged, Symptom: Etcd, Check: etcdAddressCheck,
 	Explains:   append([]CauseID{CertSANMissing, NodeIPWrong}, etcdDownSymptoms...),
@@ -18,6 +20,12 @@ var etcdAddressChanged = &Cause{
 	inspect:    []string{"ip", "-brief", "address"},
 	guide:      guideToAddress,
 }
+
+var etcdAddressChangedLines = lines{
+	proves("etcd-address-not-local", "bind: cannot assign requested address").with(":2379", ":2380", "etcd"),
+	proves("etcd-member-elsewhere", "this server is a not a member of the etcd cluster", "this server is not a member of the etcd cluster"),
+	suggests("etcd-peer-url-differs", "--initial-cluster has ", "--initial-cluster must include", "--initial-advertise-peer-urls has ").until(etcdServing),
+}.until(etcdRestored)
 
 // lostAddress is the address that this member is known by, or binds, and that the host no longer has.
 // One that it only advertises may be a NAT's.

@@ -15,6 +15,8 @@ var (
 	etcdAccessCheck = etcdCheck("etcd-access", checkEtcdAccess)
 )
 
+const EtcdDataMissing CauseID = "etcd-data-missing"
+
 var etcdDataMissing = &Cause{
 	ID: EtcdDataMissing, Symptom: Etcd, Check: etcdDataCheck,
 	Explains:   append([]CauseID{EtcdClusterIDMismatch, EtcdMemberConflict}, etcdDownSymptoms...),
@@ -33,12 +35,26 @@ var etcdDataMissing = &Cause{
 	},
 }
 
+var etcdDataMissingLines = lines{
+	// The leader remembers entries that this member no longer has.
+	suggests("raft-log-lost", "Was the raft log corrupted, truncated, or lost?"),
+	suggests("etcd-wal-absent", "wal: file not found"),
+}.until(etcdServing)
+
+const EtcdDataDirPermission CauseID = "etcd-data-dir-permission"
+
 var etcdDataDirPermission = &Cause{
 	ID: EtcdDataDirPermission, Symptom: Etcd, Check: etcdAccessCheck,
 	Explains:   etcdDownSymptoms,
 	Remedies:   []Remedy{{ID: "own-etcd-data", plan: ownEtcdData}},
 	signatures: etcdDataDirPermissionLines,
 }
+
+var etcdDataDirPermissionLines = lines{
+	proves("etcd-dir-denied", "cannot access data directory", "error listing data dir", "failed to list data directory", "cannot access member directory",
+		"cannot write to member directory", "create snapshot directory").with("permission denied", "desired file permission"),
+	proves("etcd-file-denied", "permission denied").with("member/snap", "member/wal", "/member: ", "open /var/lib/etcd", "mkdir /var/lib/etcd", "/server/db/etcd").unless("du: ", "ls: ", "find: "),
+}.until(etcdServing)
 
 // dataEvidence says what is left in the data directory.
 func dataEvidence(env Env, etcd *facts.Etcd) []Evidence {

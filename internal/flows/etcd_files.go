@@ -13,6 +13,8 @@ var (
 	etcdTokenCheck = &Check{ID: "datastore-token", run: checkDatastoreToken}
 )
 
+const EtcdWALCorrupt CauseID = "etcd-wal-corrupt"
+
 var etcdWALCorrupt = &Cause{
 	ID: EtcdWALCorrupt, Symptom: Etcd, Check: etcdFilesCheck,
 	Explains:   etcdDownSymptoms,
@@ -20,6 +22,17 @@ var etcdWALCorrupt = &Cause{
 	signatures: etcdWALCorruptLines,
 	guide:      guideToDamage,
 }
+
+var etcdWALCorruptLines = lines{
+	proves("wal-crc", "walpb: crc mismatch", "wal: crc mismatch", "wal: max entry size limit exceeded", "wal: slice bounds out of range", "wal: snapshot mismatch", "wal: snapshot not found",
+		"wal: conflicting metadata found", "wal: file sequence numbers"),
+	suggests("raft-state-ahead-of-log", "is out of range [").with("state.commit"),
+	// etcd cuts a torn tail off by itself, and says that it repaired it.
+	suggests("wal-unread", "read wal error", "failed to read WAL", "failed to repair WAL", "WAL error (", "open wal error", "failed to open WAL").
+		unless(noSpace, "permission denied", "repaired WAL", "file already locked", "file not found"),
+}.until(etcdServing, etcdRestored)
+
+const EtcdDBCorrupt CauseID = "etcd-db-corrupt"
 
 var etcdDBCorrupt = &Cause{
 	ID: EtcdDBCorrupt, Symptom: Etcd, Check: etcdFilesCheck,
@@ -29,11 +42,35 @@ var etcdDBCorrupt = &Cause{
 	guide:      guideToDamage,
 }
 
+var etcdDBCorruptLines = append(lines{
+	proves("bolt-page-damaged", "Page expected to be:", "invalid page type: ", "invalid freelist page", "freepages: failed to get all reachable pages", "has unexpected type/flags",
+		"above high water mark", "invalid meta pages", "misplaced bucket header", "unexpected bucket header flag", "cannot free page 0 or 1").by(byEtcdNotDocker...),
+	suggests("bolt-page-freed-twice", "already freed").with("panic: page").by(byEtcdNotDocker...),
+	proves("etcd-db-unopened", "failed to open database", "cannot open database at").with("invalid database", "checksum error", "file size too small", "version mismatch", "invalid argument").
+		by(byEtcdNotDocker...),
+	proves("etcd-db-behind-log", "failed to recover v3 backend from snapshot", "recovering backend from snapshot error", "snap: snapshot file doesn't exist", "failed to find database snapshot file", "failed to find [SNAPSHOT-INDEX].snap.db", "database snapshot file path error",
+		"snap: crc mismatch"),
+	proves("etcd-db-absent", "of the backend is missing", "does not match with snapshot").with("database file"),
+	proves("sqlite-malformed", "database disk image is malformed").by("k3s", "rke2", "k0s", "kine", "rancher"),
+	hints("bolt-crashed", "go.etcd.io/bbolt.", "coreos/bbolt.", "boltdb/bolt.").with("(*freelist)", "(*Cursor)", "(*DB).page", "loadFreelist", "(*Tx).page", "(*node).").by(byEtcdNotDocker...),
+}.until(etcdServing, etcdRestored),
+	// The alarm outlives a restart, and a member that has diverged starts as usual.
+	proves("etcd-diverged", "etcdserver: corrupt cluster", "found data inconsistency with peers", "alarm:CORRUPT", "ALARM CORRUPT", `"alarm raised","alarm":"CORRUPT"`,
+		"found different hash values").until(etcdRestored),
+)
+
+const EtcdTokenMismatch CauseID = "etcd-token-mismatch"
+
 var etcdTokenMismatch = &Cause{
 	ID: EtcdTokenMismatch, Symptom: Etcd, Check: etcdTokenCheck,
 	Explains:   etcdDownSymptoms,
 	signatures: etcdTokenMismatchLines,
 }
+
+var etcdTokenMismatchLines = lines{
+	proves("bootstrap-other-token", "encrypted with different token", "encrypted with a different token", "please pass --token to complete the restoration"),
+	suggests("bootstrap-undecrypted", "cipher: message authentication failed").with("bootstrap", "starting kubernetes", "preparing server"),
+}.until(agentConfigured, agentStarted)
 
 func checkDatastoreFiles(env Env) (Result, error) {
 	if env.Node.Layout.SQLite != "" {

@@ -9,6 +9,8 @@ import (
 
 var etcdIdentityCheck = etcdCheck("etcd-identity", checkEtcdIdentity)
 
+const EtcdMemberRemoved CauseID = "etcd-member-removed"
+
 var etcdMemberRemoved = &Cause{
 	ID: EtcdMemberRemoved, Symptom: Etcd, Check: etcdIdentityCheck,
 	Explains:   etcdDownSymptoms,
@@ -17,6 +19,15 @@ var etcdMemberRemoved = &Cause{
 	inspect:    []string{"etcdctl", "member", "list", "-w", "table"},
 	guide:      guideToStranger,
 }
+
+var etcdMemberRemovedLines = lines{
+	proves("etcd-removed", "member has been permanently removed from the cluster", "data-dir used by this member must be removed"),
+	suggests("etcd-removed-peer", "rejected stream from remote peer because it was removed", "since it was removed",
+		"reject message from removed member", "rejected Raft message from removed member").with("reject").alsoAtStart(),
+	suggests("etcd-tombstone", "this node has been removed from the cluster please restart"),
+}.until(etcdServing)
+
+const EtcdClusterIDMismatch CauseID = "etcd-cluster-id-mismatch"
 
 var etcdClusterIDMismatch = &Cause{
 	ID: EtcdClusterIDMismatch, Symptom: Etcd, Check: etcdIdentityCheck,
@@ -27,6 +38,12 @@ var etcdClusterIDMismatch = &Cause{
 	guide:      guideToStranger,
 }
 
+var etcdClusterIDMismatchLines = lines{
+	proves("etcd-other-cluster", "cluster ID mismatch"),
+}
+
+const EtcdMemberConflict CauseID = "etcd-member-conflict"
+
 var etcdMemberConflict = &Cause{
 	ID: EtcdMemberConflict, Symptom: Etcd, Check: etcdIdentityCheck,
 	Explains:   etcdDownSymptoms,
@@ -35,6 +52,13 @@ var etcdMemberConflict = &Cause{
 	inspect:    []string{"etcdctl", "member", "list", "-w", "table"},
 	guide:      guideToStranger,
 }
+
+var etcdMemberConflictLines = lines{
+	proves("etcd-bootstrapped-before", "has already been bootstrapped").with("member"),
+	proves("etcd-member-exists", "Peer URLs already exists", "etcdserver: member ID already exist", "etcdserver: peerURL exists"),
+	suggests("etcd-members-differ", "member count is unequal", "unmatched member while checking PeerURLs", "PeerURLs: no match found for existing member", "error validating peerURLs"),
+	suggests("etcd-member-unstarted", "too many learner members in cluster", "re-configuration failed due to not enough started members").alsoAtStart(),
+}.until(etcdServing)
 
 func checkEtcdIdentity(env Env, etcd *facts.Etcd) (Result, error) {
 	r, err := readRoster(env, etcd)

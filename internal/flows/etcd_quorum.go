@@ -10,6 +10,8 @@ import (
 
 var etcdQuorumCheck = etcdCheck("etcd-quorum", checkEtcdQuorum)
 
+const EtcdQuorumLost CauseID = "etcd-quorum-lost"
+
 var etcdQuorumLost = &Cause{
 	ID: EtcdQuorumLost, Symptom: Etcd, Check: etcdQuorumCheck,
 	Explains:   []CauseID{ControlPlaneDown, ServerUnreachable},
@@ -17,6 +19,17 @@ var etcdQuorumLost = &Cause{
 	signatures: etcdQuorumLostLines,
 	guide:      guideToQuorum,
 }
+
+var etcdQuorumLostLines = lines{
+	suggests("etcd-cannot-publish", "failed to publish local member to cluster through raft", "publish error: etcdserver: request timed out").alsoAtStart(),
+	suggests("etcd-no-leader", "etcdserver: no leader", "RAFT NO LEADER", "/health error; no leader", "serving /health false; no leader", "no leader at term").alsoAtStart(),
+	suggests("etcd-leader-stepped-down", "stepped down to follower since quorum is not active").alsoAtStart(),
+	// Every start begins with one election.
+	suggests("etcd-election", "is starting a new election at term").repeated(3).alsoAtStart(),
+	hints("etcd-peer-down", "prober detected unhealthy status", "health check for peer", "failed to reach the peer").with("dial tcp", "could not connect", "timeout").alsoAtStart(),
+	hints("etcd-unhealthy", "failed to commit proposal: context deadline exceeded", "Etcd Cluster is not healthy", "etcd cluster is unavailable or misconfigured",
+		"etcdserver: unhealthy cluster", "etcd cluster is unhealthy: hosts", "cannot fetch cluster info from peer urls", "timed out waiting for read index response").alsoAtStart(),
+}.until(leaderElected, etcdServing)
 
 func checkEtcdQuorum(env Env, etcd *facts.Etcd) (Result, error) {
 	r, err := readRoster(env, etcd)

@@ -14,6 +14,8 @@ var (
 	etcdSyncCheck  = etcdCheck("etcd-syncs", checkEtcdSyncs)
 )
 
+const EtcdNospace CauseID = "etcd-nospace"
+
 var etcdNospace = &Cause{
 	ID: EtcdNospace, Symptom: Etcd, Check: etcdSpaceCheck,
 	Explains:   []CauseID{ControlPlaneDown, ServerUnreachable},
@@ -28,11 +30,26 @@ var etcdNospace = &Cause{
 	},
 }
 
+var etcdNospaceLines = lines{
+	proves("etcd-over-quota", "database space exceeded", "etcdserver: no space", "alarm:NOSPACE", "ALARM NOSPACE", "alarm raised", "message exceeded backend quota",
+		"Alarm on etcd member", "Alarm(s): NOSPACE").
+		with("space", "quota"),
+}.until(alarmDisarmed)
+
+const EtcdSlowDisk CauseID = "etcd-slow-disk"
+
 var etcdSlowDisk = &Cause{
 	ID: EtcdSlowDisk, Symptom: Etcd, Check: etcdSyncCheck,
 	Explains:   []CauseID{EtcdQuorumLost, ControlPlaneDown},
 	signatures: etcdSlowDiskLines,
 	inspect:    []string{"iostat", "-x", "2", "5"},
+}
+
+var etcdSlowDiskLines = lines{
+	suggests("etcd-slow-sync", "slow fdatasync", "sync duration of").by(byEtcd...).repeated(2).alsoAtStart(),
+	suggests("etcd-late-heartbeat", "failed to send out heartbeat on time").by(byEtcd...).repeated(3).alsoAtStart(),
+	hints("etcd-stalled-request", "took too long").by(byEtcd...).matching(`took too long \(\d+\.\d+s\)|"took":"\d+\.\d+s"`),
+	hints("etcd-slow-request", "took too long").with("apply request", "apply entries", "to execute").by(byEtcd...).repeated(4),
 }
 
 func checkEtcdSpace(env Env, etcd *facts.Etcd) (Result, error) {

@@ -11,6 +11,8 @@ import (
 
 var firewallCheck = &Check{ID: "firewall-open", Advisory: true, run: checkFirewall}
 
+const FirewallBlocksPort CauseID = "firewall-blocks-port"
+
 var firewallBlocksPort = &Cause{
 	ID: FirewallBlocksPort, Symptom: Join, Check: firewallCheck,
 	Explains:   []CauseID{EtcdQuorumLost, ProxyUpstreamWrong, ServerUnreachable, WebhookUnreachable, APIServiceUnavailable},
@@ -26,6 +28,14 @@ var firewallBlocksPort = &Cause{
 			advise(msg.New("guide.firewall-outside")),
 		}
 	},
+}
+
+var firewallBlocksPortLines = lines{
+	suggests("rke-port-check", "is not able to connect to the following ports").unless("exec format error").fromAfar().until(rkeDone),
+	suggests("firewall-logged-drop", "[UFW BLOCK]", "_REJECT: IN=", "_DROP: IN=").with("DPT=6443 ", "DPT=9345 ", "DPT=2379 ", "DPT=2380 ", "DPT=10250 ", "DPT=8472 ", "DPT=4789 ").repeated(3),
+	// firewalld rejects with "host prohibited", which a dial reports like a host that is down.
+	hints("kubelet-port-rejected", ":10250: connect: no route to host", ":10250: getsockopt: no route to host", ":10250: i/o timeout").fromAfar(),
+	hints("preflight-firewalld", "[WARNING Firewalld]").until(kubeadmDone),
 }
 
 // overlayPorts gives the UDP port that each overlay's device has by default.

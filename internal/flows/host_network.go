@@ -11,6 +11,8 @@ import (
 
 var hostNetworkCheck = &Check{ID: "host-network", run: checkHostNetwork}
 
+const NoDefaultRoute CauseID = "no-default-route"
+
 var noDefaultRoute = &Cause{
 	ID: NoDefaultRoute, Symptom: Join, Check: hostNetworkCheck,
 	Explains:   []CauseID{NodeIPWrong, ControlPlaneDown, ProxyUpstreamWrong, ServerUnreachable},
@@ -29,6 +31,12 @@ var noDefaultRoute = &Cause{
 		}
 	},
 }
+
+var noDefaultRouteLines = lines{
+	proves("no-default-routes", "no default routes found in", "unable to select an IP from default routes", "Unable to find default route", "failed to get default interface").
+		unless("default v6 route", "default IPv6").alsoAtStart(),
+	suggests("agent-needs-address", "--address is a required option"),
+}.until(nodeRegistered, kubeadmDone, agentConfigured, agentStarted)
 
 func checkHostNetwork(env Env) (Result, error) {
 	routing, err := facts.Routes.Ask(env, facts.None{})

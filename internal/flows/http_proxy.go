@@ -16,6 +16,8 @@ import (
 
 var httpProxyCheck = &Check{ID: "proxy-bypassed", run: checkHTTPProxy}
 
+const HTTPProxyIntercepts CauseID = "http-proxy-intercepts"
+
 var httpProxyIntercepts = &Cause{
 	ID: HTTPProxyIntercepts, Symptom: Join, Check: httpProxyCheck,
 	Explains:   []CauseID{DNSFailure, ServerUnreachable, WebhookUnreachable, APIServiceUnavailable, RancherAgentDisconnected},
@@ -35,6 +37,19 @@ var httpProxyIntercepts = &Cause{
 		return steps
 	},
 }
+
+// Go reports a proxy's refusal to CONNECT as the bare status text, straight after the URL.
+var proxyRefusals = []string{
+	": Forbidden", ": Service Unavailable", ": Gateway Timeout", ": Gateway Time-out", ": Bad Gateway", ": Proxy Authentication Required",
+	": Method Not Allowed", ": URLBlocked", ": cannotconnect", ": notresolvable", ": Tunnel or SSL Forbidden",
+}
+
+var httpProxyInterceptsLines = lines{
+	proves("proxy-dial-failed", "proxyconnect tcp", "socks connect tcp").with(slices.Concat(aboutAnyServer, aboutWebhook, []string{":10250", ":2379"})...).unless(aboutRegistry...),
+	suggests("proxy-refused", proxyRefusals...).with(slices.Concat(aboutServer, aboutWebhook, []string{":10250"})...).unless(aboutRegistry...).
+		matching(`(?:(?:Get|Post|Put|Patch) "?https://\S+|connect to the server): (?:Forbidden|Service Unavailable|Gateway Time-?out|Bad Gateway|Proxy Auth|Method Not Allowed|URLBlocked|cannotconnect|notresolvable|Tunnel or SSL)`),
+	hints("preflight-proxy", "[WARNING HTTPProxy", "If that is not intended, adjust your proxy settings"),
+}.until(joined...)
 
 // proxyCapture is a component whose own variables send cluster traffic to a proxy.
 type proxyCapture struct {

@@ -14,6 +14,8 @@ import (
 
 var identityCheck = &Check{ID: "node-name", run: checkIdentity, anywhere: true}
 
+const NodeNameConflict CauseID = "node-name-conflict"
+
 var nodeNameConflict = &Cause{
 	ID: NodeNameConflict, Symptom: Join, Check: identityCheck,
 	Explains:   []CauseID{EtcdMemberConflict, NodePasswordRejected},
@@ -32,6 +34,14 @@ var nodeNameConflict = &Cause{
 	},
 }
 
+var nodeNameConflictLines = lines{
+	proves("etcd-name-taken", "duplicate node name"),
+	proves("kubeadm-name-taken", "already exists in the cluster. You must delete the existing Node", "a Node with name").with("already exists", `" and status`),
+	proves("rke-name-taken", "Cluster can't have duplicate node").until(rkeDone),
+}.until(joined...)
+
+const NodeNameInvalid CauseID = "node-name-invalid"
+
 var nodeNameInvalid = &Cause{
 	ID: NodeNameInvalid, Symptom: Join, Check: identityCheck,
 	Explains:   []CauseID{CSINodeInitTimeout},
@@ -44,6 +54,17 @@ var nodeNameInvalid = &Cause{
 		return []Instruction{advise(msg.New("guide.rename-invalid", "name", valid, "option", nameOption(env)), "hostnamectl", "set-hostname", valid)}
 	},
 }
+
+var nodeNameInvalidLines = lines{
+	proves("node-name-refused", "a DNS-1123 subdomain must", "a lowercase RFC 1123 subdomain must", "must be no more than 63 characters").
+		with("Unable to register node", `Node "`, "nodeRegistration.name", "hostname_override", "Hostname_override").unless("[WARNING", "label key"),
+	proves("node-name-invalid", "is invalid: metadata.name", "spec.nodeName: Invalid value").with(`Node "`, "Unable to register node", "manifest file"),
+	suggests("preflight-name-invalid", "[WARNING Hostname]", "[ERROR Hostname]").with("DNS-1123", "RFC 1123"),
+	suggests("host-name-invalid", "not a valid name for a Kubernetes node"),
+	proves("rke-name-invalid", "Hostname_override").with("is not valid"),
+}.until(joined...)
+
+const NodeIdentityMismatch CauseID = "node-identity-mismatch"
 
 var nodeIdentityMismatch = &Cause{
 	ID: NodeIdentityMismatch, Symptom: Join, Check: identityCheck,
@@ -60,6 +81,12 @@ var nodeIdentityMismatch = &Cause{
 		}
 	},
 }
+
+var nodeIdentityMismatchLines = lines{
+	proves("node-acts-for-another", "is not allowed to modify node", "cannot modify node", "can only access CSINode with the same name as the requesting node",
+		"can only access node lease with the same name as the requesting node", "only its own Node object", "can only create pods with spec.nodeName set to itself").
+		unless("cannot read all nodes"),
+}.until(nodeRegistered)
 
 // chosenName is the name under which the node asks to be known.
 func chosenName(env Env) string {

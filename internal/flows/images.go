@@ -12,12 +12,34 @@ import (
 
 var imagesCheck = &Check{ID: "system-images", Advisory: true, run: checkImages}
 
+const ImagePullFailed CauseID = "image-pull-failed"
+
 var imagePullFailed = &Cause{
 	ID: ImagePullFailed, Symptom: Join, Check: imagesCheck,
 	Explains:   []CauseID{ControlPlaneDown, ServerUnreachable, CNINotReady},
 	Remedies:   []Remedy{{ID: "import-image", plan: importImage}, {ID: "use-local-pause", plan: useLocalPause}, {ID: "add-mirror", plan: addMirror}},
 	signatures: imagePullFailedLines,
 	guide:      guideToImages,
+}
+
+// systemImages are those without which a node cannot join or run any pod.
+var systemImages = []string{
+	"/pause:", "-pause:", "/pause-amd64", "/pause-arm", "/kube-apiserver", "/kube-controller-manager", "/kube-scheduler", "/kube-proxy", "/etcd:", "coreos-etcd", "/coredns",
+	"rancher/hyperkube", "rancher/rke-tools", "rke2-runtime", "rancher/hardened-", "rancher/mirrored-", "rancher/rancher-agent", "rancher/system-agent-installer",
+	"calico/node", "calico/cni", "/flannel", "cilium/cilium",
+}
+
+var imagePullFailedLines = lines{
+	proves("sandbox-image-unpulled", "failed to get sandbox image", "error creating pod sandbox with name", "Failed to create pod sandbox", "Failed create pod sandbox", "CreatePodSandbox",
+		"RunPodSandbox from runtime service failed").
+		with("failed to pull", "failed pulling image", "get sandbox image", "pinging container registry", "pinging docker registry", "image pull failed").until(sandboxStarted),
+	proves("preflight-image-unpulled", "[ERROR ImagePull]").until(kubeadmDone),
+	proves("runtime-image-unpulled", "failed to get runtime image").until(agentConfigured, agentStarted),
+	suggests("system-image-unpulled", "failed to pull", "failed pulling image", "ErrImagePull", "ImagePullBackOff", "Back-off pulling image", "Can't pull Docker image",
+		"PullImage from image service failed").with(systemImages...).until(rkeDone),
+	// These registries hold little else than Kubernetes itself.
+	suggests("system-registry-unreachable", "k8s.gcr.io/v", "registry.k8s.io/v2", "docker.pkg.dev/v2/k8s-artifacts").with(slices.Concat(timeouts, refusals, []string{"lookup ", "403 Forbidden"})...),
+	hints("registry-unreachable", "server gave HTTP response to HTTPS client", "Failed to get image from endpoint"),
 }
 
 // pulledImage finds the name in a pull's error, in quotes that may be escaped. It cannot pass for a flag.

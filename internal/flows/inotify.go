@@ -9,6 +9,8 @@ import (
 	"k8s-wizard/internal/plan"
 )
 
+const InotifyExhausted CauseID = "inotify-exhausted"
+
 var inotifyExhausted = &Cause{
 	ID: InotifyExhausted, Symptom: Kubelet, Check: kernelCheck,
 	Explains:   []CauseID{CRIUnavailable, RuntimeDown, ControlPlaneDown, ServerUnreachable},
@@ -16,6 +18,15 @@ var inotifyExhausted = &Cause{
 	signatures: inotifyExhaustedLines,
 	inspect:    []string{"sysctl", "fs.inotify"},
 }
+
+var inotifyExhaustedLines = lines{
+	proves("inotify-at-limit", "inotify_add_watch", "inotify_init", "inotify watch", "inotify object", "inotify instance", "inotify fd").
+		with(noSpace, "too many open files", "limit reached", "limit exceeded"),
+	suggests("inotify-used-up", "inotify resources exhausted", "inotify cannot be used", "inotify watch limit reached"),
+	suggests("watcher-at-limit", "fsnotify", "Failed to allocate directory watch", "Failed to add /run/systemd/ask-password to directory watch",
+		"create watcher", "creating watcher", "new watcher", "file watcher", "fs watcher", "cni conf monitor", "Failed to start cAdvisor", "raw container factory failed").
+		with(noSpace, "too many open files"),
+}.until(managersStarted)
 
 // inotifyLimit is one of the two limits, and how much of it root has taken.
 type inotifyLimit struct {

@@ -29,6 +29,8 @@ func liftKubeletRefusal(env Env, f Finding, option facts.KubeletOption, p plan.P
 	return thenRestartKubelet(env, f, p)
 }
 
+const KernelDefaultsProtected CauseID = "kernel-defaults-protected"
+
 var kernelDefaultsProtected = &Cause{
 	ID: KernelDefaultsProtected, Symptom: Kubelet, Check: kernelCheck,
 	Explains:   []CauseID{ControlPlaneDown, ServerUnreachable},
@@ -36,6 +38,11 @@ var kernelDefaultsProtected = &Cause{
 	signatures: kernelDefaultsProtectedLines,
 	guide:      func(Env, Finding) []Instruction { return []Instruction{sysctlGuide(kubeletSysctls)} },
 }
+
+var kernelDefaultsProtectedLines = lines{
+	proves("kernel-flag-differs", "invalid kernel flag: ", "ContainerManager [Inval"),
+	proves("cis-sysctl-differs", "invalid kernel parameter value"),
+}.until(managersStarted)
 
 var protectKernelDefaults = facts.KubeletOption{Flag: "--protect-kernel-defaults", Key: []string{"protectKernelDefaults"}, Default: "false"}
 
@@ -84,6 +91,8 @@ func setKernelDefaults(env Env, f Finding) (plan.Plan, error) {
 	})
 }
 
+const KmsgUnavailable CauseID = "kmsg-unavailable"
+
 var kmsgUnavailable = &Cause{
 	ID: KmsgUnavailable, Symptom: Kubelet, Check: kernelCheck,
 	Explains:   []CauseID{ControlPlaneDown, ServerUnreachable},
@@ -97,6 +106,11 @@ var kmsgUnavailable = &Cause{
 		}
 	},
 }
+
+var kmsgUnavailableLines = lines{
+	// cAdvisor reports the same error, and goes on without OOM events.
+	proves("kmsg-unopened", "open /dev/kmsg").by(byKubelet...).unless("disabling OOM events", "ignoring", "Could not configure a source for OOM"),
+}.until(kubeletStarted)
 
 func checkKmsg(env Env) (Result, error) {
 	exists, err := facts.KernelLog.Ask(env, facts.None{})

@@ -17,6 +17,8 @@ const (
 	ownModules    = "/etc/modules-load.d/node-wizard.conf"
 )
 
+const KernelNetworkPrereq CauseID = "kernel-network-prereq"
+
 var kernelNetworkPrereq = &Cause{
 	ID: KernelNetworkPrereq, Symptom: Join, Check: kernelCheck,
 	Explains:   []CauseID{KubeletConfigMissing, CNINotReady},
@@ -31,6 +33,27 @@ var kernelNetworkPrereq = &Cause{
 		}
 		return steps
 	},
+}
+
+var kernelNetworkPrereqLines = lines{
+	proves("preflight-sysctl", "[ERROR FileContent--proc-sys-net").until(kubeadmDone),
+	proves("preflight-net-tool", "[ERROR FileExisting-conntrack]", "[ERROR FileExisting-iptables]").until(kubeadmDone),
+	// At boot, sysctl.d may be read before the module is loaded.
+	suggests("bridge-netfilter-absent", "bridge-nf-call-iptables", "bridge-nf-call-ip6tables", "br_netfilter").
+		with("no such file or directory", "br_netfilter not found").unless("WARN", "deprecated", "ignoring").alsoAtStart(),
+	hints("module-not-loaded", "Failed to load kernel module").with("br_netfilter", "overlay", "vxlan", "nf_conntrack ", "iptable_nat").alsoAtStart(),
+	// A jump to a chain that is already gone fails in the same words, whenever a pod is torn down twice.
+	suggests("iptables-extension-absent", "Couldn't find match", "Couldn't load match", "Couldn't load target", "Couldn't find target").
+		with("conntrack", "comment", "multiport", "statistic", "addrtype", "MASQUERADE", "`mark'", "`MARK'", "DNAT", "REJECT", "physdev").
+		unless("Warning:", "target `KUBE-", "target `CNI-", "target `DOCKER", "target `cali", "target `FLANNEL", "target `CILIUM"),
+	// iptables-nft only warns of the extension, and then fails.
+	suggests("nft-extension-absent", "not supported, missing kernel module?").with("exit status", "RULE_APPEND failed", "RULE_INSERT failed").unless("ip6tables"),
+	suggests("iptables-table-absent", "can't initialize iptables table", "Failed to initialize nft: Protocol not supported", "iptables is not available on this host", "No iptables support for family").
+		unless("Permission denied", "IPv6", "ip6tables"),
+	suggests("iptables-not-installed", `"iptables": executable file not found`, "Iptables not found", "failed to find iptables"),
+	suggests("vxlan-unsupported", "operation not supported").with("flannel exited", "vxlan", "registering network", "register flannel network"),
+	suggests("overlay-unsupported", `"overlayfs" snapshotter cannot be enabled`, "'overlay' not found as a supported filesystem"),
+	hints("forwarding-off", "IPv4 forwarding is disabled"),
 }
 
 // lack is one thing that pod networking needs and this host does not have.

@@ -10,12 +10,24 @@ import (
 
 var kubeletConfigCheck = &Check{ID: "kubelet-config", run: checkKubeletConfig}
 
+const KubeletConfigMissing CauseID = "kubelet-config-missing"
+
 var kubeletConfigMissing = &Cause{
 	ID: KubeletConfigMissing, Symptom: Join, Check: kubeletConfigCheck,
 	Explains:   []CauseID{ControlPlaneDown, ServerUnreachable},
 	signatures: kubeletConfigMissingLines,
 	guide:      guideToKubeletFiles,
 }
+
+var kubeletConfigMissingLines = lines{
+	proves("kubelet-config-absent", "failed to read kubelet config file", "failed to load Kubelet config file").with(absent),
+	// A pager cuts the line off before it gives the reason, which is nearly always this one.
+	suggests("kubelet-config-unread", "failed to read kubelet config file", "failed to load Kubelet config file").
+		unless(absent, "decode", "permission denied", "is a directory", "was empty", "yaml: line", "unmarshal"),
+	proves("kubelet-kubeconfig-absent", "unable to load bootstrap kubeconfig", "invalid kubeconfig", "kubelet.conf: no such file").with(absent).by(byKubelet...),
+	suggests("kubelet-kubeconfig-unusable", "unable to load bootstrap kubeconfig", "failed to run Kubelet: invalid kubeconfig").unless(absent).by(byKubelet...),
+	suggests("kubelet-ca-absent", "unable to load client CA file /etc/kubernetes/pki/ca.crt").unless("does not contain", "permission denied").by(byKubelet...),
+}.until(kubeletStarted, kubeadmDone)
 
 func checkKubeletConfig(env Env) (Result, error) {
 	readable := func(env Env) (Result, error) {

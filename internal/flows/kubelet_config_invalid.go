@@ -12,6 +12,8 @@ import (
 	"k8s-wizard/internal/plan"
 )
 
+const KubeletConfigInvalid CauseID = "kubelet-config-invalid"
+
 var kubeletConfigInvalid = &Cause{
 	ID: KubeletConfigInvalid, Symptom: Kubelet, Check: kubeletConfigCheck,
 	Explains:   []CauseID{ControlPlaneDown, ServerUnreachable},
@@ -20,6 +22,27 @@ var kubeletConfigInvalid = &Cause{
 	inspect:    []string{"systemctl", "cat", "kubelet"},
 	guide:      guideToKubeletConfig,
 }
+
+var kubeletConfigInvalidLines = append(lines{
+	proves("kubelet-flag-unparsed", "failed to parse kubelet flag"),
+	// Without the kubelet's name on it, the flag could be any program's.
+	suggests("kubelet-flag-removed", "unknown flag: --").by(byKubelet...).with(
+		"--network-plugin", "--cni-", "--container-runtime", "--pod-infra-container-image", "--docker-", "--image-pull-progress-deadline",
+		"--dynamic-config-dir", "--allow-privileged", "--cadvisor-port", "--require-kubeconfig", "--api-servers", "--logtostderr", "--alsologtostderr",
+		"--log-file", "--log-dir", "--keep-terminated-pod-volumes", "--azure-container-registry-config", "--cloud-config", "--experimental-", "server.go", "kubelet"),
+	proves("kubelet-gate-refused", "unrecognized feature gate", "cannot set feature gate").by(byKubelet...).
+		unless(`for "--feature-gates" flag: unrecognized`, "feature_gate.go", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kube-proxy"),
+	proves("kubelet-config-unparsed", "failed to load Kubelet config file", "failed to merge kubelet config", "failed to walk through kubelet dropin",
+		"failed to load drop-in kubelet config file").
+		with("decode", "was empty", "yaml: line", "unmarshal", "no kind"),
+	proves("kubelet-config-rejected", "failed to validate kubelet configuration", "failed to validate kubelet flags", "in the 'kubernetes.io' namespace must begin with",
+		"unknown 'kubernetes.io' or 'k8s.io' labels").unless("in a future release", "will become an error"),
+	suggests("kubelet-setting-rejected", "invalid configuration:", "unsupported CRI runtime").
+		with("failed to run Kubelet", "command failed", "server.go").by(byKubelet...).unless("no configuration has been provided", "unable to read", "cgroup v1"),
+}.until(kubeletStarted),
+	// The container manager checks this after the kubelet has said that it started.
+	proves("kubelet-reserves-too-much", "invalid Node Allocatable configuration").until(managersStarted),
+)
 
 const dockershimRemoved, klogFlagsRemoved = 24, 26
 

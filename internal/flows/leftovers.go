@@ -13,12 +13,25 @@ const staleBridgeLine, staleCertsLine = "bridge-of-another-cluster", "certs-newe
 
 var cleanCheck = &Check{ID: "node-clean", Advisory: true, run: checkClean, anywhere: true}
 
+const StaleClusterState CauseID = "stale-cluster-state"
+
 var staleClusterState = &Cause{
 	ID: StaleClusterState, Symptom: Join, Check: cleanCheck,
 	Explains:   []CauseID{PortInUse, CAMismatch, ControlPlaneDown, ServerUnreachable},
 	Remedies:   []Remedy{{ID: "move-leftovers", plan: moveLeftovers, leavesWarning: true}},
 	signatures: staleClusterStateLines,
 	guide:      guideToCleaning,
+}
+
+var staleClusterStateLines = lines{
+	proves("preflight-leftovers", "[ERROR FileAvailable--", "[ERROR DirAvailable--").until(kubeadmDone),
+	suggests("preflight-leftovers-untagged", "/etc/kubernetes/manifests is not empty", "/var/lib/kubelet is not empty", "/var/lib/etcd is not empty",
+		`/etc/kubernetes/kubelet.conf", it already exists`, "/etc/kubernetes/kubelet.conf already exists", "/etc/kubernetes/pki/ca.crt already exists").unless("[ERROR", "[WARNING").until(kubeadmDone),
+	hints("preflight-leftovers-ignored", "[WARNING FileAvailable--", "[WARNING DirAvailable--").until(kubeadmDone),
+	suggests(staleBridgeLine, "already has an IP address").with("bridge", "cni0", "different from"),
+	suggests(staleCertsLine, "newer than datastore and could cause a cluster outage"),
+	suggests("kubeconfig-of-another-cluster", "exists already but has got the wrong CA cert", "exists already but has got the wrong API Server URL",
+		"exists but does not contain a trusted CA"),
 }
 
 // leftovers are the traces that belong to no cluster this node works in.

@@ -10,6 +10,8 @@ import (
 
 var memoryCheck = &Check{ID: "memory-suffices", Advisory: true, run: checkMemory}
 
+const OutOfMemory CauseID = "out-of-memory"
+
 var outOfMemory = &Cause{
 	ID: OutOfMemory, Symptom: Kubelet, Check: memoryCheck,
 	Explains:   []CauseID{RuntimeDown, PLEGUnhealthy, ControlPlaneDown, ServerUnreachable},
@@ -26,6 +28,20 @@ var outOfMemory = &Cause{
 			advise(msg.New("guide.memory-reserve")),
 		}
 	},
+}
+
+var outOfMemoryLines = lines{
+	// Some kubelets say so of a container that only hit its own limit.
+	suggests("system-oom", "System OOM encountered"),
+	// A container that hit its own limit is no fault of the node.
+	proves("kernel-oom", "Out of memory: Kill", "global_oom").unless("Memory cgroup out of memory"),
+	proves("component-oom", "Memory cgroup out of memory: Kill").with("(kubelet)", "(kube-apiserver)", "(etcd)", "(containerd)", "(dockerd)", "(k3s", "(rke2)"),
+	suggests("unit-oom", "killed by the OOM killer", "with result 'oom-kill'").with(nodePrograms...).unless(".scope", ".slice"),
+	suggests("go-out-of-memory", "fatal error: runtime: out of memory", "fatal error: out of memory", "runtime: cannot allocate memory").by(nodePrograms...),
+	suggests("memory-pressure", "NodeHasInsufficientMemory").until(memoryEasedEvent),
+	suggests("memory-condition", "KubeletHasInsufficientMemory", "node was low on resource: memory", "node had condition: [MemoryPressure]",
+		"attempting to reclaim memory", `attempting to reclaim" resourceName="memory"`),
+	hints("oom-killer-invoked", "invoked oom-killer").unless("oom_score_adj=9", "oom_score_adj=1000"),
 }
 
 // nodeKills are the last day's kills, without those of workloads that reached their own limits.

@@ -16,6 +16,8 @@ const hostsFile = "/etc/hosts"
 
 var nameLookupCheck = &Check{ID: "name-lookup", run: checkNameLookup}
 
+const NodeNameLookupSlow CauseID = "node-name-lookup-slow"
+
 var nodeNameLookupSlow = &Cause{
 	ID: NodeNameLookupSlow, Symptom: Kubelet, Check: nameLookupCheck,
 	Explains: []CauseID{CSINodeInitTimeout},

@@ -10,6 +10,8 @@ import (
 	"k8s-wizard/internal/plan"
 )
 
+const NodeIPWrong CauseID = "node-ip-wrong"
+
 var nodeIPWrong = &Cause{
 	ID: NodeIPWrong, Symptom: Join, Check: hostNetworkCheck,
 	Explains:   []CauseID{ServerUnreachable},
@@ -30,6 +32,15 @@ var nodeIPWrong = &Cause{
 		}
 		return append(steps, advise(msg.New("guide.node-ip-set", "addresses", ownAddresses(env))))
 	},
+}
+
+var nodeIPWrongLines = lines{
+	proves("node-ip-not-local", "not found in the host's network interfaces", "failed to validate nodeIP", "failed to validate secondaryNodeIP").alsoAtStart(),
+	suggests("node-ip-unknown", "can't get ip address of node", "failed to get node address from cloud provider that matches ip", "failed to find interface with specified node ip",
+		"unable to find interface: ", "flannel exited: failed to find the interface", "Failed to find interface to use that matches").alsoAtStart(),
+	proves("node-ip-unusable", "nodeIP can't be ", "bad --node-ip", "invalid node-ip"),
+	suggests("api-address-not-local", "bind: cannot assign requested address").with(":6443", ":9345", ":10250"),
+	suggests("calico-address-taken", "is already using the IPv4 address"),
 }
 
 func holdsClusterState(env Env) bool {

@@ -11,6 +11,8 @@ import (
 
 var plegCheck = &Check{ID: "runtime-keeps-up", run: checkPLEG}
 
+const PLEGUnhealthy CauseID = "pleg-unhealthy"
+
 var plegUnhealthy = &Cause{
 	ID: PLEGUnhealthy, Symptom: Kubelet, Check: plegCheck,
 	Remedies:   []Remedy{{ID: "restart-runtime", plan: restartRuntime}},
@@ -23,6 +25,14 @@ var plegUnhealthy = &Cause{
 		}
 	},
 }
+
+var plegUnhealthyLines = lines{
+	// "pleg has yet to be successful" is what every kubelet says as it starts.
+	proves("pleg-stale", "pleg was last seen active").unless("2562047h"),
+	// Older kubelets give an endless age instead, once or twice.
+	suggests("pleg-never-ran", "pleg was last seen active 2562047h").repeated(3).alsoAtStart(),
+	hints("pleg-cannot-list", "GenericPLEG: Unable to retrieve pods").with("DeadlineExceeded", "operation timeout", "larger than max").by(byKubelet...),
+}.until(nodeReady)
 
 func checkPLEG(env Env) (Result, error) {
 	node, err := registration(env)

@@ -13,6 +13,8 @@ import (
 
 var portsCheck = &Check{ID: "ports-free", run: checkPorts}
 
+const PortInUse CauseID = "port-in-use"
+
 var portInUse = &Cause{
 	ID: PortInUse, Symptom: Kubelet, Check: portsCheck,
 	Explains:   []CauseID{CAMismatch, ControlPlaneDown, ProxyUpstreamWrong, ServerUnreachable},
@@ -28,6 +30,19 @@ var portInUse = &Cause{
 		}
 		return steps
 	},
+}
+
+var portInUseLines = lines{
+	proves("preflight-port", "[ERROR Port-").with("is in use").until(kubeadmDone),
+	// Early kubeadm listed its errors without their tags.
+	suggests("preflight-port-untagged", " is in use").with("Port 10", "Port 6443", "Port 23").unless("[ERROR", "[WARNING").until(kubeadmDone),
+	hints("preflight-port-ignored", "[WARNING Port-").until(kubeadmDone),
+	// Restarting components race their own last run for a moment.
+	proves("node-port-taken", "address already in use", "98: Address in use").
+		with(":10250", ":10248", ":10249", ":10251", ":10252", ":10255", ":10256", ":10257", ":10258", ":10259", ":10010", ":6443", ":6444", ":9345", ":9099", ":2379", ":2380", ":2381", ":2382").
+		alsoAtStart(),
+	suggests("rke-port-taken", "port is already allocated", "address already in use").with("rke-etcd-port-listener", "rke-cp-port-listener", "rke-worker-port-listener"),
+	hints("any-port-taken", "bind: address already in use"),
 }
 
 // portClaim is a component of this node and the ports it listens on by default.

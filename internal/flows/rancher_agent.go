@@ -18,11 +18,27 @@ const (
 
 var rancherAgentCheck = &Check{ID: "rancher-agent", run: checkRancherAgents}
 
+const RancherAgentDisconnected CauseID = "rancher-agent-disconnected"
+
 var rancherAgentDisconnected = &Cause{
 	ID: RancherAgentDisconnected, Symptom: Join, Check: rancherAgentCheck,
 	Remedies:   []Remedy{{ID: "start-agent", plan: startRancherAgent}, {ID: "alias-rancher", plan: aliasRancher}},
 	signatures: rancherAgentDisconnectedLines,
 	guide:      guideToRancherAgent,
+}
+
+var rancherAgentDisconnectedLines = lines{
+	suggests("rancher-no-dialer", "can not build dialer to").capturing(rkeHost).fromAfar(),
+	suggests("cluster-agent-gone", "Cluster agent is not connected", "cluster agent disconnected", "waiting for cluster agent to connect").alsoAtStart().fromAfar(),
+	// Rancher's own replicas fail the same handshake with each other as they start.
+	suggests("agent-handshake-refused", "websocket: bad handshake").with("Failed to connect to proxy", "Remotedialer proxy error").
+		unless("/v1-k3s/", "/v1-rke2/", "connect to peer").by("agent", "rancher", "docker").alsoAtStart().until(agentAccepted),
+	suggests("agent-config-refused", "Error while getting agent config").until(agentAccepted),
+	proves("agent-strict-tls", "Strict CA verification is enabled but encountered error", "kubeconfig was empty while strict verify was enabled",
+		"Aborting system-agent installation due to requested strict CA verification"),
+	suggests("system-agent-gave-up", "error while connecting to Kubernetes cluster", "connection info file not found", "unable to parse connection info file").
+		by("rancher").alsoAtStart(),
+	hints("rancher-no-session", "failed to find Session for client").alsoAtStart(),
 }
 
 // rancherAgent is one of Rancher's agents on this node. One in a pod has no service.

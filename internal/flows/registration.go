@@ -21,6 +21,8 @@ var (
 	readyCheck      = &Check{ID: "node-ready", run: checkReady}
 )
 
+const CSINodeInitTimeout CauseID = "csinode-init-timeout"
+
 var csiNodeInitTimeout = &Cause{
 	ID: CSINodeInitTimeout, Symptom: Kubelet, Check: registeredCheck,
 	signatures: csiNodeInitTimeoutLines,
@@ -31,6 +33,18 @@ var csiNodeInitTimeout = &Cause{
 		}
 	},
 }
+
+const (
+	csiNodeLine = "csinode-without-node"
+	csiExitLine = "csinode-gave-up"
+)
+
+var csiNodeInitTimeoutLines = lines{
+	// With "could not find the requested resource" it is version skew instead.
+	suggests(csiNodeLine, "Failed to initialize CSINode").with(`nodes "`).with("not found").by(byKubelet...),
+	suggests(csiExitLine, "Failed to initialize CSINode after retrying", "Failed to initialize CSINodeInfo after retrying").by(byKubelet...),
+	hints("csinode-retrying", "Failed to initialize CSINode").with("error updating CSINode annotation").by(byKubelet...).alsoAtStart(),
+}.until(nodeRegistered)
 
 // ownNode asks about this node's Node object, with the kubelet's credentials.
 func ownNode(env Env) facts.NodeQuery {

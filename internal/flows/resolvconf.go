@@ -15,6 +15,8 @@ const hostResolvConf = "/etc/resolv.conf"
 
 var resolvConfOption = facts.KubeletOption{Flag: "--resolv-conf", Key: []string{"resolvConf"}, Default: hostResolvConf}
 
+const ResolvConfMissing CauseID = "resolv-conf-missing"
+
 var resolvConfMissing = &Cause{
 	ID: ResolvConfMissing, Symptom: Kubelet, Check: kubeletConfigCheck,
 	Explains:   []CauseID{ControlPlaneDown, ServerUnreachable, CNINotReady},
@@ -30,6 +32,12 @@ var resolvConfMissing = &Cause{
 		return steps
 	},
 }
+
+var resolvConfMissingLines = lines{
+	proves("resolv-conf-absent", "resolv.conf: no such file or directory").with("sandbox", "Could not open resolv conf file", "dns.go").
+		unless("/sandboxes/", "/containers/", "ResolvConfPath", "rewrite resolv.conf"),
+	suggests("resolved-file-absent", "open /run/systemd/resolve/resolv.conf: no such file"),
+}.until(sandboxStarted)
 
 func checkResolvConf(env Env) (Result, error) {
 	setting, err := kubeletOption(env, resolvConfOption)

@@ -9,6 +9,8 @@ import (
 	"k8s-wizard/internal/msg"
 )
 
+const ControlPlaneMissing CauseID = "control-plane-missing"
+
 var controlPlaneMissing = &Cause{
 	ID: ControlPlaneMissing, Symptom: Join, Check: acceptedCheck,
 	Explains:   []CauseID{ServerUnreachable},
@@ -20,6 +22,16 @@ var controlPlaneMissing = &Cause{
 		return []Instruction{advise(msg.New("guide.register-roles", "name", env.Node.Hostname)), advise(msg.New("guide.provisioning-log"))}
 	},
 }
+
+var controlPlaneMissingLines = lines{
+	suggests("agent-waits-for-roles", "Either cluster is not ready for registering").alsoAtStart(),
+	proves("cluster-waits-for-roles", "waiting for at least one control plane, etcd, and worker node", "waiting for at least one bootstrap node",
+		"Waiting for etcd and controlplane nodes to be registered", "Waiting for etcd, controlplane and worker nodes to be registered",
+		"failed to connect to the following etcd host(s) []").alsoAtStart(),
+	// With hosts in the list, the role exists and RKE could not reach them.
+	hints("rke-no-etcd-host", "Cluster must have at least one etcd plane host").until(rkeDone),
+	hints("cluster-waits-for-init-node", "waiting for viable init node", "waiting for join url to be available on bootstrap node").alsoAtStart(),
+}.until(nodeRegistered, agentAccepted)
 
 // checkRolesPresent looks for a Rancher agent that has waited for its plan longer than provisioning takes.
 func checkRolesPresent(env Env) Result {

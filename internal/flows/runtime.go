@@ -2,6 +2,7 @@ package flows
 
 import (
 	"cmp"
+	"slices"
 
 	"k8s-wizard/internal/conf"
 	"k8s-wizard/internal/facts"
@@ -10,6 +11,8 @@ import (
 )
 
 var runtimeCheck = &Check{ID: "runtime-answers", run: checkRuntime}
+
+const RuntimeDown CauseID = "runtime-down"
 
 var runtimeDown = &Cause{
 	ID: RuntimeDown, Symptom: Kubelet, Check: runtimeCheck,
@@ -25,6 +28,37 @@ var runtimeDown = &Cause{
 		return []Instruction{advise(msg.New("guide.runtime-log"), logCommand(facts.LogSource{Service: service})...)}
 	},
 }
+
+// cAdvisor tries every runtime's socket as the kubelet starts, and reports those that are not there.
+var cadvisorProbes = []string{"container factory failed", "api service", "Unable to connect to Docker:"}
+
+var runtimeDownLines = slices.Concat(dockerDownLines, anyRuntimeDownLines)
+
+var dockerDownLines = lines{
+	suggests("docker-no-daemon", "Cannot connect to the Docker daemon", "failed to connect to the docker API at", "cannot connect to Docker endpoint").unless(cadvisorProbes...).capturing(rkeHost).until(rkeDone),
+	suggests("kubelet-no-docker", "failed to get docker version").unless("API version", "permission denied"),
+	proves("docker-config-unparsed", "unable to configure the Docker daemon with file"),
+	suggests("docker-not-started", "Failed to start Docker Application Container Engine", "Failed to start docker.service"),
+	// What keeps Docker's network from starting is a cause of its own.
+	suggests("dockerd-gave-up", "failed to start daemon", "Error starting daemon").by("docker").
+		unless("iptables", "overlapping", "list bridge addresses failed", "ensure docker is not running"),
+}.until(dockerStarted, runtimeAnswered)
+
+var anyRuntimeDownLines = lines{
+	// crictl and kubeadm try every socket they know, so a missing dockershim.sock proves nothing.
+	suggests("cri-no-socket", "containerd.sock", "crio.sock", "cri-dockerd.sock", "docker.sock").
+		with("connect: no such file", "connect: connection refused").unless(cadvisorProbes...).alsoAtStart(),
+	suggests("preflight-runtime", "[ERROR CRI]", "[ERROR Service-Docker]", "[ERROR IsDockerSystemdCheck]").until(kubeadmDone),
+	suggests("kubelet-runtime-down", "container runtime is down").unless("PLEG is not healthy: pleg has yet").repeated(3).alsoAtStart().until(nodeReady),
+	hints("kubelet-runtime-lost", "Container runtime sanity check failed").alsoAtStart().until(nodeReady),
+	proves("runtime-config-unparsed", "containerd: failed to load TOML", "containerd: failed to unmarshal TOML", "containerd: invalid disabled plugin URI"),
+	suggests("runtime-not-started", "Failed to start containerd container runtime", "Failed to start containerd.service",
+		"Failed to start Container Runtime Interface for OCI", "Failed to start crio.service"),
+	suggests("containerd-cri-died", "Failed to run CRI service"),
+	// A pager cuts the reason off, which may also be a disabled CRI plugin.
+	hints("kubelet-cri-unanswered", "validate service connection", "validate CRI v1 runtime API").with("failed to run Kubelet").unless("Unimplemented", "not implemented"),
+	suggests("containerd-exited", "containerd exited").unless("signal: terminated", "signal: killed", "context canceled").by("k3s", "rke2"),
+}.until(runtimeStarted, runtimeAnswered)
 
 // runtimeOf asks the runtime that the kubelet really uses.
 func runtimeOf(env Env) (facts.RuntimeInfo, error) {

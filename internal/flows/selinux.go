@@ -13,6 +13,8 @@ import (
 
 var selinuxCheck = &Check{ID: "selinux-allows", Advisory: true, run: checkSELinux}
 
+const SELinuxDenied CauseID = "selinux-denied"
+
 var selinuxDenied = &Cause{
 	ID: SELinuxDenied, Symptom: Kubelet, Check: selinuxCheck,
 	Explains:   []CauseID{RuntimeDown, EtcdDataDirPermission, ControlPlaneDown, ServerUnreachable},
@@ -30,6 +32,14 @@ var selinuxDenied = &Cause{
 			advise(msg.New("guide.selinux-keep")),
 		}
 	},
+}
+
+var selinuxDeniedLines = lines{
+	suggests("avc-denied", "avc: denied", "SELinux is preventing").
+		with(append([]string{"runc", "container_runtime_t", "iptables", "flannel", "calico"}, nodePrograms...)...).unless("permissive=1"),
+	hints("any-avc-denied", "avc: denied", "SELinux is preventing").unless("permissive=1"),
+	suggests("selinux-label-refused", "/proc/self/attr/keycreate", "/proc/self/attr/exec", "/attr/keycreate").with("permission denied", "invalid argument"),
+	hints("selinux-policy-absent", "but process is not running in context").with("SELinux"),
 }
 
 // denial is one that concerns a part of the node, with the file it names if that was found.

@@ -1,6 +1,7 @@
 package flows
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -13,6 +14,8 @@ var (
 	joinCheck   = &Check{ID: "join-command", run: checkJoinCommand, anywhere: true}
 )
 
+const ServerUnreachable CauseID = "server-unreachable"
+
 var serverUnreachable = &Cause{
 	ID: ServerUnreachable, Symptom: Join, Check: serverCheck,
 	Explains:   []CauseID{CNINotReady},
@@ -20,6 +23,35 @@ var serverUnreachable = &Cause{
 	signatures: serverUnreachableLines,
 	guide:      guideToServer,
 }
+
+// apiCall keeps a signature to failed calls to the API server that no proxy or name lookup explains.
+func apiCall(s signature) signature {
+	return s.with(aboutServer...).unless(notTheServer...).unless("proxyconnect", "lookup ", ":2379").alsoAtStart().until(apiAnswered, apiServing)
+}
+
+var serverUnreachableLines = lines{
+	apiCall(suggests("api-dial-failed", slices.Concat(lostDials, refusedDials)...)).unless(loopbackDials...),
+	apiCall(suggests("api-answers-late", lateAnswers...)).unless(lostDials...).doubtfulAfter(nodeRegistered, apiAnswered),
+	// A server that works drops a connection now and then. nginx says "while proxying" of one that was made.
+	apiCall(suggests("api-connection-reset", connectionReset)).unless("while proxying").unless(loopbackDials...).doubtfulAfter(nodeRegistered, apiAnswered),
+	// Whatever starts beside the API server, or beside the proxy to it, is turned away a few times first.
+	suggests("local-api-refused", slices.Concat(timeouts, refusals)...).with(loopbackDials...).with(aboutServer...).unless(notTheServer...).unless("proxyconnect", ":2379", "Waiting for").
+		repeated(3).alsoAtStart().until(apiAnswered, apiServing),
+	// A local balancer accepts the connection and closes it when nothing behind it answers.
+	suggests("api-hung-up", `": EOF`, "unexpected EOF", "server: EOF").with(":6443/", ":8443/api", "Unable to connect to the server").unless(notTheServer...).unless("watch=true").
+		alsoAtStart().until(apiAnswered, apiServing),
+	suggests("kubectl-refused", "was refused - did you specify the right host or port").unless(":8080"),
+	// No token has been sent yet, so a 401 comes from a plain API server on the wrong port.
+	suggests("supervisor-no-cacerts", "failed to get CA certs").unless("x509", "lookup ", "proxyconnect").alsoAtStart().until(agentConfigured),
+	suggests("server-url-not-https", "only https:// URLs are supported").until(agentConfigured),
+	suggests("rancher-no-ping", "/ping is not accessible").unless("Could not resolve host", "Resolving timed out").until(rancherAnswered),
+	suggests("rancher-no-answer", "000 received while").with("Rancher", "CA certificate").until(rancherAnswered, rancherTookToken),
+	suggests("rke-api-port-closed", "Can't access KubeAPI port").until(rkeDone),
+	hints("discovery-timed-out", "abort connecting to API servers after timeout", "couldn't validate the identity of the API Server", "failed to request the cluster-info ConfigMap",
+		"Failed to request cluster info", "Failed to request cluster-info"),
+}.until(nodeRegistered, kubeadmDone, agentStarted)
+
+const DNSFailure CauseID = "dns-failure"
 
 var dnsFailure = &Cause{
 	ID: DNSFailure, Symptom: Join, Check: serverCheck,
@@ -36,6 +68,17 @@ var dnsFailure = &Cause{
 	},
 }
 
+var dnsFailureLines = lines{
+	suggests("server-name-unresolved", "dial tcp: lookup ").with(slices.Concat(aboutAnyServer, []string{":2379", ":2380"})...).unless(notTheServer...).unless("proxyconnect").
+		alsoAtStart().until(apiAnswered),
+	proves("curl-name-unresolved", "Could not resolve host", "Resolving timed out").with(aboutRancher...).until(rancherAnswered),
+	hints("curl-unresolved", "curl: (6) Could not resolve host"),
+	hints("any-name-unresolved", "dial tcp: lookup ").with("no such host", "server misbehaving", "Temporary failure in name resolution", "Try again", "read udp").
+		unless(".svc").alsoAtStart().until(apiAnswered),
+}.until(nodeRegistered, kubeadmDone, agentStarted)
+
+const CertSANMissing CauseID = "cert-san-missing"
+
 var certSANMissing = &Cause{
 	ID: CertSANMissing, Symptom: Join, Check: serverCheck,
 	Explains:   []CauseID{EtcdQuorumLost, ServerUnreachable, RancherAgentDisconnected},
@@ -43,11 +86,46 @@ var certSANMissing = &Cause{
 	guide:      guideToSAN,
 }
 
+var (
+	lacksName = []string{"x509: certificate is valid for", "doesn't contain any IP SANs", "certificate is not valid for any names", "certificate relies on legacy Common Name field"}
+	// The API server's certificate gives itself away by the names that it does cover.
+	aboutNodeCert = slices.Concat(aboutAnyServer, []string{":2379", ":2380", ":10250", "kubernetes.default", "10.96.0.1,", "10.43.0.1,", "Kubernetes cluster", "rejected connection"})
+)
+
+var certSANMissingLines = lines{
+	proves("cert-lacks-name", lacksName...).with(aboutNodeCert...).unless(notTheCluster...),
+	suggests("unnamed-cert-lacks-name", lacksName...).unless(notTheCluster...).unless("https://"),
+	hints("any-cert-lacks-name", lacksName...).unless(notTheCluster...),
+	proves("agent-cert-lacks-name", "does not contain correct DNS and/or IP address entries"),
+	suggests("curl-cert-lacks-name", "no alternative certificate subject name matches"),
+	suggests("etcd-peer-not-in-cert", "does not match any of DNSNames").with("tls:", "rejected connection"),
+	proves("kubeadm-cert-lacks-name", "certificate apiserver is invalid"),
+}.until(joined...)
+
+const CAMismatch CauseID = "ca-mismatch"
+
 var caMismatch = &Cause{
 	ID: CAMismatch, Symptom: Join, Check: serverCheck,
 	signatures: caMismatchLines,
 	guide:      guideToCA,
 }
+
+var apiHost = regexp.MustCompile(`https://\[?` + hostPattern + `\]?:6443`)
+
+var caMismatchLines = lines{
+	suggests("api-unknown-authority", unknownAuthority).with(aboutServer...).unless(notTheCluster...).unless(aboutPods...).capturing(apiHost).fromAfar(),
+	suggests("peer-unknown-authority", unknownAuthority).with("rejected connection", "authentication handshake failed", ":2379", ":2380", "candidate authority certificate").
+		unless(notTheCluster...).unless(aboutServer...).unless("Unable to authenticate the request"),
+	// The system agent first tries the CA that it was given, and then the host's own.
+	suggests("rancher-unknown-authority", unknownAuthority).with(slices.Concat(aboutRancher, []string{"Kubernetes cluster", "Failed to connect to proxy"})...).
+		unless(aboutServer...).unless("removing CA data"),
+	hints("client-unknown-authority", unknownAuthority).with("Unable to authenticate the request"),
+	proves("ca-checksum-differs", "does not match given --ca-checksum", "token CA hash does not match", "token does not match the server"),
+	proves("ca-not-pinned", "are pinned", "not pinned").with("public key"),
+	suggests("agent-chain-incomplete", "Certificate chain is not complete", "there is no CA certificate configured at", "does not look like an x509 certificate",
+		"Issuer of last certificate found in chain",
+		"does not match with previous certificate Issuer"),
+}.until(joined...)
 
 // hopCause is empty for a certificate's dates, which are weighed against the clock by their own check.
 func hopCause(hop facts.Hop) CauseID {

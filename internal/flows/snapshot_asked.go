@@ -3,6 +3,7 @@ package flows
 import (
 	"cmp"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -12,6 +13,8 @@ import (
 )
 
 var snapshotAskedCheck = &Check{ID: "snapshot-asked-for", withoutKubelet: true}
+
+const EtcdSnapshotMissing CauseID = "etcd-snapshot-missing"
 
 var etcdSnapshotMissing = &Cause{
 	ID: EtcdSnapshotMissing, Symptom: Etcd, Check: snapshotAskedCheck,
@@ -24,6 +27,20 @@ var etcdSnapshotMissing = &Cause{
 	},
 }
 
+var (
+	rkeSnapshot  = regexp.MustCompile(`(?:stat |File \[)/backup/(?P<snapshot>[\w.:+-]+)(?:: no such file or directory|\] not found)`)
+	snapshotPath = regexp.MustCompile(`(?:does not exist:|stat|open) (?P<snapshot>[\w./:+-]*\w)`)
+)
+
+var etcdSnapshotMissingLines = lines{
+	proves("rke-no-snapshot", "stat /backup/").with(absent).capturing(rkeSnapshot),
+	suggests("snapshot-file-absent", absent).with("/opt/rke/etcd-snapshots/", "/db/snapshots/").unless("stat /backup/", ".zip.zip", ".metadata", ".rkestate", "delete", "remove").capturing(snapshotPath),
+	proves("snapshot-path-absent", "etcd: snapshot path does not exist", "snapshot file does not exist").capturing(snapshotPath),
+	suggests("snapshot-not-in-s3", "The specified key does not exist", "failed to download s3 backup: no backups found").with("snapshot", "backup", "etcd"),
+}.until(etcdRestored)
+
+const EtcdSnapshotMisnamed CauseID = "etcd-snapshot-misnamed"
+
 var etcdSnapshotMisnamed = &Cause{
 	ID: EtcdSnapshotMisnamed, Symptom: Etcd, Check: snapshotAskedCheck,
 	Remedies:   []Remedy{{ID: "place-snapshot", plan: placeSnapshot}},
@@ -33,11 +50,29 @@ var etcdSnapshotMisnamed = &Cause{
 	},
 }
 
+var etcdSnapshotMisnamedLines = lines{
+	proves("zip-entry-absent", "] not found in file [").unless(".rkestate] not found").capturing(rkeSnapshot),
+	suggests("snapshot-zip-twice", ".zip.zip").with(absent, "not exist", "failed", "unable"),
+	// RKE unzips a snapshot only when it is asked for without its extension.
+	suggests("restoring-a-zip", "restoring snapshot").with(`.zip"`).with("/opt/rke/etcd-snapshots/"),
+}.until(etcdRestored)
+
+const EtcdSnapshotCorrupt CauseID = "etcd-snapshot-corrupt"
+
 var etcdSnapshotCorrupt = &Cause{
 	ID: EtcdSnapshotCorrupt, Symptom: Etcd, Check: snapshotAskedCheck,
 	signatures: etcdSnapshotCorruptLines,
 	guide:      func(env Env, _ Finding) []Instruction { return anotherSnapshot(env) },
 }
+
+var etcdSnapshotCorruptLines = lines{
+	suggests("snapshot-no-hash", "snapshot missing hash but --skip-hash-check=false"),
+	proves("snapshot-hash-differs", "expected sha256 [", "snapshot file integrity check failed"),
+	proves("snapshot-bad-zip", "zip: not a valid zip file", "zip: checksum error").with("snapshot", "/backup/", "etcd"),
+	// etcdctl seeks back from the end for the hash, which a file shorter than it does not allow.
+	suggests("snapshot-too-short", "Error: seek ").with("invalid argument").with("snapshot", "etcd"),
+	suggests("snapshots-differ", "Etcd snapshots are not consistent"),
+}.until(etcdRestored)
 
 func pendingRestore(env Env) []Instruction {
 	if etcd := env.Node.Layout.Etcd; etcd == nil || !etcd.Managed && env.Node.Distribution != facts.RKE1 {

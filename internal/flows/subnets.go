@@ -9,12 +9,19 @@ import (
 	"k8s-wizard/internal/msg"
 )
 
+const SubnetOverlap CauseID = "subnet-overlap"
+
 var subnetOverlap = &Cause{
 	ID: SubnetOverlap, Symptom: Join, Check: hostNetworkCheck,
 	Explains:   []CauseID{ProxyUpstreamWrong, ServerUnreachable},
 	signatures: subnetOverlapLines,
 	inspect:    []string{"ip", "route"},
 	guide:      guideToSubnets,
+}
+
+var subnetOverlapLines = lines{
+	suggests("docker-range-overlaps", "could not find an available, non-overlapping IPv4 address pool", "networks have overlapping IPv4", "overlaps with existing route",
+		"list bridge addresses failed: no available network", "list bridge addresses failed: PredefinedLocalScope"),
 }
 
 // overlap is a container range that covers real addresses.

@@ -15,6 +15,8 @@ const fstabFile = "/etc/fstab"
 
 var failSwapOn = facts.KubeletOption{Flag: "--fail-swap-on", Key: []string{"failSwapOn"}, Default: "true"}
 
+const SwapEnabled CauseID = "swap-enabled"
+
 var swapEnabled = &Cause{
 	ID: SwapEnabled, Symptom: Kubelet, Check: kernelCheck,
 	Explains:   []CauseID{ControlPlaneDown, ServerUnreachable},
@@ -22,6 +24,11 @@ var swapEnabled = &Cause{
 	signatures: swapEnabledLines,
 	inspect:    []string{"swapon", "--show"},
 }
+
+var swapEnabledLines = lines{
+	proves("swap-refused", "running with swap on is not", "Kubelet: running with swap", "[ERROR Swap]").unless("[WARNING", "WARNING: ", "will be a fatal error"),
+	hints("swap-preflight", "[WARNING Swap]"),
+}.until(kubeletStarted, kubeadmDone)
 
 func checkSwap(env Env) (Result, error) {
 	swap, err := facts.SwapState.Ask(env, facts.None{})

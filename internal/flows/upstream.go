@@ -13,6 +13,8 @@ import (
 
 var upstreamCheck = &Check{ID: "proxy-upstreams", run: checkUpstreams}
 
+const ProxyUpstreamWrong CauseID = "proxy-upstream-wrong"
+
 var proxyUpstreamWrong = &Cause{
 	ID: ProxyUpstreamWrong, Symptom: Join, Check: upstreamCheck,
 	Explains:   []CauseID{ServerUnreachable},
@@ -27,6 +29,13 @@ var proxyUpstreamWrong = &Cause{
 		}
 		return nil
 	},
+}
+
+var proxyUpstreamWrongLines = lines{
+	suggests("nginx-no-upstream", "no live upstreams while connecting to upstream", "while connecting to upstream").with("kube_apiserver", "server: 0.0.0.0:6443", "server: 127.0.0.1:6443").
+		alsoAtStart().until(nodeRegistered, apiAnswered),
+	suggests("nginx-empty-upstream", "no servers are inside upstream", `no host in upstream ":6443"`),
+	hints("balancer-all-failed", "all servers failed").with("load balancer", "tcpproxy", "error dialing").alsoAtStart().until(nodeRegistered, agentStarted),
 }
 
 // forwarding is a local balancer's upstreams, set against the servers that it was told of.

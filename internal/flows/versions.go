@@ -7,6 +7,8 @@ import (
 
 var versionCheck = &Check{ID: "versions-fit", run: checkVersions, Advisory: true, anywhere: true}
 
+const VersionSkew CauseID = "version-skew"
+
 var versionSkew = &Cause{
 	ID: VersionSkew, Symptom: Join, Check: versionCheck,
 	Explains:   []CauseID{CSINodeInitTimeout},
@@ -26,6 +28,19 @@ var versionSkew = &Cause{
 		return []Instruction{advise(install), advise(msg.New("guide.version-upgrade-order"))}
 	},
 }
+
+var versionSkewLines = lines{
+	suggests("csinode-api-absent", "the server could not find the requested resource").with("CSINode", "*v1.CSIDriver", "*v1beta1.CSIDriver", "*v1.RuntimeClass", "*v1beta1.RuntimeClass", "node lease"),
+	proves("kubelet-too-new", "the kubelet version is higher than the control plane version").unless("[WARNING"),
+	proves("kubeadm-skew", "this version of kubeadm only supports deploying clusters with the control plane version", "is lower than kubeadm can support",
+		"kubeadm can upgrade only 1 minor version at a time", "is at least one minor release higher than the kubeadm minor release",
+		"There are kubelets in this cluster that are too old", "your configuration file uses an old API spec"),
+	suggests("kubelet-configmap-of-other-version", `"kubelet-config-1.`).with("is forbidden", "not found"),
+	// The client that Docker turns away need not be the node's.
+	suggests("docker-api-skew", "is too old. Minimum supported API version", "is too new. Maximum supported API version", "docker API version is older than", "client is newer than server"),
+	suggests("rke-docker-unsupported", "Unsupported Docker version found").with("FATA", "level=fatal", "Failed").until(rkeDone),
+	hints("kubeadm-skew-warning", "[WARNING KubeletVersion]", "[WARNING KubernetesVersion]"),
+}.until(kubeadmDone)
 
 // serverVersion prefers the cluster that a pasted kubeadm command would join.
 func serverVersion(env Env) (version string, joining bool, err error) {

@@ -20,6 +20,8 @@ var (
 	removingLeftEntry = onBackend("remove-entry", removeEntry)
 )
 
+const WebhookServiceMissing CauseID = "webhook-service-missing"
+
 var webhookServiceMissing = &Cause{
 	ID: WebhookServiceMissing, Symptom: Webhook, Check: serviceCheck,
 	Remedies:   []Remedy{removingLeftEntry},
@@ -36,6 +38,13 @@ var webhookServiceMissing = &Cause{
 	},
 }
 
+var webhookServiceMissingLines = lines{
+	webhookCall(proves("webhook-no-service", `: service "`).with(`" not found`)),
+	webhookCall(proves("webhook-no-port", "no service port")),
+}
+
+const WebhookDeadlock CauseID = "webhook-deadlock"
+
 var webhookDeadlock = &Cause{
 	ID: WebhookDeadlock, Symptom: Webhook, Check: endpointsCheck,
 	Explains:   []CauseID{WebhookBackendDown, WebhookNoEndpoints},
@@ -43,6 +52,13 @@ var webhookDeadlock = &Cause{
 	signatures: webhookDeadlockLines,
 	inspect:    listWebhooks,
 }
+
+var webhookDeadlockLines = lines{
+	// Whether the pod that cannot be created is the webhook's own, only the cluster can tell.
+	webhookCall(hints("webhook-blocks-pods", "FailedCreate", "Error creating:").with("no endpoints available", "connection refused")),
+}
+
+const WebhookBackendDown CauseID = "webhook-backend-down"
 
 var webhookBackendDown = &Cause{
 	ID: WebhookBackendDown, Symptom: Webhook, Check: backendCheck,
@@ -53,6 +69,13 @@ var webhookBackendDown = &Cause{
 	guide:      guideToPod,
 }
 
+var webhookBackendDownLines = lines{
+	webhookCall(suggests("webhook-refused", "connection refused").unless("proxyconnect", "lookup ", "proxy error from")),
+	webhookCall(hints("webhook-hung-up", ": EOF", "unexpected EOF", "connection reset by peer", "client connection lost")),
+}
+
+const WebhookNoEndpoints CauseID = "webhook-no-endpoints"
+
 var webhookNoEndpoints = &Cause{
 	ID: WebhookNoEndpoints, Symptom: Webhook, Check: endpointsCheck,
 	Explains:   []CauseID{WebhookUnreachable, WebhookProxyDialFailed},
@@ -61,6 +84,12 @@ var webhookNoEndpoints = &Cause{
 	inspect:    listPods,
 	guide:      guideToPod,
 }
+
+var webhookNoEndpointsLines = lines{
+	webhookCall(proves("webhook-no-endpoints", "no endpoints available for service")),
+}
+
+const WebhookUnreachable CauseID = "webhook-unreachable"
 
 var webhookUnreachable = &Cause{
 	ID: WebhookUnreachable, Symptom: Webhook, Check: podRouteCheck,
@@ -71,6 +100,12 @@ var webhookUnreachable = &Cause{
 	guide:      guideToNetwork,
 }
 
+var webhookUnreachableLines = lines{
+	webhookCall(suggests("webhook-timed-out", slices.Concat(timeouts, []string{"network is unreachable", "Address is not allowed", "connect: operation not permitted"})...).unless("proxyconnect")),
+}
+
+const VXLANChecksumOffload CauseID = "vxlan-checksum-offload"
+
 var vxlanChecksumOffload = &Cause{
 	ID: VXLANChecksumOffload, Symptom: Webhook, Check: podRouteCheck,
 	Explains:   []CauseID{WebhookUnreachable, APIServiceUnavailable},
@@ -78,6 +113,12 @@ var vxlanChecksumOffload = &Cause{
 	signatures: vxlanChecksumOffloadLines,
 	inspect:    []string{"ethtool", "-k", "flannel.1"},
 }
+
+var vxlanChecksumOffloadLines = lines{
+	hints("vxlan-bad-checksum", "bad udp cksum").with(".8472:", ".4789:", ".otv:"),
+}
+
+const WebhookFlapping CauseID = "webhook-flapping"
 
 var webhookFlapping = &Cause{
 	ID: WebhookFlapping, Symptom: Webhook, Check: stableCheck,
@@ -87,6 +128,8 @@ var webhookFlapping = &Cause{
 		return append([]Instruction{advise(msg.New("guide.webhook-node"), "wizard", "--symptom", string(Kubelet))}, guideToPod(env, f)...)
 	},
 }
+
+const WebhookProxyDialFailed CauseID = "webhook-proxy-dial-failed"
 
 var webhookProxyDialFailed = &Cause{
 	ID: WebhookProxyDialFailed, Symptom: Webhook, Check: admissionCheck,
@@ -104,12 +147,25 @@ var webhookProxyDialFailed = &Cause{
 	},
 }
 
+var webhookProxyDialFailedLines = lines{
+	webhookCall(suggests("webhook-proxy-dial", "while dialing").with("code 502", "code 503", "code 500")),
+	webhookCall(suggests("webhook-no-tunnel", "No agent available", "No backend available", "failed to find Session for client", "No SSH tunnels currently open")),
+}
+
+const WebhookCertExpired CauseID = "webhook-cert-expired"
+
 var webhookCertExpired = &Cause{
 	ID: WebhookCertExpired, Symptom: Webhook, Check: tlsCheck,
 	Remedies:   []Remedy{reloading, onBackend("renew-webhook-certificate", renewRancherCertificate), lastResort(tlsCheck)},
 	signatures: webhookCertExpiredLines,
 	inspect:    listWebhooks,
 }
+
+var webhookCertExpiredLines = lines{
+	webhookCall(proves("webhook-cert-out-of-date", outOfDate).unless(" is before ")),
+}
+
+const WebhookCAMismatch CauseID = "webhook-ca-mismatch"
 
 var webhookCAMismatch = &Cause{
 	ID: WebhookCAMismatch, Symptom: Webhook, Check: tlsCheck,
@@ -118,11 +174,20 @@ var webhookCAMismatch = &Cause{
 	inspect:    listWebhooks,
 }
 
+var webhookCAMismatchLines = lines{
+	webhookCall(proves("webhook-unknown-authority", "unknown authority", "unable to load root certificates")),
+	webhookCall(proves("webhook-cert-lacks-name", "x509: certificate is valid for", "certificate is not valid for any names", "certificate relies on legacy Common Name field", "doesn't contain any IP SANs")),
+}
+
+const WebhookLeftRelaxed CauseID = "webhook-left-relaxed"
+
 var webhookLeftRelaxed = &Cause{
 	ID: WebhookLeftRelaxed, Symptom: Webhook, Check: relaxedCheck,
 	Remedies: []Remedy{onBackend("restore-policy", restorePolicy)},
 	inspect:  listWebhooks,
 }
+
+const APIServiceUnavailable CauseID = "apiservice-unavailable"
 
 var apiServiceUnavailable = &Cause{
 	ID: APIServiceUnavailable, Symptom: Webhook, Check: aggregatedCheck,
@@ -136,4 +201,12 @@ var apiServiceUnavailable = &Cause{
 		}
 		return append([]Instruction{advise(msg.New("guide.api-condition"), "kubectl", "describe", "apiservice", f.backend.all[0].Name)}, podReading(f)...)
 	},
+}
+
+var apiServiceUnavailableLines = lines{
+	suggests("apiservice-no-response", "failing or missing response from", "FailedDiscoveryCheck", "(MissingEndpoints)", "(ServiceNotFound)").alsoAtStart(),
+	suggests("apiservice-dial-failed", " failed with: ").with("available_controller.go").with(slices.Concat(timeouts, refusals, []string{"bad status", "x509"})...).alsoAtStart(),
+	suggests("apiservice-503", "the server is currently unable to handle the request", "stale GroupVersion discovery").
+		with("metrics.k8s.io", "discovery", "server APIs", "resource list for", "/v1beta1:", "/v1alpha1:", "calling admission webhook", "calling webhook").unless("current server API group list").alsoAtStart(),
+	suggests("apiservice-no-spec", "loading OpenAPI spec for", "OpenAPI AggregationController: action for item").with("ResponseCode: 503", "service unavailable").alsoAtStart(),
 }

@@ -26,14 +26,21 @@ var (
 	aboutPods = []string{"failing or missing response", "Trying to reach", "error trying to reach service", "probe failed", ":10250", "proxy error from"}
 )
 
+// Errors that the signatures of several causes look for.
+const (
+	absent           = "no such file or directory"
+	noSpace          = "no space left on device"
+	connectionReset  = "connection reset by peer"
+	outOfDate        = "certificate has expired or is not"
+	unknownAuthority = "certificate signed by unknown authority"
+)
+
 // How a dial ends when packets are lost, and when they are turned away.
 var (
 	lostDials    = []string{"i/o timeout", "connection timed out", "no route to host", "connect: no route", "canceled while waiting for connection"}
 	refusedDials = []string{"connection refused", "network is unreachable"}
 	refusals     = slices.Concat(refusedDials, []string{connectionReset})
 )
-
-const connectionReset = "connection reset by peer"
 
 var (
 	// lateAnswers may come from a server that was reached, and is only slow.
@@ -50,4 +57,15 @@ const hostPattern = `(?P<host>[0-9A-Za-z][0-9A-Za-z.:-]*)`
 var (
 	rkeHost        = regexp.MustCompile(`host \[` + hostPattern + `\]`)
 	webhookService = regexp.MustCompile(`https://(?P<service>[a-z0-9][a-z0-9-]*)\.(?P<namespace>[a-z0-9][a-z0-9-]*)\.svc`)
+)
+
+var notTheCluster = slices.Concat(aboutWebhook, aboutRegistry)
+
+// webhookCall narrows a signature to the API server's call to a webhook, and names its Service.
+func webhookCall(s signature) signature { return s.with(aboutWebhook...).capturing(webhookService) }
+
+var (
+	notTheServer   = slices.Concat(aboutWebhook, aboutRegistry, aboutPods)
+	loopbackDials  = []string{"dial tcp 127.0.0.1:", "dial tcp [::1]:"}
+	aboutAnyServer = slices.Concat(aboutServer, aboutRancher)
 )
