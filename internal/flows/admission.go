@@ -9,7 +9,7 @@ import (
 )
 
 // acceptedCheck applies only to a node that is trying to join.
-var acceptedCheck = &Check{ID: "join-accepted", run: checkAccepted, anywhere: true}
+var acceptedCheck = &Check{ID: "join-accepted", run: checkAccepted, withoutKubernetes: true}
 
 const TokenInvalid CauseID = "token-invalid"
 

@@ -10,7 +10,7 @@ import (
 )
 
 // certificatesCheck also judges the clock, because a date means nothing until the clock is known to be right.
-var certificatesCheck = &Check{ID: "certificates", run: checkCertificates, anywhere: true}
+var certificatesCheck = &Check{ID: "certificates", run: checkCertificates, withoutKubernetes: true}
 
 const CertExpired CauseID = "cert-expired"
 

@@ -43,11 +43,13 @@ type Check struct {
 	ID string
 	// Advisory is set when not being able to run it leaves the verdict standing.
 	Advisory bool
-	// anywhere is set on a check that also runs where no Kubernetes is installed.
-	anywhere bool
+	// withoutKubernetes is set on a check that also runs where no Kubernetes is installed.
+	withoutKubernetes bool
 	// withoutKubelet is set on one that also runs on a host that has only etcd.
 	withoutKubelet bool
-	run            func(Env) (Result, error)
+	// grouped is set on one made with allOf. It may go on failing after a fix, over a cause that takes another.
+	grouped bool
+	run     func(Env) (Result, error)
 }
 
 // Result is what a check saw.
@@ -85,15 +87,14 @@ func (c *Check) Run(env Env) Result {
 }
 
 func (c *Check) runsOn(distribution facts.Distribution) bool {
-	switch {
-	case c == pastedErrorCheck || c == rancherLogCheck:
+	switch distribution {
+	case facts.NoKubernetes:
+		return c.withoutKubernetes
+	case facts.EtcdAlone:
+		return c.withoutKubelet
+	default:
 		return true
-	case distribution == facts.NoKubernetes:
-		return c.anywhere
-	case distribution == facts.EtcdAlone:
-		return c.withoutKubelet || c == joinCheck
 	}
-	return true
 }
 
 // Title says what holds when the check passes.

@@ -12,7 +12,7 @@ import (
 	"k8s-wizard/internal/msg"
 )
 
-var identityCheck = &Check{ID: "node-name", run: checkIdentity, anywhere: true}
+var identityCheck = &Check{ID: "node-name", run: checkIdentity, withoutKubernetes: true}
 
 const NodeNameConflict CauseID = "node-name-conflict"
 

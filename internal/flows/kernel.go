@@ -9,7 +9,7 @@ import (
 	"k8s-wizard/internal/plan"
 )
 
-var kernelCheck = &Check{ID: "kernel-settings", run: checkKernel}
+var kernelCheck = &Check{ID: "kernel-settings", run: checkKernel, grouped: true}
 
 func checkKernel(env Env) (Result, error) {
 	return allOf(env, raw(env.Node.Kernel),

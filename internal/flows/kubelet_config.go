@@ -8,7 +8,7 @@ import (
 	"k8s-wizard/internal/msg"
 )
 
-var kubeletConfigCheck = &Check{ID: "kubelet-config", run: checkKubeletConfig}
+var kubeletConfigCheck = &Check{ID: "kubelet-config", run: checkKubeletConfig, grouped: true}
 
 const KubeletConfigMissing CauseID = "kubelet-config-missing"
 

@@ -11,7 +11,7 @@ import (
 // These two lines name state that only the operator can clear.
 const staleBridgeLine, staleCertsLine = "bridge-of-another-cluster", "certs-newer-than-datastore"
 
-var cleanCheck = &Check{ID: "node-clean", Advisory: true, run: checkClean, anywhere: true}
+var cleanCheck = &Check{ID: "node-clean", Advisory: true, run: checkClean, withoutKubernetes: true}
 
 const StaleClusterState CauseID = "stale-cluster-state"
 

@@ -15,7 +15,10 @@ const rancherLogHorizon = 30 * time.Minute
 
 // These two checks pass once their text is read. What it points to is weighed
 // against the live checks when the walk concludes.
-var pastedErrorCheck, rancherLogCheck = &Check{ID: "pasted-error"}, &Check{ID: "rancher-log"}
+var (
+	pastedErrorCheck = &Check{ID: "pasted-error", withoutKubernetes: true, withoutKubelet: true}
+	rancherLogCheck  = &Check{ID: "rancher-log", withoutKubernetes: true, withoutKubelet: true}
+)
 
 // These checks read Causes, which refers back to checks: Go would refuse the cycle in a declaration.
 func init() {

@@ -11,7 +11,7 @@ import (
 
 var (
 	serverCheck = &Check{ID: "server-answers", run: checkServer}
-	joinCheck   = &Check{ID: "join-command", run: checkJoinCommand, anywhere: true}
+	joinCheck   = &Check{ID: "join-command", run: checkJoinCommand, withoutKubernetes: true, withoutKubelet: true}
 )
 
 const ServerUnreachable CauseID = "server-unreachable"

@@ -54,33 +54,46 @@ func each(checks ...*Check) []Step {
 	return steps
 }
 
-// Tree is the symptom's decision tree.
+// Tree is the symptom's decision tree. NotSure's is made of the same groups, so a check
+// added to one of them also runs when everything is checked.
 func (s Symptom) Tree() []Step {
-	base := each(runtimeCheck, componentsCheck)
-	base = append(base, each(diskCheck, memoryCheck, selinuxCheck)...)
-	reports := each(relaxedCheck, pastedErrorCheck, rancherLogCheck)
-	reporting := []Step{{Check: heartbeatCheck}, {Check: readyCheck, IfNot: each(plegCheck)}, {Check: cniCheck}}
-	registration := []Step{{Check: registeredCheck, IfOK: reporting, IfNot: each(nameLookupCheck)}}
-	registration = append(each(joinCheck, certificatesCheck, acceptedCheck, identityCheck, versionCheck), registration...)
-	kubelet := slices.Concat(each(kernelCheck, kubeletConfigCheck, cgroupDriverCheck, kubeletRunningCheck), registration, each(podsCheck))
-	kubelet = append(kubelet, Step{Check: checkpointCheck})
-	webhooks := []Step{{Check: webhookListCheck, IfOK: each(slices.Concat([]*Check{conversionListCheck}, hopChecks(), []*Check{aggregatedCheck})...)}}
-	etcd := slices.Concat(each(etcdDataCheck, etcdProcessCheck),
+	host := each(runtimeCheck, componentsCheck, diskCheck, memoryCheck, selinuxCheck)
+	installed := each(cleanCheck, binariesCheck)
+	network := slices.Concat(
+		[]Step{{Check: serverCheck, IfNot: each(upstreamCheck)}},
+		each(apiServerCheck, hostNetworkCheck, firewallCheck, httpProxyCheck, portsCheck, imagesCheck, rancherAgentCheck))
+	registration := append(
+		each(joinCheck, certificatesCheck, acceptedCheck, identityCheck, versionCheck),
+		Step{
+			Check: registeredCheck,
+			IfOK:  []Step{{Check: heartbeatCheck}, {Check: readyCheck, IfNot: each(plegCheck)}, {Check: cniCheck}},
+			IfNot: each(nameLookupCheck),
+		})
+	kubelet := slices.Concat(
+		each(kernelCheck, kubeletConfigCheck, cgroupDriverCheck, kubeletRunningCheck),
+		registration,
+		each(podsCheck, checkpointCheck))
+	webhooks := []Step{{
+		Check: webhookListCheck,
+		IfOK:  slices.Concat(each(conversionListCheck), each(hopChecks()...), each(aggregatedCheck)),
+	}}
+	etcd := slices.Concat(
+		each(etcdDataCheck, etcdProcessCheck),
 		[]Step{{Check: etcdServingCheck, IfNot: each(snapshotsCheck)}},
 		each(etcdQuorumCheck, etcdSpaceCheck, etcdFilesCheck, etcdAccessCheck, etcdIdentityCheck, etcdAddressCheck, etcdSyncCheck, etcdTokenCheck, snapshotAskedCheck))
-	server := []Step{{Check: serverCheck, IfNot: each(upstreamCheck)}}
-	network := each(apiServerCheck, hostNetworkCheck, firewallCheck, httpProxyCheck, portsCheck, imagesCheck, rancherAgentCheck)
+	reports := each(relaxedCheck, pastedErrorCheck, rancherLogCheck)
+
 	switch s {
 	case Join:
-		return slices.Concat(base, each(cleanCheck, binariesCheck), server, network, each(kernelCheck, kubeletConfigCheck, kubeletRunningCheck), registration, reports)
+		return slices.Concat(host, installed, network, each(kernelCheck, kubeletConfigCheck, kubeletRunningCheck), registration, reports)
 	case Kubelet:
-		return slices.Concat(base, kubelet, each(portsCheck), reports)
+		return slices.Concat(host, kubelet, each(portsCheck), reports)
 	case Webhook:
 		return slices.Concat(each(serverCheck, httpProxyCheck, firewallCheck), webhooks, reports)
 	case Etcd:
-		return slices.Concat(base, etcd, reports)
+		return slices.Concat(host, etcd, reports)
 	default:
-		return slices.Concat(base, etcd, each(cleanCheck, binariesCheck), server, network, kubelet, webhooks, reports)
+		return slices.Concat(host, etcd, installed, network, kubelet, webhooks, reports)
 	}
 }
 

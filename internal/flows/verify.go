@@ -40,9 +40,8 @@ func Verify(env Env, p plan.Plan) ([]Result, bool) {
 	env.Target = p.Target
 	checks := slices.DeleteFunc(AllChecks(), func(c *Check) bool { return !slices.Contains(p.Verify, c.ID) })
 	results := together(checks, func(c *Check) Result { return c.Run(env) })
-	// A check of several causes may go on failing over another, which takes a fix of its own.
 	grouped := func(r Result) bool {
-		return r.Status == Failed && (r.Check == kernelCheck.ID || r.Check == kubeletConfigCheck.ID)
+		return r.Status == Failed && slices.ContainsFunc(checks, func(c *Check) bool { return c.ID == r.Check && c.grouped })
 	}
 	// Detection itself can come up empty while a daemon restarts; that is no pass.
 	holds := slices.ContainsFunc(results, func(r Result) bool { return r.Status == OK || grouped(r) })

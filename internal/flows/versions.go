@@ -5,7 +5,7 @@ import (
 	"k8s-wizard/internal/msg"
 )
 
-var versionCheck = &Check{ID: "versions-fit", run: checkVersions, Advisory: true, anywhere: true}
+var versionCheck = &Check{ID: "versions-fit", run: checkVersions, Advisory: true, withoutKubernetes: true}
 
 const VersionSkew CauseID = "version-skew"
 
