@@ -79,7 +79,7 @@ const (
 
 // Workload is a controller of pods.
 type Workload struct {
-	// Kind is empty in older recordings, which knew only Deployments.
+	// Kind may be empty in a saved bundle, and then means Deployments.
 	Kind     string `json:"kind,omitempty"`
 	Name     string `json:"name"`
 	Replicas int32  `json:"replicas"`

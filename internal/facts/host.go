@@ -1,7 +1,6 @@
 package facts
 
 import (
-	"fmt"
 	"time"
 
 	"k8s-wizard/internal/conf"
@@ -60,37 +59,6 @@ type Process struct {
 	UpFor    time.Duration `json:"up_for,omitempty"`
 	// Run changes whenever the service starts anew.
 	Run string `json:"run,omitempty"`
-}
-
-// Setting is an effective value and the place it really comes from.
-type Setting struct {
-	// Value is empty when it could not be told; Problem then says why.
-	Value   string   `json:"value,omitempty"`
-	Problem *Problem `json:"problem,omitempty"`
-	// Path, Format and Key say where to change it. Path is empty when no file can.
-	Path   string      `json:"path,omitempty"`
-	Format conf.Format `json:"format,omitempty"`
-	Key    []string    `json:"key,omitempty"`
-	// Item names the element that holds it, where Key is a list or a repeated flag.
-	Item string `json:"item,omitempty"`
-	// Beside is the line of other flags that an absent one would join.
-	Beside int `json:"beside,omitempty"`
-	// Line is zero when the file is silent and Value is the program's default.
-	Line int `json:"line,omitempty"`
-	// Written is what the file says now, where the running program has another value.
-	Written string `json:"written,omitempty"`
-	// EditedSinceStart is set when the running program may not have read this value.
-	EditedSinceStart bool `json:"edited_since_start,omitempty"`
-	// Overrides is a setting of lower precedence that says otherwise.
-	Overrides *Setting `json:"overrides,omitempty"`
-}
-
-// Place is the file and line, as editors take it.
-func (s Setting) Place() string {
-	if s.Line == 0 {
-		return s.Path
-	}
-	return fmt.Sprintf("%s:%d", s.Path, s.Line)
 }
 
 // ConfigFile is a file and the syntax it should have.

@@ -1,5 +1,7 @@
 package facts
 
+import "strings"
+
 // Questions about images. None reaches a registry.
 const (
 	ImageState    Kind[ImageQuery, Images] = "images"
@@ -33,4 +35,18 @@ type Mirrors struct {
 	Dir string `json:"dir,omitempty"`
 	// Inline is set when the table itself holds mirrors or TLS settings, beside which containerd refuses a config_path.
 	Inline bool `json:"inline,omitempty"`
+}
+
+// ImageIs reports whether image is that repository, in any registry and of any tag.
+func ImageIs(image, repository string) bool {
+	name, _, _ := strings.Cut(image, "@")
+	name = strings.TrimSuffix(name, ":"+ImageTag(name))
+	return name == repository || strings.HasSuffix(name, "/"+repository)
+}
+
+// ImageTag is the tag of an image reference, or empty.
+func ImageTag(image string) string {
+	name, _, _ := strings.Cut(image, "@")
+	_, tag, _ := strings.Cut(name[strings.LastIndex(name, "/")+1:], ":")
+	return tag
 }

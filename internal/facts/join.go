@@ -1,7 +1,5 @@
 package facts
 
-import "context"
-
 // Questions about joining a cluster. None registers the node or creates anything on the server.
 const (
 	Enrolment  Kind[None, JoinSettings]    = "enrolment"
@@ -97,20 +95,4 @@ type Greeting struct {
 	Version string `json:"version,omitempty"`
 	// RefusesToken is set when they are a token, and it is not known there.
 	RefusesToken bool `json:"refuses_token,omitempty"`
-}
-
-type secretsKey struct{}
-
-// WithSecrets lets the probes that run under ctx use the operator's secrets.
-// Questions and answers are saved, so they carry only a handle.
-func WithSecrets(ctx context.Context, byHandle func(string) string) context.Context {
-	return context.WithValue(ctx, secretsKey{}, byHandle)
-}
-
-// Secret is what a handle names, or empty.
-func Secret(ctx context.Context, handle string) string {
-	if byHandle, ok := ctx.Value(secretsKey{}).(func(string) string); ok {
-		return byHandle(handle)
-	}
-	return ""
 }

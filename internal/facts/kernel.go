@@ -6,11 +6,12 @@ const (
 	KernelModule Kind[string, Module]          = "kernel-module"
 	SwapState    Kind[None, Swap]              = "swap"
 	// SwapUnits lists the units that would turn swap on at the next boot.
-	SwapUnits   Kind[None, []string]   = "swap-units"
-	CgroupState Kind[None, Cgroups]    = "cgroups"
-	InotifyUse  Kind[None, Inotify]    = "inotify"
-	KernelLog   Kind[None, bool]       = "kmsg-exists"
-	Forwarding  Kind[None, PodRouting] = "pod-routing"
+	SwapUnits   Kind[None, []string] = "swap-units"
+	CgroupState Kind[None, Cgroups]  = "cgroups"
+	InotifyUse  Kind[None, Inotify]  = "inotify"
+	// KernelLog is whether /dev/kmsg exists.
+	KernelLog  Kind[None, bool]       = "kmsg-exists"
+	Forwarding Kind[None, PodRouting] = "pod-routing"
 )
 
 // KernelParameter is a sysctl.

@@ -1,0 +1,69 @@
+package plan
+
+import (
+	"slices"
+
+	"k8s-wizard/internal/facts"
+)
+
+// Verb is what to do to a service.
+type Verb string
+
+const (
+	Start   Verb = "start"
+	Stop    Verb = "stop"
+	Restart Verb = "restart"
+	Enable  Verb = "enable"
+	Disable Verb = "disable"
+	// Mask keeps a unit from starting, even one that a generator writes. It does not stop it.
+	Mask   Verb = "mask"
+	Unmask Verb = "unmask"
+	// Reload has a unit's program read its configuration without ending.
+	Reload Verb = "reload"
+	// ResetFailed clears a unit's count of restarts, and the start limit that it may have reached.
+	ResetFailed Verb = "reset-failed"
+	// ReloadUnits makes systemd reread its unit files. It takes no service.
+	ReloadUnits Verb = "daemon-reload"
+)
+
+// Control acts on a unit or a container.
+type Control struct {
+	Verb    Verb          `json:"verb"`
+	Service facts.Service `json:"service"`
+}
+
+// Do is the step that acts on a service.
+func Do(verb Verb, service facts.Service) Step {
+	return Step{Control: &Control{Verb: verb, Service: service}}
+}
+
+// Rereads reports whether the step only makes a program pick up its files again.
+func (c Control) Rereads() bool {
+	return c.Verb == Restart || c.Verb == Reload || c.Verb == ReloadUnits
+}
+
+// Command is the step as an operator would type it. For a unit it is the very
+// argument vector that runs; a container is reached through Docker's API.
+func (c Control) Command() []string {
+	switch {
+	case c.Verb == ReloadUnits:
+		return []string{"systemctl", string(c.Verb)}
+	case c.Service.Container != "":
+		return []string{"docker", string(c.Verb), c.Service.Container}
+	case c.Verb == Start || c.Verb == Restart:
+		// RKE2's and k3s's units have no start timeout, so waiting could last forever.
+		return []string{"systemctl", "--no-block", string(c.Verb), c.Service.Unit}
+	}
+	return []string{"systemctl", string(c.Verb), c.Service.Unit}
+}
+
+// Test runs a command in a container that changes nothing and must succeed.
+type Test struct {
+	Container string   `json:"container"`
+	Args      []string `json:"args"`
+}
+
+// Command is the step as an operator would type it.
+func (t Test) Command() []string {
+	return slices.Concat([]string{"docker", "exec", t.Container}, t.Args)
+}
