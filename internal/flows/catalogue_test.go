@@ -1,9 +1,55 @@
 package flows
 
 import (
+	"os"
+	"path/filepath"
+	"regexp"
 	"slices"
+	"strings"
 	"testing"
+
+	"k8s-wizard/internal/logs"
 )
+
+// declared finds, in the package's source, the ID that follows each match of a pattern.
+func declared(t *testing.T, pattern string) (ids []string) {
+	t.Helper()
+	declaration := regexp.MustCompile(pattern + `\s*"([^"]+)"`)
+	files, _ := filepath.Glob("*.go")
+	for _, file := range slices.DeleteFunc(files, func(file string) bool { return strings.HasSuffix(file, "_test.go") }) {
+		source, err := os.ReadFile(file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, match := range declaration.FindAllStringSubmatch(string(source), -1) {
+			ids = append(ids, match[1])
+		}
+	}
+	if ids == nil {
+		t.Fatalf("nothing is declared as %s", pattern)
+	}
+	return ids
+}
+
+// A declaration that nothing lists compiles, and never runs.
+func TestAllThatIsDeclaredIsListed(t *testing.T) {
+	for _, id := range declared(t, `\bCauseID\s+=`) {
+		if CauseByID(CauseID(id)) == nil {
+			t.Errorf("add the cause %s to Causes in catalogue.go, before those that it explains", id)
+		}
+	}
+	for _, id := range declared(t, `(?:&Check\{\s*ID:|\betcdCheck\()`) {
+		if !slices.Contains(checkIDs(AllChecks()...), id) {
+			t.Errorf("add the check %s to Symptom.Tree in trees.go, or to AllChecks if it only verifies a fix", id)
+		}
+	}
+	signatures := Signatures()
+	for _, id := range declared(t, `\b(?:proves|suggests|hints|warns|line)\(`) {
+		if !slices.ContainsFunc(signatures, func(s logs.Signature) bool { return s.ID == id }) {
+			t.Errorf("no listed cause has the log line %s: add it to a cause's signatures, or to their until", id)
+		}
+	}
+}
 
 func TestCausesAreWhole(t *testing.T) {
 	causes := make(map[CauseID]bool)
@@ -13,13 +59,13 @@ func TestCausesAreWhole(t *testing.T) {
 		}
 		causes[cause.ID] = true
 		if !slices.Contains(Symptoms(), cause.Symptom) {
-			t.Errorf("%s belongs to no symptom", cause.ID)
+			t.Errorf("%s needs a Symptom", cause.ID)
 		}
 		if cause.Check == nil && (len(cause.signatures) == 0 || len(cause.Remedies) > 0) {
 			t.Errorf("%s has no check, so it needs a signature and can have no remedy", cause.ID)
 		}
 		if cause.Check != nil && !slices.Contains(cause.Symptom.Checks(), cause.Check) {
-			t.Errorf("the %s tree never runs %s, the check of %s", cause.Symptom, cause.Check.ID, cause.ID)
+			t.Errorf("the %s tree never runs %s, the check of %s: add it to Symptom.Tree in trees.go", cause.Symptom, cause.Check.ID, cause.ID)
 		}
 		remedies := make(map[string]bool)
 		for _, remedy := range cause.Remedies {
@@ -37,7 +83,7 @@ func TestACauseStandsBeforeThoseItExplains(t *testing.T) {
 	for i, cause := range causes {
 		for _, explained := range cause.Explains {
 			if slices.Index(causes, CauseByID(explained)) <= i {
-				t.Errorf("%s explains %s, which does not follow it", cause.ID, explained)
+				t.Errorf("%s explains %s, so it must stand before it in Causes in catalogue.go", cause.ID, explained)
 			}
 		}
 	}
@@ -52,7 +98,7 @@ func TestTreesAreWhole(t *testing.T) {
 			}
 			seen[check.ID] = true
 			if !slices.Contains(NotSure.Checks(), check) {
-				t.Errorf("checking everything leaves out %s", check.ID)
+				t.Errorf("checking everything leaves out %s: add it to the last tree of Symptom.Tree in trees.go", check.ID)
 			}
 		}
 		if !seen[pastedErrorCheck.ID] {

@@ -8,10 +8,14 @@ import (
 )
 
 func fired(report flows.Report, cause flows.CauseID) bool {
-	if cause == flows.CSIMigrationDisabled || cause == flows.WebhookLeftRelaxed { // they are never more than a warning
+	return slices.ContainsFunc(report.Findings, func(f flows.Finding) bool { return f.Cause == cause && f.Firm() })
+}
+
+func (c coverage) shownIn(report flows.Report, cause flows.CauseID) bool {
+	if c.onlyWarns {
 		return slices.ContainsFunc(report.Warnings, func(f flows.Finding) bool { return f.Cause == cause })
 	}
-	return slices.ContainsFunc(report.Findings, func(f flows.Finding) bool { return f.Cause == cause && f.Firm() })
+	return fired(report, cause)
 }
 
 func TestEveryCauseHasAScenarioAndANearMiss(t *testing.T) {
@@ -21,10 +25,10 @@ func TestEveryCauseHasAScenarioAndANearMiss(t *testing.T) {
 			continue // only a log shows it, and its signatures have their own samples
 		}
 		if len(all[cause.ID].fires) == 0 {
-			t.Errorf("%s fires in no scenario", cause.ID)
+			t.Errorf("%s fires in no scenario: add its coverage to a scenarios_*_test.go file", cause.ID)
 		}
 		if len(all[cause.ID].nearMisses) == 0 {
-			t.Errorf("%s has no near miss", cause.ID)
+			t.Errorf("%s has no near miss: add one to its coverage in a scenarios_*_test.go file", cause.ID)
 		}
 	}
 }
@@ -38,7 +42,7 @@ func TestCausesFire(t *testing.T) {
 				n := s.build(t)
 				report := n.Diagnose(flows.NotSure, s.pasted)
 				wantSummary(t, report, s.want)
-				if !fired(report, cause) {
+				if !c.shownIn(report, cause) {
 					t.Errorf("the scenario does not show %s", cause)
 				}
 				for _, f := range report.Findings {
@@ -61,7 +65,7 @@ func TestNearMissesStayQuiet(t *testing.T) {
 				t.Parallel()
 				report := s.build(t).Diagnose(flows.NotSure, s.pasted)
 				wantSummary(t, report, s.want)
-				if fired(report, cause) {
+				if c.shownIn(report, cause) {
 					t.Errorf("%s fired", cause)
 				}
 			})
@@ -74,11 +78,11 @@ func wantVerifiable(t *testing.T, f flows.Finding) {
 	t.Helper()
 	for _, option := range f.Options {
 		if option.Err == nil && len(option.Plan.Verify) == 0 && option.Remedy != "safeguard" {
-			t.Errorf("%s verifies nothing", option.Remedy)
+			t.Errorf("%s verifies nothing: give its plan a Verify", option.Remedy)
 		}
 		for _, id := range option.Plan.Verify {
 			if !slices.ContainsFunc(flows.AllChecks(), func(c *flows.Check) bool { return c.ID == id }) {
-				t.Errorf("%s is verified by %s, which does not exist", option.Remedy, id)
+				t.Errorf("%s is verified by %s, which is in no tree and not in AllChecks", option.Remedy, id)
 			}
 		}
 	}

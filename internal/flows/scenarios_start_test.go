@@ -140,7 +140,7 @@ func startScenarios(all map[flows.CauseID]coverage) {
 		{"turned off", onWorker(configured(`resolvConf: ""`)), "", "healthy"},
 		{"a flag overrides the file", changed(resolvedIsGone, kubeletIs("v1.27.4", "--resolv-conf /etc/resolv.conf")), "", "healthy"},
 	}}
-	all[flows.CSIMigrationDisabled] = coverage{fires: []scenario{
+	all[flows.CSIMigrationDisabled] = coverage{onlyWarns: true, fires: []scenario{
 		{"a flag", migrationOff, "", "healthy; warning csimigration-disabled"},
 		{"RKE1's extra_args", changed(nodetest.RKE1Worker, rkeKubeletWith("--feature-gates=CSIMigration=false")), "", "healthy; warning csimigration-disabled"},
 	}, nearMisses: []scenario{

@@ -16,7 +16,11 @@ type scenario struct {
 }
 
 // coverage is where a cause fires, and where it nearly does.
-type coverage struct{ fires, nearMisses []scenario }
+type coverage struct {
+	fires, nearMisses []scenario
+	// onlyWarns is set for a cause that is never more than a warning.
+	onlyWarns bool
+}
 
 const (
 	snapshotName = "c-7xq2m-rl-4hd8k_2024-03-09T02-00-00Z"
@@ -75,21 +79,11 @@ func kubeletLogs(ago time.Duration, lines ...string) builder {
 
 func scenarios() map[flows.CauseID]coverage {
 	all := make(map[flows.CauseID]coverage)
-	reachScenarios(all)
-	hostNetworkScenarios(all)
-	firewallScenarios(all)
-	imageScenarios(all)
-	for _, add := range []func(map[flows.CauseID]coverage){kubeletScenarios, joinScenarios, etcdScenarios, webhookScenarios} {
+	for _, add := range []func(map[flows.CauseID]coverage){
+		reachScenarios, hostNetworkScenarios, firewallScenarios, imageScenarios, kubeletScenarios, joinScenarios, etcdScenarios, webhookScenarios,
+		trustScenarios, admissionScenarios, resourceScenarios, leftoverScenarios, agentScenarios, startScenarios, kernelScenarios, criScenarios, memberScenarios,
+	} {
 		add(all)
 	}
-	trustScenarios(all)
-	admissionScenarios(all)
-	resourceScenarios(all)
-	leftoverScenarios(all)
-	agentScenarios(all)
-	startScenarios(all)
-	kernelScenarios(all)
-	criScenarios(all)
-	memberScenarios(all)
 	return all
 }

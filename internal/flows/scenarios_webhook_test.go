@@ -119,7 +119,7 @@ func webhookScenarios(all map[flows.CauseID]coverage) {
 	}, nearMisses: []scenario{
 		{"the API server takes it all the same", hooked(func(w *nodetest.Webhook) { w.Distrust(); w.FailCalls("") }), "", "healthy"},
 	}}
-	all[flows.WebhookLeftRelaxed] = coverage{fires: []scenario{
+	all[flows.WebhookLeftRelaxed] = coverage{onlyWarns: true, fires: []scenario{
 		{"by a fix", withWebhook(func(n *nodetest.Node, w *nodetest.Webhook) { failOpen(w); markRelaxed(n, w) }), "", "healthy; warning webhook-left-relaxed"},
 	}, nearMisses: []scenario{
 		{"by its owner", hooked(failOpen), "", "healthy"},
