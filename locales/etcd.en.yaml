@@ -165,7 +165,7 @@ guide.may-be-cut-off: "Silence proves only that this node is cut off. If the oth
 guide.continue-last: "Only if they are gone for good, continue from the sound member with the highest raft index."
 guide.which-side: "Compare both sides' revisions and keys before you change either: the side with quorum may be the empty one. Rejoin on the side whose data you give up."
 guide.address-back: "Giving this host {{.address}} back loses nothing, and needs no other change:"
-guide.address-supervised: "Otherwise a lone server is reset to its new address. With other servers, delete this Node on one of them, and let it join again with an empty etcd directory."
+guide.address-supervised: "Otherwise a lone server is reset to its new address. With other servers, delete this Node on one of them, and let this node join again with an empty etcd directory."
 guide.address-settings: "Otherwise issue etcd's server and peer certificates for the new address, and replace {{.address}} in its settings and in the API servers'."
 guide.address-update: "Then, on a member that has quorum:"
 guide.reclaim-space: "Take a snapshot, compact once, defragment each member in turn, and disarm the alarm."

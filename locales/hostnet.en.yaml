@@ -9,7 +9,7 @@ evidence.peer-captured: "Packets for {{.address}} go to {{.interface}} ({{.range
 evidence.overlap: "{{.range}} overlaps {{.lan}} on {{.interface}}"
 guide.overlap-bip: "In /etc/docker/daemon.json, set bip to an unused range instead of {{.range}}, then restart Docker. That restarts its containers, so drain the node first."
 guide.overlap-network: "A Docker network has {{.range}}. See what uses it, then recreate it on an unused range; default-address-pools in /etc/docker/daemon.json steers new ones:"
-guide.overlap-cluster: "{{.range}} is the cluster's, and cannot be changed in place. Rebuild a new cluster on unused ranges; in a running one, add a narrower route for each real host that it hides."
+guide.overlap-cluster: "{{.range}} is the cluster's, and cannot be changed in place. If the cluster is new, rebuild it on unused ranges; if it is in use, add a narrower route for each real host that it hides."
 
 evidence.node-ip-unfit: "node-ip is {{.address}}, at which peers cannot reach this host"
 evidence.own-addresses: "This host has {{.addresses}}"

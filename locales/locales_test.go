@@ -205,7 +205,7 @@ func TestEveryComputedIDHasText(t *testing.T) {
 		messages = append(messages, msg.New("evidence.flaw."+string(flaw), "path", "p", "owner", "o"))
 	}
 	for _, key := range []string{flows.AnswerToken, flows.AnswerServerAddress, flows.AnswerClock, flows.AnswerUninstalled,
-		flows.AnswerSnapshot, flows.AnswerOthersStopped, flows.AnswerBackupDir, flows.AnswerEtcdPeer} {
+		flows.AnswerSnapshot, flows.AnswerOthersStopped, flows.AnswerBackupDir, flows.AnswerEtcdPeer, flows.AnswerMirror} {
 		messages = append(messages, (&flows.Question{Key: key}).Prompt())
 	}
 	for _, state := range []facts.SnapshotState{facts.SnapshotSound, facts.SnapshotUnsealed, facts.SnapshotCorrupt, "unread"} {

@@ -16,7 +16,7 @@ detail.dials-url: "dials the webhook's URL"
 detail.dials-pod: "dials a pod's address"
 detail.dials-service: "dials the Service's address"
 
-heading.call-path: "The way of the call"
+heading.call-path: "The path of the call"
 heading.webhooks: "Webhooks and aggregated APIs"
 choice.webhooks: "List every webhook and its health"
 choice.restore-policy: "Put back the policy of {{.service}}"
