@@ -10,12 +10,11 @@ import (
 	"strconv"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-	discoveryv1 "k8s.io/api/discovery/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"k8s-wizard/internal/facts"
+	"k8s-wizard/internal/kube"
 	"k8s-wizard/internal/node"
 )
 
@@ -25,17 +24,17 @@ func (l *Look) backend(ctx context.Context, query facts.BackendQuery) (facts.Bac
 		return facts.Backend{}, err
 	}
 	ref := query.Service
-	service, err := node.Fetch[corev1.Service](ctx, api, facts.CorePath(ref.Namespace, "services", ref.Name), nil)
+	service, err := node.Fetch[kube.Service](ctx, api, facts.CorePath(ref.Namespace, "services", ref.Name), nil)
 	if node.IsNotFound(err) {
 		return facts.Backend{}, nil
 	} else if err != nil {
 		return facts.Backend{}, err
 	}
-	backend := facts.Backend{Found: true, External: service.Spec.Type == corev1.ServiceTypeExternalName}
-	if host := cmp.Or(service.Spec.ExternalName, service.Spec.ClusterIP); host != "" && host != corev1.ClusterIPNone {
+	backend := facts.Backend{Found: true, External: service.Spec.Type == kube.ServiceTypeExternalName}
+	if host := cmp.Or(service.Spec.ExternalName, service.Spec.ClusterIP); host != "" && host != kube.ClusterIPNone {
 		backend.Address = hostAndPort(host, ref.Port)
 	}
-	port := slices.IndexFunc(service.Spec.Ports, func(p corev1.ServicePort) bool { return p.Port == ref.Port })
+	port := slices.IndexFunc(service.Spec.Ports, func(p kube.Port) bool { return p.Port == ref.Port })
 	if backend.HasPort = port >= 0 || backend.External; backend.External || port < 0 {
 		return backend, nil
 	}
@@ -47,9 +46,9 @@ func (l *Look) backend(ctx context.Context, query facts.BackendQuery) (facts.Bac
 	selector := labels.SelectorFromSet(service.Spec.Selector)
 	backend.Selector = selector.String()
 	// The API server's cache answers this, where etcd would hand over every pod of the namespace to be filtered.
-	pods, err := node.List[corev1.Pod](ctx, api, facts.CorePath(ref.Namespace, "pods"), url.Values{"labelSelector": {backend.Selector}, "resourceVersion": {"0"}})
+	pods, err := node.List[kube.Pod](ctx, api, facts.CorePath(ref.Namespace, "pods"), url.Values{"labelSelector": {backend.Selector}, "resourceVersion": {"0"}})
 	for _, pod := range pods {
-		if pod.Status.Phase != corev1.PodSucceeded {
+		if pod.Status.Phase != kube.PodSucceeded {
 			backend.Pods = append(backend.Pods, describePod(pod))
 		}
 	}
@@ -63,7 +62,7 @@ func (l *Look) backend(ctx context.Context, query facts.BackendQuery) (facts.Bac
 }
 
 func spent(pod facts.Pod) int {
-	return slices.Index([]string{"Terminating", "Evicted", string(corev1.PodFailed)}, pod.State)
+	return slices.Index([]string{"Terminating", "Evicted", string(kube.PodFailed)}, pod.State)
 }
 
 func hostAndPort(host string, port int32) string {
@@ -71,15 +70,15 @@ func hostAndPort(host string, port int32) string {
 }
 
 // readyEndpoints falls back on Endpoints, which is all that old clusters have, and all that some operators write.
-func readyEndpoints(ctx context.Context, api *node.API, service corev1.Service, portName string) (ready []facts.Endpoint, err error) {
-	add := func(ip string, port int32, target *corev1.ObjectReference) {
-		endpoint := facts.Endpoint{Address: hostAndPort(ip, port), Pod: valueOr(target, corev1.ObjectReference{}).Name}
+func readyEndpoints(ctx context.Context, api *node.API, service kube.Service, portName string) (ready []facts.Endpoint, err error) {
+	add := func(ip string, port int32, target *kube.ObjectReference) {
+		endpoint := facts.Endpoint{Address: hostAndPort(ip, port), Pod: valueOr(target, kube.ObjectReference{}).Name}
 		if !slices.Contains(ready, endpoint) {
 			ready = append(ready, endpoint)
 		}
 	}
-	all, err := node.List[discoveryv1.EndpointSlice](ctx, api, path.Join("/apis/discovery.k8s.io/v1/namespaces", service.Namespace, "endpointslices"),
-		url.Values{"labelSelector": {discoveryv1.LabelServiceName + "=" + service.Name}})
+	all, err := node.List[kube.EndpointSlice](ctx, api, path.Join("/apis/discovery.k8s.io/v1/namespaces", service.Namespace, "endpointslices"),
+		url.Values{"labelSelector": {kube.LabelServiceName + "=" + service.Name}})
 	if err != nil && !node.IsNotFound(err) && !facts.Is(err, facts.Denied) {
 		return nil, err
 	}
@@ -100,8 +99,8 @@ func readyEndpoints(ctx context.Context, api *node.API, service corev1.Service, 
 	}
 	object, err := node.Fetch[struct {
 		Subsets []struct {
-			Addresses []corev1.EndpointAddress
-			Ports     []corev1.EndpointPort
+			Addresses []kube.EndpointAddress
+			Ports     []kube.Port
 		}
 	}](ctx, api, facts.CorePath(service.Namespace, "endpoints", service.Name), nil)
 	if err != nil && !node.IsNotFound(err) {
@@ -119,7 +118,7 @@ func readyEndpoints(ctx context.Context, api *node.API, service corev1.Service, 
 	return ready, nil
 }
 
-func describePod(pod corev1.Pod) facts.Pod {
+func describePod(pod kube.Pod) facts.Pod {
 	owner := metav1.GetControllerOf(&pod)
 	described := facts.Pod{
 		Name: pod.Name, UID: string(pod.UID), Node: pod.Spec.NodeName,
@@ -128,10 +127,10 @@ func describePod(pod corev1.Pod) facts.Pod {
 		State: cmp.Or(pod.Status.Reason, string(pod.Status.Phase)), Message: pod.Status.Message,
 	}
 	for _, condition := range pod.Status.Conditions {
-		switch holds := condition.Status == corev1.ConditionTrue; {
-		case condition.Type == corev1.PodReady:
+		switch holds := condition.Status == kube.ConditionTrue; {
+		case condition.Type == kube.PodReady:
 			described.Ready = holds
-		case condition.Type == corev1.PodScheduled && !holds:
+		case condition.Type == kube.PodScheduled && !holds:
 			described.State, described.Message = condition.Reason, condition.Message
 		}
 	}
@@ -154,14 +153,14 @@ func describePod(pod corev1.Pod) facts.Pod {
 	return described
 }
 
-func lastExit(pod corev1.Pod, status corev1.ContainerStatus) *facts.Exit {
+func lastExit(pod kube.Pod, status kube.ContainerStatus) *facts.Exit {
 	ended := cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated)
 	if ended == nil {
 		return nil
 	}
 	exit := &facts.Exit{Container: status.Name, Reason: ended.Reason, Code: ended.ExitCode, Ago: ago(ended.FinishedAt.Time)}
 	for _, container := range pod.Spec.Containers {
-		if limit, limited := container.Resources.Limits[corev1.ResourceMemory]; limited && container.Name == status.Name {
+		if limit, limited := container.Resources.Limits[kube.ResourceMemory]; limited && container.Name == status.Name {
 			exit.MemoryLimit = limit.String()
 		}
 	}

@@ -8,9 +8,8 @@ import (
 	"path"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"k8s-wizard/internal/facts"
+	"k8s-wizard/internal/kube"
 	"k8s-wizard/internal/node"
 )
 
@@ -131,8 +130,8 @@ func (r *certificateReader) ofRancher(ctx context.Context, container string) {
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			r.unread(at.String(), err)
 		}
-		if secret := (corev1.Secret{}); json.Unmarshal(content, &secret) == nil {
-			content = secret.Data[corev1.TLSCertKey]
+		if secret := (kube.Secret{}); json.Unmarshal(content, &secret) == nil {
+			content = secret.Data[kube.TLSCertKey]
 		}
 		r.add(node.PEM{Embedded: content}, node.PEM{}, facts.CertificateFile{Use: facts.ByRancher, Owner: container, NamedIn: at.String()})
 	}

@@ -3,9 +3,8 @@ package probes
 import (
 	"context"
 
-	appsv1 "k8s.io/api/apps/v1"
-
 	"k8s-wizard/internal/facts"
+	"k8s-wizard/internal/kube"
 	"k8s-wizard/internal/node"
 )
 
@@ -14,7 +13,7 @@ func (l *Look) clusterAgent(ctx context.Context, credentials facts.Credentials) 
 	if err != nil {
 		return agent, err
 	}
-	deployment, err := node.Fetch[appsv1.Deployment](ctx, api, facts.ClusterAgentPath, nil)
+	deployment, err := node.Fetch[kube.Deployment](ctx, api, facts.ClusterAgentPath, nil)
 	pod, status := deployment.Spec.Template.Spec, deployment.Status
 	for _, container := range pod.Containers {
 		for _, variable := range container.Env {

@@ -11,10 +11,10 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	cri "k8s.io/cri-api/pkg/apis/runtime/v1"
 
 	"k8s-wizard/internal/facts"
+	"k8s-wizard/internal/kube"
 	"k8s-wizard/internal/node"
 )
 
@@ -92,14 +92,14 @@ func (l *Look) networkPods(ctx context.Context, query facts.NodeQuery) ([]facts.
 	if err != nil {
 		return nil, err
 	}
-	pods, err := node.Fetch[corev1.PodList](ctx, api, "/api/v1/pods", url.Values{"fieldSelector": {"spec.nodeName=" + query.Name}})
+	pods, err := node.Fetch[kube.PodList](ctx, api, "/api/v1/pods", url.Values{"fieldSelector": {"spec.nodeName=" + query.Name}})
 	var addOns []facts.AddOn
 	for _, pod := range pods.Items {
 		if !networkAddOn.MatchString(pod.Name) || !pod.Spec.HostNetwork {
 			continue
 		}
 		// Most add-ons install their plugin from an init container, so one that fails comes first.
-		if at := slices.IndexFunc(pod.Status.InitContainerStatuses, func(s corev1.ContainerStatus) bool { return !s.Ready }); at >= 0 {
+		if at := slices.IndexFunc(pod.Status.InitContainerStatuses, func(s kube.ContainerStatus) bool { return !s.Ready }); at >= 0 {
 			pod.Status.ContainerStatuses = pod.Status.InitContainerStatuses[at : at+1]
 		}
 		addOns = append(addOns, facts.AddOn{Namespace: pod.Namespace, Pod: describePod(pod)})

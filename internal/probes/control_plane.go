@@ -9,9 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"k8s-wizard/internal/facts"
+	"k8s-wizard/internal/kube"
 )
 
 const (
@@ -20,12 +19,12 @@ const (
 	keepalivedConf = "/etc/keepalived/keepalived.conf"
 )
 
-func podArgs(pod corev1.Pod) []string {
+func podArgs(pod kube.Pod) []string {
 	return slices.Concat(pod.Spec.Containers[0].Command, pod.Spec.Containers[0].Args)
 }
 
 // podMounts maps the paths of a static pod's container to the host's.
-func podMounts(pod corev1.Pod) map[string]string {
+func podMounts(pod kube.Pod) map[string]string {
 	mounts := make(map[string]string)
 	for _, mount := range pod.Spec.Containers[0].VolumeMounts {
 		for _, volume := range pod.Spec.Volumes {
@@ -74,7 +73,7 @@ func (l *Look) apiServerFiles(_ context.Context, dir string) (facts.APIServerMan
 	return found, nil
 }
 
-func kubeVIPAddresses(file string, pod corev1.Pod) (addresses []facts.Setting) {
+func kubeVIPAddresses(file string, pod kube.Pod) (addresses []facts.Setting) {
 	for _, container := range pod.Spec.Containers {
 		for _, variable := range container.Env {
 			if variable.Name == "address" || variable.Name == "vip_address" {

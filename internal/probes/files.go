@@ -12,11 +12,11 @@ import (
 	"path"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
 	"k8s-wizard/internal/conf"
 	"k8s-wizard/internal/facts"
+	"k8s-wizard/internal/kube"
 )
 
 func (l *Look) file(ctx context.Context, at facts.Location) (facts.File, error) {
@@ -74,8 +74,8 @@ func (l *Look) binary(ctx context.Context, at facts.Location) (facts.Binary, err
 
 var errNotAPod = errors.New("not a Pod")
 
-func (l *Look) readManifest(file string) (corev1.Pod, error) {
-	var pod corev1.Pod
+func (l *Look) readManifest(file string) (kube.Pod, error) {
+	var pod kube.Pod
 	content, err := l.Host.ReadFile(file)
 	if err != nil {
 		return pod, facts.ProblemOf(file, err)

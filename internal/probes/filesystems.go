@@ -7,10 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"k8s-wizard/internal/conf"
 	"k8s-wizard/internal/facts"
+	"k8s-wizard/internal/kube"
 	"k8s-wizard/internal/node"
 )
 
@@ -126,14 +125,14 @@ func (l *Look) diskPressure(ctx context.Context, query facts.NodeQuery) (bool, e
 	if err != nil {
 		return false, err
 	}
-	object, err := node.Fetch[corev1.Node](ctx, api, path.Join("/api/v1/nodes", query.Name), nil)
+	object, err := node.Fetch[kube.Node](ctx, api, path.Join("/api/v1/nodes", query.Name), nil)
 	for _, condition := range object.Status.Conditions {
-		if condition.Type == corev1.NodeDiskPressure && condition.Status != corev1.ConditionUnknown {
-			return condition.Status == corev1.ConditionTrue, nil
+		if condition.Type == kube.NodeDiskPressure && condition.Status != kube.ConditionUnknown {
+			return condition.Status == kube.ConditionTrue, nil
 		}
 	}
 	if err == nil {
-		err = &facts.Problem{Reason: facts.Missing, Subject: string(corev1.NodeDiskPressure)}
+		err = &facts.Problem{Reason: facts.Missing, Subject: string(kube.NodeDiskPressure)}
 	}
 	return false, err
 }

@@ -13,12 +13,12 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/util/cert"
 
 	"k8s-wizard/internal/facts"
+	"k8s-wizard/internal/kube"
 )
 
 const clusterInfoPath = "/api/v1/namespaces/kube-public/configmaps/cluster-info"
@@ -76,9 +76,9 @@ func (r *rehearsal) askForNode(ctx context.Context, signed bool) {
 	if r.trial.Verdict, r.trial.Reply = facts.TokenAccepted, ""; !signed {
 		r.trial.Verdict = facts.TokenUnsigned
 	}
-	var object corev1.Node
-	ready := func(c corev1.NodeCondition) bool {
-		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
+	var object kube.Node
+	ready := func(c kube.Condition) bool {
+		return c.Type == kube.NodeReady && c.Status == kube.ConditionTrue
 	}
 	if reply.Status == http.StatusOK && json.Unmarshal(reply.Body, &object) == nil && slices.ContainsFunc(object.Status.Conditions, ready) {
 		r.trial.Namesake = addressesOf(object)
@@ -86,7 +86,7 @@ func (r *rehearsal) askForNode(ctx context.Context, signed bool) {
 }
 
 func readClusterInfo(body []byte) (map[string]string, []*x509.Certificate, error) {
-	var info corev1.ConfigMap
+	var info kube.ConfigMap
 	if json.Unmarshal(body, &info) == nil {
 		if config, err := clientcmd.Load([]byte(info.Data["kubeconfig"])); err == nil {
 			for _, cluster := range config.Clusters {

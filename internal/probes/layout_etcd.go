@@ -5,10 +5,9 @@ import (
 	"path"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"k8s-wizard/internal/conf"
 	"k8s-wizard/internal/facts"
+	"k8s-wizard/internal/kube"
 	"k8s-wizard/internal/node"
 )
 
@@ -67,7 +66,7 @@ func (l *Look) movedEtcdManifest(n *facts.Node, manifest string) (at string, mem
 	return copies[0].Path, l.hasEtcdData(l.podEtcd(pod).DataDir)
 }
 
-func (l *Look) podEtcd(pod corev1.Pod) *facts.Etcd {
+func (l *Look) podEtcd(pod kube.Pod) *facts.Etcd {
 	if len(pod.Spec.Containers) == 0 {
 		return l.etcdLayout(etcdOptions{})
 	}

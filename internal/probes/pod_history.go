@@ -10,16 +10,15 @@ import (
 	"strings"
 
 	"github.com/sourcegraph/conc"
-	corev1 "k8s.io/api/core/v1"
-	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"k8s-wizard/internal/facts"
+	"k8s-wizard/internal/kube"
 	"k8s-wizard/internal/node"
 )
 
-func (l *Look) pod(ctx context.Context, credentials facts.Credentials, name facts.PodName) (corev1.Pod, error) {
-	return objectAs[corev1.Pod](ctx, l, credentials, facts.CorePath(name.Namespace, "pods", name.Name))
+func (l *Look) pod(ctx context.Context, credentials facts.Credentials, name facts.PodName) (kube.Pod, error) {
+	return objectAs[kube.Pod](ctx, l, credentials, facts.CorePath(name.Namespace, "pods", name.Name))
 }
 
 func (l *Look) podHistory(ctx context.Context, query facts.PodQuery) (history facts.History, err error) {
@@ -42,16 +41,16 @@ func (l *Look) podHistory(ctx context.Context, query facts.PodQuery) (history fa
 	for _, event := range events[max(len(events)-mostEvents, 0):] {
 		history.Events = append(history.Events, event.Reason+": "+event.Message)
 	}
-	var host corev1.Node
+	var host kube.Node
 	if pod.Spec.NodeName != "" {
-		host, err = node.Fetch[corev1.Node](ctx, api, "/api/v1/nodes/"+pod.Spec.NodeName, nil)
+		host, err = node.Fetch[kube.Node](ctx, api, "/api/v1/nodes/"+pod.Spec.NodeName, nil)
 	}
 	for _, condition := range host.Status.Conditions {
 		history.NodeRead = true
-		switch holds := condition.Status == corev1.ConditionTrue; {
-		case condition.Type == corev1.NodeReady && !holds:
+		switch holds := condition.Status == kube.ConditionTrue; {
+		case condition.Type == kube.NodeReady && !holds:
 			history.NodeDown = cmp.Or(condition.Message, string(condition.Status))
-		case holds && (strings.HasSuffix(string(condition.Type), "Pressure") || condition.Type == corev1.NodeNetworkUnavailable):
+		case holds && (strings.HasSuffix(string(condition.Type), "Pressure") || condition.Type == kube.NodeNetworkUnavailable):
 			history.Pressure = append(history.Pressure, string(condition.Type))
 		}
 	}
@@ -63,21 +62,21 @@ func (l *Look) podHistory(ctx context.Context, query facts.PodQuery) (history fa
 }
 
 // warnings lists an object's, oldest first. They only explain a fault, so an error gives none.
-func warnings(ctx context.Context, api *node.API, namespace, name string) []corev1.Event {
-	events, _ := node.List[corev1.Event](ctx, api, facts.CorePath(namespace, "events"), url.Values{"fieldSelector": {"type=Warning,involvedObject.name=" + name}})
-	slices.SortStableFunc(events, func(a, b corev1.Event) int { return lastSeen(a).Compare(lastSeen(b)) })
+func warnings(ctx context.Context, api *node.API, namespace, name string) []kube.Event {
+	events, _ := node.List[kube.Event](ctx, api, facts.CorePath(namespace, "events"), url.Values{"fieldSelector": {"type=Warning,involvedObject.name=" + name}})
+	slices.SortStableFunc(events, func(a, b kube.Event) int { return lastSeen(a).Compare(lastSeen(b)) })
 	return events
 }
 
 // lastWords is the end of the log of the container that ended last.
-func lastWords(ctx context.Context, api *node.API, name facts.PodName, pod corev1.Pod) (string, error) {
+func lastWords(ctx context.Context, api *node.API, name facts.PodName, pod kube.Pod) (string, error) {
 	const mostLines, longest = 6, 1000
 	exit := describePod(pod).LastExit
 	if exit == nil {
 		return "", nil
 	}
 	query := url.Values{"container": {exit.Container}, "tailLines": {"200"}, "limitBytes": {"1048576"}}
-	if !slices.ContainsFunc(slices.Concat(pod.Status.ContainerStatuses, pod.Status.InitContainerStatuses), func(s corev1.ContainerStatus) bool {
+	if !slices.ContainsFunc(slices.Concat(pod.Status.ContainerStatuses, pod.Status.InitContainerStatuses), func(s kube.ContainerStatus) bool {
 		return s.Name == exit.Container && s.State.Terminated != nil
 	}) {
 		query.Set("previous", "true")
@@ -101,13 +100,13 @@ func (l *Look) ingressPolicies(ctx context.Context, query facts.PodQuery) (names
 	if err != nil || pod.Spec.HostNetwork {
 		return nil, err
 	}
-	policies, err := node.List[networkingv1.NetworkPolicy](ctx, api, path.Join("/apis/networking.k8s.io/v1/namespaces", query.Pod.Namespace, "networkpolicies"), nil)
+	policies, err := node.List[kube.NetworkPolicy](ctx, api, path.Join("/apis/networking.k8s.io/v1/namespaces", query.Pod.Namespace, "networkpolicies"), nil)
 	for _, policy := range policies {
-		if !slices.Contains(policy.Spec.PolicyTypes, networkingv1.PolicyTypeIngress) || !selectorOf(&policy.Spec.PodSelector).Matches(labels.Set(pod.Labels)) {
+		if !slices.Contains(policy.Spec.PolicyTypes, kube.PolicyTypeIngress) || !selectorOf(&policy.Spec.PodSelector).Matches(labels.Set(pod.Labels)) {
 			continue
 		}
 		// Policies add up, so one that lets everything in leaves none to blame.
-		if slices.ContainsFunc(policy.Spec.Ingress, func(rule networkingv1.NetworkPolicyIngressRule) bool { return len(rule.From)+len(rule.Ports) == 0 }) {
+		if slices.ContainsFunc(policy.Spec.Ingress, func(rule kube.NetworkPolicyIngressRule) bool { return len(rule.From)+len(rule.Ports) == 0 }) {
 			return nil, nil
 		}
 		names = append(names, policy.Name)

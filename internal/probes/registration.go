@@ -7,9 +7,9 @@ import (
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
-	corev1 "k8s.io/api/core/v1"
 
 	"k8s-wizard/internal/facts"
+	"k8s-wizard/internal/kube"
 	"k8s-wizard/internal/node"
 )
 
@@ -18,7 +18,7 @@ func (l *Look) nodeObject(ctx context.Context, query facts.NodeQuery) (facts.Reg
 	if err != nil {
 		return facts.Registration{}, err
 	}
-	object, err := node.Fetch[corev1.Node](ctx, api, "/api/v1/nodes/"+query.Name, nil)
+	object, err := node.Fetch[kube.Node](ctx, api, "/api/v1/nodes/"+query.Name, nil)
 	if node.IsNotFound(err) {
 		return facts.Registration{}, nil
 	} else if err != nil {
@@ -32,10 +32,10 @@ func (l *Look) nodeObject(ctx context.Context, query facts.NodeQuery) (facts.Reg
 		registration.Version = object.Status.NodeInfo.KubeletVersion
 	}
 	for _, condition := range object.Status.Conditions {
-		if condition.Type != corev1.NodeReady {
+		if condition.Type != kube.NodeReady {
 			continue
 		}
-		if registration.Ready = condition.Status == corev1.ConditionTrue; !registration.Ready {
+		if registration.Ready = condition.Status == kube.ConditionTrue; !registration.Ready {
 			registration.NotReady = condition.Message
 		}
 	}
@@ -84,10 +84,10 @@ func (l *Look) reportedVersion(ctx context.Context, unit node.Unit, binary, kube
 	return ""
 }
 
-func addressesOf(object corev1.Node) []string {
+func addressesOf(object kube.Node) []string {
 	var addresses []string
 	for _, address := range object.Status.Addresses {
-		if address.Type == corev1.NodeInternalIP || address.Type == corev1.NodeExternalIP {
+		if address.Type == kube.NodeInternalIP || address.Type == kube.NodeExternalIP {
 			addresses = append(addresses, address.Address)
 		}
 	}

@@ -5,10 +5,9 @@ import (
 	"encoding/json"
 	"sync"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"k8s-wizard/internal/conf"
 	"k8s-wizard/internal/facts"
+	"k8s-wizard/internal/kube"
 	"k8s-wizard/internal/node"
 )
 
@@ -16,7 +15,7 @@ import (
 type shared struct {
 	apis       memo[facts.Credentials, *node.API]
 	units      memo[string, node.Unit]
-	manifests  memo[string, corev1.Pod]
+	manifests  memo[string, kube.Pod]
 	objects    memo[objectKey, json.RawMessage]
 	namespaces memo[objectKey, []string]
 	trials     memo[trialKey, facts.None]
@@ -77,6 +76,6 @@ func (l *Look) units(ctx context.Context, names ...string) (map[string]node.Unit
 	return units, err
 }
 
-func (l *Look) manifest(file string) (corev1.Pod, error) {
-	return l.shared.manifests.get(file, func() (corev1.Pod, error) { return l.readManifest(file) })
+func (l *Look) manifest(file string) (kube.Pod, error) {
+	return l.shared.manifests.get(file, func() (kube.Pod, error) { return l.readManifest(file) })
 }

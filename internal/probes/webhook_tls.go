@@ -12,10 +12,10 @@ import (
 	"strings"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/util/cert"
 
 	"k8s-wizard/internal/facts"
+	"k8s-wizard/internal/kube"
 	"k8s-wizard/internal/node"
 )
 
@@ -99,7 +99,7 @@ func (l *Look) webhookSecrets(ctx context.Context, query facts.HandshakeQuery) (
 		names = append([]string{rancherCA, rancherServing}, names...)
 	}
 	for _, name := range names {
-		secret, err := objectAs[corev1.Secret](ctx, l, query.Credentials, facts.CorePath(service.Namespace, "secrets", name))
+		secret, err := objectAs[kube.Secret](ctx, l, query.Credentials, facts.CorePath(service.Namespace, "secrets", name))
 		if err != nil && !node.IsNotFound(err) {
 			return own, err
 		}
@@ -140,7 +140,7 @@ func (l *Look) secretsOf(ctx context.Context, query facts.HandshakeQuery) (names
 		if volume.Secret != nil {
 			names = append(names, volume.Secret.SecretName)
 		}
-		for _, source := range valueOr(volume.Projected, corev1.ProjectedVolumeSource{}).Sources {
+		for _, source := range valueOr(volume.Projected, kube.ProjectedVolumeSource{}).Sources {
 			if source.Secret != nil {
 				names = append(names, source.Secret.Name)
 			}

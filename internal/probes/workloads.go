@@ -5,11 +5,11 @@ import (
 	"net/url"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"k8s-wizard/internal/facts"
+	"k8s-wizard/internal/kube"
 	"k8s-wizard/internal/node"
 )
 
@@ -74,7 +74,7 @@ func creator(ctx context.Context, api *node.API, namespace string, workload fact
 	return object, blocked
 }
 
-func lastSeen(event corev1.Event) time.Time {
+func lastSeen(event kube.Event) time.Time {
 	switch {
 	case event.Series != nil:
 		return event.Series.LastObservedTime.Time

@@ -10,9 +10,8 @@ import (
 	"strings"
 	"time"
 
-	autoscalingv1 "k8s.io/api/autoscaling/v1"
-
 	"k8s-wizard/internal/facts"
+	"k8s-wizard/internal/kube"
 	"k8s-wizard/internal/msg"
 	"k8s-wizard/internal/node"
 	"k8s-wizard/internal/plan"
@@ -22,12 +21,12 @@ func scalePath(s plan.Scale) string {
 	return path.Join(s.Object(), "scale")
 }
 
-func (m Machine) readScale(ctx context.Context, s plan.Scale) (*node.API, autoscalingv1.Scale, error) {
+func (m Machine) readScale(ctx context.Context, s plan.Scale) (*node.API, kube.Scale, error) {
 	api, err := m.API(ctx, s.Credentials)
 	if err != nil {
-		return nil, autoscalingv1.Scale{}, err
+		return nil, kube.Scale{}, err
 	}
-	scale, err := node.Fetch[autoscalingv1.Scale](ctx, api, scalePath(s), nil)
+	scale, err := node.Fetch[kube.Scale](ctx, api, scalePath(s), nil)
 	return api, scale, err
 }
 

@@ -1,0 +1,74 @@
+package kube
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+const (
+	ClusterIPNone           = "None"
+	ServiceTypeExternalName = "ExternalName"
+	PolicyTypeIngress       = "Ingress"
+	// LabelServiceName ties an EndpointSlice to its Service.
+	LabelServiceName = "kubernetes.io/service-name"
+)
+
+type Service struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Spec              ServiceSpec `json:"spec"`
+}
+
+type ServiceSpec struct {
+	Type         string            `json:"type"`
+	ClusterIP    string            `json:"clusterIP"`
+	ExternalName string            `json:"externalName"`
+	IPFamilies   []string          `json:"ipFamilies"`
+	Ports        []Port            `json:"ports"`
+	Selector     map[string]string `json:"selector"`
+}
+
+// Port is one of a Service or of its Endpoints.
+type Port struct {
+	Name string `json:"name"`
+	Port int32  `json:"port"`
+}
+
+type EndpointAddress struct {
+	IP        string           `json:"ip"`
+	TargetRef *ObjectReference `json:"targetRef"`
+}
+
+type EndpointSlice struct {
+	AddressType string      `json:"addressType"`
+	Endpoints   []Endpoint  `json:"endpoints"`
+	Ports       []SlicePort `json:"ports"`
+}
+
+type Endpoint struct {
+	Addresses  []string           `json:"addresses"`
+	Conditions EndpointConditions `json:"conditions"`
+	TargetRef  *ObjectReference   `json:"targetRef"`
+}
+
+type EndpointConditions struct {
+	Ready *bool `json:"ready"`
+}
+
+type SlicePort struct {
+	Name *string `json:"name"`
+	Port *int32  `json:"port"`
+}
+
+type NetworkPolicy struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Spec              NetworkPolicySpec `json:"spec"`
+}
+
+type NetworkPolicySpec struct {
+	PodSelector metav1.LabelSelector       `json:"podSelector"`
+	PolicyTypes []string                   `json:"policyTypes"`
+	Ingress     []NetworkPolicyIngressRule `json:"ingress"`
+}
+
+// NetworkPolicyIngressRule only tells how many peers and ports it is limited to.
+type NetworkPolicyIngressRule struct {
+	From  []struct{} `json:"from"`
+	Ports []struct{} `json:"ports"`
+}

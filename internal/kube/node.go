@@ -1,0 +1,30 @@
+package kube
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// The types of a node's addresses.
+const (
+	NodeInternalIP = "InternalIP"
+	NodeExternalIP = "ExternalIP"
+)
+
+type Node struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Status            NodeStatus `json:"status"`
+}
+
+type NodeStatus struct {
+	Addresses  []NodeAddress  `json:"addresses"`
+	Conditions []Condition    `json:"conditions"`
+	NodeInfo   NodeSystemInfo `json:"nodeInfo"`
+}
+
+type NodeAddress struct {
+	Type    string `json:"type"`
+	Address string `json:"address"`
+}
+
+type NodeSystemInfo struct {
+	BootID         string `json:"bootID"`
+	KubeletVersion string `json:"kubeletVersion"`
+}
