@@ -28,7 +28,7 @@ func boundMemory() {
 // run gives world this process's arguments, streams and signals.
 func run(world cli.World) int {
 	// A dropped ssh connection ends the session the way Ctrl-C does: a fix under
-	// way still runs its last step and is journalled.
+	// way still runs to its end and is journalled.
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	// Nor may a write to the closed connection kill it. Unlike Ignore, this does not pass on to child processes.

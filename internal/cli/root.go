@@ -30,6 +30,9 @@ func (a *app) rootCommand() *cobra.Command {
 	root := a.guidedCommand()
 	root.SilenceErrors, root.SilenceUsage, root.CompletionOptions.DisableDefaultCmd = true, true, true
 	root.Long = a.say(msg.New("command.root.long"))
+	root.Version = a.version()
+	root.SetVersionTemplate("{{.Version}}\n")
+	root.Flags().Bool("version", false, a.say(msg.New("flag.version")))
 
 	var lang string
 	flags := root.PersistentFlags()
@@ -58,29 +61,23 @@ func (a *app) rootCommand() *cobra.Command {
 	}
 
 	root.AddCommand(a.demoCommand(), a.diagnoseCommand(), a.explainCommand(), a.causesCommand(), a.fixCommand(),
-		a.historyCommand(), a.undoCommand(), a.finishCommand(), a.snapshotsCommand(), a.exportCommand(), a.redactCommand(), a.collectCommand(), a.compareCommand())
-	root.SetHelpCommand(&cobra.Command{Use: "help", Hidden: true, RunE: func(_ *cobra.Command, args []string) error {
-		topic, _, _ := root.Find(args) // an unknown topic gets the root's help
-		return topic.Help()
-	}})
-	root.SetUsageTemplate(a.usageTemplate())
+		a.historyCommand(), a.undoCommand(), a.finishCommand(), a.snapshotsCommand(), a.exportCommand(), a.redactCommand(), a.collectCommand(), a.compareCommand(),
+		a.completionCommand())
+	a.addHelp(root)
+	a.addCompletions(root)
 	return root
 }
 
-func (a *app) usageTemplate() string {
-	return a.say(msg.New("usage.usage")) + "\n  {{.UseLine}}\n" +
-		"{{if .HasAvailableSubCommands}}\n" + a.say(msg.New("usage.commands")) + "\n" +
-		"{{range .Commands}}{{if .IsAvailableCommand}}  {{rpad .Name .NamePadding}} {{.Short}}\n{{end}}{{end}}{{end}}" +
-		"\n" + a.say(msg.New("usage.flags")) + "\n{{.LocalFlags.FlagUsages}}{{.InheritedFlags.FlagUsages}}" +
-		"\n" + a.say(msg.New("usage.exit-codes")) + "\n"
+func badValue[Value ~string](flag, value string, allowed ...Value) error {
+	return msg.Fail("error.bad-value", "flag", flag, "value", value, "allowed", strings.Join(plainStrings(allowed), ", "))
 }
 
-func badValue[Value ~string](flag, value string, allowed ...Value) error {
-	names := make([]string, len(allowed))
-	for i, one := range allowed {
-		names[i] = string(one)
+func plainStrings[Value ~string](values []Value) []string {
+	names := make([]string, len(values))
+	for i, value := range values {
+		names[i] = string(value)
 	}
-	return msg.Fail("error.bad-value", "flag", flag, "value", value, "allowed", strings.Join(names, ", "))
+	return names
 }
 
 // arguments accepts between least and most positional arguments.
