@@ -7,6 +7,7 @@ linters:
     - depguard
     - errorlint
     - exhaustive
+    - forbidigo
     - gocritic
     - misspell
     - nolintlint
@@ -15,33 +16,83 @@ linters:
   settings:
     exhaustive:
       default-signifies-exhaustive: true
+    # Data flows one way: see docs/architecture.md. Each group may import only itself and the groups before it.
     depguard:
       rules:
         pure-packages-do-no-io:
+          list-mode: lax
           files:
             - "**/internal/conf/*.go"
             - "**/internal/facts/*.go"
             - "**/internal/flows/*.go"
+            - "**/internal/joincmd/*.go"
+            - "**/internal/logs/*.go"
+            - "**/internal/msg/*.go"
             - "**/internal/plan/*.go"
+            - "**/internal/redact/*.go"
             - "!$test"
+          allow:
+            - k8s-wizard/internal/conf
+            - k8s-wizard/internal/facts
+            - k8s-wizard/internal/flows
+            - k8s-wizard/internal/joincmd
+            - k8s-wizard/internal/logs
+            - k8s-wizard/internal/msg
+            - k8s-wizard/internal/plan
+            - k8s-wizard/internal/redact
           deny:
-            - pkg: os
-              desc: facts come in through a facts.Source
-            - pkg: net/http
-              desc: facts come in through a facts.Source
-            - pkg: k8s-wizard/internal/node
-              desc: facts come in through a facts.Source
+            - { pkg: k8s-wizard, desc: a pure package imports only pure packages }
+            - { pkg: os, desc: facts come in through a facts.Source }
+            - { pkg: syscall, desc: facts come in through a facts.Source }
+            - { pkg: net/http, desc: facts come in through a facts.Source }
+            - { pkg: golang.org/x/sys, desc: facts come in through a facts.Source }
         probes-change-nothing:
+          list-mode: lax
+          files:
+            - "**/internal/etcdfiles/*.go"
+            - "**/internal/node/*.go"
+            - "**/internal/probes/*.go"
+            - "!$test"
+          allow:
+            - k8s-wizard/internal/conf
+            - k8s-wizard/internal/etcdfiles
+            - k8s-wizard/internal/facts
+            - k8s-wizard/internal/kube
+            - k8s-wizard/internal/logs
+            - k8s-wizard/internal/node$
+            - k8s-wizard/internal/redact
+          deny:
+            - { pkg: k8s-wizard, desc: "the reading half knows no verdict, and cannot reach node/change" }
+        probes-run-commands-through-node:
           files:
             - "**/internal/probes/*.go"
+            - "!$test"
           deny:
-            - pkg: k8s-wizard/internal/node/change
-              desc: only fixes may change the node
-            - pkg: os/exec
-              desc: commands run through the node package, which gives them a deadline
+            - { pkg: os/exec, desc: the node package gives a command its deadline }
+        screens-go-through-the-session:
+          files:
+            - "**/internal/compare/*.go"
+            - "**/internal/transcript/*.go"
+            - "**/internal/ui/*.go"
+            - "**/internal/view/*.go"
+            - "!$test"
+          deny:
+            - { pkg: k8s-wizard/internal/node, desc: only the session reaches the node }
+            - { pkg: k8s-wizard/internal/probes, desc: only the session runs probes }
+    # These standard packages are needed for their pure functions or their reading, so the rest is forbidden by name.
+    forbidigo:
+      forbid:
+        - pattern: ^(net\.(Dial|Listen|Lookup|Resolve|Interface|DefaultResolver)|filepath\.(Abs|EvalSymlinks|Glob|Walk))
+          msg: a pure package does no I/O
+        - pattern: ^(os|syscall)\.(Ch(mod|own|times)|Create|Kill|Lchown|Link|Mk|Mount|OpenFile|Remove|Rename|Symlink|Truncate|Unlink|Unmount|Write)
+          msg: a probe changes nothing
   exclusions:
     presets:
       - std-error-handling
+    rules:
+      - { linters: [forbidigo], path: _test\.go }
+      - { linters: [forbidigo], text: a pure package, path-except: internal/(conf|facts|flows|joincmd|logs|msg|plan|redact)/ }
+      - { linters: [forbidigo], text: a probe changes, path-except: internal/(etcdfiles|probes)/ }
 formatters:
   enable:
     - gofmt
