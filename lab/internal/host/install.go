@@ -10,7 +10,7 @@ import (
 	"strings"
 )
 
-var debianPackages = []string{"qemu-system-x86", "qemu-utils", "mmdebstrap", "e2fsprogs", "openssh-client", "tmux"}
+var debianPackages = []string{"qemu-system-x86", "qemu-utils", "mmdebstrap", "e2fsprogs", "openssh-client", "tmux", "ansible-core"}
 
 // InstallTools installs whichever of the lab's Debian packages are missing.
 func InstallTools(ctx context.Context, progress io.Writer) error {

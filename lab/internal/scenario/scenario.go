@@ -124,6 +124,8 @@ var All = []Scenario{
 	dockerDown,
 	tuiChinese,
 	plantedSecrets,
+	debInstalled,
+	manyNodes,
 }
 
 // Bench is what a scenario runs on.
