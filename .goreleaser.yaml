@@ -11,7 +11,7 @@ builds:
     mod_timestamp: "{{ .CommitTimestamp }}"
     # The tag and the flags below bring the file under 35 MB. Inlining stays on where the time goes: in logs and redaction.
     tags: [grpcnotrace]
-    flags: [-trimpath]
+    flags: [-trimpath, -buildvcs=true]
     gcflags:
       - all=-l
       - std=
