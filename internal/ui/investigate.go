@@ -103,8 +103,7 @@ func (d *Dialogue) result(r flows.Report) next {
 		})
 	})
 	if len(r.Findings) > 0 {
-		d.addFixes(&m, r.Findings[0])
-		m.add(labelled(msg.New("choice.evidence")), details)
+		d.addFixesAnd(&m, r.Findings[0], labelled(msg.New("choice.evidence")), details)
 		d.addCallees(&m, r)
 		d.addSnapshots(&m, r)
 		if len(all) > 1 {
@@ -186,7 +185,6 @@ func (d *Dialogue) findings(all []flows.Finding) next {
 
 func (d *Dialogue) finding(f flows.Finding) next {
 	var m menu[next]
-	d.addFixes(&m, f)
-	m.add(labelled(msg.New("choice.again")), going(walkAgain))
+	d.addFixesAnd(&m, f, labelled(msg.New("choice.again")), going(walkAgain))
 	return d.offer(Page{Title: says(msg.New("findings.title")), Body: func(v view.View) []view.Line { return v.Finding(f) }}, m, stay)
 }

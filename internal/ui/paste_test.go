@@ -16,7 +16,7 @@ func TestAPastedLogIsExplained(t *testing.T) {
 	// The fault stands before more lines than the text box can hold.
 	log := "kubeadm join --token " + secret + " failed: [ERROR Port-10250]: Port 10250 is in use\r\n" + strings.Repeat("[preflight] waiting\r\n", 12000)
 	inBothLanguages(t, func(t *testing.T, language locales.Language) {
-		o := start(t, &Dialogue{Session: replaying(t, "healthy-kubeadm", func(*facts.Bundle) {})}, language)
+		o := start(t, &Dialogue{Session: replaying(t, "healthy-kubeadm.before", func(*facts.Bundle) {})}, language)
 		o.see(o.say("home.nothing"))
 		o.choose(o.say("choice.explain"))
 		o.see(o.say("paste.prompt"))

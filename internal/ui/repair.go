@@ -14,6 +14,17 @@ import (
 	"k8s-wizard/internal/view"
 )
 
+// addFixesAnd adds a harmless choice too. It goes first when there is no cure, so that Enter never opens a last resort.
+func (d *Dialogue) addFixesAnd(m *menu[next], f flows.Finding, harmless Choice, action func() next) {
+	if len(f.Cures()) == 0 {
+		m.add(harmless, action)
+		d.addFixes(m, f)
+		return
+	}
+	d.addFixes(m, f)
+	m.add(harmless, action)
+}
+
 func (d *Dialogue) addFixes(m *menu[next], f flows.Finding) {
 	for i, option := range f.Options {
 		choice := Choice{Label: says(option.Title)}

@@ -216,7 +216,7 @@ func TestTheLanguageSwitchesOnAnyPageAndLosesNothing(t *testing.T) {
 
 func replaying(t *testing.T, name string, change func(*facts.Bundle)) *session.Session {
 	t.Helper()
-	file, err := os.Open("../demo/recordings/" + name + ".before.json")
+	file, err := os.Open("../demo/recordings/" + name + ".json")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -232,7 +232,7 @@ func replaying(t *testing.T, name string, change func(*facts.Bundle)) *session.S
 func TestAPastedErrorIsWeighedAgainstTheNode(t *testing.T) {
 	const failedCall = `failed calling webhook "x": Post "https://rancher-webhook.cattle-system.svc:443/v1?timeout=10s": proxy error from 127.0.0.1:9345 while dialing 10.42.7.7:9443, code 503`
 	inBothLanguages(t, func(t *testing.T, language locales.Language) {
-		o := start(t, &Dialogue{Session: replaying(t, "healthy-kubeadm", func(*facts.Bundle) {})}, language)
+		o := start(t, &Dialogue{Session: replaying(t, "healthy-kubeadm.before", func(*facts.Bundle) {})}, language)
 		o.see(o.say("home.nothing"))
 		o.choose(o.say("symptom.webhook"))
 		o.see(o.say("verdict.healthy"))
@@ -253,7 +253,7 @@ func TestAPastedErrorIsWeighedAgainstTheNode(t *testing.T) {
 
 func TestACheckThatCannotRunSaysWhyAndTheWalkGoesOn(t *testing.T) {
 	inBothLanguages(t, func(t *testing.T, language locales.Language) {
-		s := replaying(t, "healthy-kubeadm", func(b *facts.Bundle) {
+		s := replaying(t, "healthy-kubeadm.before", func(b *facts.Bundle) {
 			for key := range b.Facts {
 				if key.Kind == string(facts.EtcdData) {
 					b.Facts[key] = facts.Answer{Problem: &facts.Problem{Reason: facts.Denied, Subject: "/var/lib/etcd"}}
@@ -267,7 +267,7 @@ func TestACheckThatCannotRunSaysWhyAndTheWalkGoesOn(t *testing.T) {
 }
 
 func TestAReadOnlySessionOnlyShowsTheFix(t *testing.T) {
-	o := start(t, &Dialogue{Session: replaying(t, "003-slow-name-lookup", func(*facts.Bundle) {})}, locales.English)
+	o := start(t, &Dialogue{Session: replaying(t, "003-slow-name-lookup.before", func(*facts.Bundle) {})}, locales.English)
 	o.openPreview("kubelet", "add-hosts-entry")
 	if frame := o.see(o.say("refuse.from-bundle")); strings.Contains(frame, o.say("choice.apply")) {
 		t.Errorf("Apply is offered:\n%s", frame)
@@ -276,7 +276,7 @@ func TestAReadOnlySessionOnlyShowsTheFix(t *testing.T) {
 
 func TestAMachineWithoutKubernetesIsOfferedTheDemo(t *testing.T) {
 	inBothLanguages(t, func(t *testing.T, language locales.Language) {
-		s := replaying(t, "healthy-kubeadm", func(b *facts.Bundle) {
+		s := replaying(t, "healthy-kubeadm.before", func(b *facts.Bundle) {
 			b.Facts = map[facts.Key]facts.Answer{{Kind: string(facts.ThisNode), Query: "{}"}: {Fact: []byte(`{"hostname":"laptop","distribution":"none"}`)}}
 		})
 		o := start(t, &Dialogue{Session: s}, language)
@@ -344,4 +344,10 @@ func TestEachIncidentIsFixedInASmallWindow(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestALastResortIsNeverTheFirstChoice(t *testing.T) {
+	recording := replaying(t, "scenarios/webhook-no-kube-proxy.webhook-unreachable", func(*facts.Bundle) {})
+	o := start(t, &Dialogue{Session: recording, Symptom: flows.Webhook}, locales.English)
+	o.see("> 1 "+o.say("choice.evidence"), "2 "+o.say("remedy.relax-policy"))
 }
