@@ -8,7 +8,6 @@ builds:
     binary: wizard
     env: [CGO_ENABLED=0]
     targets: [linux_amd64, linux_arm64, darwin_amd64, darwin_arm64]
-    mod_timestamp: "{{ .CommitTimestamp }}"
     # The tag and the flags below bring the file under 35 MB. Inlining stays on where the time goes: in logs and redaction.
     tags: [grpcnotrace]
     flags: [-trimpath, -buildvcs=true]

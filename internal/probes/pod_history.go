@@ -49,9 +49,9 @@ func (l *Look) podHistory(ctx context.Context, query facts.PodQuery) (history fa
 		history.NodeRead = true
 		switch holds := condition.Status == kube.ConditionTrue; {
 		case condition.Type == kube.NodeReady && !holds:
-			history.NodeDown = cmp.Or(condition.Message, string(condition.Status))
-		case holds && (strings.HasSuffix(string(condition.Type), "Pressure") || condition.Type == kube.NodeNetworkUnavailable):
-			history.Pressure = append(history.Pressure, string(condition.Type))
+			history.NodeDown = cmp.Or(condition.Message, condition.Status)
+		case holds && (strings.HasSuffix(condition.Type, "Pressure") || condition.Type == kube.NodeNetworkUnavailable):
+			history.Pressure = append(history.Pressure, condition.Type)
 		}
 	}
 	reading.Wait()
