@@ -83,7 +83,7 @@ func readyEndpoints(ctx context.Context, api *node.API, service kube.Service, po
 		return nil, err
 	}
 	for _, slice := range all {
-		if families := service.Spec.IPFamilies; len(families) > 0 && !strings.EqualFold(string(families[0]), string(slice.AddressType)) {
+		if families := service.Spec.IPFamilies; len(families) > 0 && !strings.EqualFold(families[0], slice.AddressType) {
 			continue // the API server dials the Service's first family
 		}
 		for _, port := range slice.Ports {
@@ -124,7 +124,7 @@ func describePod(pod kube.Pod) facts.Pod {
 		Name: pod.Name, UID: string(pod.UID), Node: pod.Spec.NodeName,
 		// A static pod's owner is its Node, and deleting its mirror restarts nothing.
 		Controlled: owner != nil && owner.Kind != "Node", Movable: owner != nil && owner.Kind == "ReplicaSet",
-		State: cmp.Or(pod.Status.Reason, string(pod.Status.Phase)), Message: pod.Status.Message,
+		State: cmp.Or(pod.Status.Reason, pod.Status.Phase), Message: pod.Status.Message,
 	}
 	for _, condition := range pod.Status.Conditions {
 		switch holds := condition.Status == kube.ConditionTrue; {
