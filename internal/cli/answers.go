@@ -9,6 +9,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"github.com/spf13/cobra"
 
+	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/flows"
 	"k8s-wizard/internal/joincmd"
 	"k8s-wizard/internal/logs"
@@ -60,14 +61,14 @@ func (a *app) readAnswerFile(path string) (string, error) {
 	if path != "-" {
 		file, err := os.Open(path)
 		if err != nil {
-			return "", msg.Fail("error.unreadable", "path", path).With(err.Error())
+			return "", facts.CannotRead(path, err)
 		}
 		defer file.Close()
 		source = file
 	}
 	content, err := io.ReadAll(io.LimitReader(source, maxAnswerBytes+1))
 	if err != nil {
-		return "", msg.Fail("error.unreadable", "path", path).With(err.Error())
+		return "", facts.CannotRead(path, err)
 	}
 	if len(content) > maxAnswerBytes {
 		return "", msg.Fail("error.answer-too-long", "path", path)
@@ -99,4 +100,17 @@ func (a *app) needAnswer(question *flows.Question) error {
 		return needChoice("--answer", answers)
 	}
 	return msg.Fail("error.answer-needed", "answer", append(answers, question.Key+"=VALUE")[0])
+}
+
+// textOrFile takes "@name, as you asked" for text, since a reply often begins so.
+func (a *app) textOrFile(value string) (text string, err error) {
+	if path, marked := strings.CutPrefix(value, "@"); marked && (exists(path) || !strings.ContainsAny(path, " ，")) {
+		value, err = a.readAnswerFile(path)
+	}
+	return strings.TrimSpace(value), err
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }

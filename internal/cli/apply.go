@@ -27,10 +27,6 @@ func (a *app) consentFlags(cmd *cobra.Command, into *consentFlags) {
 	cmd.Flags().StringVar(&into.confirm, "confirm", "", a.say(msg.New("flag.confirm")))
 }
 
-func needChoice(flag string, choices []string) error {
-	return msg.Fail("error.choice-needed", "flag", flag, "choices", strings.Join(choices, ", "))
-}
-
 // carryOut previews a plan, has it confirmed, applies it and prints how it ended.
 func (a *app) carryOut(s *session.Session, p plan.Plan, flags consentFlags, finding flows.Finding) error {
 	defer a.warnUnsaved(s)

@@ -3,15 +3,11 @@
 package cli
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"time"
 
-	"k8s-wizard/internal/compare"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/flows"
 	"k8s-wizard/internal/msg"
@@ -19,7 +15,6 @@ import (
 	"k8s-wizard/internal/node/change"
 	"k8s-wizard/internal/redact"
 	"k8s-wizard/internal/session"
-	"k8s-wizard/internal/ui"
 	"k8s-wizard/internal/view"
 )
 
@@ -96,39 +91,4 @@ func verdictExit(verdict flows.Verdict) int {
 	default:
 		return exitNoVerdict
 	}
-}
-
-func (a *app) wantsJSON() bool { return a.format == "json" }
-
-func (a *app) print(lines ...view.Line) { write(a.Stdout, lines) }
-func (a *app) warn(lines ...view.Line)  { write(a.Stderr, lines) }
-
-func write(out io.Writer, lines []view.Line) {
-	paint := view.Unpainted
-	if isTerminal(out) {
-		paint = ui.Paint
-	}
-	for _, row := range view.Layout(lines, terminalWidth(out), paint) {
-		fmt.Fprintln(out, row)
-	}
-}
-
-// document is one of the public JSON formats.
-type document interface {
-	view.ReportJSON | view.ReadingJSON | view.CausesJSON | view.FixJSON | view.HistoryJSON | view.SnapshotsJSON | compare.JSON
-}
-
-func printJSON[Document document](a *app, d Document) error {
-	var encoded bytes.Buffer
-	encoder := json.NewEncoder(&encoded)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(d)
-	if err == nil {
-		_, err = a.Stdout.Write(view.PrintableJSON(encoded.Bytes()))
-	}
-	if err != nil {
-		return msg.Fail("error.cannot-write", "path", "stdout").With(err.Error())
-	}
-	return nil
 }

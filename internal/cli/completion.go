@@ -83,7 +83,7 @@ func (a *app) causesWith(leastRemedies int) suggestions {
 }
 
 func (a *app) remedies(args []string) (found []cobra.Completion) {
-	if cause := flows.CauseByID(flows.CauseID(append(args, "")[0])); cause != nil {
+	if cause := flows.CauseByID(flows.CauseID(optional(args))); cause != nil {
 		for _, remedy := range cause.Remedies {
 			found = append(found, cobra.CompletionWithDesc(remedy.ID, a.say(flows.RemedyTitle(remedy.ID))))
 		}

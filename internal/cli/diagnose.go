@@ -48,26 +48,32 @@ func (a *app) diagnose(s *session.Session, symptom flows.Symptom) error {
 	return nil
 }
 
-func (a *app) causesCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "causes [ID]", Short: a.say(msg.New("command.causes")), Args: arguments(0, 1)}
-	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		causes := flows.Causes()
-		if len(args) == 1 {
-			cause, err := findCause(args[0])
-			if err != nil {
-				return err
-			}
-			causes = []*flows.Cause{cause}
-		}
-		switch {
-		case a.wantsJSON():
-			return printJSON(a, a.view.CausesJSON(causes))
-		case len(args) == 1:
-			a.print(a.view.Cause(causes[0])...)
-		default:
-			a.print(a.view.Catalogue(causes)...)
-		}
-		return nil
+// walk diagnoses, saying on a terminal that it is at work.
+func (a *app) walk(s *session.Session, symptom flows.Symptom) (flows.Report, bool) {
+	a.warnUnfinished(s)
+	if isTerminal(a.Stderr) {
+		a.warn(a.view.Line(view.Muted, msg.New("walk.checking")))
 	}
-	return cmd
+	report, err := s.Walk(a.ctx, symptom, func(session.Progress) {})
+	if err != nil {
+		a.warn(a.view.Line(view.Caution, msg.New("refuse.cancelled")))
+		a.exit = exitNoVerdict
+	}
+	return report, err == nil
+}
+
+// warnUnsaved says so if the session could not be kept; the result stands without it.
+func (a *app) warnUnsaved(s *session.Session) {
+	if _, err := s.Saved(); err != nil {
+		a.warn(a.view.Failure(err)...)
+	}
+}
+
+// warnUnfinished comes before a walk, whose findings may be only that fix's doing.
+func (a *app) warnUnfinished(s *session.Session) {
+	if record, there := s.Unfinished(); there {
+		a.warn(append([]view.Line{a.view.Unfinished(record)}, append(a.waysOn(record), view.Line{})...)...)
+	} else if _, begun, _ := s.CutOff(); len(begun) > 0 {
+		a.warn(a.view.Line(view.Caution, msg.New("walk.cut-off")), view.Line{Indent: 2, Text: a.view.FixRow(begun[0])}, view.Line{})
+	}
 }

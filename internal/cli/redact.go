@@ -43,7 +43,7 @@ func (a *app) redactCommand() *cobra.Command {
 		if len(args) == 1 && args[0] != name {
 			file, err := os.Open(args[0])
 			if name = args[0]; err != nil {
-				return msg.Fail("error.unreadable", "path", name).With(err.Error())
+				return facts.CannotRead(name, err)
 			}
 			defer file.Close()
 			stream.In, stream.Pause = file, 0
@@ -90,9 +90,9 @@ func (a *app) redact(flags *sharing, privacy redact.Options, name string, head [
 		if err := r.Copy(a.ctx, stream); errors.Is(sink.err, syscall.EPIPE) {
 			return nil // a pager or head has seen enough
 		} else if sink.err != nil {
-			return msg.Fail("error.cannot-write", "path", path).With(sink.err.Error())
+			return facts.CannotWrite(path, sink.err)
 		} else if err != nil {
-			return msg.Fail("error.unreadable", "path", name).With(err.Error())
+			return facts.CannotRead(name, err)
 		}
 		return nil
 	}

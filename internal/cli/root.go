@@ -1,14 +1,11 @@
 package cli
 
 import (
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"k8s-wizard/internal/conf"
-	"k8s-wizard/internal/flows"
 	"k8s-wizard/internal/msg"
 	"k8s-wizard/locales"
 )
@@ -23,8 +20,6 @@ func earlyLanguage(world World) locales.Language {
 	}
 	return locales.FromEnvironment(world.Getenv)
 }
-
-func (a *app) say(m msg.Message) string { return a.view.Say(m) }
 
 func (a *app) rootCommand() *cobra.Command {
 	root := a.guidedCommand()
@@ -66,50 +61,4 @@ func (a *app) rootCommand() *cobra.Command {
 	a.addHelp(root)
 	a.addCompletions(root)
 	return root
-}
-
-func badValue[Value ~string](flag, value string, allowed ...Value) error {
-	return msg.Fail("error.bad-value", "flag", flag, "value", value, "allowed", strings.Join(plainStrings(allowed), ", "))
-}
-
-func plainStrings[Value ~string](values []Value) []string {
-	names := make([]string, len(values))
-	for i, value := range values {
-		names[i] = string(value)
-	}
-	return names
-}
-
-// arguments accepts between least and most positional arguments.
-func arguments(least, most int) cobra.PositionalArgs {
-	return func(cmd *cobra.Command, args []string) error {
-		switch {
-		case len(args) > most:
-			return msg.Fail("error.unexpected-argument", "argument", args[most], "command", cmd.CommandPath())
-		case len(args) < least:
-			return msg.Fail("error.missing-argument", "usage", cmd.UseLine())
-		}
-		return nil
-	}
-}
-
-func (a *app) symptomFlag(cmd *cobra.Command, into *string) {
-	cmd.Flags().StringVar(into, "symptom", "", a.say(msg.New("flag.symptom")))
-}
-
-func parseSymptom(name string, fallback flows.Symptom) (flows.Symptom, error) {
-	if name == "" {
-		return fallback, nil
-	}
-	if symptom := flows.Symptom(name); symptom == flows.NotSure || slices.Contains(flows.Symptoms(), symptom) {
-		return symptom, nil
-	}
-	return "", badValue("--symptom", name, flows.Symptoms()...)
-}
-
-func findCause(id string) (*flows.Cause, error) {
-	if cause := flows.CauseByID(flows.CauseID(id)); cause != nil {
-		return cause, nil
-	}
-	return nil, msg.Fail("error.no-such-cause", "id", id)
 }

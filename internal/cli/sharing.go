@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/msg"
 	"k8s-wizard/internal/redact"
 	"k8s-wizard/internal/transcript"
@@ -50,7 +51,7 @@ func (a *app) deliver(s *sharing, content []byte) error {
 		return transcript.Save(s.output, content)
 	}
 	if _, err := a.Stdout.Write(content); err != nil {
-		return msg.Fail("error.cannot-write", "path", "stdout").With(err.Error())
+		return facts.CannotWrite("stdout", err)
 	}
 	return nil
 }

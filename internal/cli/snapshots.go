@@ -13,9 +13,9 @@ import (
 func (a *app) snapshotsCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "snapshots [PATH]", Short: a.say(msg.New("command.snapshots")), Args: arguments(0, 1)}
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		place := absolute(append(args, "")[0])
+		place := absolute(optional(args))
 		if _, err := a.Host.Stat(place); place != "" && a.from == "" && err != nil {
-			return msg.Fail("error.unreadable", "path", place).With(err.Error())
+			return facts.CannotRead(place, err)
 		}
 		s, err := a.session(true)
 		if err != nil {

@@ -51,3 +51,8 @@ func (a *app) lines(out io.Writer) *ui.Lines {
 	}
 	return lines
 }
+
+func (a *app) interactive() bool {
+	_, attached := a.keyboard()
+	return attached && isTerminal(a.Stdout) && !a.wantsJSON()
+}

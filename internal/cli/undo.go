@@ -37,7 +37,7 @@ func (a *app) sequelCommand(use string, short msg.Message, planner func(*session
 		if reason := s.ReadOnly(); !reason.IsZero() {
 			return a.refuse(plan.Plan{}, &msg.Error{Message: reason})
 		}
-		p, err := planner(s, a.ctx, append(args, "")[0])
+		p, err := planner(s, a.ctx, optional(args))
 		if unknown, isUnknown := errors.AsType[*fixes.UnknownFixError](err); isUnknown {
 			return msg.Fail("error.no-such-fix", "id", unknown.ID)
 		} else if err != nil {
@@ -74,13 +74,4 @@ func (a *app) waysOn(record fixes.Record) (lines []view.Line) {
 		lines = append(lines, a.view.Line(view.Plain, msg.New("outcome.undo-with", "command", a.view.Wizard("undo", record.ID))))
 	}
 	return lines
-}
-
-// warnUnfinished comes before a walk, whose findings may be only that fix's doing.
-func (a *app) warnUnfinished(s *session.Session) {
-	if record, there := s.Unfinished(); there {
-		a.warn(append([]view.Line{a.view.Unfinished(record)}, append(a.waysOn(record), view.Line{})...)...)
-	} else if _, begun, _ := s.CutOff(); len(begun) > 0 {
-		a.warn(a.view.Line(view.Caution, msg.New("walk.cut-off")), view.Line{Indent: 2, Text: a.view.FixRow(begun[0])}, view.Line{})
-	}
 }

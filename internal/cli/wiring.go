@@ -15,7 +15,6 @@ import (
 	"k8s-wizard/internal/node/change"
 	"k8s-wizard/internal/probes"
 	"k8s-wizard/internal/session"
-	"k8s-wizard/internal/view"
 )
 
 func (a *app) state() string {
@@ -26,14 +25,6 @@ func (a *app) state() string {
 		return a.Host.Path("/var/lib/wizard")
 	}
 	return filepath.Join(cmp.Or(a.Getenv("XDG_STATE_HOME"), filepath.Join(a.Getenv("HOME"), ".local/state")), "wizard")
-}
-
-// absolute keeps a path good for an undo that is run from another directory.
-func absolute(path string) string {
-	if resolved, err := filepath.Abs(path); err == nil && path != "" {
-		return resolved
-	}
-	return path
 }
 
 func (a *app) store() *session.Store { return &session.Store{StateDir: a.state()} }
@@ -101,29 +92,8 @@ func (a *app) session(readOnly bool) (*session.Session, error) {
 func openBundle(path string) (*facts.Bundle, error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return nil, msg.Fail("error.unreadable", "path", path).With(err.Error())
+		return nil, facts.CannotRead(path, err)
 	}
 	defer file.Close()
 	return facts.DecodeBundle(path, file)
-}
-
-// warnUnsaved says so if the session could not be kept; the result stands without it.
-func (a *app) warnUnsaved(s *session.Session) {
-	if _, err := s.Saved(); err != nil {
-		a.warn(a.view.Failure(err)...)
-	}
-}
-
-// walk diagnoses, saying on a terminal that it is at work.
-func (a *app) walk(s *session.Session, symptom flows.Symptom) (flows.Report, bool) {
-	a.warnUnfinished(s)
-	if isTerminal(a.Stderr) {
-		a.warn(a.view.Line(view.Muted, msg.New("walk.checking")))
-	}
-	report, err := s.Walk(a.ctx, symptom, func(session.Progress) {})
-	if err != nil {
-		a.warn(a.view.Line(view.Caution, msg.New("refuse.cancelled")))
-		a.exit = exitNoVerdict
-	}
-	return report, err == nil
 }

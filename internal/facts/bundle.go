@@ -95,7 +95,7 @@ func OpensBundle(head []byte) bool {
 func DecodeBundle(name string, r io.Reader) (*Bundle, error) {
 	content, err := io.ReadAll(io.LimitReader(r, maxBundleBytes+1))
 	if err != nil {
-		return nil, msg.Fail("error.unreadable", "path", name).With(err.Error())
+		return nil, CannotRead(name, err)
 	} else if len(content) > maxBundleBytes {
 		return nil, msg.Fail("error.bundle-too-large", "path", name, "most", strconv.Itoa(maxBundleBytes>>20))
 	}

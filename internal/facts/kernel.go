@@ -9,8 +9,8 @@ const (
 	SwapUnits   Kind[None, []string] = "swap-units"
 	CgroupState Kind[None, Cgroups]  = "cgroups"
 	InotifyUse  Kind[None, Inotify]  = "inotify"
-	// KernelLog is whether /dev/kmsg exists.
-	KernelLog  Kind[None, bool]       = "kmsg-exists"
+	// HasKmsg is whether /dev/kmsg exists.
+	HasKmsg    Kind[None, bool]       = "kmsg-exists"
 	Forwarding Kind[None, PodRouting] = "pod-routing"
 )
 

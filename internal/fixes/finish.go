@@ -16,6 +16,14 @@ func (r Record) Unfinished() bool {
 // HalfUndone reports whether this is an undo that was killed. Undoing the fix again takes it to its end.
 func (r Record) HalfUndone() bool { return r.State == Interrupted && r.Plan.Undoes != "" }
 
+// LeftHalfDone is the first of a history, newest first, if that fix or undo stopped part of the way.
+func LeftHalfDone(records []Record) (Record, bool) {
+	if len(records) == 0 || !records[0].Unfinished() && !records[0].HalfUndone() {
+		return Record{}, false
+	}
+	return records[0], true
+}
+
 // PlanFinish builds the plan that takes the newest fix to its end. An ID, if given, must be that fix's.
 func (e *Engine) PlanFinish(ctx context.Context, id string) (plan.Plan, error) {
 	record, err := e.unfinished(ctx, e.currentJournals(), id)

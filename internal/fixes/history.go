@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strconv"
 
-	"k8s-wizard/internal/msg"
+	"k8s-wizard/internal/facts"
 )
 
 // journal is a fix's record, or why it cannot be read.
@@ -65,7 +65,7 @@ func settle(journals []journal) {
 func (e *Engine) journals() []journal {
 	numbers, err := e.numbers()
 	if err != nil {
-		return []journal{{err: msg.Fail("error.unreadable", "path", e.fixesDir()).With(err.Error())}}
+		return []journal{{err: facts.CannotRead(e.fixesDir(), err)}}
 	}
 	journals := make([]journal, len(numbers))
 	for i, n := range numbers {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 
+	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/msg"
 	"k8s-wizard/internal/node/change"
 	"k8s-wizard/internal/redact"
@@ -93,7 +94,7 @@ func (e *Engine) load(id string) (Record, error) {
 		err = record.validate(id)
 	}
 	if err != nil {
-		return Record{}, msg.Fail("error.unreadable", "path", path).With(err.Error())
+		return Record{}, facts.CannotRead(path, err)
 	}
 	return record, nil
 }

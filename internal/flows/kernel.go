@@ -113,7 +113,7 @@ var kmsgUnavailableLines = lines{
 }.until(kubeletStarted)
 
 func checkKmsg(env Env) (Result, error) {
-	exists, err := facts.KernelLog.Ask(env, facts.None{})
+	exists, err := facts.HasKmsg.Ask(env, facts.None{})
 	if err != nil {
 		return Result{}, err
 	}

@@ -41,6 +41,7 @@ func imageScenarios(all map[flows.CauseID]coverage) {
 	cniUnpulled := with(nodetest.KubeadmWorker, func(n *nodetest.Node) { n.Journal(nodetest.KubeletUnit, time.Second, noCNIImage) })
 	all[flows.ImagePullFailed] = coverage{fires: []scenario{
 		{"containerd's pause image", unpulled, "", fires},
+		{"on a containerd that has only CRI v1alpha2", onWorker(onlyAlpha, kubeletIs("v1.22.17", "--container-runtime=remote "+criEndpoint), pauseMissing(time.Second)), "", fires},
 		{"Docker's pause image", with(nodetest.RKE1Worker, dockerLacksPause), "", fires},
 		{"its name comes late in a long line", with(nodetest.KubeadmWorker, func(n *nodetest.Node) {
 			n.Journal(nodetest.KubeletUnit, time.Second, `"CreatePodSandbox" for `+strings.Repeat("a-long-name-", 60)+noSandbox)

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 
+	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/msg"
 )
 
@@ -105,5 +106,5 @@ func unreadable(name string, err error) *msg.Error {
 	if onPath, hasPath := errors.AsType[*fs.PathError](err); hasPath {
 		err = onPath.Err
 	}
-	return msg.Fail("error.unreadable", "path", name).With(err.Error())
+	return facts.CannotRead(name, err)
 }

@@ -24,6 +24,14 @@ type CRIReader interface {
 
 // CRI connects to a runtime's socket. The connection closes when ctx ends.
 func (h *Host) CRI(ctx context.Context, name, socket string) (CRIReader, error) {
+	conn, err := h.dialCRI(ctx, name, socket)
+	if err != nil {
+		return nil, err
+	}
+	return cri.NewRuntimeServiceClient(conn), nil
+}
+
+func (h *Host) dialCRI(ctx context.Context, name, socket string) (*grpc.ClientConn, error) {
 	if err := h.knock(ctx, name, socket); err != nil {
 		return nil, err
 	}
@@ -38,7 +46,7 @@ func (h *Host) CRI(ctx context.Context, name, socket string) (CRIReader, error) 
 		return nil, err
 	}
 	context.AfterFunc(ctx, func() { conn.Close() })
-	return cri.NewRuntimeServiceClient(conn), nil
+	return conn, nil
 }
 
 // OnlyAlpha is the API version reported for a runtime that has no CRI v1.

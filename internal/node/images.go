@@ -4,8 +4,6 @@ import (
 	"context"
 
 	"github.com/docker/docker/api/types/image"
-	"google.golang.org/grpc"
-	"google.golang.org/grpc/credentials/insecure"
 	cri "k8s.io/cri-api/pkg/apis/runtime/v1"
 
 	"k8s-wizard/internal/facts"
@@ -25,10 +23,7 @@ func (h *Host) ImageNames(ctx context.Context, runtime facts.Runtime) (names []s
 		}
 		return names, err
 	}
-	if err := h.knock(ctx, string(runtime.Name), runtime.Socket); err != nil {
-		return nil, err
-	}
-	conn, err := grpc.NewClient("unix://"+h.Path(runtime.Socket), grpc.WithTransportCredentials(insecure.NewCredentials()))
+	conn, err := h.dialCRI(ctx, string(runtime.Name), runtime.Socket)
 	if err != nil {
 		return nil, err
 	}

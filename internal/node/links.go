@@ -41,3 +41,13 @@ func (h *Host) LinkTarget(path string) string {
 	}
 	return filepath.Join("/", strings.TrimPrefix(target, h.Root))
 }
+
+// Resolve follows a path's symlinks, as the kernel does for its table of mounts.
+func (h *Host) Resolve(path string) (string, error) {
+	root, err := filepath.EvalSymlinks(h.Root)
+	if err != nil {
+		return "", err
+	}
+	resolved, err := filepath.EvalSymlinks(h.Path(path))
+	return filepath.Join("/", strings.TrimPrefix(resolved, root)), err
+}

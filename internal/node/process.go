@@ -2,6 +2,7 @@ package node
 
 import (
 	"os"
+	"path"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -105,4 +106,18 @@ func (h *Host) pids() []int {
 		}
 	}
 	return pids
+}
+
+// ControlGroup is the cgroup in which systemd sees a process, or empty.
+func (h *Host) ControlGroup(pid int) string {
+	content, _ := h.ReadFile(path.Join("/proc", strconv.Itoa(pid), "cgroup"))
+	var unified string
+	for line := range strings.Lines(string(content)) {
+		if _, group, found := strings.Cut(strings.TrimSpace(line), ":name=systemd:"); found {
+			return group
+		} else if group, found := strings.CutPrefix(strings.TrimSpace(line), "0::"); found {
+			unified = group
+		}
+	}
+	return unified
 }

@@ -6,8 +6,6 @@ import (
 	"io/fs"
 	"path"
 	"strconv"
-	"strings"
-	"syscall"
 
 	"github.com/prometheus/procfs"
 
@@ -56,41 +54,4 @@ func (h *Host) SocketHolders(sockets []facts.Listener) map[uint64]int {
 		}
 	}
 	return holders
-}
-
-// ControlGroup is the cgroup in which systemd sees a process, or empty.
-func (h *Host) ControlGroup(pid int) string {
-	content, _ := h.ReadFile(path.Join("/proc", strconv.Itoa(pid), "cgroup"))
-	var unified string
-	for line := range strings.Lines(string(content)) {
-		if _, group, found := strings.Cut(strings.TrimSpace(line), ":name=systemd:"); found {
-			return group
-		} else if group, found := strings.CutPrefix(strings.TrimSpace(line), "0::"); found {
-			unified = group
-		}
-	}
-	return unified
-}
-
-// OnlyRootWrites reports whether no one but the owner of the host's root can have
-// written a file or put it in its directory.
-func (h *Host) OnlyRootWrites(file string) bool {
-	owner := func(name string) (uint32, bool) {
-		info, err := h.Stat(name)
-		if err != nil {
-			return 0, false
-		}
-		stat, known := info.Sys().(*syscall.Stat_t)
-		if !known {
-			return 0, false
-		}
-		return stat.Uid, info.Mode().Perm()&0o022 == 0
-	}
-	root, _ := owner("/")
-	for name := path.Clean(file); name != "/"; name = path.Dir(name) {
-		if uid, closed := owner(name); !closed || uid != root {
-			return false
-		}
-	}
-	return true
 }

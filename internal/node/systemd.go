@@ -5,6 +5,9 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"k8s-wizard/internal/conf"
+	"k8s-wizard/internal/facts"
 )
 
 // Unit is a systemd unit's state.
@@ -46,6 +49,18 @@ func (h *Host) Units(ctx context.Context, names ...string) (map[string]Unit, err
 func (h *Host) Unit(ctx context.Context, name string) (Unit, error) {
 	units, err := h.Units(ctx, name)
 	return units[name], err
+}
+
+// UnitFiles reads a unit's file and its drop-ins. The problem is that of the first that cannot be read.
+func (h *Host) UnitFiles(unit Unit) (files []conf.File, problem *facts.Problem) {
+	for _, path := range unit.Files {
+		content, err := h.ReadFile(path)
+		if err != nil && problem == nil {
+			problem = facts.ProblemOf(path, err)
+		}
+		files = append(files, conf.File{Path: path, Content: content})
+	}
+	return files, problem
 }
 
 func parseUnit(block string) Unit {

@@ -58,13 +58,13 @@ func (n *Node) serveCRI(unit, socket, config, version string) {
 			return
 		}
 		server := grpc.NewServer()
-		cri.RegisterImageServiceServer(server, imageService{n: n})
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		service := cri.RuntimeService_ServiceDesc
+		service, images := cri.RuntimeService_ServiceDesc, cri.ImageService_ServiceDesc
 		if c.state.OnlyAlpha {
-			service.ServiceName = "runtime.v1alpha2.RuntimeService"
+			service.ServiceName, images.ServiceName = "runtime.v1alpha2.RuntimeService", "runtime.v1alpha2.ImageService"
 		}
+		server.RegisterService(&images, imageService{n: n})
 		if !criDisabled.MatchString(n.Read(config)) && (c.state.PluginFails == nil || !c.state.PluginFails()) {
 			server.RegisterService(&service, c)
 		}

@@ -11,8 +11,6 @@ import (
 	"slices"
 	"strings"
 
-	cri "k8s.io/cri-api/pkg/apis/runtime/v1"
-
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/kube"
 	"k8s-wizard/internal/node"
@@ -63,17 +61,9 @@ func (l *Look) cniFiles(ctx context.Context, runtime facts.Runtime) (facts.CNI, 
 
 // cniDirs asks containerd, which k3s points elsewhere. Dockershim takes them from the kubelet's flags.
 func (l *Look) cniDirs(ctx context.Context, runtime facts.Runtime) facts.CNI {
-	var config struct {
-		CNI struct {
-			ConfDir, BinDir string
-			BinDirs         []string
-		}
-	}
+	var config containerdSettings
 	if runtime.Name == facts.Containerd {
-		if client, err := l.Host.CRI(ctx, string(runtime.Name), runtime.Socket); err == nil {
-			reply, _ := client.Status(ctx, &cri.StatusRequest{Verbose: true})
-			_ = json.Unmarshal([]byte(reply.GetInfo()["config"]), &config) // then the defaults stand
-		}
+		config, _ = l.runningContainerd(ctx, runtime) // then the defaults stand
 	}
 	k, _ := l.nextLaunch()
 	fallback := "/opt/cni/bin"

@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/distribution/reference"
-	cri "k8s.io/cri-api/pkg/apis/runtime/v1"
 
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/node"
@@ -50,12 +49,9 @@ func (l *Look) containerdSandbox(ctx context.Context, runtime facts.Runtime) fac
 	if file, editable := l.editableContainerdFile(runtime); editable {
 		setting = file.sandboxImage()
 	}
-	var config struct{ SandboxImage string }
-	if client, err := l.Host.CRI(ctx, string(runtime.Name), runtime.Socket); err == nil {
-		reply, _ := client.Status(ctx, &cri.StatusRequest{Verbose: true}) // then the file's word stands
-		if json.Unmarshal([]byte(reply.GetInfo()["config"]), &config) == nil && config.SandboxImage != "" && config.SandboxImage != setting.Value {
-			setting.Written, setting.Value = setting.Value, config.SandboxImage
-		}
+	config, _ := l.runningContainerd(ctx, runtime) // then the file's word stands
+	if config.SandboxImage != "" && config.SandboxImage != setting.Value {
+		setting.Written, setting.Value = setting.Value, config.SandboxImage
 	}
 	return setting
 }

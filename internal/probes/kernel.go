@@ -18,6 +18,6 @@ func (l *Look) kernelModule(_ context.Context, name string) (facts.Module, error
 	return facts.Module{NotInstalled: len(loadable) > 0 && !strings.Contains(string(loadable), "/"+name+".ko")}, err
 }
 
-func (l *Look) kernelLog(context.Context, facts.None) (bool, error) {
+func (l *Look) hasKmsg(context.Context, facts.None) (bool, error) {
 	return !l.isAbsent("/dev/kmsg"), nil
 }

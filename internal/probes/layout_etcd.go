@@ -109,7 +109,7 @@ func (l *Look) unitEtcd(unit node.Unit) *facts.Etcd {
 		return nil
 	}
 	c := l.unitCommand(unit)
-	files, _ := l.unitFiles(unit) // c.problem tells of a failure
+	files, _ := l.Host.UnitFiles(unit) // c.problem tells of a failure
 	etcd := l.etcdLayout(etcdOptions{flags: c.configured, variables: c.environment})
 	etcd.Service, etcd.Binary, etcd.Keep = facts.Service{Unit: etcdUnit}, etcdName, []string{"/etc/kubernetes"}
 	etcd.Owner = l.ownerNamed(conf.ServiceUser(files))

@@ -70,7 +70,7 @@ func (p *Prober) Look(ctx context.Context) *Look {
 		facts.InTreeVolumes.Handle(l.inTreeVolumes),
 		facts.Sysctl.Handle(l.sysctl),
 		facts.KernelModule.Handle(l.kernelModule),
-		facts.KernelLog.Handle(l.kernelLog),
+		facts.HasKmsg.Handle(l.hasKmsg),
 		facts.Forwarding.Handle(l.podRouting),
 		facts.SwapState.Handle(l.swap),
 		facts.SwapUnits.Handle(l.swapUnits),

@@ -88,7 +88,7 @@ func (l *Look) syslogOf(unit string) (own []byte) {
 
 // logOf is the journal, unless the unit sends its program's errors to a file.
 func (l *Look) logOf(name string, unit node.Unit) facts.LogSource {
-	files, _ := l.unitFiles(unit) // unitCommand reports a failure
+	files, _ := l.Host.UnitFiles(unit) // unitCommand reports a failure
 	if file := conf.ServiceErrorFile(files); file != "" {
 		return facts.LogSource{Path: file, Component: strings.TrimSuffix(name, ".service")}
 	}

@@ -3,7 +3,6 @@ package probes
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"slices"
 	"strings"
 
@@ -51,7 +50,7 @@ func (l *Look) runtime(ctx context.Context, runtime facts.Runtime) (facts.Runtim
 	}
 	switch {
 	case runtime.Name == facts.Containerd:
-		info.CgroupDriver = l.containerdDriver(ctx, client, runtime)
+		info.CgroupDriver = l.containerdDriver(ctx, runtime)
 	case runtime.Name == facts.CRIO && !info.TellsDriver:
 		files := slices.Concat(l.Host.Glob(runtime.Config), l.Host.Glob(runtime.Config+".d/*"))
 		info.CgroupDriver = l.fromFiles(files, option{format: conf.TOML, keys: [][]string{{"crio", "runtime", "cgroup_manager"}}, fallback: systemdDriver})
@@ -82,19 +81,10 @@ func (l *Look) dockerAsRuntime(ctx context.Context, runtime facts.Runtime) (fact
 }
 
 // containerdDriver takes the value from the running daemon, and only its place from the file.
-func (l *Look) containerdDriver(ctx context.Context, client node.CRIReader, runtime facts.Runtime) facts.Setting {
-	reply, err := client.Status(ctx, &cri.StatusRequest{Verbose: true})
-	if err != nil {
-		return facts.Setting{Problem: criProblem(runtime, err)}
-	}
-	var config struct {
-		Containerd struct {
-			DefaultRuntimeName string
-			Runtimes           map[string]struct{ Options struct{ SystemdCgroup bool } }
-		}
-	}
-	if err := json.Unmarshal([]byte(reply.GetInfo()["config"]), &config); err != nil {
-		return facts.Setting{Problem: facts.Because(facts.Malformed, "containerd status", err)}
+func (l *Look) containerdDriver(ctx context.Context, runtime facts.Runtime) facts.Setting {
+	config, problem := l.runningContainerd(ctx, runtime)
+	if problem != nil {
+		return facts.Setting{Problem: problem}
 	}
 	handler := cmp.Or(config.Containerd.DefaultRuntimeName, "runc")
 	var setting facts.Setting

@@ -38,7 +38,7 @@ func (l *Look) unitCommand(unit node.Unit) command {
 	if process, alive := l.Host.Process(unit.PID); alive {
 		c = l.processCommand(process)
 	}
-	files, problem := l.unitFiles(unit)
+	files, problem := l.Host.UnitFiles(unit)
 	if problem != nil {
 		c.problem = problem
 		return c
@@ -61,7 +61,7 @@ type variables map[string]facts.Setting
 
 // unitVariables are those of a unit's next start.
 func (l *Look) unitVariables(unit node.Unit) (variables, error) {
-	files, problem := l.unitFiles(unit)
+	files, problem := l.Host.UnitFiles(unit)
 	if problem != nil {
 		return nil, problem
 	}
@@ -184,16 +184,6 @@ func texts(arguments []conf.Word) []string {
 }
 
 // unitFiles reads a unit and its drop-ins. The problem is with the first that cannot be read.
-func (l *Look) unitFiles(unit node.Unit) (files []conf.File, problem *facts.Problem) {
-	for _, path := range unit.Files {
-		content, err := l.Host.ReadFile(path)
-		if err != nil && problem == nil {
-			problem = facts.ProblemOf(path, err)
-		}
-		files = append(files, conf.File{Path: path, Content: content})
-	}
-	return files, problem
-}
 
 // yamlOrJSON tells JSON from YAML, which reads both: an edit must keep Rancher's files JSON.
 func yamlOrJSON(content []byte) conf.Format {

@@ -69,10 +69,7 @@ func (s *Session) History() ([]fixes.Record, error) {
 // Unfinished is the newest fix or undo, if it stopped part of the way.
 func (s *Session) Unfinished() (fixes.Record, bool) {
 	records, _ := s.History() // the history says what cannot be read
-	if len(records) == 0 || !records[0].Unfinished() && !records[0].HalfUndone() {
-		return fixes.Record{}, false
-	}
-	return records[0], true
+	return fixes.LeftHalfDone(records)
 }
 
 // Decline records that the operator saw a plan and said no.

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/msg"
 	"k8s-wizard/internal/node/change"
 )
@@ -60,7 +61,7 @@ func (s *Store) Load(id string) (Log, error) {
 		err = errors.New("it does not hold that session")
 	}
 	if err != nil {
-		return Log{}, msg.Fail("error.unreadable", "path", path).With(err.Error())
+		return Log{}, facts.CannotRead(path, err)
 	}
 	return log, nil
 }
@@ -70,7 +71,7 @@ func (s *Store) Load(id string) (Log, error) {
 func (s *Store) List() ([]Log, error) {
 	entries, err := os.ReadDir(s.dir())
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, msg.Fail("error.unreadable", "path", s.dir()).With(err.Error())
+		return nil, facts.CannotRead(s.dir(), err)
 	}
 	var logs []Log
 	var failures []error

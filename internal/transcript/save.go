@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/msg"
 )
 
@@ -27,7 +28,7 @@ func Create(path string, write func(io.Writer) error) error {
 	if errors.Is(err, fs.ErrExist) {
 		return errors.Join(msg.Fail("error.exists", "path", path), err)
 	} else if err != nil {
-		return msg.Fail("error.cannot-write", "path", path).With(err.Error())
+		return facts.CannotWrite(path, err)
 	}
 	uid, uidErr := strconv.Atoi(os.Getenv("SUDO_UID"))
 	gid, gidErr := strconv.Atoi(os.Getenv("SUDO_GID"))
@@ -39,7 +40,7 @@ func Create(path string, write func(io.Writer) error) error {
 		if explained, is := errors.AsType[*msg.Error](err); is {
 			return explained
 		}
-		return msg.Fail("error.cannot-write", "path", path).With(err.Error())
+		return facts.CannotWrite(path, err)
 	}
 	return nil
 }

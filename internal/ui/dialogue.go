@@ -141,18 +141,6 @@ func (t *talk) work(page Page, task func(ctx context.Context, show func(Page))) 
 	return ctx.Err() == nil
 }
 
-// menu is choices, each with what it leads to.
-type menu[Result any] struct {
-	choices []Choice
-	actions []func() Result
-}
-
-func (m *menu[Result]) add(choice Choice, action func() Result) {
-	m.choices, m.actions = append(m.choices, choice), append(m.actions, action)
-}
-
-func labelled(m msg.Message) Choice { return Choice{Label: says(m)} }
-
 // read shows text with nothing to decide.
 func (d *Dialogue) read(title Phrase, body Block) {
 	d.ask(Page{Title: title, Body: body, Choices: []Choice{labelled(msg.New("choice.back"))}})
@@ -162,4 +150,12 @@ func (d *Dialogue) explain(title Phrase, err error) {
 	d.read(title, func(v view.View) []view.Line {
 		return view.Sections(v.Failure(err), []view.Line{v.Line(view.Muted, msg.New("outcome.untouched"))})
 	})
+}
+
+// prompt shows a page of the export itself, which therefore offers no export.
+func (d *Dialogue) prompt(page Page) Reply {
+	if d.over() {
+		return Reply{Intent: Quit}
+	}
+	return d.await(d.front.Show(d.headed(page)))
 }

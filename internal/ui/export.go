@@ -46,22 +46,6 @@ func (d draft) in(v view.View) transcript.Post {
 	return post
 }
 
-// prompt shows a page of the export itself, which therefore offers no export.
-func (d *Dialogue) prompt(page Page) Reply {
-	if d.over() {
-		return Reply{Intent: Quit}
-	}
-	return d.await(d.front.Show(d.headed(page)))
-}
-
-// pick runs the action that is chosen, and returns what it does; false if none is.
-func (d *Dialogue) pick(page Page, m menu[bool]) bool {
-	m.add(labelled(msg.New("choice.back")), func() bool { return false })
-	page.Choices = m.choices
-	reply := d.prompt(page)
-	return reply.Intent == Choose && m.actions[reply.Index]()
-}
-
 // export previews the post until the operator saves it or goes back. With nothing to tell yet, it first checks the node.
 func (d *Dialogue) export() {
 	if d.explained != "" {

@@ -13,10 +13,6 @@ import (
 	"k8s-wizard/internal/view"
 )
 
-func telling(m msg.Message) Block {
-	return func(v view.View) []view.Line { return []view.Line{v.Line(view.Plain, m)} }
-}
-
 // fillIn puts the questions that are open or, once none is, all of them again. Going back keeps the answers so far.
 func (d *Dialogue) fillIn() {
 	questions := func() []transcript.Question { return d.draft().in(d.front.View()).Questions }

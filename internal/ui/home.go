@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"k8s-wizard/internal/demo"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/fixes"
 	"k8s-wizard/internal/flows"
@@ -21,14 +20,6 @@ type glance struct {
 
 func (g glance) withoutKubernetes() bool {
 	return g.node != nil && g.node.LacksKubernetes() && g.node.RancherServer == nil
-}
-
-// unfinished is the newest fix or undo, if it stopped part of the way.
-func (g glance) unfinished() []fixes.Record {
-	if len(g.fixes) == 0 || !g.fixes[0].Unfinished() && !g.fixes[0].HalfUndone() {
-		return nil
-	}
-	return g.fixes[:1]
 }
 
 // relaxed lists the webhooks that an earlier fix left failing open.
@@ -109,13 +100,6 @@ func (d *Dialogue) offerSymptoms(canLeave bool) (Reply, menu[bool]) {
 	}
 }
 
-func do(action func()) func() bool {
-	return func() bool {
-		action()
-		return true
-	}
-}
-
 func (d *Dialogue) homePage(g glance, canLeave bool) (Page, menu[bool]) {
 	var m menu[bool]
 	page := Page{Title: says(msg.New("home.title")), First: !canLeave, Body: func(v view.View) []view.Line { return d.homeBody(v, g) }}
@@ -127,7 +111,8 @@ func (d *Dialogue) homePage(g glance, canLeave bool) (Page, menu[bool]) {
 		m.add(labelled(msg.New("choice.catalogue")), do(d.catalogue))
 		m.add(labelled(msg.New("choice.quit")), do(d.quit))
 	} else {
-		for _, record := range g.unfinished() {
+		record, halfDone := fixes.LeftHalfDone(g.fixes)
+		if halfDone {
 			finish := func() next { return d.finish(record.ID) }
 			if record.HalfUndone() {
 				finish = func() next { return d.undo(record.Plan.Undoes) }
@@ -139,7 +124,7 @@ func (d *Dialogue) homePage(g glance, canLeave bool) (Page, menu[bool]) {
 		}
 		for _, symptom := range append(flows.Symptoms(), flows.NotSure) {
 			choice := labelled(symptom.Title())
-			if r := g.report; r != nil && g.unfinished() == nil && r.Verdict == flows.Fault && flows.CauseByID(r.Findings[0].Cause).Symptom == symptom {
+			if r := g.report; r != nil && !halfDone && r.Verdict == flows.Fault && flows.CauseByID(r.Findings[0].Cause).Symptom == symptom {
 				choice.Marked, choice.Note = true, says(msg.New("home.suggested"))
 			}
 			m.add(choice, do(func() { d.investigate(symptom) }))
@@ -197,9 +182,10 @@ func (d *Dialogue) earlierWork(v view.View, g glance) (notes []view.Line) {
 	if d.resumed != "" {
 		notes = append(notes, v.Line(view.Caution, msg.New("home.resumed")))
 	}
+	_, halfDone := fixes.LeftHalfDone(g.fixes)
 	for i, record := range g.fixes {
 		switch {
-		case record.State == fixes.Interrupted && record.Undoable(), i == 0 && g.unfinished() != nil:
+		case record.State == fixes.Interrupted && record.Undoable(), i == 0 && halfDone:
 			notes = append(notes, v.Unfinished(record))
 		case record.State == fixes.Applying:
 			notes = append(notes, v.Line(view.Caution, msg.New("home.applying", "id", record.ID, "title", v.PlanTitle(record.Plan))))
@@ -208,43 +194,6 @@ func (d *Dialogue) earlierWork(v view.View, g glance) (notes []view.Line) {
 		}
 	}
 	return notes
-}
-
-func (d *Dialogue) chooseDemo() {
-	incidents := demo.Incidents()
-	page := Page{
-		Title: says(msg.New("demo.title")),
-		First: d.Session == nil,
-		Body:  func(v view.View) []view.Line { return []view.Line{v.Line(view.Plain, msg.New("demo.about"))} },
-	}
-	for _, incident := range incidents {
-		page.Choices = append(page.Choices, Choice{Label: says(incident.Title()), Note: func(view.View) string { return incident.Name }})
-	}
-	for reply := d.ask(page); reply.Intent == Choose || reply.Intent == Back && d.Session == nil; reply = d.ask(page) {
-		if reply.Intent == Choose {
-			d.play(incidents[reply.Index])
-		}
-	}
-}
-
-// Demo is the dialogue on a recorded incident.
-func Demo(incident demo.Incident) (*Dialogue, error) {
-	s, err := incident.Session()
-	return &Dialogue{Session: s, Badge: msg.New("badge.recording"), Intro: incident.Title()}, err
-}
-
-func (d *Dialogue) play(incident demo.Incident) {
-	inner, err := Demo(incident)
-	if err != nil {
-		d.explain(says(incident.Title()), err)
-		return
-	}
-	inner.talk, inner.Login = d.talk, d.Login
-	var outer Header
-	d.setHeader(func(h *Header) { outer, *h = *h, Header{Badge: inner.Badge} })
-	inner.home(true)
-	d.setHeader(func(h *Header) { *h = outer })
-	d.Exported = append(d.Exported, inner.Exported...)
 }
 
 func (d *Dialogue) catalogue() {

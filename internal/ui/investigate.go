@@ -11,24 +11,6 @@ import (
 	"k8s-wizard/internal/view"
 )
 
-// next is where the dialogue goes when a page is done with.
-type next int
-
-const (
-	stay next = iota
-	walkAgain
-	leave
-)
-
-func staying(action func()) func() next {
-	return func() next {
-		action()
-		return stay
-	}
-}
-
-func going(to next) func() next { return func() next { return to } }
-
 // investigate walks a tree and shows the result, as often as the operator asks.
 func (d *Dialogue) investigate(symptom flows.Symptom) {
 	for {
@@ -68,29 +50,6 @@ func (d *Dialogue) walk(symptom flows.Symptom) (report flows.Report, finished bo
 		d.setHeader(func(h *Header) { h.Node, h.RuntimeVersion = &report.Node, report.RuntimeVersion })
 	}
 	return report, finished
-}
-
-// offer shows a menu until one of its actions, or a shortcut, leads elsewhere.
-func (d *Dialogue) offer(page Page, m menu[next], back next) next {
-	page.Choices, page.Shortcuts = m.choices, []Intent{Again, Paste}
-	for {
-		var to next
-		switch reply := d.ask(page); reply.Intent {
-		case Choose:
-			to = m.actions[reply.Index]()
-		case Again:
-			to = walkAgain
-		case Paste:
-			to = d.pasteAndWalk()
-		case Back:
-			return back
-		default:
-			return leave
-		}
-		if to != stay {
-			return to
-		}
-	}
 }
 
 func (d *Dialogue) result(r flows.Report) next {

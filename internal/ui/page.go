@@ -95,3 +95,11 @@ type Frontend interface {
 	// View speaks the language that the operator has now.
 	View() view.View
 }
+
+func telling(m msg.Message) Block {
+	return func(v view.View) []view.Line { return []view.Line{v.Line(view.Plain, m)} }
+}
+
+func waiting(title Phrase, m msg.Message) Page {
+	return Page{Title: title, Body: func(v view.View) []view.Line { return []view.Line{v.Line(view.Muted, m)} }}
+}

@@ -13,7 +13,7 @@ import (
 func (d *Dialogue) askForPaste(title msg.Message) string {
 	reply := d.ask(Page{
 		Title: says(title),
-		Body:  func(v view.View) []view.Line { return []view.Line{v.Line(view.Plain, msg.New("paste.about"))} },
+		Body:  telling(msg.New("paste.about")),
 		Input: &Input{Prompt: msg.New("paste.prompt"), Multiline: true},
 	})
 	if reply.Intent != Submit || strings.TrimSpace(reply.Text) == "" {

@@ -2,9 +2,6 @@ package ui
 
 import (
 	"context"
-	"errors"
-	"slices"
-	"strings"
 
 	"k8s-wizard/internal/fixes"
 	"k8s-wizard/internal/flows"
@@ -40,67 +37,6 @@ func (d *Dialogue) addFixes(m *menu[next], f flows.Finding) {
 	}
 }
 
-func waiting(title Phrase, m msg.Message) Page {
-	return Page{Title: title, Body: func(v view.View) []view.Line { return []view.Line{v.Line(view.Muted, m)} }}
-}
-
-// prepare plans on a fresh look, asking the operator whatever the node cannot tell.
-func (d *Dialogue) prepare(title Phrase, planner func(context.Context) (plan.Plan, error)) (p plan.Plan, ready bool) {
-	typed := ""
-	for {
-		var err error
-		if !d.work(waiting(title, msg.New("fix.preparing")), func(ctx context.Context, _ func(Page)) { p, err = planner(ctx) }) {
-			return p, false
-		}
-		question, asks := errors.AsType[*flows.Question](err)
-		if !asks {
-			if err != nil {
-				d.explain(title, err)
-				if typed != "" {
-					d.Session.Answer(typed, "") // so that a slip can be typed again
-				}
-			}
-			return p, err == nil
-		}
-		answer, answered := d.put(title, question)
-		if !answered {
-			return p, false
-		}
-		if d.Session.Answer(question.Key, answer); !slices.Contains(question.Choices, answer) {
-			typed = question.Key
-		}
-	}
-}
-
-// put asks a fix's question. A statement is typed, so that no stray Enter makes it.
-func (d *Dialogue) put(title Phrase, question *flows.Question) (answer string, answered bool) {
-	page := Page{Title: title, Body: func(v view.View) []view.Line { return v.Question(question) }}
-	if question.Key == flows.AnswerOthersStopped {
-		page.Input, page.Confirms = &Input{Prompt: msg.New("confirm.statement")}, true
-		reply := d.ask(page)
-		return question.Choices[0], reply.Intent == Submit && session.Consent{Word: question.Choices[0]}.GivenBy(reply.Text)
-	}
-	for i, answer := range question.Choices {
-		if page.Choices = append(page.Choices, Choice{Label: func(view.View) string { return answer }}); question.Notes != nil {
-			page.Choices[i].Note = says(question.Notes[i])
-		}
-	}
-	if len(page.Choices) > 0 {
-		if question.Open {
-			page.Choices = append(page.Choices, labelled(msg.New("choice.another-path")))
-		}
-		if reply := d.ask(page); reply.Intent != Choose {
-			return "", false
-		} else if reply.Index < len(question.Choices) {
-			return question.Choices[reply.Index], true
-		}
-	}
-	page.Choices, page.Input = nil, &Input{Prompt: msg.New("answer.prompt"), Hidden: flows.HoldsSecret(question.Key)}
-	reply := d.ask(page)
-	answer = strings.TrimSpace(reply.Text)
-	return answer, reply.Intent == Submit && answer != ""
-}
-
 func (d *Dialogue) fix(f flows.Finding, option flows.Option) next {
 	defer func() {
 		for _, key := range flows.AskedEachTime() {
@@ -115,15 +51,16 @@ func (d *Dialogue) fix(f flows.Finding, option flows.Option) next {
 }
 
 func (d *Dialogue) finish(id string) next {
-	p, ready := d.prepare(says(msg.New("choice.finish", "id", id)), func(ctx context.Context) (plan.Plan, error) { return d.Session.PlanFinish(ctx, id) })
-	if !ready {
-		return stay
-	}
-	return d.carryOut(p, flows.Finding{})
+	return d.followUp(msg.New("choice.finish", "id", id), id, d.Session.PlanFinish)
 }
 
 func (d *Dialogue) undo(id string) next {
-	p, ready := d.prepare(says(msg.New("choice.undo")), func(ctx context.Context) (plan.Plan, error) { return d.Session.PlanUndo(ctx, id) })
+	return d.followUp(msg.New("choice.undo"), id, d.Session.PlanUndo)
+}
+
+// followUp carries out a plan that comes from an earlier fix's journal.
+func (d *Dialogue) followUp(title msg.Message, id string, planner func(context.Context, string) (plan.Plan, error)) next {
+	p, ready := d.prepare(says(title), func(ctx context.Context) (plan.Plan, error) { return planner(ctx, id) })
 	if !ready {
 		return stay
 	}
@@ -155,7 +92,8 @@ func (d *Dialogue) carryOut(p plan.Plan, f flows.Finding) next {
 		return walkAgain
 	}
 	d.Outcomes = append(d.Outcomes, repair.Record)
-	if d.Verdict = flows.Fault; repair.Record.State == fixes.Verified {
+	d.Verdict = flows.Fault
+	if repair.Record.State == fixes.Verified {
 		d.Verdict = flows.Healthy
 	}
 	return d.outcome(title, repair, f)
@@ -205,30 +143,4 @@ func (d *Dialogue) outcome(title Phrase, repair session.Repair, f flows.Finding)
 		}
 		return v.Outcome(repair)
 	}}, m, walkAgain)
-}
-
-func (d *Dialogue) history() {
-	records, err := d.Session.History()
-	standing := slices.DeleteFunc(records, func(r fixes.Record) bool { return !r.Undoable() })
-	page := Page{Title: says(msg.New("choice.history")), Body: func(v view.View) []view.Line {
-		lines := []view.Line{v.Line(view.Plain, msg.New("history.newest-first"))}
-		if err != nil {
-			lines = append(lines, v.Failure(err)...)
-		}
-		return lines
-	}}
-	for _, record := range standing[:min(len(standing), 8)] {
-		page.Choices = append(page.Choices, Choice{Label: func(v view.View) string { return v.FixRow(record) }})
-	}
-	page.Choices = append(page.Choices, labelled(msg.New("choice.back")))
-	if reply := d.ask(page); reply.Intent == Choose && reply.Index < len(page.Choices)-1 {
-		d.checkAfter(d.undo(standing[reply.Index].ID))
-	}
-}
-
-// checkAfter goes on from a fix that no walk led to.
-func (d *Dialogue) checkAfter(to next) {
-	if to == walkAgain {
-		d.investigate(flows.NotSure)
-	}
 }

@@ -34,9 +34,7 @@ func (d *Dialogue) browseSnapshots() {
 		if reply.Intent != Choose || reply.Index == 0 {
 			return
 		}
-		reply = d.ask(Page{Title: title, Input: &Input{Prompt: msg.New("answer.prompt")}, Body: func(v view.View) []view.Line {
-			return []view.Line{v.Line(view.Plain, msg.New("snapshot.which-path"))}
-		}})
+		reply = d.ask(Page{Title: title, Input: &Input{Prompt: msg.New("answer.prompt")}, Body: telling(msg.New("snapshot.which-path"))})
 		if reply.Intent == Submit {
 			place = strings.TrimSpace(reply.Text)
 		}

@@ -19,21 +19,13 @@ func (v View) Detail(r flows.Result) string {
 // Check is one row of the path. Its status is spelled out, never left to colour.
 func (v View) Check(r flows.Result) Line {
 	row := Line{Indent: 1, Text: spaces(2*r.Depth) + v.Say(r.Title()), Aside: v.Detail(r)}
-	var word msg.Message
+	row.Style, row.Status = v.status(r.Status)
 	switch {
 	case r.Warned:
-		row.Style, word = Caution, msg.New("status.warning")
-	case r.Status == flows.OK:
-		row.Style, word = Good, msg.New("status.ok")
-	case r.Status == flows.Failed:
-		row.Style, word = Bad, msg.New("status.failed")
+		row.Style, row.Status = Caution, v.Say(msg.New("status.warning"))
 	case r.Status == flows.CouldNotCheck:
-		row.Style, word = Caution, msg.New("status.unknown")
 		row.Aside = v.Say(msg.New("status.could-not-check", "reason", row.Aside))
-	default:
-		row.Style, word = Busy, msg.New("status.running")
 	}
-	row.Status = v.Say(word)
 	return row
 }
 
@@ -84,4 +76,19 @@ func (v View) Clues(results []flows.Result) []Line {
 		return nil
 	}
 	return slices.Concat([]Line{v.Line(Heading, msg.New("heading.clues"))}, v.Evidence(evidence, true))
+}
+
+func (v View) status(status flows.Status) (Style, string) {
+	switch status {
+	case flows.OK:
+		return Good, v.Say(msg.New("status.ok"))
+	case flows.Failed:
+		return Bad, v.Say(msg.New("status.failed"))
+	case flows.CouldNotCheck:
+		return Caution, v.Say(msg.New("status.unknown"))
+	case flows.Running:
+		return Busy, v.Say(msg.New("status.running"))
+	default:
+		return Muted, "-"
+	}
 }

@@ -99,7 +99,7 @@ func (l Line) wrapText(room int) []string {
 	switch {
 	case l.Style == Command && Width(l.Text) > room:
 		return wrapCommand(l.Text, room)
-	case l.Style > Quote:
+	case l.Style == Added, l.Style == Removed, l.Style == Context:
 		return chop(l.Text, room)
 	}
 	return Wrap(l.Text, room)

@@ -4,10 +4,7 @@ package view
 
 import (
 	"cmp"
-	"fmt"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/kballard/go-shellquote"
 
@@ -104,30 +101,21 @@ func Sections(blocks ...[]Line) []Line {
 	return lines
 }
 
-// Printable keeps text from a log or an object from moving the cursor or reordering a line.
-func Printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		switch {
-		case r == '\r':
-			return -1
-		case r == '\n':
-			return ' '
-		case unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r):
-			return '?'
+func diffLines(diff string, indent int) []Line {
+	var lines []Line
+	for row := range strings.Lines(diff) {
+		style, changed := map[byte]Style{'+': Added, '-': Removed}[row[0]]
+		if !changed {
+			style = Context
 		}
-		return r
-	}, strings.ReplaceAll(text, "\t", "    "))
+		lines = append(lines, Line{Style: style, Indent: indent, Text: strings.TrimRight(row, "\r\n")})
+	}
+	return lines
 }
 
-// PrintableJSON is the same document, with escapes for the characters that a terminal would obey and JSON lets pass.
-func PrintableJSON(document []byte) []byte {
-	escaped := make([]byte, 0, len(document))
-	for _, r := range string(document) {
-		if r > '~' && unicode.In(r, unicode.Cc, unicode.Bidi_Control) {
-			escaped = fmt.Appendf(escaped, `\u%04x`, r)
-		} else {
-			escaped = utf8.AppendRune(escaped, r)
-		}
+func (v View) headed(heading msg.Message, lines []Line) []Line {
+	if len(lines) == 0 {
+		return nil
 	}
-	return escaped
+	return append([]Line{v.Line(Heading, heading)}, lines...)
 }

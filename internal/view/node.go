@@ -15,11 +15,7 @@ func (v View) Distribution(n facts.Node) string {
 
 // Roles lists the node's roles, which keep their Kubernetes names.
 func Roles(n facts.Node) string {
-	names := make([]string, len(n.Roles))
-	for i, role := range n.Roles {
-		names[i] = string(role)
-	}
-	return strings.Join(names, ", ")
+	return strings.Join(convert(n.Roles, func(role facts.Role) string { return string(role) }), ", ")
 }
 
 // Runtime names the runtime that the kubelet uses.

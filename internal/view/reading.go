@@ -43,32 +43,3 @@ func (v View) mention(f flows.Finding) Line {
 	first := f.Evidence[0]
 	return Line{Indent: 2, Bullet: "-", Text: v.Say(msg.New("reading.mention", "title", v.Title(f), "seen", v.Say(first.Text))), Aside: first.Source}
 }
-
-func (v View) headed(heading msg.Message, lines []Line) []Line {
-	if len(lines) == 0 {
-		return nil
-	}
-	return append([]Line{v.Line(Heading, heading)}, lines...)
-}
-
-// ReadingJSON is what explain prints.
-type ReadingJSON struct {
-	Schema   int           `json:"schema"`
-	Findings []findingJSON `json:"findings"`
-	Resolved []findingJSON `json:"resolved"`
-	Warnings []findingJSON `json:"warnings"`
-	// Checks is always empty, and is there so that one program can read this and diagnose alike.
-	Checks    []checkJSON    `json:"checks"`
-	NextSteps []nextStepJSON `json:"next_steps"`
-	Logs      int            `json:"logs"`
-	Lines     int            `json:"lines"`
-}
-
-// ReadingJSON is a reading in the public format.
-func (v View) ReadingJSON(r flows.Reading) ReadingJSON {
-	return ReadingJSON{
-		Schema: Schema, Findings: convert(r.Findings, v.findingJSON), Resolved: convert(r.Resolved, v.findingJSON),
-		Warnings: convert(r.Warnings, v.findingJSON), Checks: []checkJSON{}, NextSteps: convert(r.NextSteps, v.nextStepJSON),
-		Logs: r.Logs, Lines: r.Lines,
-	}
-}

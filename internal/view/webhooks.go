@@ -4,23 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/flows"
 	"k8s-wizard/internal/msg"
 )
-
-func (v View) status(status flows.Status) (Style, string) {
-	switch status {
-	case flows.OK:
-		return Good, v.Say(msg.New("status.ok"))
-	case flows.Failed:
-		return Bad, v.Say(msg.New("status.failed"))
-	case flows.CouldNotCheck:
-		return Caution, v.Say(msg.New("status.unknown"))
-	default:
-		return Muted, "-"
-	}
-}
 
 // arrow leads to a station: whole while the call gets through, crossed where it fails, and dotted beyond.
 func arrow(s flows.Station) string {
@@ -93,51 +79,4 @@ func (v View) Callees(callees []flows.Callee) []Line {
 		}
 	}
 	return lines
-}
-
-type stationJSON struct {
-	ID     string       `json:"id"`
-	Status flows.Status `json:"status"`
-	Title  string       `json:"title"`
-	Detail string       `json:"detail,omitempty"`
-}
-
-type webhookJSON struct {
-	Name          string        `json:"name"`
-	Kind          string        `json:"kind"`
-	Configuration string        `json:"configuration"`
-	Target        string        `json:"target"`
-	Status        flows.Status  `json:"status"`
-	FailsOpen     bool          `json:"fails_open"`
-	Matches       []string      `json:"matches"`
-	Path          []stationJSON `json:"path"`
-}
-
-func (v View) stationJSON(s flows.Station) stationJSON {
-	return stationJSON{ID: s.ID, Status: s.Status, Title: v.Say(s.Title()), Detail: v.Say(s.Detail)}
-}
-
-func (v View) webhooksJSON(callees []flows.Callee) []webhookJSON {
-	all := []webhookJSON{}
-	for _, c := range callees {
-		all = append(all, convert(c.Webhooks, func(h facts.Webhook) webhookJSON {
-			return webhookJSON{
-				Name: h.Name, Kind: webhookKind(h), Configuration: h.Configuration, Target: c.Target, Status: c.Status,
-				FailsOpen: h.FailsOpen, Matches: append([]string{}, h.Matches...), Path: convert(c.Path, v.stationJSON),
-			}
-		})...)
-	}
-	return all
-}
-
-func webhookKind(h facts.Webhook) string {
-	switch {
-	case h.Conversion:
-		return "conversion"
-	case h.Aggregated:
-		return "aggregated-api"
-	case h.Mutating:
-		return "mutating"
-	}
-	return "validating"
 }

@@ -75,30 +75,3 @@ func (m Machine) Occupied(path string) bool {
 	entries, err := m.ReadDir(path)
 	return err != nil || len(entries) > 0
 }
-
-func move(from, to string, parentMode fs.FileMode) error {
-	if _, err := os.Lstat(to); err == nil {
-		return &fs.PathError{Op: "move to", Path: to, Err: fs.ErrExist}
-	}
-	if err := makeDirs(filepath.Dir(to), parentMode); err != nil {
-		return err
-	}
-	if err := os.Rename(from, to); err != nil {
-		return err
-	}
-	return errors.Join(SyncDir(filepath.Dir(to)), SyncDir(filepath.Dir(from)))
-}
-
-// makeDirs makes a directory and its parents, durably and whatever the umask.
-func makeDirs(dir string, mode fs.FileMode) error {
-	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	if err := makeDirs(filepath.Dir(dir), mode); err != nil {
-		return err
-	}
-	if err := os.Mkdir(dir, mode); err != nil {
-		return err
-	}
-	return errors.Join(os.Chmod(dir, mode), SyncDir(filepath.Dir(dir)))
-}

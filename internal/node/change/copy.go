@@ -101,3 +101,13 @@ func readBack(name string, read func(file io.ReaderAt, size int64) error) error 
 	dropFromCache(file)
 	return read(file, info.Size())
 }
+
+func duplicateAll(ctx context.Context, entries []entry, total int64, progress func(done, total int64)) error {
+	var done int64
+	for _, e := range entries {
+		if err := e.duplicate(ctx, func(n int) { done += int64(n); progress(done, total) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,4 +1,4 @@
-// Package change is the half of the node that writes. Only fixes use it.
+// Package change is the half of the node that writes. Fixes change the node through it, and sessions save their files.
 package change
 
 import (
@@ -75,28 +75,6 @@ func (m Machine) Remove(path string) error {
 	return SyncDir(filepath.Dir(target))
 }
 
-// WriteAtomic leaves either the old file or the whole new one, even after a power cut.
-func WriteAtomic(path string, content []byte, mode fs.FileMode) error {
-	return replace(path, content, func(temp *os.File) error { return temp.Chmod(mode) })
-}
-
-func replace(path string, content []byte, prepare func(*os.File) error) error {
-	// The leading dot and the suffix keep daemons that watch the directory from loading it.
-	temp, err := os.CreateTemp(filepath.Dir(path), ".wizard-*.tmp")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(temp.Name()) // already gone after the rename
-	_, err = temp.Write(content)
-	if err := errors.Join(err, prepare(temp), temp.Sync(), temp.Close()); err != nil {
-		return err
-	}
-	if err := os.Rename(temp.Name(), path); err != nil {
-		return err
-	}
-	return SyncDir(filepath.Dir(path))
-}
-
 // writeInPlace puts the old content back if the new does not fit, as on a full disk.
 func writeInPlace(path string, content []byte) error {
 	old, err := os.ReadFile(path)
@@ -124,13 +102,4 @@ func overwrite(file *os.File, content []byte) error {
 		return err
 	}
 	return errors.Join(file.Truncate(int64(len(content))), file.Sync())
-}
-
-// SyncDir makes a directory's entries durable.
-func SyncDir(path string) error {
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
 }

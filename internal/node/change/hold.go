@@ -121,12 +121,3 @@ func (m Machine) unpark(ctx context.Context, manifest, copy string) error {
 	}
 	return m.Write(ctx, facts.Location{Path: manifest}, content, 0o600)
 }
-
-// ClosedBeneath refuses a mount point under which a process holds a file.
-func (m Machine) ClosedBeneath(point string) error {
-	if !m.Exists(point) {
-		return nil
-	}
-	_, err := m.closedFiles(point)
-	return err
-}

@@ -19,40 +19,6 @@ import (
 	"k8s-wizard/internal/plan"
 )
 
-// Object reads an API object as it is now.
-func (m Machine) Object(ctx context.Context, credentials facts.Credentials, object string) (json.RawMessage, error) {
-	return m.send(ctx, credentials, http.MethodGet, object, nil)
-}
-
-func (m Machine) send(ctx context.Context, credentials facts.Credentials, method, object string, body []byte) ([]byte, error) {
-	api, err := m.API(ctx, credentials)
-	if err != nil {
-		return nil, err
-	}
-	return node.Send(ctx, api, method, object, nil, body)
-}
-
-// update writes an object back with the resourceVersion that it was read with, so it cannot overwrite a concurrent change.
-func (m Machine) update(ctx context.Context, credentials facts.Credentials, object string, amend func(json.RawMessage) (json.RawMessage, error)) error {
-	return despiteConflicts(func() error {
-		content, err := m.Object(ctx, credentials, object)
-		if err == nil {
-			content, err = amend(content)
-		}
-		if err == nil {
-			_, err = m.send(ctx, credentials, http.MethodPut, object, content)
-		}
-		return err
-	})
-}
-
-// MetadataOf is empty for what is no object.
-func MetadataOf(object json.RawMessage) metav1.ObjectMeta {
-	var parsed metav1.PartialObjectMetadata
-	_ = json.Unmarshal(object, &parsed) // its emptiness then matches no UID
-	return parsed.ObjectMeta
-}
-
 // Field reads what the step's field holds now.
 func (m Machine) Field(ctx context.Context, s plan.SetField) (string, error) {
 	content, err := m.Object(ctx, s.Credentials, s.Object)
@@ -164,4 +130,9 @@ func (m Machine) Wake(ctx context.Context, credentials facts.Credentials, object
 		err = cmp.Or(err, failure)
 	}
 	return err
+}
+
+// DeletePod deletes that very pod, with its own grace period.
+func (m Machine) DeletePod(ctx context.Context, d plan.DeletePod) error {
+	return m.Delete(ctx, plan.Delete{Credentials: d.Credentials, Object: facts.CorePath(d.Pod.Namespace, "pods", d.Pod.Name), UID: d.UID}, "")
 }

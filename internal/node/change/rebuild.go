@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -164,27 +163,4 @@ func (m Machine) checkMember(ctx context.Context, dir string) error {
 		return msg.Fail("refuse.rebuilt-unsound").With(wal.Damage + contents.Damage)
 	}
 	return err
-}
-
-// writeNew makes a private file, durably.
-func writeNew(name string, write func(io.Writer) error) error {
-	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
-	if err := write(file); err != nil {
-		file.Close()
-		return err
-	}
-	return errors.Join(file.Sync(), file.Close())
-}
-
-// syncAll makes every file and directory under root durable, whoever wrote it.
-func syncAll(root string) error {
-	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.IsDir() && !entry.Type().IsRegular() {
-			return err
-		}
-		return SyncDir(path)
-	})
 }

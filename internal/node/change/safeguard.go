@@ -7,12 +7,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"k8s-wizard/internal/facts"
-	"k8s-wizard/internal/msg"
-	"k8s-wizard/internal/node"
 	"k8s-wizard/internal/plan"
 )
 
@@ -53,32 +50,6 @@ func (m Machine) Safeguard(ctx context.Context, s plan.Safeguard, dest string, p
 		return err
 	}
 	return errors.Join(SyncDir(filepath.Dir(dest)), SyncDir(filepath.Dir(filepath.Dir(dest))))
-}
-
-func duplicateAll(ctx context.Context, entries []entry, total int64, progress func(done, total int64)) error {
-	var done int64
-	for _, e := range entries {
-		if err := e.duplicate(ctx, func(n int) { done += int64(n); progress(done, total) }); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// whileClosed fails if a member ran during the copy, however briefly, which would have made it inconsistent.
-func (m Machine) whileClosed(dir string, copy func() error) error {
-	before, err := m.closedFiles(dir)
-	if err != nil {
-		return err
-	}
-	if err := copy(); err != nil {
-		return err
-	}
-	after, err := m.closedFiles(dir)
-	if err == nil && !slices.EqualFunc(before, after, node.Untouched) {
-		return changedWhileCopying(dir)
-	}
-	return err
 }
 
 // SafeguardNeeds is the room that a safeguard takes.
@@ -131,42 +102,4 @@ func (m Machine) inventory(s plan.Safeguard, dest string) (entries []entry, tota
 		return nil, 0, &facts.Problem{Reason: facts.Missing, Subject: strings.Join(paths, ", ")}
 	}
 	return entries, total, nil
-}
-
-// walk follows root if it is a symlink, and no symlink below it.
-func (m Machine) walk(root string, visit func(path, source string, info fs.FileInfo)) error {
-	resolved, err := filepath.EvalSymlinks(m.Path(root))
-	if err != nil {
-		return facts.ProblemOf(root, err)
-	}
-	return filepath.Walk(resolved, func(source string, info fs.FileInfo, err error) error {
-		if err == nil {
-			visit(filepath.Join(root, source[len(resolved):]), source, info)
-		}
-		return err
-	})
-}
-
-// closedFiles lists a data directory's files, provided that no process has one open.
-func (m Machine) closedFiles(dir string) ([]fs.FileInfo, error) {
-	if dir == "" {
-		return nil, nil
-	}
-	var files []fs.FileInfo
-	err := m.walk(dir, func(_, _ string, info fs.FileInfo) {
-		if info.Mode().IsRegular() {
-			files = append(files, info)
-		}
-	})
-	if err != nil {
-		return nil, err
-	}
-	if holder, held := m.HolderOf(files); held {
-		return nil, msg.Fail("refuse.held-open", "path", dir, "process", holder.Name, "pid", strconv.Itoa(holder.PID))
-	}
-	return files, nil
-}
-
-func changedWhileCopying(path string) error {
-	return msg.Fail("refuse.changed-while-copying", "path", path)
 }

@@ -1,21 +1,12 @@
 package change
 
 import (
-	"bufio"
 	"context"
-	"errors"
-	"fmt"
-	"io"
 	"os"
-	"os/exec"
 	"slices"
-	"strings"
-	"syscall"
-	"time"
 
 	"github.com/distribution/reference"
 
-	"k8s-wizard/internal/conf"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/plan"
 )
@@ -27,39 +18,6 @@ const (
 	toolDir = "/wizard"
 	toolAPI = "ETCDCTL_API=3"
 )
-
-// job is a program that has started.
-type job struct {
-	output io.Reader
-	stop   func()
-	wait   func() error
-}
-
-// finish fails with the last lines unless the job prints one of those words, or with none succeeds.
-// A server is stopped once it has.
-func (j job) finish(server bool, words ...string) error {
-	const kept = 8
-	var last []string
-	said := false
-	lines := bufio.NewScanner(j.output)
-	for lines.Buffer(nil, 1<<20); lines.Scan(); {
-		last = append(last[max(len(last)-kept+1, 0):], lines.Text())
-		if !said && slices.ContainsFunc(words, func(w string) bool { return strings.Contains(lines.Text(), w) }) {
-			if said = true; server {
-				j.stop()
-			}
-		}
-	}
-	_, _ = io.Copy(io.Discard, j.output) // past a line too long to scan
-	err := j.wait()
-	switch {
-	case said || len(words) == 0 && err == nil:
-		return nil
-	case err == nil:
-		err = fmt.Errorf("it ended without %q", words[0])
-	}
-	return fmt.Errorf("%w:\n%s", err, strings.Join(last, "\n"))
-}
 
 // ToolProgram is the host's program that runs the tool; none for Docker, whose API does.
 func ToolProgram(tool plan.Tool) string {
@@ -113,61 +71,4 @@ func (m Machine) toolCommand(ctx context.Context, tool plan.Tool, workspace stri
 		}, tool.Args[1:])
 	}
 	return tool.Args
-}
-
-func (m Machine) start(ctx context.Context, args []string, dir string, environment []string) (job, error) {
-	program, found := m.FindCommand(args[0])
-	if !found {
-		return job{}, &facts.Problem{Reason: facts.Missing, Subject: args[0]}
-	}
-	cmd := exec.CommandContext(ctx, m.Path(program), args[1:]...)
-	cmd.Dir, cmd.Env, cmd.SysProcAttr = m.Path(dir), environment, endingWithParent()
-	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, 10*time.Second
-	output, input := io.Pipe()
-	cmd.Stdout, cmd.Stderr = input, input
-	if err := cmd.Start(); err != nil {
-		return job{}, err
-	}
-	ended := make(chan error, 1)
-	go func() {
-		ended <- cmd.Wait()
-		input.Close()
-	}()
-	return job{output: output, stop: func() { _ = cmd.Cancel() }, wait: func() error { return <-ended }}, nil
-}
-
-// Reset reads the unit only now, because its arguments and environment may hold the token.
-func (m Machine) Reset(ctx context.Context, reset plan.Reset) error {
-	unit, err := m.Unit(ctx, reset.Unit)
-	if err != nil {
-		return err
-	}
-	var files []conf.File
-	for _, path := range unit.Files {
-		content, readErr := m.ReadFile(path)
-		files, err = append(files, conf.File{Path: path, Content: content}), errors.Join(err, readErr)
-	}
-	words, commandErr := conf.ServiceCommand(files, m.ReadFile)
-	variables, variablesErr := conf.ServiceEnvironment(files, m.ReadFile)
-	if err := errors.Join(err, commandErr, variablesErr); err != nil {
-		return err
-	}
-	var args []string
-	for i := 0; i < len(words); i++ {
-		// A reset is refused while a server is set, and its flag may not be given under both its names.
-		if name, _, joined := strings.Cut(words[i].Text, "="); name != "--server" && name != "-s" {
-			args = append(args, words[i].Text)
-		} else if !joined {
-			i++
-		}
-	}
-	environment := []string{"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "HOME=/root"}
-	for name, value := range variables {
-		environment = append(environment, name+"="+value)
-	}
-	j, err := m.start(ctx, append(args, reset.Args...), "/", environment)
-	if err != nil {
-		return err
-	}
-	return j.finish(false, "cluster membership has been reset", "cluster-reset was successfully performed")
 }

@@ -29,17 +29,3 @@ func (m Machine) Shows(ctx context.Context, sign plan.Sign) (bool, error) {
 	}
 	return (err == nil && sign.In(string(text))) != sign.Not, nil
 }
-
-// FilesIn lists the regular files of a directory and of those below it. Any other path stands for itself.
-func (m Machine) FilesIn(path string) ([]string, error) {
-	if info, err := m.Stat(path); err != nil || !info.IsDir() {
-		return []string{path}, nil //nolint:nilerr // what is wrong with it shows when it is read
-	}
-	var files []string
-	err := m.walk(path, func(path, _ string, info fs.FileInfo) {
-		if info.Mode().IsRegular() {
-			files = append(files, path)
-		}
-	})
-	return files, err
-}

@@ -3,13 +3,9 @@ package view
 import (
 	"cmp"
 	"path"
-	"slices"
 	"strconv"
 	"strings"
-	"time"
 
-	"k8s-wizard/internal/facts"
-	"k8s-wizard/internal/flows"
 	"k8s-wizard/internal/msg"
 	"k8s-wizard/internal/plan"
 )
@@ -96,74 +92,4 @@ func (v View) toolLines(rebuild *plan.Rebuild) []Line {
 		lines = append(lines, Line{Style: Muted, Indent: 4, Text: v.Say(msg.New("step.in-image", "image", image))})
 	}
 	return lines
-}
-
-// verdicts says of checksum, database and token whether each verifies.
-func (v View) verdicts(s flows.Snapshot) string {
-	said := []msg.Message{msg.New("snapshot.checksum." + cmp.Or(string(s.State), "unread"))}
-	switch {
-	case s.Contents.Damage != "":
-		said = append(said, msg.New("snapshot.database-damaged"))
-	case s.Contents.Revision > 0:
-		said = append(said, msg.New("snapshot.database-sound"))
-	case s.State == facts.SnapshotSound:
-		said = append(said, msg.New("snapshot.database-unread"))
-	}
-	if s.Contents.Fit != "" {
-		said = append(said, msg.New("snapshot.token."+string(s.Contents.Fit)))
-	}
-	return strings.Join(convert(said, v.Say), v.Say(msg.New("snapshot.and")))
-}
-
-// Snapshots lists them, newest first, and what a restore of each would lose.
-func (v View) Snapshots(list []flows.Snapshot) []Line {
-	if len(list) == 0 {
-		return []Line{v.Line(Caution, msg.New("snapshot.none"))}
-	}
-	var blocks [][]Line
-	for _, s := range list {
-		verdict := Line{Style: Good, Indent: 2, Text: v.verdicts(s)}
-		block := []Line{{Style: Heading, Text: s.Path}, {Indent: 2, Text: v.Say(s.Summary())}}
-		if !s.Usable() {
-			verdict.Style = Bad
-		}
-		blocks = append(blocks, slices.Concat(block, []Line{verdict}, quote(cmp.Or(s.Detail, s.Contents.Damage), 4)))
-	}
-	return Sections(blocks...)
-}
-
-// SnapshotsJSON is what snapshots prints.
-type SnapshotsJSON struct {
-	Schema    int            `json:"schema"`
-	Snapshots []snapshotJSON `json:"snapshots"`
-}
-
-type snapshotJSON struct {
-	Path         string         `json:"path"`
-	Size         int64          `json:"size"`
-	Taken        time.Time      `json:"taken"`
-	Usable       bool           `json:"usable"`
-	Checksum     string         `json:"checksum"`
-	Database     string         `json:"database"`
-	Token        facts.TokenFit `json:"token,omitempty"`
-	Revision     int64          `json:"revision,omitempty"`
-	Keys         int64          `json:"keys,omitempty"`
-	LosesSeconds int64          `json:"loses_seconds"`
-	Detail       string         `json:"detail,omitempty"`
-}
-
-// SnapshotsJSON is the list in the public format.
-func (v View) SnapshotsJSON(list []flows.Snapshot) SnapshotsJSON {
-	return SnapshotsJSON{Schema: Schema, Snapshots: convert(list, func(s flows.Snapshot) snapshotJSON {
-		database := "unread"
-		if s.Contents.Damage != "" {
-			database = string(facts.SnapshotCorrupt)
-		} else if s.Contents.Revision > 0 {
-			database = string(facts.SnapshotSound)
-		}
-		return snapshotJSON{
-			Path: s.Path, Size: s.Size, Taken: s.Modified, Usable: s.Usable(), Checksum: cmp.Or(string(s.State), "unread"), Database: database, Token: s.Contents.Fit,
-			Revision: s.Contents.Revision, Keys: s.Contents.Keys, LosesSeconds: int64(s.Loses.Seconds()), Detail: cmp.Or(s.Detail, s.Contents.Damage),
-		}
-	})}
 }

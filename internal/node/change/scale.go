@@ -3,14 +3,10 @@ package change
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"net/http"
 	"path"
 	"strconv"
-	"strings"
-	"time"
 
-	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/kube"
 	"k8s-wizard/internal/msg"
 	"k8s-wizard/internal/node"
@@ -41,34 +37,6 @@ func (m Machine) Scale(ctx context.Context, s plan.Scale) error {
 	return despiteConflicts(func() error { return m.scaleOnce(ctx, s) })
 }
 
-// despiteConflicts reads and writes again, since a mere status update conflicts too.
-// It also gives the API server a moment to learn of a webhook that was just relaxed.
-func despiteConflicts(write func() error) (err error) {
-	const attempts = 3
-	for range attempts {
-		err = write()
-		if refusal, ok := errors.AsType[*node.Refusal](err); ok && strings.Contains(refusal.Message, "failed calling webhook") {
-			time.Sleep(time.Second)
-		} else if !isConflict(err) {
-			break
-		}
-	}
-	return err
-}
-
-func isConflict(err error) bool {
-	refusal, ok := errors.AsType[*node.Refusal](err)
-	return ok && refusal.Code == http.StatusConflict
-}
-
-// Declined reports whether an error from a write to the API proves that the cluster
-// was left alone. After a timeout or a server's own error, it may not have been.
-func Declined(err error) bool {
-	_, unsent := errors.AsType[*msg.Error](err)
-	refusal, answered := errors.AsType[*node.Refusal](err)
-	return unsent || facts.Is(err, facts.Down) || answered && refusal.Code < http.StatusInternalServerError
-}
-
 func (m Machine) scaleOnce(ctx context.Context, s plan.Scale) error {
 	api, scale, err := m.readScale(ctx, s)
 	if err != nil {
@@ -89,9 +57,4 @@ func (m Machine) scaleOnce(ctx context.Context, s plan.Scale) error {
 // ReplicasChanged is the refusal to overwrite a count that someone else has set.
 func ReplicasChanged(s plan.Scale, now int32) error {
 	return msg.Fail("refuse.replicas-changed", "deployment", s.Namespace+"/"+s.Deployment, "replicas", strconv.Itoa(int(now)))
-}
-
-// DeletePod deletes that very pod, with its own grace period.
-func (m Machine) DeletePod(ctx context.Context, d plan.DeletePod) error {
-	return m.Delete(ctx, plan.Delete{Credentials: d.Credentials, Object: facts.CorePath(d.Pod.Namespace, "pods", d.Pod.Name), UID: d.UID}, "")
 }

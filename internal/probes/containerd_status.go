@@ -1,0 +1,38 @@
+package probes
+
+import (
+	"context"
+	"encoding/json"
+
+	cri "k8s.io/cri-api/pkg/apis/runtime/v1"
+
+	"k8s-wizard/internal/facts"
+)
+
+// containerdSettings are those that the running daemon reports.
+type containerdSettings struct {
+	SandboxImage string
+	Containerd   struct {
+		DefaultRuntimeName string
+		Runtimes           map[string]struct{ Options struct{ SystemdCgroup bool } }
+	}
+	CNI struct {
+		ConfDir, BinDir string
+		BinDirs         []string
+	}
+}
+
+func (l *Look) runningContainerd(ctx context.Context, runtime facts.Runtime) (settings containerdSettings, problem *facts.Problem) {
+	client, err := l.Host.CRI(ctx, string(runtime.Name), runtime.Socket)
+	if err != nil {
+		return settings, criProblem(runtime, err)
+	}
+	reply, err := client.Status(ctx, &cri.StatusRequest{Verbose: true})
+	if err != nil {
+		return settings, criProblem(runtime, err)
+	}
+	if err := json.Unmarshal([]byte(reply.GetInfo()["config"]), &settings); err != nil {
+		return settings, facts.Because(facts.Malformed, "containerd status", err)
+	}
+	return settings, nil
+}

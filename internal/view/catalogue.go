@@ -1,0 +1,39 @@
+package view
+
+import (
+	"k8s-wizard/internal/flows"
+	"k8s-wizard/internal/msg"
+)
+
+// Catalogue lists the causes under their symptoms.
+func (v View) Catalogue(causes []*flows.Cause) []Line {
+	const idWidth = 27
+	var blocks [][]Line
+	for _, symptom := range flows.Symptoms() {
+		block := []Line{v.Line(Heading, symptom.Title())}
+		for _, c := range causes {
+			if c.Symptom == symptom {
+				block = append(block, Line{Indent: 2, Bullet: string(c.ID) + spaces(idWidth-len(c.ID)), Text: v.Say(c.ID.Title())})
+			}
+		}
+		blocks = append(blocks, block)
+	}
+	return Sections(blocks...)
+}
+
+// Cause is a catalogue entry.
+func (v View) Cause(c *flows.Cause) []Line {
+	lines := []Line{{Style: Heading, Text: v.Say(c.ID.Title()), Aside: string(c.ID)}, {Indent: 2, Text: v.Say(c.ID.Explanation())}}
+	advice := c.Advice()
+	lines = append(lines, Line{Indent: 2, Text: v.Say(advice.Text)})
+	if len(advice.Command) > 0 {
+		lines = append(lines, command(advice.Command, 4))
+	}
+	if c.Check == nil {
+		lines = append(lines, Line{Indent: 2, Style: Muted, Text: v.Say(msg.New("catalogue.logs-only"))})
+	}
+	for _, remedy := range c.Remedies {
+		lines = append(lines, Line{Indent: 2, Bullet: "-", Text: v.Say(msg.New("finding.fix", "title", v.Say(flows.RemedyTitle(remedy.ID)))), Aside: remedy.ID})
+	}
+	return lines
+}

@@ -1,0 +1,63 @@
+package view
+
+import (
+	"slices"
+	"strings"
+
+	"k8s-wizard/internal/flows"
+	"k8s-wizard/internal/msg"
+)
+
+// Verdict sums a report up, for when no finding speaks for itself.
+func (v View) Verdict(r flows.Report) []Line {
+	style := Caution
+	if r.Verdict == flows.Healthy {
+		style = Good
+	}
+	return append([]Line{v.Line(style, msg.New("verdict."+string(r.Verdict)))}, v.Guide(r.Redirect)...)
+}
+
+// Suggestion tells the operator that the fault belongs to another symptom.
+func (v View) Suggestion(r flows.Report) []Line {
+	if r.Suggested == "" {
+		return nil
+	}
+	return []Line{v.Line(Caution, msg.New("report.other-symptom", "picked", v.Say(r.Symptom.Title()), "suggested", v.Say(r.Suggested.Title())))}
+}
+
+// Resolved lists reported faults that the node does not show now.
+func (v View) Resolved(r flows.Report) []Line {
+	var lines []Line
+	for _, f := range r.Resolved {
+		lines = append(lines, v.Line(Muted, msg.New("report.resolved", "title", v.Title(f))))
+	}
+	return lines
+}
+
+// Conclusions is a report's findings in full, then its verdict.
+func (v View) Conclusions(r flows.Report, withCommands bool) []Line {
+	blocks := [][]Line{v.Suggestion(r)}
+	for _, f := range slices.Concat(r.Findings, r.Warnings) {
+		blocks = append(blocks, v.Finding(f))
+		if withCommands {
+			blocks = append(blocks, v.fixCommands(f))
+		}
+	}
+	if r.Verdict != flows.Fault {
+		blocks = append(blocks, v.Clues(r.Checks))
+	}
+	return Sections(append(blocks, v.Resolved(r), v.Verdict(r))...)
+}
+
+// Report is a whole walk, as diagnose prints it.
+func (v View) Report(r flows.Report) []Line {
+	identity := Line{Style: Heading, Text: strings.Join(v.Identity(r.Node, r.RuntimeVersion), " | ")}
+	var offers, callees []Line
+	if r.Symptom == flows.Webhook {
+		callees = v.Callees(r.Callees)
+	}
+	if r.Verdict == flows.NoKubernetes {
+		offers = v.WithoutKubernetes()
+	}
+	return Sections([]Line{identity}, v.Checks(r.Checks), callees, v.Conclusions(r, true), offers, v.Caveats(r.Node))
+}
