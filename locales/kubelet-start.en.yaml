@@ -1,6 +1,6 @@
-check.kernel-settings: "Kernel settings suit the kubelet"
+check.kernel-settings: "Kernel settings are suitable"
 check.pod-network: "Pod network is ready"
-check.runtime-keeps-up: "Runtime keeps up with the kubelet"
+check.runtime-keeps-up: "Runtime keeps up"
 
 evidence.next-start-fails: "The kubelet is up, but will not start again like this"
 evidence.option: "{{.name}} is {{.value}}"

@@ -9,7 +9,7 @@ why.move-checkpoint: "The kubelet cannot use this record of what it has given to
 effect.pins-lost: "The file pins resources to pods. They lose that until they are recreated, so drain the node first if it matters."
 effect.pins-unknown: "Pods that hold pinned CPUs, memory or devices lose that until they are recreated. If there are any, drain the node first."
 
-check.node-clean: "No earlier cluster's leftovers"
+check.node-clean: "No old cluster's leftovers"
 detail.clean: "in-tree volumes: {{.count}}"
 detail.leftovers: "the node is not clean"
 detail.stale-state: "the log blames earlier state"

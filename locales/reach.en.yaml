@@ -1,4 +1,4 @@
-check.ports-free: "No other process holds a needed port"
+check.ports-free: "Needed ports are free"
 detail.port-held: "{{.name}} holds {{.port}}"
 evidence.port-held: "{{.owner}} needs {{.address}}, which {{.name}} (PID {{.pid}}) holds"
 evidence.port-held-by-unit: "{{.owner}} needs {{.address}}, which {{.name}} (PID {{.pid}}, {{.unit}}) holds"
@@ -8,7 +8,7 @@ why.stop-leftover-unit: "{{.units}} belongs to another Kubernetes installation a
 effect.leftover-stops: "{{.units}} stops, and any cluster that still uses it loses this node. Its files stay. The component that needs the port restarts."
 effect.ports-contested: "{{.units}} starts again and competes for the ports."
 
-check.proxy-bypassed: "Cluster traffic bypasses the HTTP proxy"
+check.proxy-bypassed: "HTTP proxy is bypassed"
 detail.proxy-captures: "{{.name}}: NO_PROXY lacks {{.entry}}"
 evidence.proxy-captures: "{{.name}} uses the proxy {{.proxy}}, and its NO_PROXY does not cover {{.entries}}"
 detail.behind-proxy: "the kubelet reaches {{.address}} through an HTTP proxy, and it does not answer without one"
@@ -40,7 +40,7 @@ why.start-api-server: "The container was stopped, so Docker does not restart it.
 effect.api-starts: "The API server starts. Do not go on if it was stopped for an etcd restore that is still under way."
 effect.api-stops: "The API server on this node stops."
 
-check.proxy-upstreams: "The local proxy has a live server behind it"
+check.proxy-upstreams: "Local proxy finds a server"
 evidence.upstream-dead: "The upstream {{.address}} does not answer"
 evidence.upstream-none: "nginx-proxy has no upstream"
 evidence.upstream-overlooked: "{{.addresses}} is configured and answers, but is not among the upstreams"

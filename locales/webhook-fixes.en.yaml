@@ -22,7 +22,7 @@ effect.blocks-again: "While the webhook is broken, the requests that it checks f
 
 cause.webhook-left-relaxed.title: "A webhook was left failing open"
 cause.webhook-left-relaxed.explanation: "The wizard set its failurePolicy to Ignore, as a last resort or in a fix that was cut short. Whenever the webhook fails, requests skip its checks."
-cause.webhook-left-relaxed.next: "Set failurePolicy back to Fail for the webhooks that the configuration's annotation node-wizard/relaxed names:"
+cause.webhook-left-relaxed.next: "Set failurePolicy back to Fail for the webhooks that the configuration's annotation node-wizard/relaxed names. To look first:"
 remedy.restore-policy: "Put the webhook's policy back"
 why.restore-policy: "These webhooks failed closed until the wizard relaxed them."
 

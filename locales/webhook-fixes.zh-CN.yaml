@@ -22,7 +22,7 @@ effect.blocks-again: "在 webhook 修好之前，由它检查的请求会再次�
 
 cause.webhook-left-relaxed.title: "有 webhook 仍处于失败即放行状态"
 cause.webhook-left-relaxed.explanation: "向导曾把它的 failurePolicy 改为 Ignore（作为最后手段，或者修复被中断）。只要 webhook 出故障，请求就会跳过它的检查。"
-cause.webhook-left-relaxed.next: "把配置的 node-wizard/relaxed 注解中列出的 webhook 的 failurePolicy 改回 Fail："
+cause.webhook-left-relaxed.next: "把配置的 node-wizard/relaxed 注解中列出的 webhook 的 failurePolicy 改回 Fail。可先查看："
 remedy.restore-policy: "恢复 webhook 的策略"
 why.restore-policy: "在向导放宽之前，这些 webhook 出故障时会拒绝请求。"
 

@@ -15,6 +15,9 @@ var (
 	podsCheck           = &Check{ID: "pods-start", run: checkPods}
 )
 
+// restartDelay covers the pause that units make before a restart: kubeadm's is the longest, at 10 seconds.
+const restartDelay = 15 * time.Second
+
 func kubeletProcess(env Env) (facts.Process, error) {
 	if env.Node.Layout.KubeletIsChild {
 		return facts.ChildKubelet.Ask(env, env.Node.Layout.Kubelet)
@@ -38,6 +41,8 @@ func kubeletSaid(env Env, signatures ...string) []Evidence {
 func checkKubeletRunning(env Env) (Result, error) {
 	// The slowest known crash loop, the CSINode one, comes round every 45 seconds.
 	const provenAfter, loopRestarts = 90 * time.Second, 2
+	// One that refuses to start says so within this time.
+	const stillStarting = 10 * time.Second
 	process, err := kubeletProcess(env)
 	var detail msg.Message
 	switch {
@@ -51,6 +56,8 @@ func checkKubeletRunning(env Env) (Result, error) {
 		detail = raw(process.State)
 	case process.Restarts >= loopRestarts && process.UpFor < provenAfter:
 		detail = msg.New("detail.restarting", "count", itoa(process.Restarts), "for", span(process.UpFor))
+	case process.Restarts > 0 && process.UpFor < stillStarting && exited(env, 1, process.UpFor+restartDelay):
+		detail = msg.New("detail.just-exited", "for", span(process.UpFor))
 	case process.UpFor < provenAfter && keepsExiting(env):
 		detail = msg.New("detail.keeps-exiting", "for", span(process.UpFor))
 	default:
@@ -77,10 +84,15 @@ func forgettingRestarts(env Env, p plan.Plan) plan.Plan {
 
 // keepsExiting reads the log where nothing counts restarts: under RKE2, and under systemd before 235.
 func keepsExiting(env Env) bool {
-	const repeatedly, justNow = 3, 15 * time.Second
+	const repeatedly = 3
+	return exited(env, repeatedly, restartDelay)
+}
+
+// exited reports whether the kubelet gave up that often, last within that time, and has not registered since.
+func exited(env Env, times int, lately time.Duration) bool {
 	log, _ := kubeletLog(env)
 	last, said := lastMatch(log, exitLine, commandLine, registeredLine)
-	return said && last.Signature != registeredLine && last.Count >= repeatedly && within(log, last, justNow)
+	return said && last.Signature != registeredLine && last.Count >= times && within(log, last, lately)
 }
 
 // checkPods expects the static pods, and any pod whose sandbox failed just now, to be running.

@@ -63,9 +63,19 @@ var (
 	})
 )
 
+// restartedOnce has the kubelet refuse swap, and systemd start it again ten seconds later.
+func restartedOnce(upFor time.Duration) func(*nodetest.Node) {
+	return func(n *nodetest.Node) {
+		n.Journal(kubeletUnit, upFor+10*time.Second, swapExit)
+		n.Start(kubeletUnit, upFor)
+		n.SetUnit(kubeletUnit, func(u *nodetest.Unit) { u.Restarts = 1 })
+	}
+}
+
 func kernelScenarios(all map[flows.CauseID]coverage) {
 	all[flows.SwapEnabled] = coverage{fires: []scenario{
 		{"a swap file", swapIsOn, "", "fault; confirmed swap-enabled"},
+		{"in the moment after its first restart", onWorker(swapFile(0), restartedOnce(2*time.Second)), "", "fault; confirmed swap-enabled"},
 		{"before the join", onWorker(swapFile(0), notJoinedYet), "", "fault; likely swap-enabled; likely kubelet-config-missing"},
 		{"RKE1 told to refuse it", changed(nodetest.RKE1Worker, swapFile(0), rkeKubeletWith("--fail-swap-on=true"), rkeKubeletLoops(swapExit)), "", "fault; confirmed swap-enabled"},
 		{"k3s told to by a drop-in", changed(nodetest.K3sAgent, swapFile(0), stopped(k3sAgentUnit),
@@ -77,6 +87,7 @@ func kernelScenarios(all map[flows.CauseID]coverage) {
 		{"a drop-in allows it", onWorker(swapFile(0), configured("failSwapOn: true"), writes("/etc/kubelet.d/9.conf", kubeletHeader+"failSwapOn: false\n"),
 			kubeletIs("v1.30.1", "--config-dir=/etc/kubelet.d")), "", "healthy"},
 		{"turned on under a running kubelet", onWorker(swapFile(0)), "", "healthy; warning swap-enabled"},
+		{"it got past its one failed start", onWorker(restartedOnce(20 * time.Second)), "", "healthy"},
 		{"off until the next boot", onWorker(swapFile(0), writes("/proc/swaps", "")), "", "healthy; warning swap-enabled"},
 		{"the unit turns it off", onWorker(swapFile(0), writes("/proc/swaps", ""), func(n *nodetest.Node) { n.DropIn(kubeletUnit, "swap.conf", "ExecStartPre=/sbin/swapoff -a") }), "", "healthy"},
 		{"the unit will turn it off", onWorker(swapFile(0), func(n *nodetest.Node) { n.DropIn(kubeletUnit, "swap.conf", "ExecStartPre=/sbin/swapoff -a") }, stopped(kubeletUnit)), "", "unexplained"},

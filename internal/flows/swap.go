@@ -82,7 +82,10 @@ func turnSwapOff(env Env, f Finding) (plan.Plan, error) {
 		return p, msg.Fail("refuse.swap-needed", "used", size(used), "available", size(swap.Available))
 	}
 	if len(swap.Active) > 0 {
-		p.Risk, p.Effects = plan.Disruptive, []msg.Message{msg.New("effect.swap-returns-to-memory", "used", size(used))}
+		p.Risk = plan.Disruptive
+	}
+	if used > 0 {
+		p.Effects = []msg.Message{msg.New("effect.swap-returns-to-memory", "used", size(used))}
 	}
 	lasting, err := keepSwapOff(env, swap)
 	if err != nil {

@@ -72,7 +72,11 @@ func (s *Screen) top(v view.View) []string {
 	free := s.room() - view.Width(name+badge+language) - 2
 	identity := ""
 	if node := s.page.Header.Node; node != nil {
-		identity = fit(v.Identity(*node, s.page.Header.RuntimeVersion), " | ", free-2)
+		// The runtime's version comes late, and must not push out what was shown without it.
+		identity = fit(v.Identity(*node, ""), " | ", free-2)
+		if versioned := fit(v.Identity(*node, s.page.Header.RuntimeVersion), " | ", free-2); strings.Count(versioned, " | ") == strings.Count(identity, " | ") {
+			identity = versioned
+		}
 	}
 	rows := []string{accent.Render(name) + Paint(view.Caution, badge) + "  " + identity +
 		strings.Repeat(" ", max(free-view.Width(identity), 1)) + Paint(view.Muted, language)}

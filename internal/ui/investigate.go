@@ -132,6 +132,9 @@ func (d *Dialogue) addOnward(m *menu[next]) {
 }
 
 func (d *Dialogue) findings(all []flows.Finding) next {
+	if len(all) == 1 {
+		return d.finding(all[0])
+	}
 	var m menu[next]
 	for _, f := range all {
 		choice := Choice{Label: func(v view.View) string { return v.Title(f) }, Note: func(v view.View) string { return v.Label(f) }}
