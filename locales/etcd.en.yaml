@@ -140,6 +140,7 @@ evidence.token-differs: "The datastore's certificates are stored under another t
 evidence.peer-serves: "{{.host}} answers and has quorum, at raft index {{.index}}"
 evidence.peer-port-silent: "{{.host}} runs, but its peer port cannot be reached from here"
 evidence.peer-waits: "{{.host}} answers, and shows no quorum"
+evidence.between-starts: "This member is between two starts, and will have no quorum when it is back"
 evidence.raft-index: "This member is at raft index {{.index}}"
 evidence.other-cluster: "{{.host}} belongs to another cluster"
 evidence.entry-taken: "{{.host}} lists {{.url}} as member {{.id}}, whose data is not here"

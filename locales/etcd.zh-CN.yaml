@@ -140,6 +140,7 @@ evidence.token-differs: "数据存储中的证书是用另一个 token 加密的
 evidence.peer-serves: "{{.host}} 有响应且满足多数派，raft index 为 {{.index}}"
 evidence.peer-port-silent: "{{.host}} 正在运行，但从本机连不上它的 peer 端口"
 evidence.peer-waits: "{{.host}} 有响应，但看不出它满足多数派"
+evidence.between-starts: "本成员正在反复重启，即使启动成功也凑不够多数派"
 evidence.raft-index: "本成员的 raft index 为 {{.index}}"
 evidence.other-cluster: "{{.host}} 属于另一个集群"
 evidence.entry-taken: "{{.host}} 的成员列表中，{{.url}} 对应成员 {{.id}}，而本机没有它的数据"

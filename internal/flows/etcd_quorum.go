@@ -39,40 +39,83 @@ func checkEtcdQuorum(env Env, etcd *facts.Etcd) (Result, error) {
 	case r.own.Leader != "" && r.own.Members == nil:
 		return passed(msg.New("detail.etcd-learner")), nil
 	case !r.own.Listening:
-		return failedWithoutCause(msg.New("detail.no-answer", "name", etcd.Client.URL), r.peerEvidence()...), nil
+		return r.quorumWhileDown(env), nil
 	case r.members == nil:
 		return Result{}, &facts.Problem{Reason: facts.TimedOut, Subject: etcd.Client.URL, Detail: r.own.Error}
 	}
-	reachable, all := 1, voters(r.members)
-	var absent []Finding
-	for _, p := range r.peers {
-		switch listed := slices.ContainsFunc(r.members, func(m facts.Member) bool { return m.PeerURL == p.PeerURL && !m.Learner }); {
-		case listed && p.view.Answers && cmp.Or(p.cluster(), r.cluster) == r.cluster: // votes go through the peer port
-			reachable++
-		case listed && !p.answers():
-			f := found(EtcdStopped, Possible, p.evidence())
-			f.Elsewhere, f.Host = true, hostOf(p.PeerURL)
-			absent = append(absent, f)
-		}
-	}
-	detail := msg.New("detail.voters", "reachable", itoa(reachable), "count", itoa(all), "needed", itoa(all/2+1))
+	reachable, all := r.reachableVoters(), voters(r.members)
+	detail := r.tally()
 	if r.own.Quorum {
 		if i := slices.IndexFunc(r.members, func(m facts.Member) bool { return m.ID == r.own.Leader }); i >= 0 {
 			detail = msg.New("detail.leader", "reachable", itoa(reachable), "count", itoa(all), "name", r.members[i].Name, "version", r.own.Version)
 		}
-		if absent != nil && !env.settling() {
+		if absent := r.absentVoters(); absent != nil && !env.settling() {
 			return warned(detail, absent...), nil
 		}
 		return passed(detail), nil
 	}
-	index := msg.New("evidence.raft-index", "index", itoa(cmp.Or(r.own.Index, r.store.WAL.Committed)))
-	evidence := slices.Concat([]Evidence{{Text: detail}}, r.peerEvidence(), []Evidence{{Text: index, Source: etcd.DataDir}})
+	evidence := r.quorumEvidence()
 	if reachable > all/2 && !r.own.Serving {
 		return Result{}, &facts.Problem{Reason: facts.TimedOut, Subject: etcd.Client.URL, Detail: r.own.Error}
 	} else if reachable > all/2 {
 		return failedWithoutCause(detail, evidence...), nil
 	}
 	return failed(detail, found(EtcdQuorumLost, env.unlessSettling(Confirmed), evidence...)), nil
+}
+
+// quorumWhileDown judges by the member's files. A liveness probe or a start timeout keeps killing
+// a member that has no quorum, so it is often found between two starts.
+func (r roster) quorumWhileDown(env Env) Result {
+	sound := r.members != nil && r.store.WAL.Damage+r.store.Database.Damage == ""
+	if !sound || r.reachableVoters() > voters(r.members)/2 || !keepsBeingStarted(env, r.etcd) {
+		return failedWithoutCause(msg.New("detail.no-answer", "name", r.etcd.Client.URL), r.peerEvidence()...)
+	}
+	evidence := append(r.quorumEvidence(), Evidence{Text: msg.New("evidence.between-starts"), Source: r.etcd.Client.URL})
+	return failed(r.tally(), found(EtcdQuorumLost, env.unlessSettling(Likely), evidence...))
+}
+
+func keepsBeingStarted(env Env, etcd *facts.Etcd) bool {
+	if etcd.StaticPod {
+		return !etcd.Absent && !kubeletFailing(env) && !runtimeFailing(env)
+	}
+	process, err := checkEtcdProcess(env, etcd)
+	return err == nil && process.Status != NotApplicable && len(process.findings) == 0
+}
+
+func (r roster) votes(p peer) bool {
+	return slices.ContainsFunc(r.members, func(m facts.Member) bool { return m.PeerURL == p.PeerURL && !m.Learner })
+}
+
+// reachableVoters counts this member, and those whose peer port answers, since votes go through it.
+func (r roster) reachableVoters() int {
+	reachable := 1
+	for _, p := range r.peers {
+		if r.votes(p) && p.view.Answers && cmp.Or(p.cluster(), r.cluster) == r.cluster {
+			reachable++
+		}
+	}
+	return reachable
+}
+
+func (r roster) absentVoters() (absent []Finding) {
+	for _, p := range r.peers {
+		if r.votes(p) && !p.answers() {
+			f := found(EtcdStopped, Possible, p.evidence())
+			f.Elsewhere, f.Host = true, hostOf(p.PeerURL)
+			absent = append(absent, f)
+		}
+	}
+	return absent
+}
+
+func (r roster) tally() msg.Message {
+	all := voters(r.members)
+	return msg.New("detail.voters", "reachable", itoa(r.reachableVoters()), "count", itoa(all), "needed", itoa(all/2+1))
+}
+
+func (r roster) quorumEvidence() []Evidence {
+	index := msg.New("evidence.raft-index", "index", itoa(cmp.Or(r.own.Index, r.store.WAL.Committed)))
+	return slices.Concat([]Evidence{{Text: r.tally()}}, r.peerEvidence(), []Evidence{{Text: index, Source: r.etcd.DataDir}})
 }
 
 func guideToQuorum(env Env, f Finding) []Instruction {

@@ -34,6 +34,12 @@ func losePeers(c *etcdtest.Cluster) {
 	c.Own.AwaitStatus("lose its leader", func(s *pb.StatusResponse) bool { return s.Leader == 0 })
 }
 
+// awaitsRestart ends the member as a start timeout does, with systemd about to try again.
+func awaitsRestart(c *etcdtest.Cluster) {
+	c.Own.Stop()
+	c.Node.SetUnit(etcdtest.Unit, func(u *nodetest.Unit) { u.Active, u.Sub = "activating", "auto-restart" })
+}
+
 // closePeerPorts has every member listen for its peers where none looks for it.
 func closePeerPorts(c *etcdtest.Cluster) {
 	members := append([]*etcdtest.Member{c.Own}, c.Peers...)
@@ -164,8 +170,11 @@ func memberScenarios(all map[flows.CauseID]coverage) {
 	}}
 	all[flows.EtcdQuorumLost] = coverage{fires: []scenario{
 		{"two of three killed", cluster(3, losePeers), "", "fault; confirmed etcd-quorum-lost"},
+		{"it is between two starts", cluster(3, func(c *etcdtest.Cluster) { losePeers(c); awaitsRestart(c) }), "", "fault; likely etcd-quorum-lost"},
 		{"only client ports answer", cluster(3, closePeerPorts), "", "fault; confirmed etcd-quorum-lost"},
 	}, nearMisses: []scenario{
+		{"between two starts, beside its peers", cluster(3, awaitsRestart), "", "unexplained"},
+		{"all three stopped", cluster(3, func(c *etcdtest.Cluster) { losePeers(c); c.Own.Stop() }), "", merelyStopped},
 		{"one of three stopped", cluster(3, func(c *etcdtest.Cluster) { c.Peers[0].Stop(); c.Own.Put("second") }), "", "healthy; warning etcd-stopped"},
 	}}
 	all[flows.EtcdNospace] = coverage{fires: []scenario{
