@@ -81,6 +81,8 @@ func (e EtcdEndpoint) At(url string) EtcdEndpoint {
 type KeyQuery struct {
 	Member EtcdEndpoint `json:"member"`
 	Key    string       `json:"key,omitempty"`
+	// Under counts instead the keys that begin with Key and a slash.
+	Under bool `json:"under,omitempty"`
 }
 
 // Health is a member's own word on its state.

@@ -79,17 +79,15 @@ func refounded(env Env, etcd *facts.Etcd, data facts.DataDir) bool {
 	if env.Node.Distribution != facts.Kubeadm || !etcd.StaticPod || etcd.Installed.IsZero() || data.Founded.Sub(etcd.Installed) < installing {
 		return false
 	}
-	count := func(key string) (int64, error) {
-		return facts.EtcdKeys.Ask(env, facts.KeyQuery{Member: etcd.Client, Key: key})
-	}
-	markers, err := count(marker)
+	markers, err := facts.EtcdKeys.Ask(env, facts.KeyQuery{Member: etcd.Client, Key: marker})
 	if err != nil || markers > 0 {
 		return false
 	}
-	// An API server with another prefix keeps neither here.
-	all, _ := count("")
-	own, _ := count("/registry/namespaces/kube-system")
-	return all == 0 || own > 0
+	// An API server with another prefix keeps nothing under this one. One that ran on
+	// through the wipe writes only its leases there, and no namespace.
+	all, err := facts.EtcdKeys.Ask(env, facts.KeyQuery{Member: etcd.Client})
+	own, _ := facts.EtcdKeys.Ask(env, facts.KeyQuery{Member: etcd.Client, Key: "/registry", Under: true})
+	return err == nil && (all == 0 || own > 0)
 }
 
 func checkEtcdData(env Env, etcd *facts.Etcd) (Result, error) {

@@ -7,6 +7,14 @@ import (
 	"k8s-wizard/internal/nodetest"
 )
 
+// youngMember was founded just now, under a CA of yesterday, and has those keys.
+func youngMember(keys ...string) builder {
+	return with(nodetest.KubeadmControlPlane, func(n *nodetest.Node) {
+		n.SecureStaticEtcd(24 * time.Hour)
+		n.Etcd.Serve(keys...)
+	})
+}
+
 func etcdScenarios(all map[flows.CauseID]coverage) {
 	const lostRoot = "docker-data-root-changed; confirmed server-unreachable from docker-data-root-changed"
 	all[flows.DockerDataRootChanged] = coverage{fires: []scenario{
@@ -52,10 +60,14 @@ func etcdScenarios(all map[flows.CauseID]coverage) {
 	all[flows.EtcdDataMissing] = coverage{fires: []scenario{
 		{"emptied", with(nodetest.KubeadmControlPlane, func(n *nodetest.Node) { n.Etcd.Wipe(); n.Etcd.Stop(); n.API.Stop() }), "",
 			"fault; likely etcd-data-missing; confirmed server-unreachable from etcd-data-missing"},
+		{"started again on nothing", youngMember(), "", "fault; likely etcd-data-missing"},
+		{"and written to by an API server that ran on", youngMember("/registry/masterleases/"+nodetest.Address, "compact_rev_key"), "", "fault; likely etcd-data-missing"},
 		{"emptied on RKE2", with(nodetest.RKE2Server, func(n *nodetest.Node) { n.Etcd.Wipe(); n.Etcd.LoseQuorum() }), "", "fault; likely etcd-data-missing"},
 		{"disk not mounted", with(nodetest.KubeadmControlPlane, func(n *nodetest.Node) { n.DeclareDisk("/var/lib/etcd", false); n.Etcd.Stop() }), "",
 			"fault; confirmed etcd-data-missing"},
 	}, nearMisses: []scenario{
+		{"restored, or joined, lately", youngMember("/registry/configmaps/kube-system/kubeadm-config"), "", "healthy"},
+		{"its keys have another prefix", youngMember("/registry-eu/namespaces/kube-system"), "", "healthy"},
 		{"disk mounted", with(nodetest.KubeadmControlPlane, func(n *nodetest.Node) { n.DeclareDisk("/var/lib/etcd", true) }), "", "healthy"},
 		{"a disk of a similar name is not", with(nodetest.KubeadmControlPlane, func(n *nodetest.Node) { n.DeclareDisk("/var/lib/etc", false) }), "", "healthy"},
 		{"mounted through a symlink", with(nodetest.KubeadmControlPlane, func(n *nodetest.Node) {

@@ -19,6 +19,7 @@ type Etcd struct {
 	*Server
 	DataDir    string
 	leaderless atomic.Bool
+	served     atomic.Pointer[[]string]
 }
 
 // LoseQuorum keeps it listening, and unhealthy.
@@ -30,7 +31,11 @@ func (e *Etcd) Wipe() { e.n.Remove(e.DataDir + "/member") }
 // Hold gives its database those keys.
 func (e *Etcd) Hold(keys ...string) { e.n.Write(e.DataDir+"/member/snap/db", DatabaseOf(keys...)) }
 
+// Serve has it count those keys when asked. Until then it answers no read.
+func (e *Etcd) Serve(keys ...string) { e.served.Store(&keys) }
+
 type etcdAPI struct {
+	pb.UnimplementedKVServer
 	pb.UnimplementedMaintenanceServer
 	pb.UnimplementedClusterServer
 	e *Etcd
@@ -42,6 +47,21 @@ func (a *etcdAPI) Status(context.Context, *pb.StatusRequest) (*pb.StatusResponse
 		status.Leader = memberID
 	}
 	return status, nil
+}
+
+func (a *etcdAPI) Range(ctx context.Context, request *pb.RangeRequest) (*pb.RangeResponse, error) {
+	keys := a.e.served.Load()
+	if keys == nil {
+		return a.UnimplementedKVServer.Range(ctx, request)
+	}
+	var found pb.RangeResponse
+	from, to := string(request.Key), string(request.RangeEnd)
+	for _, key := range *keys {
+		if key == from || key > from && (key < to || to == "\x00") {
+			found.Count++
+		}
+	}
+	return &found, nil
 }
 
 func (*etcdAPI) MemberList(context.Context, *pb.MemberListRequest) (*pb.MemberListResponse, error) {
@@ -57,6 +77,7 @@ func (n *Node) startEtcd(listener net.Listener, config *tls.Config, dataDir stri
 	mux, rpc, api := http.NewServeMux(), grpc.NewServer(), &etcdAPI{e: e}
 	pb.RegisterMaintenanceServer(rpc, api)
 	pb.RegisterClusterServer(rpc, api)
+	pb.RegisterKVServer(rpc, api)
 	mux.Handle("POST /", rpc)
 	mux.HandleFunc("GET /health", func(w http.ResponseWriter, _ *http.Request) {
 		if e.leaderless.Load() {

@@ -1,9 +1,12 @@
 package nodetest
 
 import (
+	"crypto/tls"
 	"fmt"
 	"strconv"
+	"strings"
 	"testing"
+	"time"
 )
 
 // A kubeadm node's units and files.
@@ -86,6 +89,20 @@ func KubeadmControlPlane(t testing.TB) *Node {
   - name: data
     hostPath: {path: /var/lib/etcd}`)
 	return n
+}
+
+// SecureStaticEtcd replaces KubeadmControlPlane's member with one that wants a client certificate, from a CA of that age.
+func (n *Node) SecureStaticEtcd(age time.Duration) {
+	const pki = "/etc/kubernetes/pki/etcd/"
+	member, plain := n.issue("etcd", n.API.ca), n.Etcd
+	n.Write(pki+"ca.crt", n.API.ca.certPEM())
+	n.Age(pki+"ca.crt", age)
+	n.Write(pki+"server.crt", member.certPEM())
+	n.Write(pki+"server.key", member.keyPEM())
+	n.startEtcd(n.listenTCP(), n.serverTLS(n.API.ca, tls.RequireAndVerifyClientCert), plain.DataDir)
+	n.Replace(EtcdManifest, "--listen-client-urls=http://"+plain.Addr, strings.Join([]string{
+		"--listen-client-urls=https://" + n.Etcd.Addr, "--trusted-ca-file=" + pki + "ca.crt", "--cert-file=" + pki + "server.crt", "--key-file=" + pki + "server.key",
+	}, "\n    - "))
 }
 
 // AddStaticPod writes a manifest, which ends with its command, and has its pod running.

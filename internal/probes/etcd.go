@@ -131,6 +131,8 @@ func (l *Look) etcdKeys(ctx context.Context, query facts.KeyQuery) (int64, error
 	request := &pb.RangeRequest{Key: []byte(query.Key), CountOnly: true, Serializable: true}
 	if query.Key == "" {
 		request.Key, request.RangeEnd = []byte{0}, []byte{0}
+	} else if query.Under {
+		request.Key, request.RangeEnd = []byte(query.Key+"/"), []byte(query.Key+"0") // the character after the slash
 	}
 	found, err := client.Range(ctx, request)
 	if err != nil {
