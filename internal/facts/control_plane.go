@@ -41,8 +41,10 @@ type PodLogQuery struct {
 
 // PodLog is the log file last written; Path is empty when there is none.
 type PodLog struct {
-	Path     string        `json:"path,omitempty"`
-	Restarts int           `json:"restarts,omitempty"`
+	Path     string `json:"path,omitempty"`
+	Restarts int    `json:"restarts,omitempty"`
+	// Begun is how long ago its first line was written, or without one, the file.
+	Begun    time.Duration `json:"begun,omitempty"`
 	Age      time.Duration `json:"age,omitempty"`
 	LastLine string        `json:"last_line,omitempty"`
 }

@@ -1,10 +1,13 @@
 package flows
 
 import (
+	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s-wizard/internal/facts"
+	"k8s-wizard/internal/logs"
 	"k8s-wizard/internal/msg"
 	"k8s-wizard/internal/plan"
 )
@@ -47,6 +50,17 @@ type rancherAgent struct {
 	service facts.Service
 	process facts.Process
 	log     facts.LogSource
+	// earlier is the log of a pod's previous run, while the present one is too young to have failed.
+	earlier facts.LogSource
+}
+
+func agentInPod(name string, log facts.PodLog) rancherAgent {
+	const firstAttempt = 30 * time.Second
+	agent := rancherAgent{name: name, log: facts.LogSource{Path: log.Path, Component: "agent"}}
+	if log.Restarts > 0 && log.Begun < firstAttempt {
+		agent.earlier = facts.LogSource{Path: path.Join(path.Dir(log.Path), itoa(log.Restarts-1)+".log"), Component: "agent"}
+	}
+	return agent
 }
 
 func rancherAgents(env Env) ([]rancherAgent, error) {
@@ -59,7 +73,7 @@ func rancherAgents(env Env) ([]rancherAgent, error) {
 		if err != nil {
 			return nil, err
 		} else if log.Path != "" {
-			agents = append(agents, rancherAgent{name: pod.Pod, log: facts.LogSource{Path: log.Path, Component: "agent"}})
+			agents = append(agents, agentInPod(pod.Pod, log))
 		}
 	}
 	if env.Node.Distribution == facts.RKE1 {
@@ -73,7 +87,7 @@ func rancherAgents(env Env) ([]rancherAgent, error) {
 	service := facts.Service{Unit: systemAgentUnit}
 	process, err := facts.ServiceState.Ask(env, service)
 	if process.Exists {
-		agents = append(agents, rancherAgent{systemAgentUnit, service, process, facts.LogSource{Service: service}})
+		agents = append(agents, rancherAgent{name: systemAgentUnit, service: service, process: process, log: facts.LogSource{Service: service}})
 	}
 	return agents, err
 }
@@ -97,7 +111,7 @@ func registeringAgent(env Env) ([]rancherAgent, error) {
 		latest = containers[i]
 	}
 	service := facts.Service{Container: latest.Name}
-	return []rancherAgent{{latest.Name, service, latest.Process, facts.LogSource{Service: service, Component: "agent"}}}, nil
+	return []rancherAgent{{name: latest.Name, service: service, process: latest.Process, log: facts.LogSource{Service: service, Component: "agent"}}}, nil
 }
 
 func (a rancherAgent) stopped() bool { return a.process.Exists && !a.process.Running }
@@ -106,16 +120,26 @@ func (a rancherAgent) stopped() bool { return a.process.Exists && !a.process.Run
 func (a rancherAgent) complaint(env Env) ([]Evidence, error) {
 	const repeatedly = 3 // it fails a few times whenever Rancher restarts
 	log, err := facts.RecentLog.Ask(env, a.log)
-	failures := slices.Concat(rancherAgentDisconnectedLines.ids(), dnsFailureLines.ids(), serverUnreachableLines.ids())
-	last, said := lastMatch(log, append(failures, agentAccepted.ID)...)
-	if !said || last.Signature == agentAccepted.ID {
+	last, said := lastWordOfAgent(log)
+	if said && last.Signature == agentAccepted.ID {
 		return nil, err
 	}
 	// A pod logs its failure once, exits and waits out its back-off.
-	if a.service == (facts.Service{}) && within(log, last, backOffHorizon) && !a.podRuns(env) || last.Count >= repeatedly && within(log, last, retryHorizon) {
+	backsOff := said && a.service == (facts.Service{}) && within(log, last, backOffHorizon) && !a.podRuns(env)
+	if backsOff || said && last.Count >= repeatedly && within(log, last, retryHorizon) {
 		return []Evidence{logEvidence(a.log, log, last)}, nil
 	}
-	return nil, nil
+	if a.earlier.Path != "" {
+		earlier, _ := facts.RecentLog.Ask(env, a.earlier) // the kubelet may have removed it
+		if last, said := lastWordOfAgent(earlier); said && last.Signature != agentAccepted.ID && within(earlier, last, backOffHorizon) {
+			return []Evidence{logEvidence(a.earlier, earlier, last)}, nil
+		}
+	}
+	return nil, err
+}
+
+func lastWordOfAgent(log facts.Log) (logs.Match, bool) {
+	return lastMatch(log, slices.Concat(rancherAgentDisconnectedLines.ids(), dnsFailureLines.ids(), serverUnreachableLines.ids(), []string{agentAccepted.ID})...)
 }
 
 func (a rancherAgent) podRuns(env Env) bool {

@@ -37,6 +37,16 @@ func clusterAgentUnresolved(n *nodetest.Node) {
 		"ERROR: https://rancher.test/ping is not accessible (Could not resolve host: rancher.test)")
 }
 
+// clusterAgentRestarted has it run again after that failure, for that long.
+func clusterAgentRestarted(upFor time.Duration) func(*nodetest.Node) {
+	return func(n *nodetest.Node) {
+		clusterAgentUnresolved(n)
+		n.CRI.Set(func(s *nodetest.CRIState) { s.Pods = append(s.Pods, "cattle-system/cattle-cluster-agent-5d-x1") })
+		n.Edit("/var/log/pods/cattle-system_cattle-cluster-agent-5d-x1_0a1b/cluster-register/4.log",
+			time.Now().Add(-upFor).Format(time.RFC3339Nano)+" stdout F INFO: Using resolv.conf\n")
+	}
+}
+
 // agentScenarios adds the live ones to those that a pasted error gives.
 func agentScenarios(all map[flows.CauseID]coverage) {
 	const likely, confirmed = "fault; likely rancher-agent-disconnected", "fault; confirmed rancher-agent-disconnected"
@@ -46,10 +56,12 @@ func agentScenarios(all map[flows.CauseID]coverage) {
 		{"the node agent is stopped", with(nodetest.RKE1Worker, agentContainer("calm_wren", "exited")), "", confirmed},
 		{"its upgrade is refused", with(nodetest.RKE1Worker, agentContainer("calm_wren", "", badHandshake, badHandshake, badHandshake)), "", likely},
 		{"the cluster agent cannot resolve Rancher", with(nodetest.K3sAgent, clusterAgentUnresolved), "", likely},
+		{"it is in its next attempt", with(nodetest.K3sAgent, clusterAgentRestarted(2*time.Second)), "", likely},
 	}...)
 	c.nearMisses = append(c.nearMisses, []scenario{
 		{"the system agent runs", with(nodetest.RKE2Agent, withSystemAgent), "", "healthy"},
 		{"it has connected since", with(nodetest.RKE1Worker, agentContainer("calm_wren", "", badHandshake, badHandshake, badHandshake, "Starting plan monitor")), "", "healthy"},
+		{"its next attempt has lasted", with(nodetest.K3sAgent, clusterAgentRestarted(time.Minute)), "", "healthy"},
 		{"one failure", with(nodetest.RKE1Worker, agentContainer("calm_wren", "", badHandshake)), "", "healthy"},
 		{"an earlier run and share-mnt have exited", changed(nodetest.RKE1Worker,
 			agentContainer("calm_wren", ""), agentContainer("old_heron", "exited"), agentContainer("share-mnt", "exited")), "", "healthy"},

@@ -96,13 +96,18 @@ func (l *Look) logOf(name string, unit node.Unit) facts.LogSource {
 }
 
 // podLog finds a container's log where the kubelet keeps it, whatever the runtime.
-func (l *Look) podLog(_ context.Context, query facts.PodLogQuery) (facts.PodLog, error) {
+func (l *Look) podLog(ctx context.Context, query facts.PodLogQuery) (facts.PodLog, error) {
 	file, written := l.newest(path.Join("/var/log/pods", query.Namespace+"_"+query.Pod+"*", query.Container, "*.log"))
 	if file == "" {
 		return facts.PodLog{}, nil
 	}
-	log := facts.PodLog{Path: file, Age: ago(written)}
+	log := facts.PodLog{Path: file, Age: ago(written), Begun: ago(written)}
 	log.Restarts, _ = strconv.Atoi(strings.TrimSuffix(path.Base(log.Path), ".log"))
+	head, _ := l.Host.ReadHead(ctx, facts.Location{Path: file}, 64) // reading its tail reports a failure
+	stamp, _, _ := strings.Cut(string(head), " ")
+	if first, err := time.Parse(time.RFC3339Nano, stamp); err == nil {
+		log.Begun = ago(first)
+	}
 	text, err := l.tail(log.Path)
 	if err != nil {
 		return log, facts.ProblemOf(log.Path, err)
