@@ -3,12 +3,13 @@ package redact
 import (
 	"regexp"
 	"strings"
+	"sync"
 )
 
 // shape recognises a secret by its own form or by the words around it. The
 // pattern's first group is the secret.
 type shape struct {
-	pattern *regexp.Regexp
+	pattern func() *regexp.Regexp
 	accept  func(secret, before, after string) bool // optional
 	// clues pick the lines worth the pattern's time. One that opens with a rare literal needs none.
 	clues []clue
@@ -88,41 +89,46 @@ const (
 	encodedQuote = `(?:%22|&quot;|&#34;|\\+u0022)`
 )
 
+// lazily spares a run the patterns whose clues it never sees.
+func lazily(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
+
 var tokenShapes = []shape{
 	// k3s and RKE2. The CA hash and the user help a diagnosis and are not secret.
-	{pattern: regexp.MustCompile(`K10[0-9a-fA-F]{8,}::(?:[\w-]+:)?(` + secretChar + `+)`)},
-	{clues: []clue{bootstrapDot}, pattern: regexp.MustCompile(wordStart + `[a-z0-9]{6}\.([a-z0-9]{16})\b`), accept: isBootstrapSecret},
-	{pattern: regexp.MustCompile(`Using certificate key:(?:\s|\\+[nr])*([0-9a-f]{64})`)},
-	{clues: literals("token-", "kubeconfig-"), pattern: regexp.MustCompile(`(?:token|kubeconfig)-[a-z0-9-]+:([a-z0-9]{30,})`)},
-	{clues: runOf(rancherAlphabet, 54), pattern: regexp.MustCompile(wordStart + `([` + rancherAlphabet + `]{54})(?:\b|_)`)},
-	{pattern: regexp.MustCompile(`/v3\\*/import\\*/([A-Za-z0-9]{8,})`)},
-	{pattern: regexp.MustCompile(`(eyJ[\w-]{8,}\.[\w-]{4,}(?:\.[\w-]+)*)`)},
-	{clues: literals("AKIA", "ASIA", "LTAI", "AKID"), pattern: regexp.MustCompile(wordStart + `((?:AKIA|ASIA)[0-9A-Z]{16}|(?:LTAI|AKID)[0-9A-Za-z]{12,32})\b`)},
-	{clues: literals("zation", "ZATION"), pattern: regexp.MustCompile(`(?i)authorization[\\"':= \[]+(?:bearer|basic|token) +([\w.~+/:=-]+)`), accept: isNotProse},
-	{clues: literals("Bearer ", "bearer "), pattern: regexp.MustCompile(`[Bb]earer +([\w.~+/:=-]+)`), accept: func(secret, _, _ string) bool { return looksRandom(secret) }},
-	{clues: literals("Basic ", "basic "), pattern: regexp.MustCompile(`[Bb]asic +([\w+/]+=*)`), accept: func(secret, _, _ string) bool { return isEncodedLogin(secret) }},
-	{clues: literals("@"), pattern: regexp.MustCompile(urlScheme + `[^\s"'\\/:\[,]*:([^\s"\\/]+|[^\s"\\@]+)@`), accept: isURLPassword},
-	{clues: literals("@"), pattern: regexp.MustCompile(urlScheme + `([\w-]{20,})@`), accept: isURLPassword},
-	{clues: literals("@"), pattern: regexp.MustCompile(`_(?:PROXY|proxy)=["']?[\w.-]+:([^\s"'\\/]+)@`)},
-	{clues: literals("密码", "口令", "令牌"), pattern: regexp.MustCompile(`(?:密码|口令|令牌) *(?:[:：=]|是|为) *([\w!@#$%^&*+.-]{4,})(?m:\r?$|[^\w!@#$%^&*+.: -])`), accept: isNotProse},
-	{clues: literals("@tcp("), pattern: regexp.MustCompile(`\w:([^\s"'\\/:]+)@tcp\(`), accept: isLiteral},
-	{clues: literals("ghp_", "github_pat_", "glpat-"), pattern: regexp.MustCompile(`((?:ghp_|github_pat_|glpat-)[\w-]{20,})`)},
+	{pattern: lazily(`K10[0-9a-fA-F]{8,}::(?:[\w-]+:)?(` + secretChar + `+)`)},
+	{clues: []clue{bootstrapDot}, pattern: lazily(wordStart + `[a-z0-9]{6}\.([a-z0-9]{16})\b`), accept: isBootstrapSecret},
+	{pattern: lazily(`Using certificate key:(?:\s|\\+[nr])*([0-9a-f]{64})`)},
+	{clues: literals("token-", "kubeconfig-"), pattern: lazily(`(?:token|kubeconfig)-[a-z0-9-]+:([a-z0-9]{30,})`)},
+	{clues: runOf(rancherAlphabet, 54), pattern: lazily(wordStart + `([` + rancherAlphabet + `]{54})(?:\b|_)`)},
+	{pattern: lazily(`/v3\\*/import\\*/([A-Za-z0-9]{8,})`)},
+	{pattern: lazily(`(eyJ[\w-]{8,}\.[\w-]{4,}(?:\.[\w-]+)*)`)},
+	{clues: literals("AKIA", "ASIA", "LTAI", "AKID"), pattern: lazily(wordStart + `((?:AKIA|ASIA)[0-9A-Z]{16}|(?:LTAI|AKID)[0-9A-Za-z]{12,32})\b`)},
+	{clues: literals("zation", "ZATION"), pattern: lazily(`(?i)authorization[\\"':= \[]+(?:bearer|basic|token) +([\w.~+/:=-]+)`), accept: isNotProse},
+	{clues: literals("Bearer ", "bearer "), pattern: lazily(`[Bb]earer +([\w.~+/:=-]+)`), accept: func(secret, _, _ string) bool { return looksRandom(secret) }},
+	{clues: literals("Basic ", "basic "), pattern: lazily(`[Bb]asic +([\w+/]+=*)`), accept: func(secret, _, _ string) bool { return isEncodedLogin(secret) }},
+	{clues: literals("@"), pattern: lazily(urlScheme + `[^\s"'\\/:\[,]*:([^\s"\\/]+|[^\s"\\@]+)@`), accept: isURLPassword},
+	{clues: literals("@"), pattern: lazily(urlScheme + `([\w-]{20,})@`), accept: isURLPassword},
+	{clues: literals("@"), pattern: lazily(`_(?:PROXY|proxy)=["']?[\w.-]+:([^\s"'\\/]+)@`)},
+	{clues: literals("密码", "口令", "令牌"), pattern: lazily(`(?:密码|口令|令牌) *(?:[:：=]|是|为) *([\w!@#$%^&*+.-]{4,})(?m:\r?$|[^\w!@#$%^&*+.: -])`), accept: isNotProse},
+	{clues: literals("@tcp("), pattern: lazily(`\w:([^\s"'\\/:]+)@tcp\(`), accept: isLiteral},
+	{clues: literals("ghp_", "github_pat_", "glpat-"), pattern: lazily(`((?:ghp_|github_pat_|glpat-)[\w-]{20,})`)},
 	// keepalived and .netrc part a name from its value by a space alone.
-	{clues: literals("_pass", "login "), pattern: regexp.MustCompile(`(?:\bauth_pass|\bmachine \S+ login \S+ password)[ \t]+(` + secretChar + `+)`), accept: isLiteral},
+	{clues: literals("_pass", "login "), pattern: lazily(`(?:\bauth_pass|\bmachine \S+ login \S+ password)[ \t]+(` + secretChar + `+)`), accept: isLiteral},
 	{
 		clues: literals("%3D", "%3d", "%22", "&quot;", "&#34;", `\u00`), accept: isLiteral,
-		pattern: regexp.MustCompile(`(?i)(?:password|passwd|token|(?:secret|access)[_-]?key)(?:(?:%3D|\\+u003d)` + encodedQuote + `?|=` + encodedQuote + `|` +
+		pattern: lazily(`(?i)(?:password|passwd|token|(?:secret|access)[_-]?key)(?:(?:%3D|\\+u003d)` + encodedQuote + `?|=` + encodedQuote + `|` +
 			encodedQuote + `(?::|%3A) ?` + encodedQuote + `)((?:\[redacted\]|%(?:2[^26\W]|[3-7]\w)|[^\s"'\\&%,\[\]{}])+)`),
 	},
 }
 
 // commandShapes are flags too short to judge without knowing the command.
 var commandShapes = []shape{
-	{clues: literals("-t ", "-t="), pattern: regexp.MustCompile(`(?:k3s|rke2) (?:server|agent)(?: [^\s|;&]+)*? -t[ =]\\*["']?(` + secretChar + `+)`), accept: isLiteral},
-	{clues: literals(" -p"), pattern: regexp.MustCompile(`(?:sshpass|(?:docker|nerdctl|podman|skopeo|registry) login(?: [^\s|;&]+)*?) -p[ =]?\\*["']?(` + secretChar + `+)`), accept: isLiteral},
-	{clues: literals("-u ", "-u=", "--user", "--creds"), pattern: regexp.MustCompile(`(?:curl|etcdctl|ctr|crictl)(?: [^\s|;&]+)*? (?:-u|--user|--creds)[ =]\\*["']?[\w.@-]+:(` + secretChar + `+)`), accept: isLiteral},
-	{clues: literals("mysql", "redis-cli"), pattern: regexp.MustCompile(`(?:mysql(?:dump|admin)?(?: [^\s|;&]+)*? -p|redis-cli(?: [^\s|;&]+)*? -a )\\*["']?(` + secretChar + `+)`), accept: isLiteral},
-	{clues: literals("--from-literal"), pattern: regexp.MustCompile(`--from-literal[ =]\\*["']?[\w.-]+=\\*["']?(` + secretChar + `+)`), accept: isSecretLiteral},
+	{clues: literals("-t ", "-t="), pattern: lazily(`(?:k3s|rke2) (?:server|agent)(?: [^\s|;&]+)*? -t[ =]\\*["']?(` + secretChar + `+)`), accept: isLiteral},
+	{clues: literals(" -p"), pattern: lazily(`(?:sshpass|(?:docker|nerdctl|podman|skopeo|registry) login(?: [^\s|;&]+)*?) -p[ =]?\\*["']?(` + secretChar + `+)`), accept: isLiteral},
+	{clues: literals("-u ", "-u=", "--user", "--creds"), pattern: lazily(`(?:curl|etcdctl|ctr|crictl)(?: [^\s|;&]+)*? (?:-u|--user|--creds)[ =]\\*["']?[\w.@-]+:(` + secretChar + `+)`), accept: isLiteral},
+	{clues: literals("mysql", "redis-cli"), pattern: lazily(`(?:mysql(?:dump|admin)?(?: [^\s|;&]+)*? -p|redis-cli(?: [^\s|;&]+)*? -a )\\*["']?(` + secretChar + `+)`), accept: isLiteral},
+	{clues: literals("--from-literal"), pattern: lazily(`--from-literal[ =]\\*["']?[\w.-]+=\\*["']?(` + secretChar + `+)`), accept: isSecretLiteral},
 }
 
 var (
@@ -156,7 +162,7 @@ func findShapes(text string, shapes []shape) []span {
 
 func (s shape) find(text string, from, to int) []span {
 	var spans []span
-	for _, m := range s.pattern.FindAllStringSubmatchIndex(text[from:to], -1) {
+	for _, m := range s.pattern().FindAllStringSubmatchIndex(text[from:to], -1) {
 		if start, end := from+m[2], from+m[3]; s.accept == nil || s.accept(text[start:end], text[:start], text[end:]) {
 			spans = append(spans, span{start: start, end: end})
 		}
