@@ -157,9 +157,9 @@ func (k kubeconfig) api() (*API, error) {
 		Proxy: func(*http.Request) (*url.URL, error) { return nil, nil },
 		WrapTransport: func(inner http.RoundTripper) http.RoundTripper {
 			if transport, plain := inner.(*http.Transport); plain {
-				transport.IdleConnTimeout = 5 * time.Second
+				transport.IdleConnTimeout = 15 * time.Second
 			}
-			return inner
+			return shareHandshake(inner)
 		},
 	})
 	if err != nil {

@@ -45,6 +45,7 @@ func (a *API) change(change func(*front)) {
 
 func (a *API) frontTLS(n *Node) *tls.Config {
 	config := n.serverTLS(a.ca, tls.VerifyClientCertIfGiven)
+	config.NextProtos = []string{"h2", "http/1.1"}
 	usual := config.Certificates[0]
 	config.Certificates = nil
 	config.GetCertificate = func(*tls.ClientHelloInfo) (*tls.Certificate, error) {

@@ -117,11 +117,11 @@ func (r *certificateReader) inspect(certificate, key node.PEM, file facts.Certif
 	if !key.Given() {
 		return file, true
 	}
+	if _, err := tls.X509KeyPair(certificate.Embedded, key.Embedded); err == nil {
+		return file, true
+	}
 	if _, err := keyutil.ParsePrivateKeyPEM(key.Embedded); err != nil {
 		return flawed(key, facts.FileUnusable)
 	}
-	if _, err := tls.X509KeyPair(certificate.Embedded, key.Embedded); err != nil {
-		return flawed(certificate, facts.NotAPair)
-	}
-	return file, true
+	return flawed(certificate, facts.NotAPair)
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sourcegraph/conc"
 	coordinationv1 "k8s.io/api/coordination/v1"
 
 	"k8s-wizard/internal/facts"
@@ -18,7 +19,14 @@ func (l *Look) nodeObject(ctx context.Context, query facts.NodeQuery) (facts.Reg
 	if err != nil {
 		return facts.Registration{}, err
 	}
+	var lease coordinationv1.Lease
+	var leaseErr error
+	var reading conc.WaitGroup
+	reading.Go(func() {
+		lease, leaseErr = node.Fetch[coordinationv1.Lease](ctx, api, "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/"+query.Name, nil)
+	})
 	object, err := node.Fetch[kube.Node](ctx, api, "/api/v1/nodes/"+query.Name, nil)
+	reading.Wait()
 	if node.IsNotFound(err) {
 		return facts.Registration{}, nil
 	} else if err != nil {
@@ -39,9 +47,8 @@ func (l *Look) nodeObject(ctx context.Context, query facts.NodeQuery) (facts.Reg
 			registration.NotReady = condition.Message
 		}
 	}
-	lease, err := node.Fetch[coordinationv1.Lease](ctx, api, "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/"+query.Name, nil)
-	if err != nil && !node.IsNotFound(err) {
-		return facts.Registration{}, err
+	if leaseErr != nil && !node.IsNotFound(leaseErr) {
+		return facts.Registration{}, leaseErr
 	}
 	// The kubelet stamps its lease with this machine's clock, so skew does not matter.
 	if renewed := lease.Spec.RenewTime; renewed != nil {
@@ -72,7 +79,7 @@ func (l *Look) reportedVersion(ctx context.Context, unit node.Unit, binary, kube
 		registration, _ := l.ownRegistration(kubeconfig)
 		answer <- registration
 	}()
-	ctx, cancel := l.part(ctx, 0.05)
+	ctx, cancel := l.part(ctx, 0.1)
 	defer cancel()
 	select {
 	case registration := <-answer:
