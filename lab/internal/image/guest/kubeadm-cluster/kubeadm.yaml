@@ -17,6 +17,8 @@ apiServer:
   extraArgs:
     # There is no kube-proxy, so webhooks are dialled at their pod's address.
     enable-aggregator-routing: "true"
+    # Its metrics would take half an emulated core: see docs/lab.md.
+    enable-priority-and-fairness: "false"
 # An emulated processor can miss a lease renewal, which would restart these two.
 controllerManager:
   extraArgs:

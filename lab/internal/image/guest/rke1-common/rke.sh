@@ -93,7 +93,7 @@ api_server_flags() {
 		--requestheader-allowed-names=kube-apiserver-proxy-client --requestheader-username-headers=X-Remote-User \
 		--service-account-issuer=rke "--service-account-key-file=$1/kube-service-account-token-key.pem" \
 		"--service-account-signing-key-file=$1/kube-service-account-token-key.pem" \
-		--service-cluster-ip-range=10.43.0.0/16
+		--service-cluster-ip-range=10.43.0.0/16 --enable-priority-and-fairness=false
 }
 
 # Leader election is off because an emulated processor can miss a renewal, which ends the process.
