@@ -21,6 +21,8 @@ var benchmark = Scenario{
 		awaitHealth(r)
 		// For its first two minutes a kubelet may be in a crash loop, and the wizard looks harder.
 		r.await("the kubelet has been up for over two minutes", "kubelet_settled")
+		// So it does at a journal that is still busy, as in a snapshot that has only just been built.
+		r.check("its journal has been quiet for ten minutes", "await 720 kubelet_quiet")
 	},
 	exercise: func(r *run) {
 		var wizard, kubectl costs

@@ -63,6 +63,7 @@ control_kubelet() { if kubelet_is_unit; then systemctl "$1" kubelet; else docker
 sysctl_is() { prints "$2" sysctl --values "$1"; }
 swap_is() { prints "$1" swapon --show=NAME --noheadings; }
 kubelet_settled() { (($(ps -o etimes= -C kubelet) > 125)); }
+kubelet_quiet() { (($(journalctl --quiet --unit kubelet --since -11min | wc -l) < 300)); }
 kubelet_loops() { (($(systemctl show --property NRestarts --value kubelet) >= 2)); }
 node_not_ready_over() { kubectl get node "$(hostname)" -o 'jsonpath={.status.conditions[?(@.type=="Ready")].message}' | grep -e "$1"; }
 
