@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"strconv"
 	"strings"
 	"time"
@@ -17,20 +19,26 @@ const keyInterval = 300 * time.Millisecond
 
 // Terminal is a running program and the screens that have been read from it.
 type Terminal struct {
-	socket  string
-	screens []string
+	socket string
+	// exitFile receives the exit code. tmux's own record of it is often empty:
+	// built with libutempter, it can miss the SIGCHLD.
+	exitFile string
+	screens  []string
 }
 
 // Open starts argv in a new tmux server that listens on socket.
 func Open(ctx context.Context, socket string, argv []string) (*Terminal, error) {
-	t := &Terminal{socket: socket}
+	t := &Terminal{socket: socket, exitFile: socket + ".exit"}
 	_, err := t.tmux(ctx, append([]string{
 		"start-server", ";",
 		"set-option", "-g", "remain-on-exit", "on", ";",
+		// The "Pane is dead" line would scroll the top of the last screen away.
+		"set-option", "-g", "remain-on-exit-format", "", ";",
 		"set-option", "-g", "status", "off", ";",
 		// A minimal guest has a terminfo entry for this name.
 		"set-option", "-g", "default-terminal", "screen-256color", ";",
 		"new-session", "-d", "-x", "80", "-y", "24", "--",
+		"sh", "-c", `"$@"; echo $? >"$0"`, t.exitFile,
 	}, argv...)...)
 	return t, err
 }
@@ -38,6 +46,7 @@ func Open(ctx context.Context, socket string, argv []string) (*Terminal, error) 
 // Close ends the server and the program.
 func (t *Terminal) Close() {
 	_, _ = t.tmux(context.Background(), "kill-server") // fails only if it is already gone
+	_ = os.Remove(t.exitFile)                          // absent if the program was still running
 }
 
 // Press sends keys one at a time.
@@ -87,13 +96,14 @@ func (t *Terminal) watch(ctx context.Context, limit time.Duration, done func(scr
 	var screen string
 	defer func() { t.screens = append(t.screens, screen) }()
 	for deadline := time.Now().Add(limit); time.Now().Before(deadline); time.Sleep(250 * time.Millisecond) {
-		out, err := t.tmux(ctx, "display-message", "-p", "#{pane_dead_status}", ";", "capture-pane", "-p")
-		if err != nil {
+		exit, err := os.ReadFile(t.exitFile)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
-		var exit string
-		exit, screen, _ = strings.Cut(out, "\n")
-		if finished, err := done(screen, exit); finished || err != nil {
+		if screen, err = t.tmux(ctx, "capture-pane", "-p"); err != nil {
+			return err
+		}
+		if finished, err := done(screen, strings.TrimSpace(string(exit))); finished || err != nil {
 			return err
 		}
 	}
