@@ -16,6 +16,7 @@ evidence.webhook-blocks: "Requests matching {{.name}} fail (webhooks on this Ser
 evidence.webhook-fails-open: "Requests matching {{.name}} pass unchecked (webhooks on this Service: {{.count}})"
 evidence.pod: "Pod {{.pod}} on {{.node}}: {{.state}}, {{.count}} restarts"
 evidence.pod-exit: "It last ended {{.ago}} ago: {{.reason}}, exit code {{.code}}"
+evidence.pod-exit-lost: "It was restarted {{.ago}} ago. Kubernetes has no record of how the run before ended"
 evidence.dry-run-failed: "A server-side dry run fails"
 guide.webhook-events: "Read the namespace's recent events:"
 guide.webhook-log: "Read the pod's log:"

@@ -16,6 +16,7 @@ evidence.webhook-blocks: "匹配 {{.name}} 的请求都会失败（该 Service �
 evidence.webhook-fails-open: "匹配 {{.name}} 的请求会不经检查直接放行（该 Service 上共 {{.count}} 个 webhook）"
 evidence.pod: "Pod {{.pod}}（节点 {{.node}}）：{{.state}}，重启 {{.count}} 次"
 evidence.pod-exit: "上次退出在 {{.ago}} 前：{{.reason}}，退出码 {{.code}}"
+evidence.pod-exit-lost: "{{.ago}} 前重启过，但 Kubernetes 中已没有上次退出的记录"
 evidence.dry-run-failed: "服务端 dry-run 请求失败"
 guide.webhook-events: "查看该命名空间最近的事件："
 guide.webhook-log: "查看 Pod 日志："

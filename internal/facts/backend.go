@@ -58,6 +58,9 @@ type Pod struct {
 	Movable  bool  `json:"movable,omitempty"`
 	Restarts int32 `json:"restarts,omitempty"`
 	LastExit *Exit `json:"last_exit,omitempty"`
+	// UnexplainedRestart is how long ago a container was restarted whose earlier run has left no record.
+	// That happens when the dead container is pruned, by hand or by the kubelet.
+	UnexplainedRestart *time.Duration `json:"unexplained_restart,omitempty"`
 }
 
 // Exit is how a container last ended.

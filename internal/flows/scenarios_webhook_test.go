@@ -37,10 +37,15 @@ func webhookScenarios(all map[flows.CauseID]coverage) {
 			n.API.Put(nodetest.WebhookServicePath, &corev1.Service{Spec: corev1.ServiceSpec{Type: corev1.ServiceTypeExternalName}})
 		}), "", "healthy"},
 	}}
+	pruned := func(count int32, ago time.Duration, ready corev1.ConditionStatus) builder {
+		return hooked(func(w *nodetest.Webhook) { w.RestartedUnrecorded(count, ago, ready, nil) })
+	}
 	all[flows.WebhookBackendDown] = coverage{fires: []scenario{
 		{"ready, and refusing", hooked((*nodetest.Webhook).Refuse), pasted,
 			"fault; confirmed webhook-backend-down; likely webhook-proxy-dial-failed from webhook-backend-down"},
 		{"crashing", hooked(func(w *nodetest.Webhook) { w.Wait("CrashLoopBackOff") }), "",
+			"fault; confirmed webhook-backend-down; confirmed webhook-no-endpoints from webhook-backend-down"},
+		{"between two crashes, with its dead container pruned", pruned(4, time.Second, corev1.ConditionFalse), "",
 			"fault; confirmed webhook-backend-down; confirmed webhook-no-endpoints from webhook-backend-down"},
 		{"frozen", muted(false), "", "fault; confirmed webhook-backend-down"},
 		{"shakes hands, and hangs", hooked(func(w *nodetest.Webhook) { w.FailCalls("context deadline exceeded") }), "", "fault; likely webhook-backend-down"},
@@ -48,6 +53,7 @@ func webhookScenarios(all map[flows.CauseID]coverage) {
 			"fault; confirmed webhook-backend-down; likely webhook-proxy-dial-failed from webhook-backend-down"},
 		{"called by URL", hooked(func(w *nodetest.Webhook) { byURL(w); w.Pod.Stop(); w.FailCalls("connection refused") }), "", "fault; confirmed webhook-backend-down"},
 	}, nearMisses: []scenario{
+		{"starting for the first time", pruned(0, time.Second, corev1.ConditionFalse), "", "fault; confirmed webhook-no-endpoints"},
 		{"the API server reaches it", hooked(func(w *nodetest.Webhook) { w.Pod.Stop() }), "", "healthy"},
 	}}
 	all[flows.WebhookUnreachable] = coverage{fires: []scenario{
@@ -68,7 +74,13 @@ func webhookScenarios(all map[flows.CauseID]coverage) {
 	all[flows.WebhookFlapping] = coverage{fires: []scenario{
 		{"restarts, and a failed call", restarted("OOMKilled", time.Minute), pasted,
 			"fault; likely webhook-flapping; likely webhook-proxy-dial-failed from webhook-flapping"},
+		{"its dead container is pruned", pruned(6, time.Minute, corev1.ConditionTrue), pasted,
+			"fault; likely webhook-flapping; likely webhook-proxy-dial-failed from webhook-flapping"},
+		{"its container vanished", hooked(func(w *nodetest.Webhook) {
+			w.RestartedUnrecorded(6, time.Minute, corev1.ConditionTrue, &corev1.ContainerStateTerminated{Reason: "ContainerStatusUnknown", ExitCode: 137})
+		}), pasted, "fault; likely webhook-flapping; likely webhook-proxy-dial-failed from webhook-flapping"},
 	}, nearMisses: []scenario{
+		{"restarts last week, and pruned since", pruned(6, 170*time.Hour, corev1.ConditionTrue), "", "healthy"},
 		{"restarts alone", restarted("OOMKilled", time.Minute), "", "healthy; warning webhook-flapping"},
 		{"restarts, and another Service's failed call", restarted("OOMKilled", time.Minute),
 			strings.ReplaceAll(pasted, "gate.policy.svc", "gatekeeper.other.svc"), "other-host; likely webhook-proxy-dial-failed elsewhere; warning webhook-flapping"},

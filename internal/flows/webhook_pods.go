@@ -44,12 +44,15 @@ func (b backend) podEvidence(env Env, pod facts.Pod) []Evidence {
 			tell(Evidence{Text: msg.New("evidence.pod-killed", "container", exit.Container, "limit", exit.MemoryLimit)})
 		}
 	}
+	if pod.UnexplainedRestart != nil {
+		tell(Evidence{Text: msg.New("evidence.pod-exit-lost", "ago", span(*pod.UnexplainedRestart))})
+	}
 	switch {
 	case history.NodeDown != "":
 		tell(Evidence{Text: msg.New("evidence.pod-node-down", "node", pod.Node), Quote: history.NodeDown})
 	case history.Pressure != nil:
 		tell(Evidence{Text: msg.New("evidence.pod-node-pressure", "node", pod.Node, "conditions", strings.Join(history.Pressure, ", "))})
-	case history.NodeRead && pod.LastExit != nil:
+	case history.NodeRead && (pod.LastExit != nil || pod.UnexplainedRestart != nil):
 		tell(Evidence{Text: msg.New("evidence.pod-node-well", "node", pod.Node)})
 	}
 	if history.Events != nil {
@@ -72,10 +75,26 @@ func outgrew(pod facts.Pod) bool {
 	return pod.LastExit != nil && pod.LastExit.Reason == "OOMKilled" && pod.LastExit.MemoryLimit != ""
 }
 
+// lastRestart leaves out a reboot, which ends every container with "Unknown" and adds to a count that never resets.
+func lastRestart(pod facts.Pod) (ago time.Duration, known bool) {
+	var restarts []time.Duration
+	if exit := pod.LastExit; exit != nil && exit.Reason != "Unknown" {
+		restarts = append(restarts, exit.Ago)
+	}
+	if pod.UnexplainedRestart != nil {
+		restarts = append(restarts, *pod.UnexplainedRestart)
+	}
+	if restarts == nil {
+		return 0, false
+	}
+	return slices.Min(restarts), true
+}
+
 // crashing includes a pod caught between two of its back-offs.
 func (b backend) crashing() []facts.Pod {
 	return slices.DeleteFunc(slices.Clone(b.Pods), func(p facts.Pod) bool {
-		again := p.State == "Running" && p.Restarts >= 2 && p.LastExit != nil && p.LastExit.Ago < backOffHorizon && p.LastExit.Reason != "Unknown"
+		ago, restarted := lastRestart(p)
+		again := p.State == "Running" && p.Restarts >= 2 && restarted && ago < backOffHorizon
 		return p.State != "CrashLoopBackOff" && !again
 	})
 }
@@ -207,9 +226,8 @@ func judgeStability(env Env, b backend) (Result, error) {
 		return notApplicable(), nil
 	}
 	for _, pod := range b.Pods {
-		// A reboot ends every container with "Unknown", and adds to a count that never resets.
-		if exit := pod.LastExit; pod.Restarts >= often && exit != nil && exit.Ago < lately && exit.Reason != "Unknown" {
-			detail := msg.New("detail.pod-restarts", "count", itoa(pod.Restarts), "ago", span(exit.Ago))
+		if ago, restarted := lastRestart(pod); pod.Restarts >= often && restarted && ago < lately {
+			detail := msg.New("detail.pod-restarts", "count", itoa(pod.Restarts), "ago", span(ago))
 			finding := found(WebhookFlapping, Likely, b.podEvidence(env, pod)...)
 			// The count spans the pod's whole life, so it takes a failed call to make this a fault.
 			if !b.namedIn(env.Answers[AnswerError]) {

@@ -44,7 +44,12 @@ type ContainerStatus struct {
 
 type ContainerState struct {
 	Waiting    *ContainerStateWaiting    `json:"waiting"`
+	Running    *ContainerStateRunning    `json:"running"`
 	Terminated *ContainerStateTerminated `json:"terminated"`
+}
+
+type ContainerStateRunning struct {
+	StartedAt metav1.Time `json:"startedAt"`
 }
 
 type ContainerStateWaiting struct {

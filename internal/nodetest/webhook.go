@@ -203,6 +203,15 @@ func (w *Webhook) Restarted(count int32, reason string, ago time.Duration) {
 	w.putPod(corev1.ConditionTrue, corev1.ContainerStatus{RestartCount: count, LastTerminationState: ended(reason, ago)})
 }
 
+// RestartedUnrecorded leaves the pod running after that many restarts, with last in place of a real exit.
+func (w *Webhook) RestartedUnrecorded(count int32, ago time.Duration, ready corev1.ConditionStatus, last *corev1.ContainerStateTerminated) {
+	running := corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: metav1.NewTime(time.Now().Add(-ago))}}
+	w.putPod(ready, corev1.ContainerStatus{RestartCount: count, State: running, LastTerminationState: corev1.ContainerState{Terminated: last}})
+	if ready != corev1.ConditionTrue {
+		w.dropEndpoint()
+	}
+}
+
 // Wait leaves the pod unready for a reason such as ImagePullBackOff.
 func (w *Webhook) Wait(reason string) {
 	w.putPod(corev1.ConditionFalse, corev1.ContainerStatus{State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: reason}}})

@@ -143,8 +143,14 @@ func describePod(pod kube.Pod) facts.Pod {
 		if waiting := status.State.Waiting; waiting != nil && waiting.Reason != "PodInitializing" {
 			described.State, described.Message = waiting.Reason, waiting.Message
 		}
-		if exit := lastExit(pod, status); exit != nil && (described.LastExit == nil || exit.Ago < described.LastExit.Ago) {
+		exit := lastExit(pod, status)
+		if exit != nil && (described.LastExit == nil || exit.Ago < described.LastExit.Ago) {
 			described.LastExit = exit
+		}
+		if running := status.State.Running; exit == nil && running != nil && status.RestartCount > 0 {
+			if since := ago(running.StartedAt.Time); described.UnexplainedRestart == nil || since < *described.UnexplainedRestart {
+				described.UnexplainedRestart = &since
+			}
 		}
 	}
 	if pod.DeletionTimestamp != nil {
@@ -155,7 +161,8 @@ func describePod(pod kube.Pod) facts.Pod {
 
 func lastExit(pod kube.Pod, status kube.ContainerStatus) *facts.Exit {
 	ended := cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated)
-	if ended == nil {
+	// For a container that vanished, the kubelet makes up an exit with code 137 and no time.
+	if ended == nil || ended.FinishedAt.IsZero() {
 		return nil
 	}
 	exit := &facts.Exit{Container: status.Name, Reason: ended.Reason, Code: ended.ExitCode, Ago: ago(ended.FinishedAt.Time)}

@@ -93,6 +93,11 @@ var webhookFlapping = Scenario{
 		in.pasted = "webhook-503.txt"
 		in.diagnose(r, "webhook-proxy-dial-failed").failsAt(r, "pod")
 		r.expect("the evidence names its node's state", strings.Contains(r.lastCall, "Its node k8s-cp-01 is Ready"))
+		r.do("have the kubelet prune dead containers", "echo KUBELET_EXTRA_ARGS=--maximum-dead-containers-per-container=0 >"+kubeletDefaults+"; systemctl restart kubelet")
+		r.await("the pod has lost its last state", `webhook_pod_shows '"lastState":{},[^[]*"ready":true'`)
+		r.await("admission works", "admission_works")
+		in.diagnose(r, "webhook-proxy-dial-failed").failsAt(r, "pod")
+		r.expect("the evidence says that the record is gone", strings.Contains(r.lastCall, "no record of how"))
 	},
 }
 
