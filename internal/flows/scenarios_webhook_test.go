@@ -107,11 +107,20 @@ func webhookScenarios(all map[flows.CauseID]coverage) {
 		{"offload is off", serviceStalls("off"), "", "fault; confirmed webhook-unreachable"},
 		{"the API server dials pods", with(serviceStalls("on"), func(n *nodetest.Node) { n.RunAPIServer("--enable-aggregator-routing=true") }), "", "fault; likely webhook-backend-down"},
 	}}
+	ownRefusal, overQuota := nodetest.WebhookError("no endpoints available"), "exceeded quota: pods"
+	refused := func(condition, event string, eventAge time.Duration) builder {
+		return hooked(func(w *nodetest.Webhook) { deadlocked(w); w.RefusedTwice(condition, event, eventAge) })
+	}
 	all[flows.WebhookDeadlock] = coverage{fires: []scenario{
+		{"another refusal came first", refused(overQuota, ownRefusal, time.Minute), "",
+			"fault; confirmed webhook-deadlock; confirmed webhook-no-endpoints from webhook-deadlock"},
+		{"an event is left from an earlier failure", refused(ownRefusal, overQuota, 15*time.Minute), "",
+			"fault; confirmed webhook-deadlock; confirmed webhook-no-endpoints from webhook-deadlock"},
 		{"its pod is refused", hooked(deadlocked), "", "fault; confirmed webhook-deadlock; confirmed webhook-no-endpoints from webhook-deadlock"},
 		{"its pod cannot write its Secret", hooked(func(w *nodetest.Webhook) { w.Crash("Error", nodetest.WebhookError("no endpoints available")) }), "",
 			"fault; confirmed webhook-deadlock; confirmed webhook-backend-down from webhook-deadlock; confirmed webhook-no-endpoints from webhook-backend-down"},
 	}, nearMisses: []scenario{
+		{"another refusal has taken over", refused(ownRefusal, overQuota, time.Minute), "", "fault; confirmed webhook-no-endpoints"},
 		{"no pod is wanted", hooked(func(w *nodetest.Webhook) { gatesPods(w); w.Scale(0) }), "", "fault; confirmed webhook-no-endpoints"},
 		{"its pod exists", hooked(func(w *nodetest.Webhook) { gatesPods(w); w.Wait("ImagePullBackOff") }), "", "fault; confirmed webhook-no-endpoints"},
 	}}

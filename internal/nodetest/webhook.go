@@ -159,6 +159,19 @@ func (w *Webhook) startPod() {
 	w.FailCalls("")
 }
 
+// RefusedTwice leaves the ReplicaSet failing for ten minutes with that condition, and gives it an event of that age.
+func (w *Webhook) RefusedTwice(condition, event string, eventAge time.Duration) {
+	set := &appsv1.ReplicaSet{ObjectMeta: webhookLabels()}
+	set.Status.Conditions = []appsv1.ReplicaSetCondition{{
+		Type: appsv1.ReplicaSetReplicaFailure, Message: condition, LastTransitionTime: metav1.NewTime(time.Now().Add(-10 * time.Minute)),
+	}}
+	w.api.Put(webhookReplicaSet, set)
+	w.api.Put("/api/v1/namespaces/policy/events/refused", &corev1.Event{
+		InvolvedObject: corev1.ObjectReference{Name: "gate-7"}, Type: corev1.EventTypeWarning, Reason: "FailedCreate",
+		Message: "Error creating: " + event, LastTimestamp: metav1.NewTime(time.Now().Add(-eventAge)),
+	})
+}
+
 // SetEndpoint lists the pod as ready at that address.
 func (w *Webhook) SetEndpoint(address string) {
 	at := netip.MustParseAddrPort(address)

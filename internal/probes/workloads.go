@@ -1,6 +1,7 @@
 package probes
 
 import (
+	"cmp"
 	"context"
 	"net/url"
 	"time"
@@ -21,7 +22,10 @@ type controller struct {
 		Template struct{ Metadata metav1.ObjectMeta }
 	}
 	Status struct {
-		Conditions []struct{ Type, Message string }
+		Conditions []struct {
+			Type, Message      string
+			LastTransitionTime metav1.Time
+		}
 	}
 }
 
@@ -51,11 +55,7 @@ func workloads(ctx context.Context, api *node.API, namespace string, selector la
 func creator(ctx context.Context, api *node.API, namespace string, workload facts.Workload) (object, blocked string) {
 	if workload.Kind != facts.Deployments {
 		// A controller waits up to 17 minutes between its tries.
-		for _, event := range warnings(ctx, api, namespace, workload.Name) {
-			if event.Reason == "FailedCreate" && time.Since(lastSeen(event)) < 20*time.Minute {
-				blocked = event.Message
-			}
-		}
+		blocked = lastRefusal(warnings(ctx, api, namespace, workload.Name), time.Now().Add(-20*time.Minute))
 		return facts.WorkloadPath(namespace, workload.Kind, workload.Name), blocked
 	}
 	const replicaSets = "replicasets"
@@ -67,11 +67,22 @@ func creator(ctx context.Context, api *node.API, namespace string, workload fact
 		object = facts.WorkloadPath(namespace, replicaSets, set.Metadata.Name)
 		for _, condition := range set.Status.Conditions {
 			if condition.Type == "ReplicaFailure" {
-				blocked = condition.Message
+				// The condition keeps the first failure's message for as long as any failure goes on.
+				blocked = cmp.Or(lastRefusal(warnings(ctx, api, namespace, set.Metadata.Name), condition.LastTransitionTime.Time), condition.Message)
 			}
 		}
 	}
 	return object, blocked
+}
+
+// lastRefusal is why a controller last failed to create a pod, from its events, oldest first.
+func lastRefusal(events []kube.Event, since time.Time) (message string) {
+	for _, event := range events {
+		if event.Reason == "FailedCreate" && !lastSeen(event).Before(since) {
+			message = event.Message
+		}
+	}
+	return message
 }
 
 func lastSeen(event kube.Event) time.Time {

@@ -13,6 +13,8 @@ var webhookDeadlock = Scenario{
 	stage: func(r *run) {
 		r.do("have it check pods, and delete its own", "add_webhooks pods pods rancher-webhook; kubectl -n cattle-system delete pod --all")
 		r.await("no new one can be created", "prints ReplicaFailure kubectl -n cattle-system get replicaset -o 'jsonpath={.items[0].status.conditions[0].type}'")
+		// A snapshot over an hour old holds an expired token, so the first refusal may be "Unauthorized".
+		r.await("the webhook is what refuses it", "webhook_refused_a_pod")
 	},
 	exercise: func(r *run) {
 		in, enforced := webhookIncident("webhook-deadlock"), r.observe("webhook_entries")

@@ -8,6 +8,7 @@ admission_works() {
 
 admission_fails() { fails_with "failed calling webhook.*\($1\)" kubectl create namespace probe --dry-run=server; }
 
+webhook_refused_a_pod() { kubectl -n cattle-system get events --field-selector reason=FailedCreate | grep 'failed calling webhook'; }
 webhook_pod_gone() { prints '' kubectl -n cattle-system get pods -o name; }
 webhook_pod_shows() { kubectl -n cattle-system get pods -o json | jq -c '.items[].status' | grep -e "$1"; }
 webhook_backs_off_long() {
