@@ -11,6 +11,11 @@ type NodeQuery struct {
 	Name        string      `json:"name"`
 }
 
+// OwnObject asks about this node's Node object, with the kubelet's credentials.
+func (n Node) OwnObject() NodeQuery {
+	return NodeQuery{Credentials: Credentials{Kubeconfig: n.Layout.Kubeconfig}, Name: n.Kubelet.NodeName}
+}
+
 // Registration is the cluster's view of a node.
 type Registration struct {
 	Found bool `json:"found"`

@@ -56,7 +56,7 @@ func cniMayBeStarting(env Env) bool {
 }
 
 func networkPods(env Env) ([]facts.AddOn, error) {
-	return facts.NetworkPods.Ask(env, ownNode(env))
+	return facts.NetworkPods.Ask(env, env.Node.OwnObject())
 }
 
 // cniFailingWith reports whether the pod network is down, and the pod of one of those add-ons with it.

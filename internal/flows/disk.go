@@ -116,7 +116,7 @@ func amountOf(limit string, total int64) int64 {
 }
 
 func diskPressure(env Env) (bool, error) {
-	return facts.DiskPressure.Ask(env, ownNode(env))
+	return facts.DiskPressure.Ask(env, env.Node.OwnObject())
 }
 
 func checkDisks(env Env) (Result, error) {

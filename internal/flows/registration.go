@@ -46,13 +46,8 @@ var csiNodeInitTimeoutLines = lines{
 	hints("csinode-retrying", "Failed to initialize CSINode").with("error updating CSINode annotation").by(byKubelet...).alsoAtStart(),
 }.until(nodeRegistered)
 
-// ownNode asks about this node's Node object, with the kubelet's credentials.
-func ownNode(env Env) facts.NodeQuery {
-	return facts.NodeQuery{Credentials: facts.Credentials{Kubeconfig: env.Node.Layout.Kubeconfig}, Name: env.Node.Kubelet.NodeName}
-}
-
 func registration(env Env) (facts.Registration, error) {
-	return facts.NodeObject.Ask(env, ownNode(env))
+	return facts.NodeObject.Ask(env, env.Node.OwnObject())
 }
 
 func notReadyEvidence(env Env, node facts.Registration) Evidence {

@@ -117,7 +117,7 @@ func webhookScenarios(all map[flows.CauseID]coverage) {
 		{"an event is left from an earlier failure", refused(ownRefusal, overQuota, 15*time.Minute), "",
 			"fault; confirmed webhook-deadlock; confirmed webhook-no-endpoints from webhook-deadlock"},
 		{"its pod is refused", hooked(deadlocked), "", "fault; confirmed webhook-deadlock; confirmed webhook-no-endpoints from webhook-deadlock"},
-		{"its pod cannot write its Secret", hooked(func(w *nodetest.Webhook) { w.Crash("Error", nodetest.WebhookError("no endpoints available")) }), "",
+		{"its pod cannot write its Secret", hooked(func(w *nodetest.Webhook) { w.Crash("Error", ownRefusal) }), "",
 			"fault; confirmed webhook-deadlock; confirmed webhook-backend-down from webhook-deadlock; confirmed webhook-no-endpoints from webhook-backend-down"},
 	}, nearMisses: []scenario{
 		{"another refusal has taken over", refused(ownRefusal, overQuota, time.Minute), "", "fault; confirmed webhook-no-endpoints"},

@@ -2,6 +2,7 @@ package flows_test
 
 import (
 	"net/http"
+	"sync"
 	"testing"
 
 	"k8s-wizard/internal/facts"
@@ -73,6 +74,43 @@ func TestWhatCannotBeCheckedSaysWhyAndTheWalkGoesOn(t *testing.T) {
 			}
 			if report.Verdict != c.verdict {
 				t.Errorf("got %s, want the verdict %s", summary(report), c.verdict)
+			}
+		})
+	}
+}
+
+// An API server without etcd leaves both reads unanswered, so one after the other they would cost two timeouts.
+func TestTheNodeIsReadWhileTheWebhooksAreListed(t *testing.T) {
+	t.Parallel()
+	for name, build := range map[string]builder{
+		"RKE1": nodetest.RKE1AllRoles, "RKE2": nodetest.RKE2Server, "k3s": nodetest.K3sEtcdServer, "kubeadm": nodetest.KubeadmControlPlane,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			n := build(t)
+			nodeAsked, together := make(chan struct{}), make(chan bool, 1)
+			noteAsked := sync.OnceFunc(func() { close(nodeAsked) })
+			n.API.Handle(http.MethodGet, nodetest.NodePath, func(w http.ResponseWriter, _ *http.Request) {
+				noteAsked()
+				nodetest.Refuse(w, http.StatusInternalServerError, "etcdserver: request timed out")
+			})
+			n.API.Handle(http.MethodGet, facts.Webhook{Mutating: true}.Collection(), func(w http.ResponseWriter, r *http.Request) {
+				select {
+				case <-nodeAsked:
+					together <- r.Context().Err() == nil
+				case <-r.Context().Done():
+					together <- false
+				}
+				nodetest.Refuse(w, http.StatusInternalServerError, "etcdserver: request timed out")
+			})
+			n.Diagnose(flows.Etcd, "")
+			select {
+			case met := <-together:
+				if !met {
+					t.Error("the Node was read only after the list had timed out")
+				}
+			default:
+				t.Error("the webhooks were not listed")
 			}
 		})
 	}

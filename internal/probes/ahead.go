@@ -38,6 +38,14 @@ func (l *Look) askCluster(kubeconfig string) {
 	}
 }
 
+// askOwnNode starts the read of a control plane's Node. Every tree lists the webhooks, and an API server
+// without etcd answers neither: asked only when the walk widens, it would cost a second timeout.
+func (l *Look) askOwnNode(n facts.Node) {
+	if n.Layout.Admin.Kubeconfig != "" && n.Layout.Kubeconfig != "" {
+		ahead(l, facts.NodeObject, n.OwnObject())
+	}
+}
+
 func (p *Prober) signatures() *logs.Set {
 	p.compiling.Do(func() { p.compiled = logs.Compile(p.Signatures) })
 	return p.compiled

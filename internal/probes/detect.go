@@ -89,6 +89,7 @@ func (l *Look) detect(ctx context.Context, _ facts.None) (facts.Node, error) {
 	if l.Kubeconfig != "" {
 		n.Layout.Admin = facts.Credentials{Kubeconfig: l.Kubeconfig}
 	}
+	l.askOwnNode(n)
 	return n, nil
 }
 
