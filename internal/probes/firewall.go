@@ -16,17 +16,23 @@ func (l *Look) firewall(ctx context.Context, _ facts.None) ([]facts.Ruleset, err
 	}
 	tables, _ := l.Host.ReadFile("/proc/net/ip_tables_names") // absent until ip_tables is loaded
 	nftLoaded := l.Host.Exists("/sys/module/nf_tables")
-	var programs []string
+	_, hasNFT := l.Host.FindCommand("nft")
+	var backends []string
 	if slices.Contains(strings.Fields(string(tables)), "filter") {
-		programs = append(programs, l.iptablesFor(ctx, "legacy"))
+		backends = append(backends, "legacy")
 	}
 	if nftLoaded {
-		programs = append(programs, l.iptablesFor(ctx, "nft"))
+		backends = append(backends, "nft")
 	}
 	var sets []facts.Ruleset
-	for _, program := range programs {
-		if program == "" {
-			continue // RKE2, k3s and RKE1 bring their own, so the host may have none
+	var unread error
+	for _, backend := range backends {
+		program := l.iptablesFor(ctx, backend)
+		if program == "" { // RKE2, k3s and RKE1 bring their own, so the host may have none
+			if backend == "legacy" || !hasNFT {
+				unread = &facts.Problem{Reason: facts.Missing, Subject: "iptables-" + backend + "-save"}
+			}
+			continue
 		}
 		saved, err := l.Host.Run(ctx, program+"-save", "-t", "filter")
 		if err != nil {
@@ -34,14 +40,18 @@ func (l *Look) firewall(ctx context.Context, _ facts.None) ([]facts.Ruleset, err
 		}
 		sets = append(sets, facts.Ruleset{Command: program + "-save -t filter", IPTables: program, Chains: iptablesChains(string(saved))})
 	}
-	if _, installed := l.Host.FindCommand("nft"); installed && nftLoaded {
+	if hasNFT && nftLoaded {
 		native, err := l.nftRulesets(ctx)
 		if err != nil {
 			return nil, err
 		}
 		sets = append(sets, native...)
 	}
-	return slices.DeleteFunc(sets, func(set facts.Ruleset) bool { return !slices.ContainsFunc(set.Chains, canDrop) }), nil
+	sets = slices.DeleteFunc(sets, func(set facts.Ruleset) bool { return !slices.ContainsFunc(set.Chains, canDrop) })
+	if len(sets) == 0 {
+		return nil, unread
+	}
+	return sets, nil
 }
 
 func canDrop(chain facts.Chain) bool {
