@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"net"
 	"net/netip"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,8 +17,8 @@ const (
 
 var (
 	// What makes four numbers a version: its name, an image's repository, or a kernel's release before them.
-	beforeVersion = regexp.MustCompile(`(?:(?i:version|release)[\\"':= ]*|\w/[a-z][\w.-]*:|(?:^|[^\d.])\d+\.\d+\.\d+-)$`)
-	afterVersion  = regexp.MustCompile(`^(?:[-+~][A-Za-z]|\.(?:el|fc|al|ky|oe)\d)`)
+	beforeVersion = lazily(`(?:(?i:version|release)[\\"':= ]*|\w/[a-z][\w.-]*:|(?:^|[^\d.])\d+\.\d+\.\d+-)$`)
+	afterVersion  = lazily(`^(?:[-+~][A-Za-z]|\.(?:el|fc|al|ky|oe)\d)`)
 )
 
 // addresses finds those in the name between start and end. It returns where the
@@ -109,7 +108,7 @@ func (s *search) readsAsAddress(ip netip.Addr, start, end int, separator byte) b
 	case separator == '-':
 		return !lowMajor && startsWithAny(after, ".") || strings.HasSuffix(before, "-") && (!lowMajor || strings.HasSuffix(before, "ec2-"))
 	default:
-		return !beforeVersion.MatchString(before) && (!lowMajor || !afterVersion.MatchString(after))
+		return !beforeVersion().MatchString(before) && (!lowMajor || !afterVersion().MatchString(after))
 	}
 }
 

@@ -2,7 +2,6 @@ package redact
 
 import (
 	"encoding/base64"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -23,10 +22,10 @@ const (
 
 var (
 	// Values that reveal nothing: switches, nulls, references and placeholders.
-	notSecret = regexp.MustCompile(`^(?:(?i:\*?true|\*?false|null|nil|none|~)|\*+|<[^<>]*>|\$[A-Z_]+\d?[A-Z_]*|\$\{\w+\}|\$\(.*|\{\{.*|&\w+\{.*)?$`)
-	filePath  = regexp.MustCompile(`^(?:~|\.{1,2})?/[\w./@-]*$|^[\w./-]+\.(?:pem|key|json)$`)
+	notSecret = lazily(`^(?:(?i:\*?true|\*?false|null|nil|none|~)|\*+|<[^<>]*>|\$[A-Z_]+\d?[A-Z_]*|\$\{\w+\}|\$\(.*|\{\{.*|&\w+\{.*)?$`)
+	filePath  = lazily(`^(?:~|\.{1,2})?/[\w./@-]*$|^[\w./-]+\.(?:pem|key|json)$`)
 	// Perhaps with its namespace. A long run without a separator is not a name anyone chose.
-	objectName = regexp.MustCompile(`^[a-z0-9]{1,23}(?:[./-]+[a-z0-9]{1,63})*$`)
+	objectName = lazily(`^[a-z0-9]{1,23}(?:[./-]+[a-z0-9]{1,63})*$`)
 )
 
 // How the names of each class end, without their separators.
@@ -97,14 +96,14 @@ func dropSeparator(r rune) rune {
 
 // hides reports whether value, given to a setting of this class, is a secret.
 func (c class) hides(value string) bool {
-	if c == harmless || notSecret.MatchString(value) {
+	if c == harmless || notSecret().MatchString(value) {
 		return false
 	}
 	switch c {
 	case keyOrPath:
-		return !filePath.MatchString(value)
+		return !filePath().MatchString(value)
 	case secretOrName:
-		return !objectName.MatchString(value) && !filePath.MatchString(value) && !strings.Contains(value, " ")
+		return !objectName().MatchString(value) && !filePath().MatchString(value) && !strings.Contains(value, " ")
 	case login:
 		return isEncodedLogin(value) || looksRandom(value)
 	default:
@@ -119,7 +118,7 @@ func isSecretFlag(arg string) bool {
 // looksRandom tells a credential from the next word of a sentence.
 func looksRandom(word string) bool {
 	if len(word) < 6 || !isASCII(word) || strings.Contains(word, " ") || strings.Contains(word, "://") ||
-		strings.HasSuffix(word, ":") || filePath.MatchString(word) {
+		strings.HasSuffix(word, ":") || filePath().MatchString(word) {
 		return false
 	}
 	return strings.ContainsAny(word, "0123456789!@#$%^&*+") || len(word) >= 24 && !strings.ContainsAny(word, ".-_")

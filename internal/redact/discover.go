@@ -2,7 +2,6 @@ package redact
 
 import (
 	"net/netip"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -37,20 +36,20 @@ var (
 	serverPorts = wordSet("443 6443 8443 9345 2379 2380 10250 5000 3128 8080")
 
 	// The rest of a syslog header, after the host; the PID may be missing only after a month's name.
-	syslogProgram = regexp.MustCompile(`^ [\w./()@-]+(\[\d+\])?: `)
-	syslogDate    = regexp.MustCompile(`(?:[A-Z][a-z]{2}|月) +\d+ $|\dT$`)
-	coveredNames  = regexp.MustCompile(`^(?: for ((?:[\w.*-]+, )+)not ([\w.-]+)| names \[([\w.* -]+)\])`)
-	nodeRow       = regexp.MustCompile(`^ +(?:Not)?Ready[ ,]`)
-	unameRest     = regexp.MustCompile(`^ ([\w.-]+) \d+\.\d+\.\d+\S* #`)
-	proxyList     = regexp.MustCompile(`^[\\"']*[=:] ?[\\"']*([\w.*:/,-]+)`)
-	etcdPeer      = regexp.MustCompile(`^=https?://[^\s,]+:2380\b`)
-	hostsFile     = regexp.MustCompile(`127\.0\.0\.1[ \t]+localhost`)
+	syslogProgram = lazily(`^ [\w./()@-]+(\[\d+\])?: `)
+	syslogDate    = lazily(`(?:[A-Z][a-z]{2}|月) +\d+ $|\dT$`)
+	coveredNames  = lazily(`^(?: for ((?:[\w.*-]+, )+)not ([\w.-]+)| names \[([\w.* -]+)\])`)
+	nodeRow       = lazily(`^ +(?:Not)?Ready[ ,]`)
+	unameRest     = lazily(`^ ([\w.-]+) \d+\.\d+\.\d+\S* #`)
+	proxyList     = lazily(`^[\\"']*[=:] ?[\\"']*([\w.*:/,-]+)`)
+	etcdPeer      = lazily(`^=https?://[^\s,]+:2380\b`)
+	hostsFile     = lazily(`127\.0\.0\.1[ \t]+localhost`)
 )
 
 // discover reads the names out of the places where programs put a host's.
 func discover(text string) sightings {
 	found := make(sightings)
-	isHostsFile := hostsFile.MatchString(text)
+	isHostsFile := hostsFile().MatchString(text)
 	for start, end := nextName(text, 0); start < end; start, end = nextName(text, end) {
 		name, before, after := text[start:end], text[:start], text[end:]
 		if start == 0 || text[start-1] == '\n' {
@@ -86,7 +85,7 @@ func discover(text string) sightings {
 func (s sightings) fromLine(first, after string, isHostsFile bool) {
 	rest, _, _ := strings.Cut(after[:lineEnd(after, 0)], "#")
 	switch {
-	case startsWithAny(rest, " ") && nodeRow.MatchString(rest):
+	case startsWithAny(rest, " ") && nodeRow().MatchString(rest):
 		s.add(first, asNode)
 	case first == "search" || first == "domain":
 		for name := range strings.FieldsSeq(rest) {
@@ -121,15 +120,15 @@ func (s sightings) fromKey(key, before, after string) {
 	}
 	switch string(lower) {
 	case "valid", "dns":
-		if m := coveredNames.FindStringSubmatch(after); m != nil {
+		if m := coveredNames().FindStringSubmatch(after); m != nil {
 			s.addList(strings.Join(m[1:], " "), asServer)
 		}
 	case "linux":
-		if m := unameRest.FindStringSubmatch(after); m != nil {
+		if m := unameRest().FindStringSubmatch(after); m != nil {
 			s.add(m[1], asNode)
 		}
 	case "no_proxy", "noproxy":
-		if m := proxyList.FindStringSubmatch(after); m != nil {
+		if m := proxyList().FindStringSubmatch(after); m != nil {
 			s.addList(m[1], asServer)
 		}
 	}
@@ -174,7 +173,7 @@ func namesAHost(key, before, gap, name, rest string) bool {
 func looksLikeHost(name string) bool {
 	name = strings.TrimRight(name, ".")
 	return letters.at(name, 0) && (strings.ContainsAny(name, digitChars) || strings.Count(name, ".") > 1) &&
-		!versionName.MatchString(name) && (len(name) < 12 || !hexDigits.spells(name))
+		!versionName().MatchString(name) && (len(name) < 12 || !hexDigits.spells(name))
 }
 
 // standsAsHost goes by the punctuation of a URL, a login, a prompt or a dialled address.
@@ -185,10 +184,10 @@ func standsAsHost(name, before, after string) bool {
 		scheme := before[:len(before)-len("://")]
 		// What precedes an @, or a colon and no port, is a user.
 		return webSchemes[scheme[alphanumerics.start(scheme, len(scheme)):]] && !startsWithAny(after, "@") && (!startsWithAny(after, ":") || digits.at(after, 1))
-	case followsLeadIn(before) && looksLikeHost(name) && !productName.MatchString(name):
+	case followsLeadIn(before) && looksLikeHost(name) && !productName().MatchString(name):
 		return true
 	case strings.HasPrefix(after, "=http"):
-		return etcdPeer.MatchString(after) && (strings.HasSuffix(before, "=") || strings.HasSuffix(before, ","))
+		return etcdPeer().MatchString(after) && (strings.HasSuffix(before, "=") || strings.HasSuffix(before, ","))
 	case strings.HasSuffix(before, "@"):
 		isPrompt := strings.HasPrefix(after, ":~") || strings.HasPrefix(after, ":/") || strings.HasPrefix(after, " ~]")
 		return isPrompt || strings.HasSuffix(before, "root@") || strings.HasSuffix(before, Mask+"@") || dotted() && alphanumerics.at(before, len(before)-2)
@@ -221,6 +220,6 @@ func isSyslogHost(name, before, after string) bool {
 	if bracket := nameEnd(after, 1); startsWithAny(after[bracket:], "[") && strings.HasPrefix(after[digits.end(after, bracket+1):], "]: ") {
 		return true // the usual case, without the pattern's cost
 	}
-	m := syslogProgram.FindStringSubmatch(after)
-	return m != nil && (m[1] != "" || syslogDate.MatchString(stamp[:at]))
+	m := syslogProgram().FindStringSubmatch(after)
+	return m != nil && (m[1] != "" || syslogDate().MatchString(stamp[:at]))
 }

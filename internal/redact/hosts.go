@@ -101,7 +101,7 @@ func (r *Redactor) learn(name string, as role) {
 // isCommon reports whether a label, in lower case, needs no stand-in.
 func (r *Redactor) isCommon(label string) bool {
 	return commonWords[label] || r.vocabulary[label] || isStandIn(label) ||
-		strings.Contains(label, "-") && (componentName.MatchString(label) || addressName.MatchString(label))
+		strings.Contains(label, "-") && (componentName().MatchString(label) || addressName().MatchString(label))
 }
 
 // suffixIn returns where the longest of those domains that name ends in starts, or -1.
@@ -210,10 +210,10 @@ func (s *search) domain(start, end int) {
 		to := from + len(label)
 		owners := to+1 >= suffix && !hosted
 		switch original := s.text[start+from : start+to]; {
-		case label == "", isStandIn(label), addressName.MatchString(label), digits.spells(label) && len(label) <= 3 && !owners:
+		case label == "", isStandIn(label), addressName().MatchString(label), digits.spells(label) && len(label) <= 3 && !owners:
 		case owners && !s.known.hides(label):
 			s.swap(start+from, start+to, s.standIn(domainLabel, original))
-		case !s.isCommon(label) && (!hosted || !cloudRegion.MatchString(label)):
+		case !s.isCommon(label) && (!hosted || !cloudRegion().MatchString(label)):
 			s.swap(start+from, start+to, s.standIn(hostLabel, original))
 		}
 		from = to + 1

@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -22,7 +21,7 @@ var (
 	// codeFields hold the wizard's own IDs, which no host's name or operator's word may alter.
 	codeFields = wordSet(`id kind signature check verify cause caused_by remedy status state verdict symptom suggested confidence risk
 		undo_risk reason format distribution roles installer use flaw failed_at hook action field verb handle fit`)
-	code = regexp.MustCompile(`^[a-z0-9.-]*$`)
+	code = lazily(`^[a-z0-9.-]*$`)
 )
 
 // JSON redacts every string of the wizard's own documents, all with the same knowledge
@@ -127,7 +126,7 @@ func eachText(value *hujson.Value, field string, rewrite func(field string, text
 	values = slices.DeleteFunc(values, func(v *hujson.Value) bool {
 		text, isString := stringOf(v)
 		_, notTime := time.Parse(time.RFC3339, text)
-		if !isString || notTime == nil || codeFields[field] && code.MatchString(text) {
+		if !isString || notTime == nil || codeFields[field] && code().MatchString(text) {
 			return true
 		}
 		texts = append(texts, text)

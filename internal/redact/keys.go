@@ -2,7 +2,6 @@ package redact
 
 import (
 	"encoding/base64"
-	"regexp"
 	"strings"
 	"unicode/utf8"
 )
@@ -19,18 +18,18 @@ const (
 )
 
 var (
-	privateKeyBegin = regexp.MustCompile(`-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----`)
+	privateKeyBegin = lazily(`-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----`)
 	// A run of base64, with JSON's escapes for its symbols, or another escape to step over.
-	keyPiece    = regexp.MustCompile(`((?:[A-Za-z0-9+/=]|\\+/|\\+u00(?:2[bBfF]|3[dD]))+)|\\+(?:u[0-9a-fA-F]{4}|.)`)
-	keyLineEnd  = regexp.MustCompile(`^[ \t]*(?:\r?\n|\\+[nr]|$)`)
-	wrappedLine = regexp.MustCompile(`^(\r?\n[ \t]*[A-Za-z0-9+/]+=*)(?:\r?\n|$)`)
+	keyPiece    = lazily(`((?:[A-Za-z0-9+/=]|\\+/|\\+u00(?:2[bBfF]|3[dD]))+)|\\+(?:u[0-9a-fA-F]{4}|.)`)
+	keyLineEnd  = lazily(`^[ \t]*(?:\r?\n|\\+[nr]|$)`)
+	wrappedLine = lazily(`^(\r?\n[ \t]*[A-Za-z0-9+/]+=*)(?:\r?\n|$)`)
 )
 
 // findPrivateKeys finds the body of each PEM private key, run by run, which
 // spares the quotes, escapes and log prefixes between its lines.
 func findPrivateKeys(text string) []span {
 	var spans []span
-	begins := privateKeyBegin.FindAllStringIndex(text, -1)
+	begins := privateKeyBegin().FindAllStringIndex(text, -1)
 	for i, begin := range begins {
 		start, limit := begin[1], min(len(text), begin[1]+maxValue)
 		if i+1 < len(begins) {
@@ -40,12 +39,12 @@ func findPrivateKeys(text string) []span {
 		if !complete {
 			body = truncatedKeyBody(body)
 		}
-		for _, m := range keyPiece.FindAllStringSubmatchIndex(body, -1) {
+		for _, m := range keyPiece().FindAllStringSubmatchIndex(body, -1) {
 			if m[2] < 0 {
 				continue
 			}
 			run := body[m[2]:m[3]]
-			if isKeyRun(run) || complete && (len(run) >= minKeyRun || keyLineEnd.MatchString(body[m[3]:])) {
+			if isKeyRun(run) || complete && (len(run) >= minKeyRun || keyLineEnd().MatchString(body[m[3]:])) {
 				spans = append(spans, span{start: start + m[2], end: start + m[3]})
 			}
 		}
@@ -58,7 +57,7 @@ func truncatedKeyBody(rest string) string {
 	length := 0
 	for line := range strings.Lines(rest) {
 		holdsKey := length == 0 || strings.TrimSpace(line) == "" || strings.Contains(line, "Proc-Type:") || strings.Contains(line, "DEK-Info:")
-		for _, run := range keyPiece.FindAllString(line, -1) {
+		for _, run := range keyPiece().FindAllString(line, -1) {
 			holdsKey = holdsKey || isKeyRun(run)
 		}
 		if !holdsKey {
@@ -95,7 +94,7 @@ func findEncodedSecrets(text string) []span {
 func base64End(text string, start int) int {
 	end := base64Bytes.end(text, start)
 	for width := end - start; width >= minWrappedLine && text[end-1] != '=' && startsWithAny(text[end:], "\r\n"); {
-		m := wrappedLine.FindStringSubmatch(text[end:])
+		m := wrappedLine().FindStringSubmatch(text[end:])
 		if m == nil {
 			break
 		}
@@ -111,5 +110,5 @@ func hidesSecret(encoded string) bool {
 	// Whatever decodes before an error still counts: logs cut long values short.
 	decoded, _ := base64.RawStdEncoding.DecodeString(strings.Join(strings.Fields(strings.TrimRight(encoded, "=")), ""))
 	text := string(decoded)
-	return privateKeyBegin.MatchString(text) || utf8.ValidString(text) && len(findSecrets(text)) > 0
+	return privateKeyBegin().MatchString(text) || utf8.ValidString(text) && len(findSecrets(text)) > 0
 }

@@ -1,7 +1,5 @@
 package redact
 
-import "regexp"
-
 var (
 	// commonWords identify nobody. Were a host of such a name replaced, the word would go from every error too.
 	commonWords = wordSet(`
@@ -18,13 +16,13 @@ var (
 		ip6-mcastprefix localhost4 localhost6`)
 
 	// componentName is a program, a unit or a Service that a host may well be named after.
-	componentName = regexp.MustCompile(`^(?:kube|rke2?|k3s|rancher|cattle|nginx|cri|control|etcd|docker|calico|metrics)` +
+	componentName = lazily(`^(?:kube|rke2?|k3s|rancher|cattle|nginx|cri|control|etcd|docker|calico|metrics)` +
 		`(?:-(?:server|agent|proxy|webhook|apiserver|system|plane|scheduler|controller|manager|dockerd|cluster|node|ca|etcd|tools|dns|vip))+$`)
 	// addressName is an address with hyphens, which gets an address's stand-in.
-	addressName = regexp.MustCompile(`^(?:ip-|ec2-)?\d+-\d+-\d+-\d+$`)
-	cloudRegion = regexp.MustCompile(`^(?:cn|us|eu|ap|ca|sa|me|af)-[a-z]+(?:-\d)?$`)
-	productName = regexp.MustCompile(`^(?i:centos|ubuntu|debian|rhel|kylin|rocky|rancher|docker|kubernetes|k8s|etcd)[vV]?[\d.]+$`)
-	versionName = regexp.MustCompile(`^v\d`)
+	addressName = lazily(`^(?:ip-|ec2-)?\d+-\d+-\d+-\d+$`)
+	cloudRegion = lazily(`^(?:cn|us|eu|ap|ca|sa|me|af)-[a-z]+(?:-\d)?$`)
+	productName = lazily(`^(?i:centos|ubuntu|debian|rhel|kylin|rocky|rancher|docker|kubernetes|k8s|etcd)[vV]?[\d.]+$`)
+	versionName = lazily(`^v\d`)
 
 	// topLevels make a domain of any name that they end. Under others, such as .name or
 	// .target, code and units are more common than hosts, so the context has to tell.

@@ -5,7 +5,6 @@ import (
 	"crypto/aes"
 	"crypto/cipher"
 	"crypto/rand"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -76,7 +75,7 @@ func (r *Redactor) Text(text string) string {
 }
 
 // colourCode is also as JSON and rsyslog write one.
-var colourCode = regexp.MustCompile(`(?:\x1b|\\+u001[bB]|#033)\[[0-9;:?]*[A-Za-z]`)
+var colourCode = lazily(`(?:\x1b|\\+u001[bB]|#033)\[[0-9;:?]*[A-Za-z]`)
 
 // Plain drops colour codes and turns a web page's spaces into ordinary ones. Either
 // would part a secret from the name that gives it away.
@@ -85,7 +84,7 @@ func Plain(text string) string {
 	if !strings.Contains(text, "\x1b") && !strings.Contains(text, `\u001`) && !strings.Contains(text, "#033") {
 		return text
 	}
-	return colourCode.ReplaceAllString(text, "")
+	return colourCode().ReplaceAllString(text, "")
 }
 
 // swap is the place of an identity, and its stand-in.

@@ -2,7 +2,6 @@ package redact
 
 import (
 	"encoding/base64"
-	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -13,12 +12,12 @@ const kindReach = 16 << 10
 
 var (
 	// What follows the key: a brace, or the end of a line, which may be an escaped one.
-	dataOpens = regexp.MustCompile(`^(?:\\*")? ?:[ \t]*(?:(\{)|(?:\r|\\+r)?(\n|\\+n))`)
-	flowEntry = regexp.MustCompile(`^(?:[\s,]|\\+[nrt])*\\*["']?[\w.-]+\\*["']? ?:\s*`)
-	blockKey  = regexp.MustCompile(`^\\*["']?[\w.-]+\\*["']?:(?:[ \t]+|$)`)
+	dataOpens = lazily(`^(?:\\*")? ?:[ \t]*(?:(\{)|(?:\r|\\+r)?(\n|\\+n))`)
+	flowEntry = lazily(`^(?:[\s,]|\\+[nrt])*\\*["']?[\w.-]+\\*["']? ?:\s*`)
+	blockKey  = lazily(`^\\*["']?[\w.-]+\\*["']?:(?:[ \t]+|$)`)
 	// kubectl sorts keys, which puts the kind just after the data.
-	kindFollows = regexp.MustCompile(`^(?:[\s,}"\\]|\\[nrt]|immutable[\\": ]+true)*kind[\\": ]+(\w+)`)
-	kindOfData  = regexp.MustCompile(`\bkind[\\"': ]+(Secret|ConfigMap)`)
+	kindFollows = lazily(`^(?:[\s,}"\\]|\\[nrt]|immutable[\\": ]+true)*kind[\\": ]+(\w+)`)
+	kindOfData  = lazily(`\bkind[\\"': ]+(Secret|ConfigMap)`)
 )
 
 // findSecretData finds the values in a Secret's data and stringData, whatever
@@ -56,7 +55,7 @@ func findSecretData(text string) []span {
 
 // dataValues reads the map under the key between start and after, and returns where it ends.
 func dataValues(text string, start, after int) (values []span, end int) {
-	m := dataOpens.FindStringSubmatch(text[after:])
+	m := dataOpens().FindStringSubmatch(text[after:])
 	switch {
 	case m == nil:
 		return nil, after
@@ -69,7 +68,7 @@ func dataValues(text string, start, after int) (values []span, end int) {
 
 func flowValues(text string, at int) (values []span, end int) {
 	for {
-		key := flowEntry.FindString(text[at:])
+		key := flowEntry().FindString(text[at:])
 		if key == "" {
 			return values, at
 		}
@@ -115,12 +114,12 @@ func blockValues(text string, at, column int, newline string) (values []span, en
 			}
 			key := ""
 			if indent == keyColumn {
-				key = blockKey.FindString(content)
+				key = blockKey().FindString(content)
 			}
 			if indent <= column || indent <= keyColumn && key == "" && content[0] != '#' {
 				break
 			}
-			if value := content[len(key):]; !yamlBlockHeader.MatchString(value) && (key != "" || indent > keyColumn) {
+			if value := content[len(key):]; !yamlBlockHeader().MatchString(value) && (key != "" || indent > keyColumn) {
 				quote := 0
 				if len(value) > 1 && startsWithAny(value, `"'`) && value[len(value)-1] == value[0] {
 					quote = 1
@@ -138,7 +137,7 @@ func blockValues(text string, at, column int, newline string) (values []span, en
 
 // kindOf is empty when the text around some data does not say whose it is.
 func kindOf(before, after string) string {
-	if m := kindFollows.FindStringSubmatch(after); m != nil {
+	if m := kindFollows().FindStringSubmatch(after); m != nil {
 		return m[1]
 	}
 	before = before[max(strings.LastIndex(before, "\n---"), 0):]
@@ -147,7 +146,7 @@ func kindOf(before, after string) string {
 		if at < 0 {
 			return ""
 		}
-		if m := kindOfData.FindStringSubmatch(before[at:min(at+32, len(before))]); m != nil {
+		if m := kindOfData().FindStringSubmatch(before[at:min(at+32, len(before))]); m != nil {
 			return m[1]
 		}
 		before = before[:at]

@@ -1,22 +1,21 @@
 package redact
 
 import (
-	"regexp"
 	"strings"
 )
 
 var (
 	// What stands between a name and its value, after the name's closing quote if it has one.
-	assignment = regexp.MustCompile(`^(\\*["'])?([ \t]*(?:=|:|：)[ \t]*)`)
+	assignment = lazily(`^(\\*["'])?([ \t]*(?:=|:|：)[ \t]*)`)
 	// The same for a flag and its argument: in a command, on a continued line, or in a list.
-	flagGap = regexp.MustCompile(`^(?:\\*["'])?(?:[ \t]*[,\\]\r?\n[ \t]*|[ \t]*\r?\n[ \t]*- +|,?[ \t]+)|^\\*["'],`)
+	flagGap = lazily(`^(?:\\*["'])?(?:[ \t]*[,\\]\r?\n[ \t]*|[ \t]*\r?\n[ \t]*- +|,?[ \t]+)|^\\*["'],`)
 	// What may precede a name that opens a line of configuration, even a commented one.
-	lineLead = regexp.MustCompile(`^\x{feff}?[ \t#;]*(?:- +)*(?:export +)?(?:\\*["'])?(?:[\w.-]+/)?$`)
+	lineLead = lazily(`^\x{feff}?[ \t#;]*(?:- +)*(?:export +)?(?:\\*["'])?(?:[\w.-]+/)?$`)
 	// A word that continues a sentence about a flag, or ends an error about a password.
-	proseWord = regexp.MustCompile(`(?i)^(?:is|are|was|has|must|should|can|cannot|will|does|not|or|and|to|for|in|on|of|if|when|with|` +
+	proseWord = lazily(`(?i)^(?:is|are|was|has|must|should|can|cannot|will|does|not|or|and|to|for|in|on|of|if|when|with|` +
 		`from|as|but|the|an?|flag|option|argument|parameter|value|string|needs|requires|required|missing|provided|specified|instead|` +
 		`eof|empty|invalid|incorrect|mismatch|denied|rejected|failed|expired|unauthorized|forbidden|timeout|canceled|unknown)[.:]?$`)
-	number = regexp.MustCompile(`^[+-]?\d[\d_.eE+-]*$`)
+	number = lazily(`^[+-]?\d[\d_.eE+-]*$`)
 )
 
 const (
@@ -78,9 +77,9 @@ func (s setting) secret() (span, bool) {
 
 func (s setting) value() (span, bool) {
 	rest := s.text[s.end:]
-	m := assignment.FindStringSubmatch(rest)
+	m := assignment().FindStringSubmatch(rest)
 	if m == nil {
-		gap := flagGap.FindString(rest)
+		gap := flagGap().FindString(rest)
 		if !s.isFlag() || gap == "" {
 			return span{}, false
 		}
@@ -117,7 +116,7 @@ func (s setting) flagArgument(start int, gap string) (span, bool) {
 	if strings.HasPrefix(gap, `"`) || strings.HasPrefix(gap, `\"`) || strings.HasPrefix(gap, ",") {
 		return value, looksRandom(word) && !strings.HasPrefix(word, "-") // prose that quotes or lists flags
 	}
-	return value, isASCII(word) && !strings.HasPrefix(word, "-") && !proseWord.MatchString(word)
+	return value, isASCII(word) && !strings.HasPrefix(word, "-") && !proseWord().MatchString(word)
 }
 
 // assignedValue reads the value of `name=value`, or of `name = value` if spaced.
@@ -143,7 +142,7 @@ func (s setting) assignedValue(start int, spaced bool) (span, bool) {
 		value.end = start + len(parameter)
 	}
 	mayBeTOML := spaced || s.opensLine() && !s.isFlag() && s.name() != strings.ToUpper(s.name())
-	if mayBeTOML && s.quote == 0 && number.MatchString(s.textOf(value)) {
+	if mayBeTOML && s.quote == 0 && number().MatchString(s.textOf(value)) {
 		value.quote = `"`
 	}
 	return value, true
@@ -153,7 +152,7 @@ func (s setting) assignedValue(start int, spaced bool) (span, bool) {
 func (s setting) labelledValue(start int, nameQuote, separator string) (span, bool) {
 	isYAML := s.opensLine() && (separator != ":" || start == len(s.text) || startsWithAny(s.text[start:], "\r\n"))
 	if isYAML {
-		start += len(yamlProperties.FindString(s.text[start:]))
+		start += len(yamlProperties().FindString(s.text[start:]))
 	}
 	if value, ok := s.quoted(start); ok {
 		return value, true
@@ -162,10 +161,10 @@ func (s setting) labelledValue(start int, nameQuote, separator string) (span, bo
 		return span{}, false
 	}
 	if field := s.text[start:s.bareEnd(start, " \t\r\n,]}")]; field != "" && s.inCollection() {
-		if nameQuote != "" && number.MatchString(field) {
+		if nameQuote != "" && number().MatchString(field) {
 			return span{start, start + len(field), nameQuote}, true
 		}
-		if (nameQuote != "" || !isYAML) && notSecret.MatchString(field) {
+		if (nameQuote != "" || !isYAML) && notSecret().MatchString(field) {
 			return span{}, false
 		}
 	}
@@ -179,7 +178,7 @@ func (s setting) labelledValue(start int, nameQuote, separator string) (span, bo
 	}
 	// An ordinary word is a secret only where no sentence goes on after it.
 	isLast := value.end == len(s.text) || startsWithAny(s.text[value.end:], "\r\n,]}\"'\\")
-	isPlain := isASCII(word) && !proseWord.MatchString(word) && !filePath.MatchString(word)
+	isPlain := isASCII(word) && !proseWord().MatchString(word) && !filePath().MatchString(word)
 	isField := s.inCollection() || separator == ":" && s.class == password
 	return value, isPlain && (isLast && s.class == password || isField && (isLast || separator == ":"))
 }
@@ -191,7 +190,7 @@ func (s setting) textOf(value span) string { return s.text[value.start:value.end
 func (s setting) isFlag() bool { return s.text[s.start] == '-' }
 
 func (s setting) opensLine() bool {
-	return s.lineStart <= s.start && s.start-s.lineStart < maxLead && lineLead.MatchString(s.text[s.lineStart:s.start])
+	return s.lineStart <= s.start && s.start-s.lineStart < maxLead && lineLead().MatchString(s.text[s.lineStart:s.start])
 }
 
 // inCollection reports whether the name stands where an object's keys do.

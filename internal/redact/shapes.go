@@ -133,10 +133,10 @@ var commandShapes = []shape{
 
 var (
 	// Kubernetes names an event after its object and the time in hexadecimal nanoseconds.
-	eventSuffix = regexp.MustCompile(`^1[0-9a-f]{15}$`)
-	portAndPath = regexp.MustCompile(`^\d+[/?,]`)
+	eventSuffix = lazily(`^1[0-9a-f]{15}$`)
+	portAndPath = lazily(`^\d+[/?,]`)
 	// The match ran on into another URL or the next item of a list.
-	pastTheURL = regexp.MustCompile(`://|',`)
+	pastTheURL = lazily(`://|',`)
 )
 
 func findShapes(text string, shapes []shape) []span {
@@ -174,15 +174,15 @@ func (s shape) find(text string, from, to int) []span {
 func isBootstrapSecret(secret, before, after string) bool {
 	id := before[len(before)-len("abcdef."):]
 	continues := len(after) > 1 && startsWithAny(after, ".-") && isAlphanumeric(after[1])
-	return strings.ContainsAny(id+secret, "0123456789") && !continues && !eventSuffix.MatchString(secret)
+	return strings.ContainsAny(id+secret, "0123456789") && !continues && !eventSuffix().MatchString(secret)
 }
 
 // isURLPassword rules out an image's tag before its digest, and a port before a path.
 func isURLPassword(secret, _, after string) bool {
-	return !strings.HasPrefix(after, "@sha256:") && !portAndPath.MatchString(secret) && !pastTheURL.MatchString(secret) && token.hides(secret)
+	return !strings.HasPrefix(after, "@sha256:") && !portAndPath().MatchString(secret) && !pastTheURL().MatchString(secret) && token.hides(secret)
 }
 
-func isNotProse(secret, _, _ string) bool { return !proseWord.MatchString(secret) }
+func isNotProse(secret, _, _ string) bool { return !proseWord().MatchString(secret) }
 
 func isLiteral(secret, _, _ string) bool { return secret != "$" && token.hides(secret) }
 

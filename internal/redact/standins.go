@@ -23,8 +23,8 @@ const (
 )
 
 var (
-	standIn     = regexp.MustCompile(standInPattern)
-	replacement = regexp.MustCompile(standInPattern + `|` + regexp.QuoteMeta(Mask))
+	standIn     = lazily(standInPattern)
+	replacement = lazily(standInPattern + `|` + regexp.QuoteMeta(Mask))
 )
 
 func (r *Redactor) digest(text string) [sha256.Size]byte {
@@ -49,13 +49,13 @@ func (r *Redactor) standIn(label, name string) string {
 }
 
 func isStandIn(name string) bool {
-	return len(name) > codeLength && !isAlphanumeric(name[len(name)-codeLength-1]) && standIn.FindString(name) == name
+	return len(name) > codeLength && !isAlphanumeric(name[len(name)-codeLength-1]) && standIn().FindString(name) == name
 }
 
 func insideReplacement(text string, start, end int) bool {
 	const longest = len(domainLabel) + 1 + codeLength
 	from := max(start-longest, 0)
-	for _, m := range replacement.FindAllStringIndex(text[from:min(end+longest, len(text))], -1) {
+	for _, m := range replacement().FindAllStringIndex(text[from:min(end+longest, len(text))], -1) {
 		if from+m[0] <= start && end <= from+m[1] {
 			return true
 		}
@@ -66,7 +66,7 @@ func insideReplacement(text string, start, end int) bool {
 // WithoutStandIns puts one word for every name's stand-in and another for every
 // address that would get one, so that what two machines say can be compared.
 func WithoutStandIns(text string) string {
-	s := &search{Redactor: addressFinder, text: standIn.ReplaceAllString(text, "<name>")}
+	s := &search{Redactor: addressFinder, text: standIn().ReplaceAllString(text, "<name>")}
 	for start, end := nextName(s.text, 0); start < end; start, end = nextName(s.text, end) {
 		end = s.addresses(start, end)
 	}

@@ -1,7 +1,6 @@
 package redact
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -9,11 +8,11 @@ import (
 )
 
 var (
-	yamlProperties  = regexp.MustCompile(`^(?:(?:&[\w-]+|!![a-z]+) +)*`)
-	yamlBlockHeader = regexp.MustCompile(`^[|>][+\d-]{0,2}$`)
+	yamlProperties  = lazily(`^(?:(?:&[\w-]+|!![a-z]+) +)*`)
+	yamlBlockHeader = lazily(`^[|>][+\d-]{0,2}$`)
 	// A line that starts a value of its own, and so continues no other.
-	yamlStructure = regexp.MustCompile(`^(?:[#\[{]|-(?: |$))|:(?: |$)`)
-	errorText     = regexp.MustCompile(`^\pL+:? \S|^\p{Han}`)
+	yamlStructure = lazily(`^(?:[#\[{]|-(?: |$))|:(?: |$)`)
+	errorText     = lazily(`^\pL+:? \S|^\p{Han}`)
 )
 
 const (
@@ -27,13 +26,13 @@ const (
 func (s setting) yamlValue(start int) (span, bool) {
 	value := s.restOfLine(start)
 	first := s.textOf(value)
-	if s.class != password && errorText.MatchString(first) {
+	if s.class != password && errorText().MatchString(first) {
 		return span{}, false
 	}
 	if s.quote != 0 {
 		return value, true
 	}
-	isBlock := yamlBlockHeader.MatchString(first)
+	isBlock := yamlBlockHeader().MatchString(first)
 	below := s.linesBelow(value.end, isBlock)
 	switch {
 	case isBlock:
@@ -65,7 +64,7 @@ func (s setting) linesBelow(offset int, isBlock bool) span {
 		content := strings.TrimSpace(line)
 		indent := len(line) - len(strings.TrimLeft(line, " "))
 		if content != "" {
-			if indent <= column || !isBlock && yamlStructure.MatchString(content) {
+			if indent <= column || !isBlock && yamlStructure().MatchString(content) {
 				break
 			}
 			if below.end == 0 {
