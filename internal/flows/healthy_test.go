@@ -71,3 +71,14 @@ func wantUntouched(t *testing.T, n *nodetest.Node) {
 		t.Errorf("a diagnosis asked for changes: %q", changes)
 	}
 }
+
+func TestADockerThatOnlyStandsByIsNotAskedForItsState(t *testing.T) {
+	t.Parallel()
+	n := nodetest.KubeadmControlPlane(t)
+	docker := n.AddDocker()
+	wantSummary(t, n.Diagnose(flows.NotSure, ""), "healthy")
+	asked := strings.Join(docker.Requests(), "\n")
+	if !strings.Contains(asked, "/containers/json") || strings.Contains(asked, "/info") {
+		t.Errorf("Docker was asked:\n%s", asked)
+	}
+}

@@ -62,7 +62,7 @@ func (l *Look) detect(ctx context.Context, _ facts.None) (facts.Node, error) {
 	if ownUnit == running {
 		l.askAhead(units[kubeletUnit])
 	}
-	docker, err := facts.DockerState.Ask(l, facts.None{})
+	docker, err := l.dockerIfRancherUsesIt(ctx)
 	if err != nil && !facts.Is(err, facts.Down) {
 		n.Gaps = append(n.Gaps, *facts.ProblemOf("Docker", err))
 	}

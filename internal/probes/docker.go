@@ -35,12 +35,20 @@ func isNodeContainer(image string, labels map[string]string) bool {
 	return !ofAPod && (byRKE || byRancher)
 }
 
-func (l *Look) docker(ctx context.Context, _ facts.None) (facts.DockerInfo, error) {
+func (l *Look) dialDocker(ctx context.Context) (node.DockerReader, error) {
 	unit, err := l.unit(ctx, node.DockerUnit)
+	if err != nil {
+		return nil, err
+	}
+	return l.Host.DockerOf(ctx, unit)
+}
+
+func (l *Look) docker(ctx context.Context, _ facts.None) (facts.DockerInfo, error) {
+	containers, err := l.nodeContainers(ctx)
 	if err != nil {
 		return facts.DockerInfo{}, err
 	}
-	docker, err := l.Host.DockerOf(ctx, unit)
+	docker, err := l.dialDocker(ctx)
 	if err != nil {
 		return facts.DockerInfo{}, err
 	}
@@ -49,13 +57,36 @@ func (l *Look) docker(ctx context.Context, _ facts.None) (facts.DockerInfo, erro
 	if err != nil {
 		return facts.DockerInfo{}, facts.ProblemOf("Docker", err)
 	}
+	return facts.DockerInfo{
+		Version: info.ServerVersion, Root: info.DockerRootDir, StorageDriver: info.Driver,
+		CgroupDriver: info.CgroupDriver, Running: info.ContainersRunning, Containers: containers,
+	}, nil
+}
+
+// dockerIfRancherUsesIt is empty for a Docker that holds none of RKE's or Rancher's containers.
+// That spares it the question of its state, which it answers by starting runc and docker-init.
+func (l *Look) dockerIfRancherUsesIt(ctx context.Context) (facts.DockerInfo, error) {
+	ctx, cancel := l.part(ctx, 1)
+	defer cancel()
+	if containers, err := l.nodeContainers(ctx); len(containers) == 0 {
+		return facts.DockerInfo{}, err
+	}
+	return facts.DockerState.Ask(l, facts.None{})
+}
+
+func (l *Look) nodeContainers(ctx context.Context) (facts.Containers, error) {
+	return l.shared.containers.get(facts.None{}, func() (facts.Containers, error) { return l.listNodeContainers(ctx) })
+}
+
+func (l *Look) listNodeContainers(ctx context.Context) (containers facts.Containers, err error) {
+	docker, err := l.dialDocker(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer docker.Close()
 	all, err := docker.ContainerList(ctx, container.ListOptions{All: true})
 	if err != nil {
-		return facts.DockerInfo{}, facts.ProblemOf("Docker", err)
-	}
-	state := facts.DockerInfo{
-		Version: info.ServerVersion, Root: info.DockerRootDir, StorageDriver: info.Driver,
-		CgroupDriver: info.CgroupDriver, Running: info.ContainersRunning,
+		return nil, facts.ProblemOf("Docker", err)
 	}
 	for _, summary := range all {
 		// The list shows an ID once the image's tag has moved on, so only pods are ruled out here.
@@ -66,13 +97,13 @@ func (l *Look) docker(ctx context.Context, _ facts.None) (facts.DockerInfo, erro
 		if cerrdefs.IsNotFound(err) {
 			continue
 		} else if err != nil {
-			return facts.DockerInfo{}, facts.ProblemOf("Docker", err)
+			return nil, facts.ProblemOf("Docker", err)
 		}
 		if details.Config != nil && isNodeContainer(details.Config.Image, details.Config.Labels) {
-			state.Containers = append(state.Containers, liveContainer(details))
+			containers = append(containers, liveContainer(details))
 		}
 	}
-	return state, nil
+	return containers, nil
 }
 
 func describe(name string, config *container.Config) facts.Container {

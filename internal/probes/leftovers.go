@@ -22,7 +22,7 @@ var (
 	inTreePlugins = []string{"aws-ebs", "azure-disk", "azure-file", "cinder", "gce-pd", "portworx-volume", "rbd", "vsphere-volume"}
 )
 
-func (l *Look) clusterTraces(context.Context, facts.None) (facts.Traces, error) {
+func (l *Look) clusterTraces(ctx context.Context, _ facts.None) (facts.Traces, error) {
 	n, err := facts.ThisNode.Ask(l, facts.None{})
 	if err != nil {
 		return facts.Traces{}, err
@@ -35,7 +35,7 @@ func (l *Look) clusterTraces(context.Context, facts.None) (facts.Traces, error) 
 		return facts.Traces{}, err
 	}
 	var traces facts.Traces
-	for _, found := range []facts.Installation{l.kubeadmTraces(), l.rke1Traces(), l.supervisedTraces(n, facts.RKE2), l.supervisedTraces(n, facts.K3s)} {
+	for _, found := range []facts.Installation{l.kubeadmTraces(), l.rke1Traces(ctx), l.supervisedTraces(n, facts.RKE2), l.supervisedTraces(n, facts.K3s)} {
 		if len(found.Files)+len(found.Precious)+len(found.Containers) > 0 {
 			traces.Installations = append(traces.Installations, found)
 		}
@@ -100,7 +100,7 @@ func (l *Look) kubeadmTraces() facts.Installation {
 	return found
 }
 
-func (l *Look) rke1Traces() facts.Installation {
+func (l *Look) rke1Traces(ctx context.Context) facts.Installation {
 	prefix, _ := l.rke1Prefix()
 	ssl := path.Join(prefix, path.Dir(rkeKubeconfig))
 	var found facts.Installation
@@ -111,7 +111,7 @@ func (l *Look) rke1Traces() facts.Installation {
 	if snapshots := l.Host.Glob("/opt/rke/etcd-snapshots/*"); len(snapshots) > 0 {
 		found.Precious = append(found.Precious, path.Dir(snapshots[0]))
 	}
-	docker, _ := facts.DockerState.Ask(l, facts.None{}) // there may be no Docker
+	docker, _ := l.dockerIfRancherUsesIt(ctx) // there may be no Docker
 	for _, name := range []string{rkeKubelet, "kube-proxy", rkeProxy, etcdName, apiServerName, "kube-controller-manager", "kube-scheduler"} {
 		if docker.Containers.Has(name) {
 			found.Containers = append(found.Containers, name)

@@ -15,6 +15,7 @@ import (
 type shared struct {
 	apis       memo[facts.Credentials, *node.API]
 	units      memo[string, node.Unit]
+	containers memo[facts.None, facts.Containers]
 	manifests  memo[string, kube.Pod]
 	objects    memo[objectKey, json.RawMessage]
 	namespaces memo[objectKey, []string]
