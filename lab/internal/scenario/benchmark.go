@@ -8,7 +8,8 @@ import (
 )
 
 const (
-	benchmarkRounds = 10
+	// One run of kubectl takes from half to twice its mean, so ten rounds leave the ratio to chance.
+	benchmarkRounds = 30
 	mostTimes       = 3.0
 	mostMegabytes   = 100.0
 )
