@@ -178,7 +178,8 @@ var etcdPartition = Scenario{
 		r.unchanged("nothing was reset", before)
 		r.do("end the partition", "cut_off")
 		r.await("it catches up", "holds_own_copy second")
-		r.check("the first key reads back", "has_known first")
+		// Its return can unseat the leader, and a read needs one.
+		r.await("the first key reads back", "has_known first")
 	},
 }
 
