@@ -20,10 +20,18 @@ type Etcd struct {
 	DataDir    string
 	leaderless atomic.Bool
 	served     atomic.Pointer[[]string]
+
+	electingForStatus, electingForHealth atomic.Bool
 }
 
 // LoseQuorum keeps it listening, and unhealthy.
 func (e *Etcd) LoseQuorum() { e.leaderless.Store(true) }
+
+// Elect leaves it without a leader for one request of its status and one of its health.
+func (e *Etcd) Elect() {
+	e.electingForStatus.Store(true)
+	e.electingForHealth.Store(true)
+}
 
 // Wipe empties its data directory.
 func (e *Etcd) Wipe() { e.n.Remove(e.DataDir + "/member") }
@@ -43,7 +51,7 @@ type etcdAPI struct {
 
 func (a *etcdAPI) Status(context.Context, *pb.StatusRequest) (*pb.StatusResponse, error) {
 	status := &pb.StatusResponse{Header: &pb.ResponseHeader{MemberId: memberID, ClusterId: clusterID, Revision: 2}, Version: "3.5.3", DbSize: 1 << 20}
-	if !a.e.leaderless.Load() {
+	if !a.e.leaderless.Load() && !a.e.electingForStatus.Swap(false) {
 		status.Leader = memberID
 	}
 	return status, nil
@@ -80,7 +88,7 @@ func (n *Node) startEtcd(listener net.Listener, config *tls.Config, dataDir stri
 	pb.RegisterKVServer(rpc, api)
 	mux.Handle("POST /", rpc)
 	mux.HandleFunc("GET /health", func(w http.ResponseWriter, _ *http.Request) {
-		if e.leaderless.Load() {
+		if e.leaderless.Load() || e.electingForHealth.Swap(false) {
 			reply(w, http.StatusServiceUnavailable, map[string]string{"health": "false", "reason": "RAFT NO LEADER"})
 			return
 		}

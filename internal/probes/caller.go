@@ -7,6 +7,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"net"
+	"net/http"
 	"net/url"
 	"slices"
 	"syscall"
@@ -18,7 +19,7 @@ import (
 
 // caller talks to one server, and notes how far it gets.
 type caller struct {
-	host *node.Host
+	look *Look
 	dial func(ctx context.Context, address string) (net.Conn, error)
 	url  *url.URL
 	// name is what the server's certificate must cover.
@@ -30,7 +31,7 @@ type caller struct {
 }
 
 func (l *Look) caller(server *url.URL, name, via string) *caller {
-	return &caller{host: l.Host, dial: l.Host.Dial, url: server, name: cmp.Or(name, server.Hostname()), seen: facts.Server{Address: cmp.Or(via, httpsAddress(server))}}
+	return &caller{look: l, dial: l.Host.Dial, url: server, name: cmp.Or(name, server.Hostname()), seen: facts.Server{Address: cmp.Or(via, httpsAddress(server))}}
 }
 
 func httpsAddress(server *url.URL) string {
@@ -44,15 +45,24 @@ func (c *caller) fail(hop facts.Hop, err error) {
 // get asks anonymously and accepts any certificate, so that a server which
 // fails verification still shows its chain and its clock.
 func (c *caller) get(ctx context.Context, path string) (node.Reply, bool) {
-	reply, hop, err := c.request(ctx, path, &tls.Config{ServerName: c.name, InsecureSkipVerify: true}, "")
+	type exchange struct {
+		reply node.Reply
+		hop   facts.Hop
+		ended time.Time
+	}
+	ailing := func(e exchange) bool { return e.reply.Status >= http.StatusInternalServerError }
+	e, err := twice(ctx, c.look, ailing, func(ctx context.Context) (exchange, error) {
+		reply, hop, err := c.request(ctx, path, &tls.Config{ServerName: c.name, InsecureSkipVerify: true}, "")
+		return exchange{reply, hop, time.Now()}, err
+	})
 	if len(c.chain) > 0 {
 		c.seen.Served = new(describeCertificate(c.chain[0]))
-		c.seen.Now, c.seen.Date = time.Now().UTC().Truncate(time.Second), reply.Date
+		c.seen.Now, c.seen.Date = e.ended.UTC().Truncate(time.Second), e.reply.Date
 	}
 	if err != nil {
-		c.fail(hop, err)
+		c.fail(e.hop, err)
 	}
-	return reply, err == nil
+	return e.reply, err == nil
 }
 
 var errUnverified = errors.New("the server is not verified")
@@ -95,7 +105,7 @@ func (c *caller) request(ctx context.Context, path string, config *tls.Config, a
 	defer conn.Close()
 	target := *c.url
 	target.User = nil
-	reply, err := c.host.GetAs(ctx, conn, target.JoinPath(path).String(), authorization)
+	reply, err := c.look.Host.GetAs(ctx, conn, target.JoinPath(path).String(), authorization)
 	return reply, facts.HopHTTP, err
 }
 

@@ -45,6 +45,11 @@ func (l *Look) etcdGet(ctx context.Context, endpoint facts.EtcdEndpoint, path st
 }
 
 func (l *Look) etcdHealth(ctx context.Context, endpoint facts.EtcdEndpoint) (facts.Health, error) {
+	unhealthy := func(h facts.Health) bool { return h.Listening && !h.Healthy }
+	return twice(ctx, l, unhealthy, func(ctx context.Context) (facts.Health, error) { return l.etcdHealthNow(ctx, endpoint) })
+}
+
+func (l *Look) etcdHealthNow(ctx context.Context, endpoint facts.EtcdEndpoint) (facts.Health, error) {
 	reply, reached, err := l.etcdGet(ctx, endpoint, "/health")
 	if !reached && errors.Is(err, syscall.ECONNREFUSED) {
 		return facts.Health{Detail: err.Error()}, nil
@@ -82,6 +87,11 @@ func (l *Look) etcdPeer(ctx context.Context, endpoint facts.EtcdEndpoint) (facts
 var alarmText = regexp.MustCompile(`(?:memberID:(\d+) +)?alarm:(\w+)`)
 
 func (l *Look) etcdStatus(ctx context.Context, endpoint facts.EtcdEndpoint) (facts.MemberStatus, error) {
+	electing := func(s facts.MemberStatus) bool { return s.Serving && s.Leader == "" }
+	return twice(ctx, l, electing, func(ctx context.Context) (facts.MemberStatus, error) { return l.etcdStatusNow(ctx, endpoint) })
+}
+
+func (l *Look) etcdStatusNow(ctx context.Context, endpoint facts.EtcdEndpoint) (facts.MemberStatus, error) {
 	var reached atomic.Bool
 	client, err := l.Host.Etcd(ctx, endpoint, func(err error) { reached.Store(err == nil) })
 	if err != nil {
