@@ -44,9 +44,27 @@ func (l *Look) etcdGet(ctx context.Context, endpoint facts.EtcdEndpoint, path st
 	return reply, true, err
 }
 
+// A dying process may close its callers' sockets before the one it listens on, so one redial can be too few.
+const etcdRedials = 2
+
+// redialled asks again at once when an exchange breaks off. A member that keeps crashing listens
+// for a moment each time, and only the next dial tells it from one that turns this caller away.
+func redialled[Answer any](endpoint facts.EtcdEndpoint, ask func(context.Context, facts.EtcdEndpoint) (Answer, error)) func(context.Context) (Answer, error) {
+	return func(ctx context.Context) (Answer, error) {
+		first, err := ask(ctx, endpoint)
+		for left, last := etcdRedials, err; left > 0 && facts.Is(last, facts.Failed) && ctx.Err() == nil; left-- {
+			var next Answer
+			if next, last = ask(ctx, endpoint); last == nil {
+				return next, nil
+			}
+		}
+		return first, err
+	}
+}
+
 func (l *Look) etcdHealth(ctx context.Context, endpoint facts.EtcdEndpoint) (facts.Health, error) {
 	unhealthy := func(h facts.Health) bool { return h.Listening && !h.Healthy }
-	return twice(ctx, l, unhealthy, func(ctx context.Context) (facts.Health, error) { return l.etcdHealthNow(ctx, endpoint) })
+	return twice(ctx, l, unhealthy, redialled(endpoint, l.etcdHealthNow))
 }
 
 func (l *Look) etcdHealthNow(ctx context.Context, endpoint facts.EtcdEndpoint) (facts.Health, error) {
@@ -88,7 +106,7 @@ var alarmText = regexp.MustCompile(`(?:memberID:(\d+) +)?alarm:(\w+)`)
 
 func (l *Look) etcdStatus(ctx context.Context, endpoint facts.EtcdEndpoint) (facts.MemberStatus, error) {
 	electing := func(s facts.MemberStatus) bool { return s.Serving && s.Leader == "" }
-	return twice(ctx, l, electing, func(ctx context.Context) (facts.MemberStatus, error) { return l.etcdStatusNow(ctx, endpoint) })
+	return twice(ctx, l, electing, redialled(endpoint, l.etcdStatusNow))
 }
 
 func (l *Look) etcdStatusNow(ctx context.Context, endpoint facts.EtcdEndpoint) (facts.MemberStatus, error) {
