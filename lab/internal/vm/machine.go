@@ -29,8 +29,9 @@ var Hardware = []string{
 	"-append", kernelArgs,
 }
 
-// Docker starts no container in this guest while AppArmor is on.
-const kernelArgs = "root=/dev/vda rw console=ttyS0 quiet apparmor=0 mitigations=off"
+// Docker starts no container in this guest while AppArmor is on. The kernel's AES driver takes
+// PCLMULQDQ for granted beside AES, and dies of an invalid opcode on this processor.
+const kernelArgs = "root=/dev/vda rw console=ttyS0 quiet apparmor=0 mitigations=off module_blacklist=aesni_intel"
 
 const (
 	diskFile   = "disk.qcow2"
