@@ -19,6 +19,7 @@ func (l *Look) nodeObject(ctx context.Context, query facts.NodeQuery) (facts.Reg
 	if err != nil {
 		return facts.Registration{}, err
 	}
+	asked := time.Now()
 	var lease coordinationv1.Lease
 	var leaseErr error
 	var reading conc.WaitGroup
@@ -51,8 +52,9 @@ func (l *Look) nodeObject(ctx context.Context, query facts.NodeQuery) (facts.Reg
 		return facts.Registration{}, leaseErr
 	}
 	// The kubelet stamps its lease with this machine's clock, so skew does not matter.
+	// It may have renewed it while a slow answer was on its way, so that time does not count.
 	if renewed := lease.Spec.RenewTime; renewed != nil {
-		registration.Heartbeat = new(ago(renewed.Time))
+		registration.Heartbeat = new(max(asked.Sub(renewed.Time), 0).Round(time.Second))
 	}
 	return registration, nil
 }

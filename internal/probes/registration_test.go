@@ -2,10 +2,12 @@ package probes_test
 
 import (
 	"fmt"
+	"net/http"
 	"testing"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/nodetest"
@@ -39,5 +41,23 @@ func TestTheNodesVersionCountsOnlyIfThisVeryKubeletReportedIt(t *testing.T) {
 				t.Errorf("got %s, want %s", got, c.want)
 			}
 		})
+	}
+}
+
+func TestASlowAnswerDoesNotAgeTheHeartbeat(t *testing.T) {
+	t.Parallel()
+	n := nodetest.KubeadmWorker(t)
+	n.Timeout = 10 * time.Minute
+	n.API.Handle(http.MethodGet, nodetest.LeasePath, func(w http.ResponseWriter, _ *http.Request) {
+		renewed := time.Now().UTC().Format(metav1.RFC3339Micro)
+		time.Sleep(time.Second)
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = fmt.Fprintf(w, `{"spec": {"renewTime": %q}}`, renewed)
+	})
+	own := ask(t, n, facts.ThisNode, facts.None{}).OwnObject()
+	if age := ask(t, n, facts.NodeObject, own).Heartbeat; age == nil {
+		t.Error("no lease was read")
+	} else if *age != 0 {
+		t.Errorf("a lease renewed as it was read is %s old", *age)
 	}
 }

@@ -58,6 +58,7 @@ func (n healthyNode) staysQuiet(r *run) {
 func (n healthyNode) staysQuietOverReboot(r *run) {
 	r.do("restart the kubelet", "restart_kubelet")
 	r.reboot()
+	r.check("the kubelet renews its lease", "lease_renewed")
 	r.independently(n.diagnose, func(r *run) { explainOwnLogs(r, n.kind.Name) })
 }
 
