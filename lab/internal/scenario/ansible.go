@@ -32,14 +32,16 @@ var manyNodes = Scenario{
 			r.lastCall = printed
 			return err
 		})
-		r.expect("it prints each verdict", strings.Contains(printed, `"msg": "healthy"`) && strings.Contains(printed, `"msg": "fault swap-enabled`))
 		for node, want := range map[string]string{"worker": `"cause": "swap-enabled"`, "control-plane": `"verdict": "healthy"`} {
 			results := filepath.Join(r.Scratch, "results", node)
 			report, _ := os.ReadFile(results + ".report.json") // a missing file fails the expectation
+			r.lastCall = string(report)
 			r.expect("the report of the "+node+" has "+want, bytes.Contains(report, []byte(want)))
 			replayed, _ := host.Command(r.ctx, r.Wizard, "diagnose", "--format", "json", "--from", results+".bundle.json").Output() // exits 1 on a fault
 			r.expect("its bundle gives the same on the host", bytes.Contains(replayed, []byte(want)))
 		}
+		r.lastCall = printed
+		r.expect("it prints each verdict", strings.Contains(printed, `"msg": "healthy"`) && strings.Contains(printed, `"msg": "fault swap-enabled`))
 	},
 }
 
@@ -49,7 +51,7 @@ func (r *run) lendPython() error {
 		return err
 	}
 	for _, machine := range []*vm.Machine{r.Machine, r.Peer} {
-		result, err := machine.Run(r.ctx, "tar --extract --directory / && python3 -c 'import json, zipfile'", bytes.NewReader(python))
+		result, err := machine.Run(r.ctx, "tar --extract --directory / && sync && python3 -c 'import json, zipfile'", bytes.NewReader(python))
 		if err != nil {
 			return err
 		}
@@ -60,7 +62,8 @@ func (r *run) lendPython() error {
 	return nil
 }
 
-// playbook runs it on both machines, with the binary under test.
+// playbook runs it on both machines, with the binary under test. They take turns:
+// two busy guests starve etcd, whose slow syncs the wizard then rightly reports.
 func (r *run) playbook() (string, error) {
 	var inventory strings.Builder
 	for node, machine := range map[string]*vm.Machine{"worker": r.Machine, "control-plane": r.Peer} {
@@ -75,7 +78,7 @@ func (r *run) playbook() (string, error) {
 	if err := host.Run(r.ctx, "cp", r.Wizard, filepath.Join(r.Scratch, "wizard-linux-amd64")); err != nil {
 		return "", err
 	}
-	return host.Output(host.Command(r.ctx, "ansible-playbook", "--inventory", hosts, "../ansible/diagnose.yml", "--ssh-extra-args=-oBatchMode=yes",
+	return host.Output(host.Command(r.ctx, "ansible-playbook", "--inventory", hosts, "../ansible/diagnose.yml", "--forks=1", "--ssh-extra-args=-oBatchMode=yes",
 		"-e", "wizard_binaries="+r.Scratch, "-e", "wizard_results="+filepath.Join(r.Scratch, "results"), "-e", "wizard_timeout=60s",
 		"-e", "ansible_pipelining=true", "-e", "ansible_ssh_transfer_method=piped"))
 }
