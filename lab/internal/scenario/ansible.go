@@ -38,6 +38,7 @@ var manyNodes = Scenario{
 			r.lastCall = string(report)
 			r.expect("the report of the "+node+" has "+want, bytes.Contains(report, []byte(want)))
 			replayed, _ := host.Command(r.ctx, r.Wizard, "diagnose", "--format", "json", "--from", results+".bundle.json").Output() // exits 1 on a fault
+			r.lastCall = string(replayed)
 			r.expect("its bundle gives the same on the host", bytes.Contains(replayed, []byte(want)))
 		}
 		r.lastCall = printed
@@ -63,7 +64,7 @@ func (r *run) lendPython() error {
 }
 
 // playbook runs it on both machines, with the binary under test. They take turns:
-// two busy guests starve etcd, whose slow syncs the wizard then rightly reports.
+// two busy guests may starve etcd, and the wizard reports its slow syncs.
 func (r *run) playbook() (string, error) {
 	var inventory strings.Builder
 	for node, machine := range map[string]*vm.Machine{"worker": r.Machine, "control-plane": r.Peer} {
