@@ -76,6 +76,9 @@ var csiMigrationOff = Scenario{
 	stage: func(r *run) {
 		r.do("turn the gate off", "echo 'KUBELET_EXTRA_ARGS=--max-pods=90 --feature-gates=CSIMigration=false' >"+kubeletDefaults+"; systemctl restart kubelet")
 		r.check("the kubelet renews its lease", "lease_renewed")
+		// A new kubelet may first report NotReady, which takes the webhook out of service: a real fault, while it lasts.
+		r.await("the kubelet has been up for over two minutes", "kubelet_settled")
+		r.await("admission works", "admission_works")
 	},
 	exercise: func(r *run) {
 		in, services := incident{symptom: "kubelet", cause: "csimigration-disabled", state: "files; units"}, r.observe("units")
