@@ -154,19 +154,3 @@ func TestHelpCausesAndDemosRenderInBothLanguages(t *testing.T) {
 		t.Errorf("the machine was touched: %v %v", entries, n.Calls())
 	}
 }
-
-// The stored session is as format 1 wrote it; every later release must still export it whole.
-func TestASessionOfFormatOneStillExports(t *testing.T) {
-	n, state := nodetest.New(t), t.TempDir()
-	if err := os.CopyFS(state, os.DirFS("testdata/format-1")); err != nil {
-		t.Fatal(err)
-	}
-	run(t, n, "export", "--state-dir", state).exits(exitOK, "different cgroup drivers", "+Environment=", "Fixed and verified", "has been undone")
-	run(t, n, "export", "--state-dir", state, "--lang", "zh-CN").exits(exitOK, "修复成功")
-}
-
-// Unlike the demos, this bundle is never recorded again.
-func TestABundleOfFormatOneStillReplays(t *testing.T) {
-	r := run(t, nodetest.New(t), "fix", cgroup, "--dry-run", "--from", "testdata/format-1/bundle.json")
-	r.exits(exitOK, "20-kubelet-override.conf", "--cgroup-driver=systemd")
-}

@@ -62,7 +62,7 @@ func TestNoPlantedSecretReachesAnythingThatIsShownOrKept(t *testing.T) {
 	}
 	bundle := filepath.Join(t.TempDir(), "bundle.json")
 	see("", "collect", "--keep-identities", "-o", bundle, "--answer", pasted, "--answer", "join=@"+join).exits(exitOK)
-	see("", "compare", "--all", bundle, "testdata/format-1/bundle.json").exits(exitOK)
+	see("", "compare", "--all", bundle, releasedBundle).exits(exitFault, "REGISTRY_PASSWORD=[redacted]")
 	see("", "diagnose", "--format", "json", "--answer", pasted, "--answer", "join=@"+join).exits(exitFault)
 	see("2\n2\n1\ne\n2\n\n", "--plain", "--read-only", "--answer", pasted).exits(exitFault, "copy from the next line")
 	see("", "fix", cgroup, "--yes").exits(exitOK, "REGISTRY_PASSWORD=[redacted]")

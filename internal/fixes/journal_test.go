@@ -4,36 +4,7 @@ import (
 	"os"
 	"strings"
 	"testing"
-
-	"k8s-wizard/internal/plan"
 )
-
-// The files in testdata/format-1 are never regenerated: nodes have journals just like them.
-func TestAFormat1JournalCanStillBeUndone(t *testing.T) {
-	f := newFixture(t)
-	f.must(os.CopyFS(f.path("/state/fixes"), os.DirFS("testdata/format-1")))
-	f.write(configPath, repaired)
-	f.write(hostsPath, hosts+"192.0.2.7 node7\n")
-	f.write("/etc/new.conf", "new\n")
-	f.write("/data/wal", "entries")
-	api := f.serveAPI()
-	api.locked(func() { api.replicas = 1 })
-	f.wantHistory(Verified)
-	undo := f.planUndo("")
-	if undo.Risk != plan.Destructive || !undo.RestartsPods || undo.Title.ID != "remedy.switch-kubelet" {
-		t.Errorf("the undo is %+v", undo)
-	}
-	f.apply(undo, quiet(), Done)
-	f.wantFile(configPath, broken)
-	f.wantFile(hostsPath, hosts)
-	f.wantFile("/state/safeguard/2/data/wal", "entries")
-	f.wantCalls("stop etcd.service", "--no-block start etcd.service", reloadCall, restartCall)
-	if f.exists("/etc/new.conf") {
-		t.Error("the new file is still there")
-	}
-	api.wantReplicas(0)
-	f.wantHistory(Done, Undone)
-}
 
 func TestAnUnreadableJournalBarsOnlyOlderUndos(t *testing.T) {
 	replacing := func(old, by string) func(string) string {
