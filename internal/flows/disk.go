@@ -19,7 +19,7 @@ const DiskFull CauseID = "disk-full"
 var diskFull = &Cause{
 	ID: DiskFull, Symptom: Kubelet, Check: diskCheck,
 	Explains:   []CauseID{RuntimeDown, ImagePullFailed, EtcdWALCorrupt, ControlPlaneDown, ServerUnreachable},
-	Remedies:   []Remedy{{ID: "shrink-logs", plan: shrinkLogs}},
+	Remedies:   []Remedy{{ID: "shrink-logs", plan: shrinkLogs}, {ID: "shrink-logs-partly", plan: shrinkLogsPartly, lastResort: true}},
 	signatures: diskFullLines,
 	inspect:    []string{"df", "-h"},
 	guide: func(env Env, _ Finding) []Instruction {

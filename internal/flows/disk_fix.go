@@ -3,65 +3,132 @@ package flows
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/msg"
 	"k8s-wizard/internal/plan"
 )
 
-// journalKept is how much of journald's history stays.
+// journalKept is the least of journald's history that stays.
 const journalKept = 64 << 20
 
 func shrinkLogs(env Env, _ Finding) (plan.Plan, error) {
+	p, cures, err := logsPlan(env)
+	if err == nil && !cures {
+		err = errDoesNotApply
+	}
+	p.Why, p.Verify = msg.New("why.shrink-logs"), checkIDs(diskCheck)
+	return p, err
+}
+
+// shrinkLogsPartly loses the logs and leaves the fault, so it has nothing to verify.
+func shrinkLogsPartly(env Env, _ Finding) (plan.Plan, error) {
+	p, cures, err := logsPlan(env)
+	if err != nil || cures {
+		err = errDoesNotApply // shrinkLogs reports an error
+	}
+	p.Why = msg.New("why.shrink-logs-partly")
+	return p, err
+}
+
+// logsPlan also reports whether it ends every shortage.
+func logsPlan(env Env) (p plan.Plan, cures bool, err error) {
 	short, err := shortages(env)
 	if err != nil {
-		return plan.Plan{}, err
+		return p, false, err
 	}
-	p := plan.Plan{
-		Why: msg.New("why.shrink-logs"), Risk: plan.Destructive, FreesSpace: true,
-		Lasting: msg.New("lasting.shrink-logs"), Verify: checkIDs(diskCheck),
-	}
+	p, cures = plan.Plan{Risk: plan.Destructive, FreesSpace: true, Lasting: msg.New("lasting.shrink-logs")}, true
 	for _, s := range short {
-		if s.inodes {
-			continue // an emptied file keeps its inode
+		var logs facts.Logs
+		if !s.inodes { // an emptied file keeps its inode
+			if logs, err = facts.ShrinkableLogs.Ask(env, s.disk.Mount); err != nil {
+				return p, false, err
+			}
 		}
-		logs, err := facts.ShrinkableLogs.Ask(env, s.disk.Mount)
-		if err != nil {
-			return p, err
-		}
-		steps, freed := shrink(logs, max(s.disk.Size/1000, 1<<20))
-		if len(steps) == 0 {
+		steps, freed := shrink(logs, s.lacks+headroom(env, s), max(s.disk.Size/1000, 1<<20))
+		p.Steps, cures = append(p.Steps, steps...), cures && freed >= s.lacks
+		if freed == 0 {
+			p.Effects = append(p.Effects, msg.New("effect.disk-stays-full", "mount", s.disk.Mount))
 			continue
 		}
-		p.Steps = append(p.Steps, steps...)
 		p.Effects = append(p.Effects, msg.New("effect.frees", "mount", s.disk.Mount, "size", size(freed)))
 		if freed < s.lacks {
 			p.Effects = append(p.Effects, msg.New("effect.frees-too-little", "size", size(s.lacks-freed)))
 		}
 	}
 	if len(p.Steps) == 0 {
-		return p, errDoesNotApply
+		return p, false, errDoesNotApply
 	}
-	return p, nil
+	return p, cures, nil
 }
 
-// shrink gives up only what is worth at least that many bytes.
-func shrink(logs facts.Logs, worthIt int64) (steps []plan.Step, freed int64) {
-	const mostFiles = 30
-	if excess := logs.OldJournals - journalKept; excess >= worthIt {
-		freed, steps = excess, []plan.Step{
-			{Run: &plan.Run{Args: []string{"journalctl", "--no-pager", "--quiet", "--output=short-iso", "--lines=2000"}, Evidence: true}},
-			{Run: &plan.Run{Args: []string{"journalctl", "--vacuum-size=" + itoa(journalKept>>20) + "M"}}},
-		}
+// headroom is what to free beyond the shortage, so that the disk is not short again at once.
+func headroom(env Env, s shortage) int64 {
+	room := s.disk.Size / 100
+	if s.disk.Free == 0 {
+		room += s.disk.Size / 20 // root may have used up its reserve, which is refilled first
 	}
-	files := slices.DeleteFunc(logs.Files, func(f facts.LogFile) bool { return f.Bytes < worthIt || !plan.MayTruncate(f.Path) })
-	slices.SortFunc(files, func(a, b facts.LogFile) int { return cmp.Compare(b.Bytes, a.Bytes) })
-	files = atMost(mostFiles, files)
+	if signal, _, crossed := strings.Cut(s.threshold, "<"); crossed && !s.inodes {
+		room += amountOf(minimumReclaim(env, signal), s.disk.Size)
+	}
+	return room
+}
+
+// minimumReclaim is how far past a threshold the kubelet wants to get before it ends DiskPressure.
+func minimumReclaim(env Env, signal string) string {
+	option := facts.KubeletOption{Flag: "--eviction-minimum-reclaim", Key: []string{"evictionMinimumReclaim", signal}, Default: "0"}
+	if isSupervised(env.Node) {
+		option.Default = "10%"
+	}
+	setting, err := kubeletOption(env, option)
+	if err != nil {
+		return option.Default
+	} else if !strings.Contains(setting.Value, "=") {
+		return setting.Value
+	}
+	_, rest, _ := strings.Cut(setting.Value, signal+"=")
+	amount, _, _ := strings.Cut(rest, ",")
+	return amount
+}
+
+// shrink takes the largest logs until it has the wanted bytes, and none that is worth less than worthIt.
+func shrink(logs facts.Logs, wanted, worthIt int64) (steps []plan.Step, freed int64) {
+	const mostFiles = 30
+	journal := facts.LogFile{Bytes: logs.OldJournals - journalKept}
+	candidates := slices.DeleteFunc(slices.Clone(logs.Files), func(f facts.LogFile) bool { return !plan.MayTruncate(f.Path) })
+	candidates = append(candidates, journal)
+	slices.SortFunc(candidates, func(a, b facts.LogFile) int {
+		return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), cmp.Compare(a.Path, b.Path))
+	})
+	var files []facts.LogFile
+	for _, log := range atMost(mostFiles, candidates) {
+		if freed >= wanted || log.Bytes < worthIt {
+			break
+		}
+		if log == journal {
+			steps, log.Bytes = vacuum(logs.OldJournals, wanted-freed)
+		} else {
+			files = append(files, log)
+		}
+		freed += log.Bytes
+	}
 	// By name, so that the plan stays the same while they grow.
 	slices.SortFunc(files, func(a, b facts.LogFile) int { return cmp.Compare(a.Path, b.Path) })
 	for _, file := range files {
 		steps = append(steps, plan.Step{Truncate: &plan.Truncate{Path: file.Path, Inode: file.Inode, Size: file.Bytes}})
-		freed += file.Bytes
 	}
 	return steps, freed
+}
+
+// vacuum keeps as much of the journal as it can. It goes by doublings, so that the plan stays the same while that grows.
+func vacuum(archived, wanted int64) (steps []plan.Step, freed int64) {
+	kept := int64(journalKept)
+	for archived-2*kept >= wanted {
+		kept *= 2
+	}
+	return []plan.Step{
+		{Run: &plan.Run{Args: []string{"journalctl", "--no-pager", "--quiet", "--output=short-iso", "--lines=2000"}, Evidence: true}},
+		{Run: &plan.Run{Args: []string{"journalctl", "--vacuum-size=" + itoa(kept>>20) + "M"}}},
+	}, archived - kept
 }
