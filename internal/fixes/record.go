@@ -101,10 +101,10 @@ func NewRecord(id, session string, p plan.Plan) Record {
 	return record
 }
 
-// Undoable reports whether the fix still stands and can be reversed.
+// Undoable reports whether the fix still stands and can be reversed. A plan that was only shown has no entries.
 func (r Record) Undoable() bool {
 	p := r.Plan
-	if commit := p.Commit(); commit >= 0 && !r.Steps[commit].mayHaveActed() {
+	if commit := p.Commit(); commit >= 0 && commit < len(r.Steps) && !r.Steps[commit].mayHaveActed() {
 		return r.Unfinished()
 	}
 	if !slices.ContainsFunc(r.Steps, func(e Entry) bool { return e.State != Finished }) {
