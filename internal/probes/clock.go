@@ -22,10 +22,12 @@ func (l *Look) timeSync(ctx context.Context, _ facts.None) (facts.Timekeeping, e
 	return keeping, err
 }
 
-// ago is never negative, though another machine's clock may have written the time.
-func ago(then time.Time) time.Duration { return max(time.Since(then), 0).Round(time.Second) }
+// asAge is never negative, though another machine's clock may have written the earlier time.
+func asAge(elapsed time.Duration) time.Duration { return max(elapsed, 0).Round(time.Second) }
+
+func ago(then time.Time) time.Duration { return asAge(time.Since(then)) }
 
 // age is how long ago the machine had been up for that long.
 func (l *Look) age(sinceBoot time.Duration) time.Duration {
-	return max(l.Host.Uptime()-sinceBoot, 0).Round(time.Second)
+	return asAge(l.Host.Uptime() - sinceBoot)
 }

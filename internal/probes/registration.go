@@ -54,7 +54,7 @@ func (l *Look) nodeObject(ctx context.Context, query facts.NodeQuery) (facts.Reg
 	// The kubelet stamps its lease with this machine's clock, so skew does not matter.
 	// It may have renewed it while a slow answer was on its way, so that time does not count.
 	if renewed := lease.Spec.RenewTime; renewed != nil {
-		registration.Heartbeat = new(max(asked.Sub(renewed.Time), 0).Round(time.Second))
+		registration.Heartbeat = new(asAge(asked.Sub(renewed.Time)))
 	}
 	return registration, nil
 }
