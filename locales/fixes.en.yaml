@@ -43,6 +43,7 @@ fix.holding: "The checks pass. Watching that it stays that way..."
 fix.not-present: "{{.cause}} is not breaking this node. Nothing was changed."
 fix.other-cause: "{{.cause}} was not found, but {{.found}} was. Nothing was changed; wizard diagnose shows more."
 fix.unknown: "{{.cause}} was not found, so nothing was changed: {{.reason}}"
+fix.could-not-check: "Could not check for {{.cause}}, so nothing was changed; wizard diagnose shows more. It stopped at \"{{.check}}\": {{.reason}}"
 undo.title: "Undo fix {{.id}}: {{.title}}"
 undo.why: "This puts back what the fix changed. The fault will most likely return."
 

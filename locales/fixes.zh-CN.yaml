@@ -43,6 +43,7 @@ fix.holding: "检查已通过，正在观察是否保持稳定……"
 fix.not-present: "本节点目前没有 {{.cause}} 故障，未做任何改动。"
 fix.other-cause: "没有发现 {{.cause}}，但发现了 {{.found}}。未做任何改动，详情请运行 wizard diagnose。"
 fix.unknown: "没有发现 {{.cause}}，未做任何改动：{{.reason}}"
+fix.could-not-check: "无法检查是否存在 {{.cause}}，未做任何改动，详情请运行 wizard diagnose。检查停在“{{.check}}”：{{.reason}}"
 undo.title: "撤销修复 {{.id}}：{{.title}}"
 undo.why: "这会把该修复所做的改动还原，故障很可能会再次出现。"
 

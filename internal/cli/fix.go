@@ -41,19 +41,21 @@ func (a *app) fixCommand() *cobra.Command {
 			return nil
 		}
 		finding, found, err := pickFinding(report, cause.ID, target)
+		_, unchecked := report.Unchecked(cause)
+		offered := finding
 		if remedy == "" {
 			finding.Options = finding.Cures()
 		}
 		switch {
-		case err != nil:
+		case err != nil && (target == "" || !unchecked):
 			return err
 		case !found:
 			return a.nothingToFix(unplanned, report)
 		case len(finding.Options) == 0 && finding.Warning:
-			a.warn(append(a.view.Finding(finding), view.Line{})...)
+			a.warn(a.withoutCure(offered)...)
 			return a.nothingToFix(unplanned, report)
 		case len(finding.Options) == 0:
-			a.warn(append(a.view.Finding(finding), view.Line{})...)
+			a.warn(a.withoutCure(offered)...)
 			return a.refuse(unplanned, a.noRemedy(finding))
 		}
 		option, err := a.pickOption(finding, remedy)
@@ -116,6 +118,11 @@ func (a *app) pickOption(finding flows.Finding, remedy string) (flows.Option, er
 	return finding.Options[i], nil
 }
 
+// withoutCure is a finding with its steps to take by hand, and its last resort if it has one.
+func (a *app) withoutCure(finding flows.Finding) []view.Line {
+	return append(view.Sections(a.view.Finding(finding), a.view.FixCommands(finding)), view.Line{})
+}
+
 func (a *app) noRemedy(finding flows.Finding) error {
 	if finding.CausedBy != "" {
 		return msg.Fail("refuse.fix-the-cause", "command", a.view.Wizard("fix", string(finding.CausedBy)))
@@ -125,14 +132,14 @@ func (a *app) noRemedy(finding flows.Finding) error {
 
 // nothingToFix succeeds only if the cause was really ruled out, so that running a fix twice is harmless.
 func (a *app) nothingToFix(p plan.Plan, report flows.Report) error {
-	check := flows.CauseByID(flows.CauseID(p.Cause)).Check
-	i := slices.IndexFunc(report.Checks, func(r flows.Result) bool { return check != nil && r.Check == check.ID })
-	outcome := msg.Fail("fix.not-present", "cause", p.Cause)
+	gap, unchecked := report.Unchecked(flows.CauseByID(flows.CauseID(p.Cause)))
+	state, outcome := view.NotFound, msg.Fail("fix.not-present", "cause", p.Cause)
 	switch {
 	case report.Verdict == flows.NoKubernetes:
 		a.exit, outcome = exitNoVerdict, msg.Fail("verdict.no-kubernetes")
-	case i >= 0 && report.Checks[i].Status == flows.CouldNotCheck:
-		a.exit, outcome = exitNoVerdict, msg.Fail("fix.unknown", "cause", p.Cause, "reason", a.view.Detail(report.Checks[i]))
+	case unchecked:
+		a.exit, state = exitNoVerdict, view.CouldNotCheck
+		outcome = msg.Fail("fix.could-not-check", "cause", p.Cause, "check", a.say(gap.Title()), "reason", a.view.Detail(gap))
 	case report.Verdict == flows.Fault:
 		a.exit, outcome = exitFault, msg.Fail("fix.other-cause", "cause", p.Cause, "found", string(report.Findings[0].Cause))
 	case report.Verdict != flows.Healthy:
@@ -145,5 +152,5 @@ func (a *app) nothingToFix(p plan.Plan, report flows.Report) error {
 	case a.exit == exitOK:
 		outcome = nil
 	}
-	return a.printUnapplied(p, view.NotFound, outcome)
+	return a.printUnapplied(p, state, outcome)
 }

@@ -68,6 +68,8 @@ type Result struct {
 	Depth int `json:"depth,omitempty"`
 
 	findings []Finding
+	// gap is a part of the check that could not run, which a graver result hides.
+	gap *Result
 }
 
 // Run never fails: a missing fact becomes "could not check".

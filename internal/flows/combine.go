@@ -46,6 +46,9 @@ func worstOf(results []Result) Result {
 	worst.findings, worst.Evidence = nil, nil
 	for _, result := range results {
 		worst.findings, worst.Evidence = append(worst.findings, result.findings...), append(worst.Evidence, result.Evidence...)
+		if gap, has := result.unchecked(); has && !gap.Advisory {
+			worst.gap = &gap
+		}
 	}
 	return worst
 }

@@ -32,6 +32,11 @@ func Replan(env Env, cause CauseID, target, remedy string) (plan.Plan, error) {
 			}
 		}
 	}
+	if gap, has := result.unchecked(); has && gap.Problem != nil {
+		return plan.Plan{}, gap.Problem
+	} else if has && !gap.Detail.IsZero() {
+		return plan.Plan{}, &msg.Error{Message: gap.Detail}
+	}
 	return plan.Plan{}, msg.Fail("refuse.no-longer")
 }
 

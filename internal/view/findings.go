@@ -94,8 +94,8 @@ func (v View) NextSteps(f flows.Finding) []Line {
 	return append([]Line{heading}, v.Guide(f.Guide)...)
 }
 
-// fixCommands says how to get each fix from the command line, or why there is none.
-func (v View) fixCommands(f flows.Finding) []Line {
+// FixCommands says how to get each fix from the command line, or why there is none.
+func (v View) FixCommands(f flows.Finding) []Line {
 	var lines []Line
 	for i, option := range f.Options {
 		args := []string{"fix", string(f.Cause)}

@@ -15,6 +15,8 @@ const (
 	Declined  fixes.State = "declined"
 	Refused   fixes.State = "refused"
 	NotFound  fixes.State = "not-found"
+	// CouldNotCheck is for a cause that was neither found nor ruled out.
+	CouldNotCheck fixes.State = "could-not-check"
 )
 
 // FixJSON is what fix and undo print.

@@ -40,7 +40,7 @@ func (v View) Conclusions(r flows.Report, withCommands bool) []Line {
 	for _, f := range slices.Concat(r.Findings, r.Warnings) {
 		blocks = append(blocks, v.Finding(f))
 		if withCommands {
-			blocks = append(blocks, v.fixCommands(f))
+			blocks = append(blocks, v.FixCommands(f))
 		}
 	}
 	if r.Verdict != flows.Fault {
