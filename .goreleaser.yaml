@@ -25,6 +25,7 @@ archives:
     files:
       - LICENSE
       - README*.md
+      - CHANGELOG.md
       - docs
       - ansible
       - { src: dist/shared, dst: . }
