@@ -96,7 +96,7 @@ func (a *app) consent(p plan.Plan, flags consentFlags) *msg.Error {
 		return msg.Fail("refuse.needs-yes")
 	}
 	typed, answered := a.lines(a.Stderr).Confirm(needed.Prompt)
-	if answered && (needed.GivenBy(typed) || p.Risk == plan.Safe && strings.EqualFold(typed, "yes")) {
+	if answered && (needed.GivenBy(typed) || p.Risk == plan.Safe && session.Consent{Word: "yes"}.GivenBy(typed)) {
 		return nil
 	}
 	return msg.Fail("outcome.declined")

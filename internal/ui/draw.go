@@ -61,7 +61,7 @@ func (s *Screen) View() string {
 
 func (s *Screen) top(v view.View) []string {
 	key := "L"
-	if s.page.Input != nil {
+	if s.page.Input != nil || s.page.spelled() {
 		key = "Ctrl+L"
 	}
 	name, language := v.Say(msg.New("app.name")), v.Say(msg.New("key.language", "key", key))
@@ -128,11 +128,15 @@ func (s *Screen) controls(v view.View) []string {
 		say(view.Heading, s.page.Input.Prompt)
 		rows = append(rows, s.field.rows(s.room(), s.height)...)
 	default:
-		rows = s.menu(v)
+		if rows = s.menu(v); s.typed != "" {
+			say(view.Plain, msg.New("key.typed", "text", s.typed))
+		}
 	}
 	switch s.notice {
 	case pasteIgnored:
 		say(view.Caution, msg.New("key.paste-ignored"))
+	case noSuchAnswer:
+		say(view.Caution, msg.New("key.no-such-answer"))
 	case exportQueued:
 		say(view.Muted, msg.New("key.export-queued"))
 	default:
@@ -190,8 +194,11 @@ func (s *Screen) footer(v view.View) string {
 		keys = []msg.Message{msg.New("key.close-help")}
 	case s.page.Busy:
 		keys = []msg.Message{msg.New("key.stop"), msg.New("key.help"), msg.New("key.quit")}
-	case s.page.Input != nil:
+	case s.page.Input != nil, s.page.spelled():
 		keys = []msg.Message{msg.New("key.submit"), msg.New("key.cancel"), msg.New("key.quit-typing")}
+		if s.page.Input == nil {
+			keys[0] = msg.New("key.choose")
+		}
 		if slices.Contains(s.page.Shortcuts, Export) {
 			keys = slices.Insert(keys, 2, msg.New("key.export-typing"))
 		}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	tea "github.com/charmbracelet/bubbletea"
 	"golang.org/x/text/width"
@@ -24,6 +25,7 @@ const (
 	noNotice notice = iota
 	pasteIgnored
 	exportQueued
+	noSuchAnswer
 )
 
 var shortcutKeys = map[string]Intent{"r": Again, "p": Paste, "e": Export}
@@ -93,6 +95,9 @@ func (s *Screen) take(k tea.KeyMsg, now time.Time, burst bool) bool {
 	case s.page.Confirms && (k.Paste || burst && k.Type != tea.KeyRunes && k.Type != tea.KeyUp && k.Type != tea.KeyDown):
 		// What came before this key was pasted too, and must not wait there for an Enter.
 		s.notice, s.field = pasteIgnored, newField(false)
+		if s.typed != "" {
+			s.typed, s.cursor = "", 0
+		}
 	case s.page.Input != nil:
 		if text, submitted := s.field.key(k, burst); submitted {
 			s.reply(Reply{Intent: Submit, Text: text})
@@ -141,6 +146,7 @@ func (s *Screen) menuKey(k tea.KeyMsg) {
 	key := letter(k)
 	intent, isShortcut := shortcutKeys[key]
 	switch {
+	case s.page.spelled() && s.spell(k):
 	case key == "l":
 		s.switchLanguage()
 	case key == "q":
@@ -162,6 +168,28 @@ func (s *Screen) menuKey(k tea.KeyMsg) {
 	case len(key) == 1 && key[0] >= '1' && int(key[0]-'1') < min(count, 9):
 		s.reply(Reply{Intent: Choose, Index: int(key[0] - '1')})
 	}
+}
+
+// spell gathers the word that an operator types at a menu, and reports whether the key belongs to it.
+// Until Enter it only moves the cursor, and a word that is no answer chooses nothing.
+func (s *Screen) spell(k tea.KeyMsg) bool {
+	key := letter(k)
+	switch begun := s.typed != ""; {
+	case k.Type == tea.KeyRunes && (begun || key != "?" && (key < "1" || key > "9")):
+		s.typed += key
+	case !begun:
+		return false
+	case k.Type == tea.KeyBackspace, k.Type == tea.KeyCtrlH, k.Type == tea.KeyDelete:
+		_, size := utf8.DecodeLastRuneInString(s.typed)
+		s.typed = s.typed[:len(s.typed)-size]
+	case k.Type == tea.KeyEnter && s.page.choiceSpelled(s.typed) < 0:
+		s.typed, s.notice = "", noSuchAnswer
+	case k.Type == tea.KeyEnter, k.Type == tea.KeyUp, k.Type == tea.KeyDown:
+		s.typed = ""
+		return false
+	}
+	s.cursor = max(s.page.choiceSpelled(s.typed), 0)
+	return true
 }
 
 func (s *Screen) switchLanguage() {

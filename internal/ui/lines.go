@@ -99,6 +99,8 @@ func (l *Lines) converse(page Page) (Reply, bool) {
 		prompt := msg.New("lines.prompt")
 		if page.Input != nil {
 			prompt = page.Input.Prompt
+		} else if page.spelled() {
+			prompt = msg.New("lines.prompt-answer")
 		} else if slices.Contains(page.Shortcuts, Export) {
 			prompt = msg.New("lines.prompt-export")
 		}
@@ -113,15 +115,17 @@ func (l *Lines) converse(page Page) (Reply, bool) {
 		intent, isShortcut := shortcutKeys[key]
 		number, _ := strconv.Atoi(key)
 		switch {
-		case !open || key == "q":
+		case !open || key == "q" && !page.spelled():
 			return Reply{Intent: Quit}, true
 		case key == "l":
 			return Reply{}, false
-		case page.Input != nil && (!page.Confirms || intent != Export):
+		case page.Input != nil:
 			return Reply{Intent: Submit, Text: typed}, true
 		case key == "0", key == "" && page.Confirms:
 			return Reply{Intent: Back}, true
-		case isShortcut && slices.Contains(page.Shortcuts, intent):
+		case page.choiceSpelled(typed) >= 0:
+			return Reply{Intent: Choose, Index: page.choiceSpelled(typed)}, true
+		case isShortcut && !page.spelled() && slices.Contains(page.Shortcuts, intent):
 			return Reply{Intent: intent}, true
 		case number >= 1 && number <= len(page.Choices):
 			return Reply{Intent: Choose, Index: number - 1}, true

@@ -4,8 +4,11 @@
 package ui
 
 import (
+	"slices"
+
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/msg"
+	"k8s-wizard/internal/session"
 	"k8s-wizard/internal/view"
 )
 
@@ -34,8 +37,20 @@ type Page struct {
 	First bool
 	// Confirms is set when the reply may start a fix, so stray keys must not give one.
 	Confirms bool
+	// Asks is set on a fix's question. Like a confirmation, it is a page where an operator may type the answer out.
+	Asks bool
 	// Shortcuts are the intents, beyond choosing, going back and quitting, that the page takes.
 	Shortcuts []Intent
+}
+
+// spelled reports whether letters are part of an answer here, and so never shortcuts.
+func (p Page) spelled() bool { return p.Confirms || p.Asks }
+
+// choiceSpelled is the choice that was typed out, or -1.
+func (p Page) choiceSpelled(typed string) int {
+	return slices.IndexFunc(p.Choices, func(c Choice) bool {
+		return slices.ContainsFunc(c.Words, func(word string) bool { return session.Consent{Word: word}.GivenBy(typed) })
+	})
 }
 
 // Header is what stays at the top of every page.
@@ -51,6 +66,8 @@ type Header struct {
 type Choice struct {
 	Label Phrase
 	Note  Phrase
+	// Words also choose it, typed out and followed by Enter.
+	Words []string
 	// Marked puts the cursor here, unless the operator has already moved it.
 	Marked bool
 }

@@ -103,17 +103,25 @@ func (d *Dialogue) confirm(title Phrase, p plan.Plan) bool {
 	page := Page{Title: title, Body: func(v view.View) []view.Line { return v.Preview(p) }, Confirms: true}
 	consent := session.ConsentFor(p)
 	if p.Risk == plan.Safe {
-		page.Choices = []Choice{labelled(msg.New("choice.cancel")), labelled(msg.New("choice.apply"))}
+		page.Choices = []Choice{
+			{Label: says(msg.New("choice.cancel")), Words: []string{"n", "no", "cancel"}},
+			{Label: says(msg.New("choice.apply")), Words: []string{"y", "yes", "apply"}},
+		}
 		reply := d.ask(page)
 		return reply.Intent == Choose && reply.Index == 1
 	}
-	page.Input = &Input{Prompt: consent.Prompt}
+	return d.typedOut(page, consent, msg.New("confirm.retype", "word", consent.Word))
+}
+
+// typedOut asks until the word is typed, or nothing is.
+func (d *Dialogue) typedOut(page Page, consent session.Consent, again msg.Message) bool {
+	page.Input, page.Confirms = &Input{Prompt: consent.Prompt}, true
 	for {
 		reply := d.ask(page)
 		if reply.Intent != Submit || reply.Text == "" || consent.GivenBy(reply.Text) {
 			return reply.Intent == Submit && reply.Text != ""
 		}
-		page.Input = &Input{Prompt: msg.New("confirm.retype", "word", consent.Word)}
+		page.Input = &Input{Prompt: again}
 	}
 }
 

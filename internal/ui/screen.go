@@ -33,8 +33,10 @@ type Screen struct {
 	held        *tea.KeyMsg
 	cursor      int
 	moved       bool
-	help        bool
-	notice      notice
+	// typed is the word begun at a menu that takes one.
+	typed  string
+	help   bool
+	notice notice
 	// stopping is set when busy work was told to stop and has not yet.
 	stopping bool
 	// exportNext is set when an export was asked for during busy work, which it does not interrupt.
@@ -124,7 +126,7 @@ func (s *Screen) Update(message tea.Msg) (tea.Model, tea.Cmd) {
 func (s *Screen) show(m showMsg) {
 	s.settle() // on the page that it was meant for
 	s.replies, s.cursor, s.moved, s.help, s.stopping, s.notice = m.replies, 0, false, false, false, noNotice
-	s.quietUntil = s.Now().Add(confirmDelay)
+	s.quietUntil, s.typed = s.Now().Add(confirmDelay), ""
 	s.body.GotoTop()
 	if m.page.Input != nil {
 		s.field = newField(m.page.Input.Multiline)
