@@ -67,6 +67,8 @@ func (r *run) act(ctx context.Context, i int) error {
 		return r.Machine.Test(bounded, *step.Test)
 	case step.Await != nil:
 		return r.await(ctx, *step.Await)
+	case step.Rotate != nil:
+		return r.rotate(ctx, *step.Rotate)
 	case step.DeletePod != nil:
 		return entry.answered(r.Machine.DeletePod(bounded, *step.DeletePod))
 	case step.Safeguard != nil:

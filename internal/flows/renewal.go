@@ -1,6 +1,7 @@
 package flows
 
 import (
+	"cmp"
 	"net"
 	"path"
 	"slices"
@@ -77,7 +78,6 @@ func renewWithKubeadm(env Env, _ Finding) (plan.Plan, error) {
 		}
 		p.Steps, p.Verify = append(p.Steps, steps...), append(p.Verify, checkIDs(kubeletRunningCheck, heartbeatCheck)...)
 		p.Effects = append(p.Effects, msg.New("effect.kubelet-restarts"))
-		p.Lasting = msg.New("lasting.kubeadm-kubelet-renewal")
 	}
 	if r.has(facts.ByComponent) || r.served != nil {
 		steps, err := restartStaticPods(env, r)
@@ -87,8 +87,24 @@ func renewWithKubeadm(env Env, _ Finding) (plan.Plan, error) {
 		p.Steps, p.Risk = append(p.Steps, steps...), plan.Destructive
 		p.Effects = append(p.Effects, msg.New("effect.control-plane-restarts"))
 	}
+	if r.has(facts.ByKubelet) {
+		p = thenRotate(env, p)
+	}
 	p.UndoEffects = append(slices.Clone(p.Effects), msg.New("effect.old-certificates"))
 	return p, nil
+}
+
+// thenRotate keeps kubelet.conf from expiring again in a year. It comes last, because the control plane must sign the kubelet's request.
+func thenRotate(env Env, p plan.Plan) plan.Plan {
+	rotates, err := kubeletOption(env, facts.KubeletOption{Flag: "--rotate-certificates", Key: []string{"rotateCertificates"}, Default: "false"})
+	if err == nil && !isTrue(rotates) {
+		p.Lasting = msg.New("lasting.kubelet-does-not-rotate")
+		return p
+	}
+	dir, _ := kubeletOption(env, facts.KubeletOption{Flag: "--cert-dir"}) // kubeadm's default holds unless it is known to be set
+	pair := path.Join(cmp.Or(dir.Value, "/var/lib/kubelet/pki"), "kubelet-client-current.pem")
+	p.Steps = append(p.Steps, plan.Step{Rotate: &plan.Rotate{Kubeconfig: env.Node.Layout.Kubeconfig, Pair: pair}})
+	return p
 }
 
 // reissueKubeletCertificate does what "certs renew" leaves out. kubeadm writes kubelet.conf only where there is none.

@@ -153,6 +153,13 @@ func TestKubeadmRenewsAllThatExpired(t *testing.T) {
 "init phase kubeconfig kubelet") cp -n "$root/renewed/kubelet.conf" "$root/etc/kubernetes" ;;
 *) exit 1 ;;
 esac`)
+	n.Append(nodetest.KubeletConfig, "rotateCertificates: true")
+	issued := n.API.Issue(nodetest.KubeletUser, -time.Hour, year)
+	n.OnStart(nodetest.KubeletUnit, func() {
+		if !n.Host.Exists(rotatedPair) {
+			n.Write(rotatedPair, issued.Cert+issued.Key)
+		}
+	})
 	// The API server takes the new pair only when its pod is replaced.
 	manifest := n.Read(apiManifest)
 	n.API.ServeFrom(func() nodetest.Pair {
@@ -165,8 +172,18 @@ esac`)
 		if p.Risk != plan.Destructive {
 			t.Errorf("restarting the control plane is %s", p.Risk)
 		}
+		wantToHold(t, n.Read(nodetest.KubeletConf), "    client-certificate: "+rotatedPair+"\n    client-key: "+rotatedPair+"\n")
 		wantSummary(t, n.Diagnose(flows.NotSure, ""), "healthy")
 	}, pki+"apiserver.crt", nodetest.KubeletConf, rotatedPair, apiManifest, nodetest.EtcdManifest)
+}
+
+func TestAKubeletThatDoesNotRotateKeepsItsEmbeddedCertificate(t *testing.T) {
+	t.Parallel()
+	n := with(kubeadmPKI(-day), clientEnds(nodetest.KubeletConf, nodetest.KubeletUser, -day, year))(t)
+	p, err := flows.Replan(n.Env(), flows.CertExpired, "", "renew-with-kubeadm")
+	if err != nil || slices.ContainsFunc(p.Steps, func(s plan.Step) bool { return s.Rotate != nil }) || p.Lasting.ID != "lasting.kubelet-does-not-rotate" {
+		t.Errorf("the plan is %+v: %v", p, err)
+	}
 }
 
 func TestNoRenewalIsOfferedWithoutTheCAsKey(t *testing.T) {

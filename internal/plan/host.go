@@ -45,6 +45,13 @@ func MayTruncate(file string) bool {
 	return path.IsAbs(file) && !strings.Contains(strings.ToLower(file), "audit") && !strings.Contains(file, "/volumes/")
 }
 
+// Rotate waits for the certificate that the kubelet renews for itself, and has a kubeconfig name that file in place
+// of an embedded one. An earlier step must keep the kubeconfig, whose undo then takes this back too.
+type Rotate struct {
+	Kubeconfig string `json:"kubeconfig"`
+	Pair       string `json:"pair"`
+}
+
 // Restore is the undo of a Run that kept files.
 type Restore struct {
 	Files []KeptFile `json:"files"`

@@ -19,6 +19,7 @@ type Step struct {
 	Run       *Run       `json:"run,omitempty"`
 	Restore   *Restore   `json:"restore,omitempty"`
 	Truncate  *Truncate  `json:"truncate,omitempty"`
+	Rotate    *Rotate    `json:"rotate,omitempty"`
 	Hold      *Hold      `json:"hold,omitempty"`
 	Release   *Hold      `json:"release,omitempty"`
 	Gate      *Gate      `json:"gate,omitempty"`

@@ -87,6 +87,8 @@ func (v View) Step(s plan.Step) string {
 		return v.Say(msg.New("step.truncate", "path", s.Truncate.Path))
 	case s.Truncate != nil:
 		return v.Say(msg.New("step.truncate-sized", "path", s.Truncate.Path, "size", units.BytesSize(float64(s.Truncate.Size))))
+	case s.Rotate != nil:
+		return v.Say(msg.New("step.rotate", "kubeconfig", s.Rotate.Kubeconfig, "path", s.Rotate.Pair))
 	case s.Safeguard != nil:
 		return v.Say(safeguardStep(*s.Safeguard))
 	case s.Recovers():
