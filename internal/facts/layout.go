@@ -9,6 +9,14 @@ type Layout struct {
 	// so the service's own state says nothing about it.
 	KubeletIsChild bool      `json:"kubelet_is_child,omitempty"`
 	KubeletLog     LogSource `json:"kubelet_log"`
+	// SupervisorLog is set where RKE2 or k3s logs to a file, and not to the journal.
+	SupervisorLog LogSource `json:"supervisor_log,omitzero"`
+	// RuntimeLog is set where the runtime logs to a file, and not to its service's journal.
+	RuntimeLog LogSource `json:"runtime_log,omitzero"`
+	// Agentless is set on a k3s server that runs no kubelet and no runtime, and has no Node.
+	Agentless bool `json:"agentless,omitempty"`
+	// ServerPorts are those on which a k3s server takes other nodes' calls.
+	ServerPorts []int `json:"server_ports,omitempty"`
 	// Kubeconfig holds the kubelet's own credentials.
 	Kubeconfig string `json:"kubeconfig,omitempty"`
 	// Admin is empty on a node that holds no administrator's credentials.

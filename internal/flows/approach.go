@@ -108,6 +108,9 @@ func waitsToJoin(env Env) bool {
 
 // outOfTouch reports whether the cluster is known not to hear from this node.
 func outOfTouch(env Env) bool {
+	if env.Node.Layout.Agentless {
+		return false
+	}
 	node, err := registration(env)
 	return err == nil && (node.Heartbeat == nil || *node.Heartbeat > 2*leaseDuration)
 }

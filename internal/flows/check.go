@@ -47,6 +47,8 @@ type Check struct {
 	withoutKubernetes bool
 	// withoutKubelet is set on one that also runs on a host that has only etcd.
 	withoutKubelet bool
+	// needsAgent is set on one that does not run on a k3s server with disable-agent.
+	needsAgent bool
 	// grouped is set on one made with allOf. It may go on failing after a fix, over a cause that takes another.
 	grouped bool
 	run     func(Env) (Result, error)
@@ -75,7 +77,7 @@ type Result struct {
 // Run never fails: a missing fact becomes "could not check".
 func (c *Check) Run(env Env) Result {
 	result := notApplicable()
-	if c.runsOn(env.Node.Distribution) {
+	if c.runsOn(env.Node) {
 		err := facts.Contain(func() (err error) {
 			result, err = c.run(env)
 			return err
@@ -88,14 +90,14 @@ func (c *Check) Run(env Env) Result {
 	return result
 }
 
-func (c *Check) runsOn(distribution facts.Distribution) bool {
-	switch distribution {
+func (c *Check) runsOn(node facts.Node) bool {
+	switch node.Distribution {
 	case facts.NoKubernetes:
 		return c.withoutKubernetes
 	case facts.EtcdAlone:
 		return c.withoutKubelet
 	default:
-		return true
+		return !c.needsAgent || !node.Layout.Agentless
 	}
 }
 

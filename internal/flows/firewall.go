@@ -48,8 +48,13 @@ func (p packet) portName() string { return itoa(p.port) + "/" + p.protocol }
 
 // servedPorts are those that other nodes must reach, for this node's roles and overlay.
 func servedPorts(env Env, routing facts.Routing) []packet {
-	tcp := []int{10250}
-	if env.Node.Has(facts.ControlPlaneRole) {
+	var tcp []int
+	if !env.Node.Layout.Agentless {
+		tcp = append(tcp, 10250)
+	}
+	if ports := env.Node.Layout.ServerPorts; ports != nil {
+		tcp = append(tcp, ports...)
+	} else if env.Node.Has(facts.ControlPlaneRole) {
 		port := 6443
 		if manifest, _ := apiServerManifest(env); manifest.Port != 0 {
 			port = manifest.Port

@@ -73,7 +73,7 @@ type refusal struct {
 func isRemovedFlag(env Env, name string) bool {
 	for minor, flags := range removedFlags {
 		// RKE2 takes these for itself, and never passes them on.
-		intercepted := minor == klogFlagsRemoved && env.Node.Distribution == facts.RKE2 && name != "--log-dir"
+		intercepted := minor == klogFlagsRemoved && env.Node.Distribution == facts.RKE2
 		if kubeletMinor(env) >= minor && slices.Contains(flags, name) && !intercepted {
 			return true
 		}

@@ -1,6 +1,7 @@
 package flows
 
 import (
+	"cmp"
 	"path"
 
 	"k8s-wizard/internal/facts"
@@ -13,7 +14,20 @@ func isSupervised(n facts.Node) bool {
 	return n.Distribution == facts.RKE2 || n.Distribution == facts.K3s
 }
 
-func supervisorLog(env Env) facts.LogSource { return facts.LogSource{Service: env.Node.Layout.Kubelet} }
+func supervisorLog(env Env) facts.LogSource { return serviceLog(env, env.Node.Layout.Kubelet) }
+
+// serviceLog is the service's journal or container log, unless it is a supervisor that logs to a file.
+func serviceLog(env Env, service facts.Service) facts.LogSource {
+	if layout := env.Node.Layout; service == layout.Kubelet && layout.SupervisorLog.Path != "" {
+		return layout.SupervisorLog
+	}
+	return facts.LogSource{Service: service}
+}
+
+// runtimeLog is where the runtime's own words are.
+func runtimeLog(env Env) facts.LogSource {
+	return cmp.Or(env.Node.Layout.RuntimeLog, serviceLog(env, env.Node.Layout.Runtime.Service))
+}
 
 func supervisorFile(env Env, name string) string {
 	return path.Join("/etc/rancher", string(env.Node.Distribution), name)

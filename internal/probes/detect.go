@@ -46,7 +46,8 @@ func (l *Look) detect(ctx context.Context, _ facts.None) (facts.Node, error) {
 	l.askBeforeSystemd()
 	n := l.machine()
 	names := []string{kubeletUnit, node.DockerUnit, etcdUnit}
-	for _, s := range supervisors() {
+	supervisors := l.supervisors()
+	for _, s := range supervisors {
 		names = append(names, s.unit)
 	}
 	unitsCtx, cancel := l.part(ctx, 1)
@@ -69,7 +70,7 @@ func (l *Look) detect(ctx context.Context, _ facts.None) (facts.Node, error) {
 	n.RancherServer = rancherServer(docker.Containers)
 
 	var candidates []candidate
-	for _, s := range supervisors() {
+	for _, s := range supervisors {
 		candidates = append(candidates, candidate{
 			max(unitSighting(units[s.unit]), s.fileSighting(l.Host)),
 			func(n *facts.Node) { l.layOutSupervised(ctx, n, s, units[s.unit]) },

@@ -8,7 +8,6 @@ import (
 	"net"
 	"net/url"
 	"path"
-	"slices"
 	"strings"
 
 	"sigs.k8s.io/yaml"
@@ -39,16 +38,9 @@ func (l *Look) readAPIRoute() (route apiRoute, err error) {
 	}
 	root := "/"
 	if n.Distribution == facts.K3s {
-		// Its API server has no process of its own. k3s writes this file only for a mode that uses it.
-		route.Local, route.ByEndpoint = true, true
-		mode, _ := facts.SupervisorKey.Ask(l, "egress-selector-mode")
-		if file := path.Join(supervisorDataDir(n), "server/etc/egress-selector-config.yaml"); mode.Value != "disabled" && l.Host.Exists(file) {
-			route.EgressConfig = file
-		}
+		route.Dialling = diallingWith(l.k3sAPIServerFlags(n))
 	} else if servers := l.Host.ProcessesNamed(apiServerName); len(servers) > 0 {
-		args := servers[0].Args
-		route.Local, route.EgressConfig = true, flagValue(args, "--egress-selector-config-file")
-		route.ByEndpoint = slices.Contains(args, "--enable-aggregator-routing") || strings.EqualFold(flagValue(args, "--enable-aggregator-routing"), "true")
+		route.Dialling = diallingWith(servers[0].Args)
 		// Its paths are those of its container.
 		if own := fmt.Sprintf("/proc/%d/root", servers[0].PID); l.Host.Exists(own) {
 			root = own
@@ -58,6 +50,33 @@ func (l *Look) readAPIRoute() (route apiRoute, err error) {
 		err = l.readEgress(&route, root)
 	}
 	return route, err
+}
+
+func diallingWith(args []string) facts.Dialling {
+	dialling := facts.Dialling{Local: true, EgressConfig: flagValue(args, "--egress-selector-config-file")}
+	for _, arg := range args {
+		if name, value, given := strings.Cut(arg, "="); name == "--enable-aggregator-routing" {
+			dialling.ByEndpoint = !given || isOn(value)
+		}
+	}
+	return dialling
+}
+
+// k3sAPIServerFlags are those that decide how it dials. It has no process of its own to show them.
+func (l *Look) k3sAPIServerFlags(n facts.Node) (flags []string) {
+	var mode string
+	var own []string
+	if config, err := l.joinConfig(l.ctx); err == nil { // the check of the configuration reports a failure
+		mode, own = config.value("egress-selector-mode"), config.flagsFor(apiServerName)
+	}
+	if mode != "disabled" {
+		flags = append(flags, "--enable-aggregator-routing")
+		// k3s writes this file only for a mode that uses it.
+		if file := path.Join(supervisorDataDir(n), "server/etc/egress-selector-config.yaml"); l.Host.Exists(file) {
+			flags = append(flags, "--egress-selector-config-file="+file)
+		}
+	}
+	return append(flags, own...)
 }
 
 func (l *Look) readEgress(route *apiRoute, root string) error {

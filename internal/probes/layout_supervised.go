@@ -5,6 +5,7 @@ import (
 	"context"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"k8s-wizard/internal/facts"
@@ -18,22 +19,10 @@ type supervisor struct {
 	server       bool
 }
 
-func supervisors() []supervisor {
-	return []supervisor{
-		{facts.RKE2, "rke2-server.service", true},
-		{facts.RKE2, "rke2-agent.service", false},
-		{facts.K3s, "k3s.service", true},
-		{facts.K3s, "k3s-agent.service", false},
-	}
-}
-
+// supervisorOf is the one that detection found.
 func supervisorOf(n facts.Node) (supervisor, bool) {
-	for _, s := range supervisors() {
-		if s.unit == n.Layout.Kubelet.Unit {
-			return s, true
-		}
-	}
-	return supervisor{}, false
+	s := supervisor{n.Distribution, n.Layout.Kubelet.Unit, n.Has(facts.ControlPlaneRole) || n.Has(facts.EtcdRole)}
+	return s, n.Distribution == facts.RKE2 || n.Distribution == facts.K3s
 }
 
 // supervisorDataDir is the one that detection found, two levels above the kubelet's kubeconfig.
@@ -56,18 +45,22 @@ func (l *Look) layOutSupervised(ctx context.Context, n *facts.Node, s supervisor
 	config := l.supervisorConfig(s, l.unitCommand(unit))
 	binary := s.name()
 	if len(config.args) > 1 {
-		// k3s.service is a server or an agent by its first argument.
-		binary, s.server = config.args[0], s.server && config.args[1] != "agent"
+		binary = config.args[0]
+	}
+	// A drop-in may give the unit another role than its name or its file says.
+	if role := subcommand(config.args); role == "server" || role == "agent" {
+		s.server = role == "server"
 	}
 	n.Version = l.version(ctx, binary)
 	dataDir := cmp.Or(config.value("data-dir"), s.defaultDataDir())
 
-	service := facts.Service{Unit: s.unit}
+	service, logFile := facts.Service{Unit: s.unit}, l.supervisorLogFile(s, config, unit)
 	n.Kubelet, l.launch = l.supervisedKubelet(config, unit, dataDir), l.supervisedLaunch(s, config, dataDir)
 	n.Layout = facts.Layout{
-		Kubelet:    service,
-		KubeletLog: facts.LogSource{Service: service, Component: "kubelet"},
-		Kubeconfig: path.Join(dataDir, "agent/kubelet.kubeconfig"),
+		Kubelet:       service,
+		KubeletLog:    cmp.Or(logFile, facts.LogSource{Service: service, Component: "kubelet"}),
+		SupervisorLog: logFile,
+		Kubeconfig:    path.Join(dataDir, "agent/kubelet.kubeconfig"),
 		Runtime: facts.Runtime{
 			Name: facts.Containerd, Socket: "/run/k3s/containerd/containerd.sock", Service: service,
 			Config: path.Join(dataDir, "agent/etc/containerd/config.toml"), Generated: true,
@@ -75,12 +68,17 @@ func (l *Look) layOutSupervised(ctx context.Context, n *facts.Node, s supervisor
 	}
 	if s.distribution == facts.RKE2 {
 		n.Layout.KubeletIsChild = true
-		n.Layout.KubeletLog = facts.LogSource{Path: path.Join(dataDir, "agent/logs/kubelet.log"), Component: "kubelet"}
+		n.Layout.KubeletLog = cmp.Or(rke2KubeletLog(config, dataDir), n.Layout.KubeletLog)
 	}
 	if endpoint := config.value("container-runtime-endpoint"); endpoint != "" {
 		n.Layout.Runtime = runtimeAt(endpoint)
 	} else if config.isSet("docker") {
 		n.Layout.Runtime = dockerRuntime()
+	} else {
+		n.Layout.RuntimeLog = facts.LogSource{Path: path.Join(dataDir, "agent/containerd/containerd.log"), Component: "containerd"}
+	}
+	if s.server && s.distribution == facts.K3s {
+		layOutK3sServer(n, config)
 	}
 	if s.server {
 		n.Layout.Admin.Kubeconfig = cmp.Or(config.value("write-kubeconfig"), path.Join("/etc/rancher", s.name(), s.name()+".yaml"))
@@ -90,7 +88,19 @@ func (l *Look) layOutSupervised(ctx context.Context, n *facts.Node, s supervisor
 		}
 	}
 	tainted := slices.ContainsFunc(config.list("node-taint"), func(taint string) bool { return strings.Contains(taint, ":No") })
-	n.Roles = roles(n.Layout.Etcd != nil, s.server && !config.isSet("disable-apiserver"), !s.server || !tainted)
+	n.Roles = roles(n.Layout.Etcd != nil, s.server && !config.isSet("disable-apiserver"), !s.server || !tainted && !n.Layout.Agentless)
+}
+
+// layOutK3sServer reads the options that RKE2 fixes.
+func layOutK3sServer(n *facts.Node, config *supervisorConfig) {
+	for _, value := range []string{cmp.Or(config.value("https-listen-port"), "6443"), config.value("supervisor-port")} {
+		if port, _ := strconv.Atoi(value); port > 0 && !slices.Contains(n.Layout.ServerPorts, port) {
+			n.Layout.ServerPorts = append(n.Layout.ServerPorts, port)
+		}
+	}
+	if n.Layout.Agentless = config.isSet("disable-agent"); n.Layout.Agentless {
+		n.Layout.Runtime, n.Layout.RuntimeLog, n.Kubelet.StaticPodDir = facts.Runtime{}, facts.LogSource{}, ""
+	}
 }
 
 // supervisedKubelet reads RKE2's child process. k3s has none, so its options stand in.

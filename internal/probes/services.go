@@ -36,10 +36,14 @@ func (l *Look) childKubelet(ctx context.Context, supervisor facts.Service) (fact
 	return facts.Process{Exists: true, Running: true, State: "running", UpFor: l.age(kubelet.SinceBoot), Run: kubelet.SinceBoot.String()}, nil
 }
 
-// kubeletUnder finds the kubelet that is that process or its child; a kind cluster's is neither.
+// kubeletUnder finds the kubelet that is that process, its child or its grandchild; a kind
+// cluster's is none of them. RKE2 puts a second process between when it logs to a file.
 func (l *Look) kubeletUnder(pid int) (node.Process, bool) {
 	for _, process := range l.Host.ProcessesNamed("kubelet") {
 		if pid > 0 && (process.PID == pid || process.Parent == pid) {
+			return process, true
+		}
+		if parent, _ := l.Host.Process(process.Parent); pid > 0 && parent.Parent == pid {
 			return process, true
 		}
 	}

@@ -27,7 +27,7 @@ func (l *Look) supervisorConfig(s supervisor, c command) *supervisorConfig {
 	if c.problem != nil && c.problem.Reason != facts.Missing {
 		config.problem = c.problem
 	}
-	long := map[string]string{"-c": "--config", "-d": "--data-dir", "-s": "--server", "-o": "--write-kubeconfig"}
+	long := map[string]string{"-c": "--config", "-d": "--data-dir", "-s": "--server", "-o": "--write-kubeconfig", "-l": "--log", "-i": "--node-ip"}
 	for i, arg := range config.args {
 		if name, _, _ := strings.Cut(arg, "="); long[name] != "" {
 			config.args[i] = long[name] + arg[len(name):]
@@ -54,9 +54,23 @@ func (l *Look) supervisorConfig(s supervisor, c command) *supervisorConfig {
 	return config
 }
 
+// supervisorVariables follow RKE2_ or K3S_. Most options have none, and a variable named after one is ignored.
+var supervisorVariables = map[string]string{
+	"config-file": "CONFIG_FILE", "data-dir": "DATA_DIR", "server": "URL", "token": "TOKEN", "token-file": "TOKEN_FILE",
+	"agent-token": "AGENT_TOKEN", "agent-token-file": "AGENT_TOKEN_FILE", "node-name": "NODE_NAME", "resolv-conf": "RESOLV_CONF",
+	"selinux": "SELINUX", "write-kubeconfig": "KUBECONFIG_OUTPUT", "cluster-init": "CLUSTER_INIT", "cluster-reset": "CLUSTER_RESET",
+	"datastore-endpoint": "DATASTORE_ENDPOINT", "supervisor-port": "SUPERVISOR_PORT",
+}
+
+var rke2Variables = map[string]string{"profile": "RKE2_CIS_PROFILE", "pause-image": "RKE2_PAUSE_IMAGE"}
+
 func (c *supervisorConfig) variable(key string) string {
-	name := map[string]string{"server": "url", "write-kubeconfig": "kubeconfig-output"}[key]
-	return c.environment[c.prefix+strings.ToUpper(strings.ReplaceAll(cmp.Or(name, key), "-", "_"))].Value
+	if name := rke2Variables[key]; strings.HasPrefix(name, c.prefix) {
+		return c.environment[name].Value
+	} else if name := supervisorVariables[key]; name != "" {
+		return c.environment[c.prefix+name].Value
+	}
+	return ""
 }
 
 // placed follows the files' own rule: a key replaces what came before, and key+ appends.
