@@ -79,6 +79,7 @@ var (
 	k3sOldArgument = changed(nodetest.K3sAgent, writes(k3sConfigFile, "kubelet-arg:\n  - max-pods=200\n  - container-runtime=remote\n"),
 		exitsOver(k3sAgentUnit, k3sConfigFile, "container-runtime", "Error: failed to parse kubelet flag: unknown flag: --container-runtime"))
 	resolvedIsGone = onWorker(configured("resolvConf: "+absentResolv), writes("/etc/resolv.conf", "nameserver 192.0.2.53\n"),
+		writes("/etc/hosts", nodetest.Address+" "+nodetest.Hostname+"\n"),
 		kubeletSays(20*time.Second, `"Failed to generate sandbox config for pod" err="open `+absentResolv+`: no such file or directory"`))
 	migrationOff = onWorker(kubeletIs("v1.23.6", "--container-runtime=remote "+criEndpoint),
 		writes(extraArgsFile, "KUBELET_EXTRA_ARGS=--feature-gates=CSIMigration=false,GracefulNodeShutdown=true\n"))

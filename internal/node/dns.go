@@ -24,7 +24,7 @@ func (h *Host) AskNameServer(ctx context.Context, server, name string) (dnsmessa
 	if err != nil {
 		return 0, false, err
 	}
-	conn, err := new(net.Dialer).DialContext(ctx, "udp", net.JoinHostPort(server, h.DNSPort))
+	conn, err := h.Dialer.DialContext(ctx, "udp", net.JoinHostPort(server, h.DNSPort))
 	if err != nil {
 		return 0, false, err
 	}

@@ -28,7 +28,7 @@ type Host struct {
 	Machine    string
 	Privileged bool
 	DNSPort    string
-	// Dialer opens every TCP connection.
+	// Dialer opens every TCP and UDP connection.
 	Dialer net.Dialer
 	// ClockSynchronised reports whether a time source disciplines the clock. It may be nil.
 	ClockSynchronised func() bool
