@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"syscall"
 	"time"
 
 	"k8s-wizard/internal/facts"
@@ -61,6 +62,8 @@ func Run(ctx context.Context, world World) int {
 	defer world.Host.AwaitCommands()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	stdout := &checkedWriter{out: world.Stdout}
+	world.Stdout = stdout
 	a := &app{World: world, ctx: ctx}
 	a.view = view.View{Language: earlyLanguage(world), Sudo: sudoCommand(world.Args)}
 	root := a.rootCommand()
@@ -71,6 +74,12 @@ func Run(ctx context.Context, world World) int {
 	if crash, crashed := errors.AsType[*facts.CrashError](err); crashed {
 		a.warn(a.view.Failure(msg.Fail("error.crashed", "command", a.view.Wizard("history")).With(redact.Secrets(crash.Error() + "\n" + crash.Stack)))...)
 		return exitNoVerdict
+	}
+	switch {
+	case errors.Is(stdout.err, syscall.EPIPE):
+		return exitUsage // with no message: a pager or head has seen enough
+	case stdout.err != nil:
+		err = facts.CannotWrite("stdout", stdout.err)
 	}
 	if err != nil {
 		if _, explained := errors.AsType[*msg.Error](err); !explained {

@@ -74,7 +74,7 @@ func (a *app) converse(d *ui.Dialogue, plain bool) error {
 func (a *app) fullScreen(d *ui.Dialogue) error {
 	ctx, cancel := context.WithCancel(a.ctx)
 	screen, wait := ui.NewScreen(ctx, d, a.view)
-	_, err := tea.NewProgram(screen, tea.WithAltScreen(), tea.WithoutSignalHandler(), tea.WithInput(a.Stdin), tea.WithOutput(a.Stdout)).Run()
+	_, err := tea.NewProgram(screen, tea.WithAltScreen(), tea.WithoutSignalHandler(), tea.WithInput(a.Stdin), tea.WithOutput(unchecked(a.Stdout))).Run()
 	cancel()
 	crash := wait()
 	a.view = screen.Language()

@@ -39,14 +39,11 @@ func printJSON[Document document](a *app, d Document) error {
 	encoder := json.NewEncoder(&encoded)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(d)
-	if err == nil {
-		_, err = a.Stdout.Write(view.PrintableJSON(encoded.Bytes()))
+	if err := encoder.Encode(d); err != nil {
+		return facts.Explain(err)
 	}
-	if err != nil {
-		return facts.CannotWrite("stdout", err)
-	}
-	return nil
+	_, err := a.Stdout.Write(view.PrintableJSON(encoded.Bytes()))
+	return err
 }
 
 func (a *app) say(m msg.Message) string { return a.view.Say(m) }

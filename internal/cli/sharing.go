@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/msg"
 	"k8s-wizard/internal/redact"
 	"k8s-wizard/internal/transcript"
@@ -50,10 +49,8 @@ func (a *app) deliver(s *sharing, content []byte) error {
 	if !s.toStdout() {
 		return transcript.Save(s.output, content)
 	}
-	if _, err := a.Stdout.Write(content); err != nil {
-		return facts.CannotWrite("stdout", err)
-	}
-	return nil
+	_, err := a.Stdout.Write(content)
+	return err
 }
 
 func (a *app) login() transcript.Login { return transcript.CurrentLogin(a.Getenv, a.Host.Hostname) }

@@ -10,13 +10,13 @@ import (
 )
 
 func isTerminal(out io.Writer) bool {
-	file, isFile := out.(*os.File)
+	file, isFile := fileOf(out)
 	return isFile && term.IsTerminal(int(file.Fd()))
 }
 
 // terminalWidth is zero for a pipe or a file, whose lines are left whole.
 func terminalWidth(out io.Writer) int {
-	file, isFile := out.(*os.File)
+	file, isFile := fileOf(out)
 	if !isFile {
 		return 0
 	}
