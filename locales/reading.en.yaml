@@ -15,3 +15,8 @@ catalogue.logs-only: "Recognised in logs and pasted errors only; there is no liv
 choice.explain: "Explain a log from any node"
 choice.weigh: "Check this node against it"
 choice.paste-another: "Paste another"
+reading.notes: "What limits this answer"
+reading.nothing-in-part: "No lasting fault that the wizard knows shows in the part that could be read."
+note.lines-cut: "At least {{.count}} line(s) are cut short, as by a pager or systemctl status, so a fault may not show. Get them whole with --no-pager -l:"
+note.too-many-targets: "One message names more than {{.most}} different targets or hosts. Only the latest {{.most}} are listed by name."
+note.more-logs: "More logs of which the same is true: {{.count}}"

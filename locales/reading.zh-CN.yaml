@@ -15,3 +15,8 @@ catalogue.logs-only: "只能从日志和粘贴的报错中识别，没有对应�
 choice.explain: "分析一段日志（可来自任何节点）"
 choice.weigh: "对照这段日志检查本节点"
 choice.paste-another: "再粘贴一段"
+reading.notes: "影响结论的因素"
+reading.nothing-in-part: "在能读到的部分里，没有发现已知的、仍在持续的故障。"
+note.lines-cut: "至少有 {{.count}} 行被分页器或 systemctl status 截断，可能因此漏掉故障。请加上 --no-pager -l 获取完整的日志："
+note.too-many-targets: "同一条报错涉及的对象或主机超过 {{.most}} 个，只列出最近 {{.most}} 个的名称。"
+note.more-logs: "另有 {{.count}} 份日志存在同样的情况"

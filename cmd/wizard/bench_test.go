@@ -72,6 +72,24 @@ func BenchmarkExplain(b *testing.B) {
 	b.Run("100MB", func(b *testing.B) { againstRipgrep(b, 100*megabyte, 1, wizard, "explain") })
 	b.Run("1GB", func(b *testing.B) { againstRipgrep(b, 1000*megabyte, 1, wizard, "explain") })
 	b.Run("OneLine", func(b *testing.B) { oneLongLine(b, 1, wizard, "explain") })
+	// These levels take the largest dictionary and window that are allowed.
+	b.Run("xz", func(b *testing.B) { compressedJournal(b, wizard, "xz", "--lzma2=preset=1,dict=8MiB") })
+	b.Run("zstd", func(b *testing.B) { compressedJournal(b, wizard, "zstd", "--zstd=wlog=23") })
+}
+
+func compressedJournal(b *testing.B, wizard, tool, level string) {
+	if _, err := exec.LookPath(tool); err != nil {
+		b.Skip(tool + " is not installed")
+	}
+	journal := filepath.Join(b.TempDir(), "journal")
+	writeJournal(b, journal, 100*megabyte)
+	var packing, ours cost
+	packing.run(b, 0, tool, level, journal)
+	packed, _ := filepath.Glob(journal + ".*") // the pattern is valid
+	for b.Loop() {
+		ours.run(b, 1, wizard, "explain", packed[0])
+	}
+	ours.report(b)
 }
 
 // BenchmarkRedact does the same for the filter, whose output is thrown away.

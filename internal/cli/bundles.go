@@ -73,8 +73,8 @@ func (a *app) compareCommand() *cobra.Command {
 		if a.from != "" {
 			return msg.Fail("error.takes-no-from", "command", cmd.Name())
 		}
-		broken, brokenErr := openBundle(paths[0])
-		healthy, err := openBundle(paths[1])
+		broken, brokenErr := a.openBundle(paths[0])
+		healthy, err := a.openBundle(paths[1])
 		if err := cmp.Or(brokenErr, err); err != nil {
 			return err
 		}

@@ -53,8 +53,8 @@ func (a *app) explain(paths []string, showProgress bool) error {
 	if err != nil {
 		return err
 	}
-	a.warnLeftOut(survey)
 	reading := flows.Explain(survey.Results)
+	reading.Notes = append(reading.Notes, leftOut(survey)...)
 	if reading.Firm() {
 		a.exit = exitFault
 	}
@@ -105,16 +105,19 @@ func (a *app) overwrite(old, text string) string {
 	return text
 }
 
-func (a *app) warnLeftOut(survey logfiles.Survey) {
+func leftOut(survey logfiles.Survey) []flows.Note {
+	var notes []flows.Note
+	skipped := func(text msg.Message, detail string) {
+		notes = append(notes, flows.Note{Kind: flows.FilesSkipped, Instruction: flows.Instruction{Text: text}, Source: text.Args["path"], Detail: detail})
+	}
 	for _, reason := range survey.Unread {
-		lines := a.view.Failure(reason)
-		lines[0].Style = view.Caution
-		a.warn(lines...)
+		skipped(reason.Message, reason.Detail)
 	}
 	if survey.MoreUnread > 0 {
-		a.warn(a.view.Line(view.Caution, msg.New("input.more-unread", "count", strconv.Itoa(survey.MoreUnread))))
+		skipped(msg.New("input.more-unread", "count", strconv.Itoa(survey.MoreUnread)), "")
 	}
 	if survey.Binary > 0 {
-		a.warn(a.view.Line(view.Muted, msg.New("input.binary-skipped", "count", strconv.Itoa(survey.Binary))))
+		skipped(msg.New("input.binary-skipped", "count", strconv.Itoa(survey.Binary)), "")
 	}
+	return notes
 }

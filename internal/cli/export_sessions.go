@@ -61,7 +61,7 @@ func (a *app) findLog(name string) (session.Log, error) {
 		log, err := a.store().Load(name)
 		return a.withFixes(log), err
 	}
-	bundle, err := openBundle(name)
+	bundle, err := a.openBundle(name)
 	if err != nil {
 		return session.Log{}, err
 	}

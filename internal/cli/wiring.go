@@ -3,14 +3,16 @@ package cli
 import (
 	"cmp"
 	"context"
-	"os"
+	"io"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
 
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/fixes"
 	"k8s-wizard/internal/flows"
+	"k8s-wizard/internal/logfiles"
 	"k8s-wizard/internal/msg"
 	"k8s-wizard/internal/node/change"
 	"k8s-wizard/internal/probes"
@@ -61,7 +63,7 @@ func (a *app) session(readOnly bool) (*session.Session, error) {
 		return nil, err
 	}
 	if a.from != "" {
-		bundle, err := openBundle(a.from)
+		bundle, err := a.openBundle(a.from)
 		if err != nil {
 			return nil, err
 		}
@@ -89,11 +91,26 @@ func (a *app) session(readOnly bool) (*session.Session, error) {
 	return session.New(config), nil
 }
 
-func openBundle(path string) (*facts.Bundle, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, facts.CannotRead(path, err)
+// openBundle also finds one that was compressed, or packed with other files.
+func (a *app) openBundle(path string) (*facts.Bundle, error) {
+	var found *facts.Bundle
+	count := 0
+	err := logfiles.Unpack(a.ctx, path, func(name string, content io.Reader) error {
+		bundle, err := facts.DecodeBundle(name, content)
+		if err == nil {
+			found, count = bundle, count+1
+		}
+		return err
+	})
+	switch {
+	case a.ctx.Err() != nil:
+		return nil, msg.Fail("refuse.cancelled")
+	case err != nil:
+		return nil, err
+	case count == 0:
+		return nil, msg.Fail("error.not-a-bundle", "path", path)
+	case count > 1:
+		return nil, msg.Fail("input.several-bundles", "path", path, "count", strconv.Itoa(count))
 	}
-	defer file.Close()
-	return facts.DecodeBundle(path, file)
+	return found, nil
 }

@@ -13,6 +13,8 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
+
+	"k8s-wizard/internal/facts"
 )
 
 // ErrUnsealed means that a snapshot has no checksum: it is cut short, or a database copied as it lay.
@@ -67,9 +69,20 @@ func (s Snapshot) open() (io.Reader, error) {
 
 // HoldsDatabase looks only at how it begins.
 func (s Snapshot) HoldsDatabase() bool {
+	head, err := s.head()
+	return err == nil && isDatabase(head)
+}
+
+// beginsOtherwise is false for a file that cannot be read.
+func (s Snapshot) beginsOtherwise() bool {
+	head, err := s.head()
+	return (err == nil || errors.Is(err, io.EOF)) && !isDatabase(head)
+}
+
+func (s Snapshot) head() ([]byte, error) {
 	head := make([]byte, 2*headerSize)
 	_, err := (&rewinder{open: s.open}).ReadAt(head, 0)
-	return err == nil && isDatabase(head)
+	return head, err
 }
 
 // Sealed reports whether its size leaves room for a checksum, which is how etcd tells.
@@ -78,6 +91,8 @@ func (s Snapshot) Sealed() bool { return s.Size%sector == sha256.Size }
 // Verify applies etcd's rule: whole pages, then their SHA-256, which it returns. All that it reads goes to tee.
 func (s Snapshot) Verify(ctx context.Context, tee io.Writer) (string, error) {
 	switch {
+	case s.Size > 0 && !s.Sealed() && s.beginsOtherwise():
+		return "", Damage(facts.NoDatabase)
 	case s.Size <= sha256.Size:
 		return "", ofContent(io.ErrUnexpectedEOF)
 	case !s.Sealed():

@@ -23,10 +23,18 @@ var certExpired = &Cause{
 	guide:      guideToRenewal,
 }
 
+// expiry leaves out a certificate that is not valid yet. A clock that runs ahead gives the same words as one that has expired.
+func expiry(id string, confidence Confidence) signature {
+	return line(id, outOfDate, "tls: expired certificate", "SSL certificate problem: certificate has expired").at(confidence).
+		unless(notTheCluster...).unless(" is before ").until(nodeRegistered)
+}
+
 var certExpiredLines = lines{
-	// A clock that runs ahead gives the same words.
-	suggests("cert-out-of-date", outOfDate, "tls: expired certificate", "SSL certificate problem: certificate has expired").
-		unless(notTheCluster...).unless(" is before ").until(nodeRegistered),
+	// A URL that is not the cluster's may be any server that a workload calls.
+	expiry("cert-out-of-date", Likely).unless("https://"),
+	expiry("cluster-cert-out-of-date", Likely).with("https://").
+		with(slices.Concat(aboutNodeCert, []string{"//10.96.0.1:", "//10.43.0.1:", "//127.0.0.1:", "//localhost:", "Unable to connect", "rancher"})...),
+	expiry("any-cert-out-of-date", Possible).with("https://"),
 	proves("kubelet-cert-expired", "part of the existing bootstrap client").until(nodeRegistered),
 	suggests("kubelet-cert-lapsed", "Current certificate is expired", "currently active client certificate has expired").until(nodeRegistered),
 	suggests("kubeadm-cert-expired", "the certificate has expired").with("failure loading", "NotBefore", "NotAfter"),

@@ -18,6 +18,7 @@ type Reading struct {
 	Logs, Lines                  int
 	// NextSteps leads from the logs to the node.
 	NextSteps []Instruction
+	Notes     []Note
 }
 
 // Firm reports whether the logs show a likely or confirmed fault.
@@ -25,7 +26,7 @@ func (r Reading) Firm() bool { return slices.ContainsFunc(r.Findings, Finding.Fi
 
 // Explain names the causes that logs, scanned for LogSignatures, point to.
 func Explain(results []logs.Result) Reading {
-	reading := Reading{Logs: len(results)}
+	reading := Reading{Logs: len(results), Notes: notesOn(results)}
 	for _, result := range results {
 		reading.Lines += result.Lines
 	}
@@ -79,7 +80,7 @@ func (a account) evidence() []Evidence {
 }
 
 func (s *sighting) quote(text msg.Message) Evidence {
-	source := itoa(s.LastLine)
+	source := itoa(s.log.LineInFile(s.LastLine))
 	if s.log.Name != "" {
 		source = s.log.Name + ":" + source
 	}

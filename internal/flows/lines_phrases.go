@@ -62,7 +62,9 @@ var (
 var notTheCluster = slices.Concat(aboutWebhook, aboutRegistry)
 
 // webhookCall narrows a signature to the API server's call to a webhook, and names its Service.
-func webhookCall(s signature) signature { return s.with(aboutWebhook...).capturing(webhookService) }
+func webhookCall(s signature) signature {
+	return s.with(aboutWebhook...).capturing(webhookService).by(byAnyone...)
+}
 
 var (
 	notTheServer   = slices.Concat(aboutWebhook, aboutRegistry, aboutPods)

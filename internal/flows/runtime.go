@@ -30,7 +30,10 @@ var runtimeDown = &Cause{
 }
 
 // cAdvisor tries every runtime's socket as the kubelet starts, and reports those that are not there.
-var cadvisorProbes = []string{"container factory failed", "api service", "Unable to connect to Docker:"}
+var cadvisorProbes = []string{
+	"container factory", "api service", "Unable to connect to Docker:", "Docker not connected", "CRI-O not connected",
+	"crio.sock/info", "failed to validate Docker info", "unable to create containerd client",
+}
 
 var runtimeDownLines = slices.Concat(dockerDownLines, anyRuntimeDownLines)
 

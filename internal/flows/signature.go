@@ -53,7 +53,7 @@ func (s signature) at(confidence Confidence) signature {
 	return s
 }
 
-// by keeps it to the lines that these programs wrote.
+// by keeps it to the lines that these programs wrote, in place of byNode.
 func (s signature) by(components ...string) signature {
 	s.Components = components
 	return s
@@ -138,7 +138,7 @@ func (l lines) firm(id string) (signature, bool) {
 }
 
 // LogSignatures lists the lines that point to a cause or show its end: all that Explain weighs.
-func LogSignatures() []logs.Signature { return distinctSignatures(nil) }
+func LogSignatures() []logs.Signature { return withWriters(distinctSignatures(nil)) }
 
 // Signatures adds the lines that only the live checks read.
 func Signatures() []logs.Signature { return distinctSignatures(kubeletMarkers) }

@@ -4,8 +4,6 @@ import (
 	"archive/tar"
 	"archive/zip"
 	"bytes"
-	"compress/bzip2"
-	"compress/gzip"
 	"errors"
 	"io"
 	"math"
@@ -15,49 +13,8 @@ import (
 	"k8s-wizard/internal/msg"
 )
 
-func (v *visit) unpackerFor(head []byte) func(source, io.Reader) error {
-	const tarMagicAt, bzip2BlockAt = 257, 4
-	has := func(at int, magic string) bool { return bytes.HasPrefix(head[min(at, len(head)):], []byte(magic)) }
-	switch {
-	case has(0, "\x1f\x8b"):
-		return v.gzip
-	case has(0, "BZh") && has(bzip2BlockAt, "1AY&SY"):
-		return func(s source, r io.Reader) error { return v.decompressed(s, bzip2.NewReader(r)) }
-	case has(0, "PK\x03\x04"), has(0, "PK\x05\x06"):
-		return v.zip
-	case has(tarMagicAt, "ustar\x00"), has(tarMagicAt, "ustar  \x00"):
-		return v.tar
-	}
-	return nil
-}
-
 func (s source) member(name string, modified time.Time) source {
 	return source{name: s.name + ":" + displayName(path.Clean(name)), writer: writerOf(name), modified: modified, depth: s.depth}
-}
-
-func (s source) damaged(err error) *msg.Error {
-	if known, isKnown := errors.AsType[*msg.Error](err); isKnown {
-		return known
-	}
-	return msg.Fail("input.damaged", "path", s.name).With(err.Error())
-}
-
-func (v *visit) gzip(s source, r io.Reader) error {
-	if s.whole != nil {
-		if err := v.budget.foresee(s.whole, s.name); err != nil {
-			return err
-		}
-	}
-	inflated, err := gzip.NewReader(r)
-	if err != nil {
-		return s.damaged(err)
-	}
-	return v.decompressed(s, inflated)
-}
-
-func (v *visit) decompressed(s source, r io.Reader) error {
-	s.whole = nil
-	return v.content(s, v.meter(r, func(n int) error { return v.budget.spend(&v.budget.inflated, n, s.name) }, s.damaged))
 }
 
 func (v *visit) tar(s source, r io.Reader) error {
@@ -137,7 +94,7 @@ func (v *visit) zipMember(s source, file *zip.File) error {
 	content, err := file.Open()
 	switch {
 	case file.Flags&encrypted != 0, errors.Is(err, zip.ErrAlgorithm):
-		return &leftOut{inaccessible, msg.Fail("input.zip-locked", "path", s.name)}
+		return &leftOut{undecodable, msg.Fail("input.zip-locked", "path", s.name)}
 	case err != nil:
 		return s.damaged(err)
 	}

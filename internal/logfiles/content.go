@@ -3,6 +3,7 @@ package logfiles
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"os"
@@ -30,7 +31,7 @@ func (v *visit) open(s source, r io.Reader) error {
 			s.modified, s.whole = info.ModTime(), io.NewSectionReader(file, 0, info.Size())
 		}
 	}
-	return v.content(s, v.meter(r, v.budget.earn, func(err error) *msg.Error { return unreadable(s.name, err) }))
+	return v.content(s, v.meter(r, v.budget.earn, s.unreadable))
 }
 
 // content goes by the first bytes, as people rename files to get them past a forum's filter.
@@ -46,30 +47,19 @@ func (v *visit) content(s source, r io.Reader) error {
 		}
 		return unpack(s, buffered)
 	}
-	if reason := unsupported(s.name, head); reason != nil {
-		return &leftOut{inaccessible, reason}
-	}
-	return v.text(s, buffered)
+	return v.leaf(s, buffered)
 }
 
-func unsupported(name string, head []byte) *msg.Error {
-	for magic, tool := range map[string]string{
-		"\xfd7zXZ\x00": "xz", "\x28\xb5\x2f\xfd": "zstd", "\x04\x22\x4d\x18": "lz4", "7z\xbc\xaf\x27\x1c": "7z", "Rar!\x1a\x07": "unrar",
-	} {
-		if bytes.HasPrefix(head, []byte(magic)) {
-			return msg.Fail("input.unpack-first", "path", name, "tool", tool)
-		}
-	}
-	if bytes.HasPrefix(head, []byte("LPKSHHRH")) {
-		return msg.Fail("input.binary-journal", "path", name)
-	}
-	return nil
-}
+// unreadable is a disk's or a pipe's failure.
+func (s source) unreadable(err error) error { return inaccessibleFile(s.name, err) }
 
 func (v *visit) text(s source, r *bufio.Reader) error {
 	head, hadHole, err := headAfterHole(r)
 	if err != nil {
 		return err
+	}
+	if bytes.HasPrefix(head, []byte("LPKSHHRH")) {
+		return &leftOut{undecodable, msg.Fail("input.binary-journal", "path", s.name)}
 	}
 	if !logs.IsText(head) || hadHole && len(head) == 0 {
 		return &leftOut{binary, msg.Fail("input.binary", "path", s.name)}
@@ -81,14 +71,11 @@ func (v *visit) text(s source, r *bufio.Reader) error {
 	}
 	v.Progress.Logs.Add(1)
 	shown := func(n int) error { v.Progress.Bytes.Add(int64(n)); return nil }
-	counted := v.meter(r, shown, func(err error) *msg.Error { return unreadable(s.name, err) })
-	result, err := v.Set.Scan(counted, logs.Options{Component: s.writer, Now: v.writtenBy(s)})
-	if err != nil {
-		return err
-	}
+	result, err := v.Set.Scan(v.meter(r, shown, s.unreadable), logs.Options{Component: s.writer, Presumed: true, Now: v.writtenBy(s)})
+	// The lines before any damage still count.
 	result.Name = s.name
 	v.Results = append(v.Results, result)
-	return v.budget.keep(result)
+	return cmp.Or(v.budget.keep(result), err)
 }
 
 // headAfterHole skips the NULs at the start of a log that was truncated while its writer held it open.

@@ -10,7 +10,13 @@ import (
 	"k8s-wizard/internal/msg"
 )
 
-const mebibyte = 1 << 20
+const (
+	mebibyte = 1 << 20
+	// windowBytes is the most that xz or zstd may keep of what it has decoded: enough for xz -6 and zstd -19.
+	windowBytes = 8 * mebibyte
+	// bufferBytes is for the windows and the held zips that are open at one time.
+	bufferBytes = 2 * windowBytes
+)
 
 // limits keep a hostile or broken archive from taking the machine's time or memory.
 type limits struct {
@@ -32,8 +38,8 @@ var statedLimits = limits{
 // budget is how much of the limits one scan has used.
 type budget struct {
 	limits
-	entered, held, kept      int
-	read, inflated, untarred int64
+	entered, held, windows, kept int
+	read, inflated, untarred     int64
 }
 
 func (b *budget) earn(n int) error {
@@ -89,11 +95,22 @@ func (b *budget) tooDeep(name string) error {
 	return msg.Fail("input.too-deep", "path", name, "most", strconv.Itoa(b.depth))
 }
 
+func (b *budget) openWindow() bool {
+	if b.held+b.windows+windowBytes > bufferBytes {
+		return false
+	}
+	b.windows += windowBytes
+	return true
+}
+
+func (b *budget) closeWindow() { b.windows -= windowBytes }
+
 // hold reads a stream into memory. Pages that it does not reach cost nothing, whereas growing a buffer would.
 func (b *budget) hold(r io.Reader, name string) ([]byte, error) {
 	const usual = 256 << 10
 	var content []byte
-	for _, size := range []int{min(usual, b.heldBytes-b.held), b.heldBytes - b.held + 1} {
+	most := min(b.heldBytes, bufferBytes-b.windows)
+	for _, size := range []int{min(usual, most-b.held), most - b.held + 1} {
 		content = append(make([]byte, 0, size), content...)
 		n, err := io.ReadFull(r, content[len(content):size])
 		if content = content[:len(content)+n]; errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
@@ -103,7 +120,7 @@ func (b *budget) hold(r io.Reader, name string) ([]byte, error) {
 			return nil, err
 		}
 	}
-	return nil, &leftOut{inaccessible, msg.Fail("input.zip-not-a-file", "path", name, "most", strconv.Itoa(b.heldBytes/mebibyte))}
+	return nil, &leftOut{undecodable, msg.Fail("input.zip-not-a-file", "path", name, "most", strconv.Itoa(most/mebibyte))}
 }
 
 func (b *budget) release(content []byte) { b.held -= len(content) }

@@ -3,9 +3,13 @@
 package logfiles
 
 import (
+	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"io"
+	"maps"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -22,7 +26,7 @@ type Survey struct {
 	Results []logs.Result
 	// Binary counts the members of folders and archives that are not text.
 	Binary int
-	// Unread explains the first few files that may be logs and were left out; MoreUnread counts the rest.
+	// Unread explains the first few files that may be logs and were left out, wholly or in part; MoreUnread counts the rest.
 	Unread     []*msg.Error
 	MoreUnread int
 }
@@ -47,20 +51,23 @@ func (s *Scanner) Scan(ctx context.Context, paths []string) (Survey, error) {
 
 func (s *Scanner) scan(ctx context.Context, paths []string, limits limits) (Survey, error) {
 	v := visit{Scanner: s, ctx: ctx, now: time.Now(), budget: budget{limits: limits}, seen: map[string]bool{}}
-	var firstEmpty error
+	v.leaf = v.text
+	var firstLeftOut error
+	anyRead := false
 	for _, path := range paths {
+		before := len(v.Results)
 		err := v.path(path)
-		// One empty file among those that a wildcard names is no reason to stop.
-		if empty, isEmpty := errors.AsType[*leftOut](err); isEmpty && empty.kind == nothing {
-			if v.leaveOut(empty.reason); firstEmpty == nil {
-				firstEmpty = empty.reason
-			}
+		// One bad file among those that a wildcard names is no reason to stop. One that is not there may be a typing error.
+		if left, isLeftOut := errors.AsType[*leftOut](err); isLeftOut && left.kind != inaccessible {
+			v.leaveOut(left.reason)
+			firstLeftOut = cmp.Or[error](firstLeftOut, left.reason)
 		} else if err != nil {
-			return Survey{}, err
+			return Survey{}, cmp.Or(ctx.Err(), err)
 		}
+		anyRead = anyRead || err == nil && len(v.Results) > before
 	}
-	if len(v.Results) == 0 && firstEmpty != nil {
-		return Survey{}, firstEmpty
+	if !anyRead || ctx.Err() != nil {
+		return Survey{}, cmp.Or(ctx.Err(), firstLeftOut)
 	}
 	return v.Survey, nil
 }
@@ -72,11 +79,13 @@ type visit struct {
 	ctx    context.Context
 	now    time.Time
 	budget budget
+	// leaf reads what is not packed.
+	leaf func(source, *bufio.Reader) error
 	// seen holds real paths, so that a file and a link to it count once.
 	seen map[string]bool
 }
 
-// leftOut is a file that yields no log. It ends a scan only if the operator named it.
+// leftOut is a file that yields no log, or only part of one.
 type leftOut struct {
 	kind   omission
 	reason *msg.Error
@@ -87,6 +96,7 @@ type omission int
 const (
 	nothing omission = iota
 	binary
+	undecodable
 	inaccessible
 )
 
@@ -101,14 +111,18 @@ func (v *visit) member(err error) error {
 		return err
 	case left.kind == binary:
 		v.Binary++
-	case left.kind == inaccessible:
+	case left.kind != nothing:
 		v.leaveOut(left.reason)
 	}
 	return nil
 }
 
 func (v *visit) leaveOut(reason *msg.Error) {
-	const mostNamed = 5
+	const mostNamed = 20
+	// The member that was being read meets an archive's damage first, and then the archive does.
+	if slices.ContainsFunc(v.Unread, func(known *msg.Error) bool { return maps.Equal(known.Message.Args, reason.Message.Args) }) {
+		return
+	}
 	if len(v.Unread) < mostNamed {
 		v.Unread = append(v.Unread, reason)
 	} else {

@@ -104,6 +104,9 @@ func TestContainersAreKnownByContentInFilesAndOnStdin(t *testing.T) {
 	}{
 		{fault, []string{""}, 0},
 		{strings.Repeat("\x00", 3*logs.HeadSize+5) + fault, []string{""}, 0},
+		{xzFault(), []string{""}, 0},
+		{zstded("the disk ") + zstded("is gone\n"), []string{""}, 0},
+		{zstded(tarred("guide.pdf", "%PDF-1.7\n"+executable, "a.xz", xzFault(), "b.zst", zstded(fault))), []string{":a.xz", ":b.zst"}, 1},
 		{gzipped("the disk ") + gzipped("is gone\n"), []string{""}, 0},
 		{tarred("./a", fault, "bin/tool", executable, "empty", "", "../b", fault), []string{":a", ":../b"}, 1},
 		{gzipped(tarred("journald/kubelet", fault, "old.gz", gzipped(fault))), []string{":journald/kubelet", ":old.gz"}, 0},
@@ -127,9 +130,8 @@ func TestContainersAreKnownByContentInFilesAndOnStdin(t *testing.T) {
 
 func TestAFolderYieldsEachFileOnceAndNeverBlocks(t *testing.T) {
 	t.Chdir(t.TempDir())
-	write("logs/a/one", fault, "logs/tool", executable, "logs/blank", " \n", "logs/old.xz", "\xfd7zXZ\x00", "outside", fault, "empty", "")
-	must(errors.Join(os.Symlink("..", "logs/a/loop"), os.Symlink("a/one", "logs/again"), os.Symlink("../outside", "logs/linked"),
-		os.Symlink("nowhere", "logs/dangling"), syscall.Mkfifo("logs/pipe", 0o600)))
+	write("logs/a/one", fault, "logs/tool", executable, "logs/blank", " \n", "logs/old.lz4", "\x04\x22\x4d\x18", "outside", fault, "empty", "")
+	must(errors.Join(os.Symlink("..", "logs/a/loop"), os.Symlink("a/one", "logs/again"), os.Symlink("../outside", "logs/linked"), syscall.Mkfifo("logs/pipe", 0o600)))
 	survey, err := scanner("").Scan(t.Context(), []string{"logs", "outside", "empty"})
 	if err != nil || !slices.Equal(faulty(survey), []string{"logs/a/one", "logs/linked"}) || survey.Binary != 1 ||
 		len(survey.Unread) != 2 || reasonOf(survey.Unread[0]) != "input.unpack-first" || reasonOf(survey.Unread[1]) != "input.empty" {
@@ -157,7 +159,15 @@ func TestBadInputNamesItsCause(t *testing.T) {
 		{"a program", executable, "input.binary"},
 		{"zeros", strings.Repeat("\x00", 20000), "input.binary"},
 		{"only programs", tarred("a", executable), "input.no-logs"},
-		{"zstd", "\x28\xb5\x2f\xfd\x00", "input.unpack-first"},
+		{"7z", "7z\xbc\xaf\x27\x1c\x00", "input.unpack-first"},
+		{"cut xz", xzFault()[:40], "input.damaged"},
+		{"cut zstd", zstded(long)[:30], "input.damaged"},
+		{"a huge xz dictionary", withDictionary(xzFault(), 40), "input.needs-memory"},
+		{"the dictionary of xz -7", withDictionary(xzFault(), 24), "input.needs-memory"},
+		{"a huge zstd window", "\x28\xb5\x2f\xfd\x00\xa8\x01\x00\x00", "input.needs-memory"},
+		{"a huge zstd frame", "\x28\xb5\x2f\xfd\xa0\x00\x00\x00\x40\x01\x00\x00", "input.needs-memory"},
+		{"three windows at once", zstded(zstded(xzFault())), "input.needs-memory"},
+		{"expanding zstd", zstded(strings.Repeat(long, 200)), "input.too-large"},
 		{"journal", "LPKSHHRH\x00", "input.binary-journal"},
 		{"encrypted", string(locked), "input.zip-locked"},
 		{"cut gzip", bundle[:len(bundle)/2], "input.damaged"},
@@ -222,7 +232,9 @@ func TestOnlyASurePathNamesAWriter(t *testing.T) {
 	id := strings.Repeat("0a", 32)
 	for path, want := range map[string]string{
 		"kubelet.log": "kubelet", "/x/kubelet.log.2.gz": "kubelet", "agent/logs/kubelet-2025-03-09T02-00-00.000.log.gz": "kubelet",
-		"/var/log/pods/kube-system_etcd-x/etcd/0.log": "etcd", "/var/log/pods/shop_cart_1/web/3.log.20250309-020000": "web",
+		"/var/log/pods/kube-system_etcd-x/etcd/0.log": "etcd", "/var/log/pods/shop_cart_1/etcd/3.log.20250309-020000": logs.Workload,
+		"saved/shop_cart-7f_0a1b2c3d/web/0.log": logs.Workload, "cart_shop_web-" + id + ".log": logs.Workload, "ash/podlogs/k8s_nginx_web-1_shop_0a1b_0": logs.Workload,
+		"/var/log/pods/cattle-system_cattle-node-agent-x/agent/0.log": "rancher-agent", "kubelet.log-20250309.xz": "kubelet",
 		"/var/log/containers/etcd-ash_kube-system_etcd-" + id + ".log": "etcd", "/var/lib/rancher/rke/log/kube-proxy_" + id + ".log": "kube-proxy",
 		"ash/k8s/containerlogs/etcd": "etcd", `ash\journald\rke2-server`: "rke2-server", "ash/rke2/podlogs/kube-system-etcd-ash-previous": "etcd",
 		"paste.txt": "", "/var/log/messages": "", "syslog": "", id + "/" + id + "-json.log": "", "etcd": "", "my-kubelet.log": "",
@@ -235,7 +247,7 @@ func TestOnlyASurePathNamesAWriter(t *testing.T) {
 }
 
 func FuzzArchives(f *testing.F) {
-	for _, seed := range []string{fault, gzipped(fault), tarred("a", fault), zipped("a", fault), gzipped(tarred("a.zip", zipped("b", fault))), "BZh91AY&SY"} {
+	for _, seed := range []string{fault, gzipped(fault), tarred("a", fault), zipped("a", fault), gzipped(tarred("a.zip", zipped("b", fault))), "BZh91AY&SY", xzFault(), zstded(fault)} {
 		f.Add(seed)
 	}
 	set, small := scanner("").Set, statedLimits

@@ -2,6 +2,7 @@ package logfiles
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"unicode"
@@ -29,17 +30,19 @@ func displayName(path string) string {
 
 const (
 	// "docker" and "rancher" are missing because people give those names to whatever they saved.
-	program       = `(kubelet|etcd|containerd|dockerd|cri-dockerd|crio|kube-apiserver|kube-controller-manager|kube-scheduler|kube-proxy|nginx-proxy|k3s|k3s-agent|rke2-server|rke2-agent|rancher-system-agent)`
-	containerName = `([a-z0-9][a-z0-9-]*)`
-	rotation      = `(?:[.-][0-9T.-]+)?(?:\.gz|\.bz2)?$`
+	program  = `(kubelet|etcd|containerd|dockerd|cri-dockerd|crio|kube-apiserver|kube-controller-manager|kube-scheduler|kube-proxy|nginx-proxy|k3s|k3s-agent|rke2-server|rke2-agent|rancher-system-agent)`
+	label    = `([a-z0-9][a-z0-9-]*)`
+	rotation = `(?:[.-][0-9T.-]+)?(?:\.gz|\.bz2|\.xz|\.zst)?$`
 )
 
-// Each captures the writer from a path that leaves no doubt. A wrong writer would hide a finding.
+// Each captures a program, or a namespace and a container, from a path that leaves no doubt. A wrong writer would hide a finding.
 var writerPatterns = []string{
-	`/(?:(?:pods|podlogs)/[^/_]+_[^/]+|kube-system_[^/]+|[^/_]+_[^/_]+_[0-9a-f-]{32,36})/` + containerName + `/\d+\.log` + rotation, // /var/log/pods
-	`/[^/_]+_[^/_]+_` + containerName + `-[0-9a-f]{64}\.log$`,                                                                       // /var/log/containers
-	`/podlogs/k8s_` + containerName + `_[^/]+$`,                                                                                     // Rancher's collector, with Docker
-	`/podlogs/kube-system-(etcd|kube-apiserver|kube-scheduler|kube-proxy)-[^/]+$`,                                                   // and without
+	`/(?:pods|podlogs)/` + label + `_[^/]+/` + label + `/\d+\.log` + rotation, // /var/log/pods
+	`/` + label + `_[^/_]+_[0-9a-f-]{4,36}/` + label + `/\d+\.log` + rotation, // and a pod's folder out of it
+	`/(kube-system)_[^/]+/` + label + `/\d+\.log` + rotation,
+	`/[^/_]+_` + label + `_` + label + `-[0-9a-f]{64}\.log` + rotation, // /var/log/containers
+	`/podlogs/(k8s_[^/]+)$`, // Rancher's collector, with Docker
+	`/podlogs/kube-system-(etcd|kube-apiserver|kube-scheduler|kube-proxy)-[^/]+$`, // and without
 	`/(?:journald|containerlogs)/` + program + `$`,
 	`/` + program + `(?:\.service|_[0-9a-f]{64}|-\d{4}-[0-9T.-]+)?\.log` + rotation,
 }
@@ -53,5 +56,13 @@ func writerOf(path string) string {
 	if groups == nil {
 		return ""
 	}
-	return strings.Join(groups[1:], "")
+	names := slices.DeleteFunc(groups[1:], func(group string) bool { return group == "" })
+	switch {
+	case len(names) == 2:
+		return logs.PodWriter(names[0], names[1])
+	case strings.HasPrefix(names[0], "k8s_"):
+		writer, _ := logs.DockerPodWriter(names[0])
+		return writer
+	}
+	return names[0]
 }

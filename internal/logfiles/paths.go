@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/msg"
@@ -43,7 +44,7 @@ func (v *visit) named(path string) error {
 func (v *visit) folder(path string) error {
 	entries, err := os.ReadDir(path)
 	if err != nil {
-		return &leftOut{inaccessible, unreadable(displayName(path), err)}
+		return inaccessibleFile(displayName(path), err)
 	}
 	if err := errors.Join(v.ctx.Err(), v.budget.enter(len(entries), displayName(path))); err != nil {
 		return err
@@ -56,20 +57,29 @@ func (v *visit) folder(path string) error {
 	return nil
 }
 
-// entry follows links to files, of which /var/log/containers is made, and never those to folders.
+// entry follows links, of which /var/log/containers is made.
 func (v *visit) entry(path string, entry fs.DirEntry) error {
-	if entry.IsDir() {
-		return v.folder(path)
-	}
 	info, err := os.Stat(path)
 	switch {
-	case errors.Is(err, fs.ErrPermission):
-		return &leftOut{inaccessible, unreadable(displayName(path), err)}
+	case err != nil:
+		return inaccessibleFile(displayName(path), err)
+	case info.IsDir() && !entry.IsDir() && !v.seen[realPath(path)] && leadsAstray(path):
+		return &leftOut{inaccessible, msg.Fail("input.link-not-followed", "path", displayName(path), "target", displayName(realPath(path)))}
+	case info.IsDir() && v.isNew(path):
+		return v.folder(path)
 	// The files of /proc claim to be empty, and reading one may block or consume it.
-	case err == nil && info.Mode().IsRegular() && info.Size() > 0 && v.isNew(path):
+	case info.Mode().IsRegular() && info.Size() > 0 && v.isNew(path):
 		return v.file(path)
 	}
 	return nil
+}
+
+// leadsAstray reports a link to a folder above its own, or to the kernel's files.
+func leadsAstray(link string) bool {
+	withSlash := func(path string) string { return strings.TrimSuffix(realPath(path), "/") + "/" }
+	target := withSlash(link)
+	top, _, _ := strings.Cut(target[1:], "/")
+	return strings.HasPrefix(withSlash(filepath.Dir(link)), target) || top == "proc" || top == "sys" || target == "/dev/"
 }
 
 func (v *visit) isNew(path string) bool {
@@ -96,15 +106,15 @@ func absolute(path string) string {
 func (v *visit) file(path string) error {
 	file, err := os.Open(path)
 	if err != nil {
-		return &leftOut{inaccessible, unreadable(displayName(path), err)}
+		return inaccessibleFile(displayName(path), err)
 	}
 	defer file.Close()
 	return v.open(source{name: displayName(path), writer: writerOf(absolute(path))}, file)
 }
 
-func unreadable(name string, err error) *msg.Error {
+func inaccessibleFile(name string, err error) error {
 	if onPath, hasPath := errors.AsType[*fs.PathError](err); hasPath {
 		err = onPath.Err
 	}
-	return facts.CannotRead(name, err)
+	return &leftOut{inaccessible, facts.CannotRead(name, err)}
 }

@@ -13,12 +13,12 @@ type meter struct {
 	ctx     context.Context
 	source  io.Reader
 	count   func(n int) error
-	explain func(error) *msg.Error
+	explain func(error) error
 	// err is final, so that a terminal is not asked for a second Ctrl-D.
 	err error
 }
 
-func (v *visit) meter(r io.Reader, count func(n int) error, explain func(error) *msg.Error) io.Reader {
+func (v *visit) meter(r io.Reader, count func(n int) error, explain func(error) error) io.Reader {
 	return &meter{ctx: v.ctx, source: r, count: count, explain: explain}
 }
 

@@ -110,5 +110,10 @@ func (c *chunker) cutLine(text []byte) ([]byte, cut, error) {
 		at++
 	}
 	c.carried = append(append(append(c.carried[:0], prefix...), ' '), text[at:]...)
-	return bytes.TrimRight(text, "\r"), inRecord, nil
+	// Half a character would make the window look like another encoding. The next one has it whole.
+	whole := max(skipBack(text, len(text), func(b byte) bool { return b >= utf8.RuneSelf && !utf8.RuneStart(b) }), len(text)-utf8.UTFMax)
+	if text[whole-1] >= utf8.RuneSelf {
+		whole--
+	}
+	return bytes.TrimRight(text[:whole], "\r"), inRecord, nil
 }

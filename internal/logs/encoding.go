@@ -6,6 +6,8 @@ import (
 	"io"
 	"unicode/utf8"
 
+	"github.com/wlynxg/chardet/consts"
+	"github.com/wlynxg/chardet/probe"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/simplifiedchinese"
@@ -66,62 +68,45 @@ func fromUTF16(content []byte) []byte {
 	return content
 }
 
-// utf16Of goes by the byte order mark, or else by the side on which ASCII has its zeros.
+// utf16Of is nil for text that is not UTF-16.
 func utf16Of(head []byte) encoding.Encoding {
-	little, big := 0, 0
-	for i := 0; i+1 < len(head); i += 2 {
-		switch first, second := head[i], head[i+1]; {
-		case second == 0 && '\t' <= first && first <= '~':
-			little++
-		case first == 0 && '\t' <= second && second <= '~':
-			big++
-		}
+	marked := unicode.UTF16(unicode.LittleEndian, unicode.ExpectBOM)
+	if _, err := marked.NewDecoder().Bytes(head); err == nil && len(head) > 1 {
+		return marked
 	}
-	enough := max(len(head)/16, 1)
-	switch {
-	case hasAt(head, 0, "\xff\xfe"), little > enough && little > 4*big:
-		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
-	case hasAt(head, 0, "\xfe\xff"), big > enough && big > 4*little:
-		return unicode.UTF16(unicode.BigEndian, unicode.UseBOM)
-	}
-	return nil
+	unmarked := probe.NewUTF1632Probe()
+	unmarked.Feed(head)
+	return unmarkedUTF16[unmarked.CharSetName()]
+}
+
+var unmarkedUTF16 = map[string]encoding.Encoding{
+	consts.UTF16Le: unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM),
+	consts.UTF16Be: unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM),
 }
 
 // asUTF8 decodes a line that Windows saved in China or in the West.
+// Statistical detectors do not serve: a line of a log has too little Chinese for them.
 func asUTF8(line []byte) []byte {
 	if utf8.Valid(line) {
 		return line
 	}
-	repaired := bytes.ToValidUTF8(line, nil)
-	wide, broken := len(repaired)-utf8.RuneCount(repaired), len(line)-len(repaired)
-	var legacy encoding.Encoding
-	switch {
-	case wide <= 2*broken && looksLikeGBK(line):
-		legacy = simplifiedchinese.GB18030
-	case wide == 0:
-		legacy = charmap.Windows1252
-	default:
-		return bytes.ToValidUTF8(line, []byte("\ufffd"))
+	// The decoders replace what they cannot decode, and return no error.
+	text, _ := simplifiedchinese.GB18030.NewDecoder().Bytes(line)
+	// "ür" is valid GBK too, but Chinese seldom takes an ASCII byte for its second half.
+	swallowed, characters := countASCII(line)-countASCII(text), utf8.RuneCount(text)-countASCII(text)
+	if bytes.ContainsRune(text, utf8.RuneError) || 2*swallowed >= characters {
+		text, _ = charmap.Windows1252.NewDecoder().Bytes(line)
 	}
-	text, _ := legacy.NewDecoder().Bytes(line) // it replaces what it cannot decode
 	return text
 }
 
-// looksLikeGBK wants mostly common characters, as a Western letter followed by ASCII is valid GBK too.
-func looksLikeGBK(line []byte) bool {
-	common, rare := 0, 0
-	for i := 0; i < len(line); i++ {
-		switch lead, trail := line[i], byteAt(line, i+1); {
-		case lead < utf8.RuneSelf:
-		case isDigit(trail) && byteAt(line, i+2) > 0x80 && isDigit(byteAt(line, i+3)):
-			common, i = common+1, i+3
-		case lead >= 0xa1 && trail >= 0xa1:
-			common, i = common+1, i+1
-		default:
-			rare, i = rare+1, i+1
+func countASCII(text []byte) (count int) {
+	for _, b := range text {
+		if b < utf8.RuneSelf {
+			count++
 		}
 	}
-	return common > 0 && common >= rare
+	return count
 }
 
 // Narrow undoes UTF-16 in a stream, and also returns how the stream began. It goes by

@@ -170,6 +170,9 @@ func everyForm() map[string]form {
 		"run together and wrapped": then(syslog, joined, hardWrapped(150)), "json-file wrapped": then(docker, hardWrapped(100)),
 		"no timestamps, folded": then(bare, wordWrapped(80, "    ")),
 	}
+	for _, stamp := range []string{"[2025/03/10 11:00:00] ", "[2025-03-10 11:00:00.123] ", "[11:00:00]", "[Mon Mar 10 11:00:00.123 2025] ", "11:00:00 "} {
+		forms["rows stamped "+stamp] = then(syslog, hardWrapped(80), prefixed(stamp), replaced("\n", "\r\n"))
+	}
 	for _, width := range []int{61, 80, 97, 120, 173} {
 		forms[fmt.Sprint("cut at ", width)] = then(syslog, hardWrapped(width))
 		forms[fmt.Sprint("cut and trimmed at ", width)] = then(hardWrapped(width), replaced(" \n", "\n"))

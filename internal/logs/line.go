@@ -21,6 +21,9 @@ type line struct {
 
 // parse returns what follows a collector's JSON entry on the same line.
 func (l *line) parse(clean []byte) (rest []byte) {
+	if first := byteAt(clean, 0); first == '[' || isDigit(first) {
+		clean = afterTerminalStamp(clean)
+	}
 	*l = line{whole: clean}
 	start, margin := skip(clean, 0, isBlank), 0
 	for size := quoteMark(clean, start); size > 0; size = quoteMark(clean, start) {

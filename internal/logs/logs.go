@@ -42,6 +42,7 @@ type Match struct {
 	First time.Time `json:"first,omitzero"`
 	Last  time.Time `json:"last,omitzero"`
 	// FirstLine and LastLine count from 1, and give order even without timestamps.
+	// In a log that is printed newest first they count from the bottom: see Result.LineInFile.
 	FirstLine int `json:"first_line,omitempty"`
 	LastLine  int `json:"last_line,omitempty"`
 	// FirstPart and LastPart count from 0 the records that a paste ran together
@@ -85,6 +86,20 @@ type Result struct {
 	Lines   int
 	// First and Last span the whole log, and are zero if it has no timestamps.
 	First, Last time.Time
+	// NewestFirst is set for a log such as journalctl -r prints. Its Matches are those of the log turned over.
+	NewestFirst bool
+	// CutLines is how many lines, at least, a pager or systemctl status shortened.
+	CutLines int
+	// Folded is set when a signature had more than MaxDistinctFields.
+	Folded bool
+}
+
+// LineInFile turns the line of a Match into the number that an editor shows.
+func (r Result) LineInFile(line int) int {
+	if r.NewestFirst {
+		return r.Lines + 1 - line
+	}
+	return line
 }
 
 // Options says what the log itself may not.
@@ -92,6 +107,10 @@ type Options struct {
 	// Component is the writer, when known for the whole stream. Lines from
 	// systemd and the kernel, which a unit's journal mixes in, stay their own.
 	Component string
+	// Presumed says that only a file's name gave Component, so a line that names its writer knows better.
+	Presumed bool
+	// OldestFirst says that the lines are in the order they were written, whatever a wrong clock makes of their stamps.
+	OldestFirst bool
 	// Now supplies the year and zone to stamps that lack them, unless other
 	// stamps of the log do. Zero means the present.
 	Now time.Time

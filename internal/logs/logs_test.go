@@ -52,7 +52,10 @@ func TestForms(t *testing.T) {
 		{"damaged JSON", `{"log":"disk gone`, "", `{"log":"disk gone`},
 		{"impossible date", "2024/13/45 08:00:01 disk gone", "", "2024/13/45 08:00:01 disk gone"},
 		{"nested quotes", `err="a \"b \\\"c\\\"\" C:\d" Disk Gone`, "", `err="a "b "c"" C:\d" Disk Gone`},
-		{"terminal noise", "\x1b]0;title\x07\x1b[1;31mdisk\x1b[0m\tgo\x00ne\u202e \xff#033[0m", "", "disk gone \ufffd"},
+		{"terminal noise", "\x1b]0;title\x07\x1b[1;31mdisk\x1b[0m\tgo\x00ne\u202e #033[0m", "", "disk gone"},
+		{"Windows-1252", "disk gone: \x93caf\xe9\x94 ", "", `disk gone: "café"`},
+		{"a terminal's stamp is not the line's", "[2025/03/10 11:00:00] " + klog, "2025-02-28T17:02:03.5Z", klog},
+		{"a program's own stamp in brackets", "[2024/05/06 08:00:01] [error] disk gone", "2024-05-06T00:00:01Z", "[2024/05/06 08:00:01] [error] disk gone"},
 	}
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
@@ -120,7 +123,7 @@ volume "a" is stuck (dry run)
 }
 
 func TestManyDistinctFieldsKeepTheNewestAndTheTotal(t *testing.T) {
-	const lines = 5 * maxDistinctFields
+	const lines = 5 * MaxDistinctFields
 	var log strings.Builder
 	for i := range lines {
 		fmt.Fprintf(&log, "volume \"v%d\" is stuck\n", i+1)
@@ -131,7 +134,7 @@ func TestManyDistinctFieldsKeepTheNewestAndTheTotal(t *testing.T) {
 		total += m.Count
 	}
 	oldest, newest := matches[0], matches[len(matches)-1]
-	if len(matches) > maxDistinctFields+1 || total != lines || oldest.Fields != nil || oldest.FirstLine != 1 || newest.Fields["name"] != fmt.Sprint("v", lines) {
+	if len(matches) > MaxDistinctFields+1 || total != lines || oldest.Fields != nil || oldest.FirstLine != 1 || newest.Fields["name"] != fmt.Sprint("v", lines) {
 		t.Errorf("%d matches of %d lines, from %+v to %+v", len(matches), total, oldest, newest)
 	}
 }

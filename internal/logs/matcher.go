@@ -21,10 +21,10 @@ func newMatcher(set *Set) matcher {
 	}
 }
 
-func (m *matcher) reset(component string) {
+func (m *matcher) reset(opts Options) {
 	clear(m.tallies)
 	m.span = span{}
-	m.writers.setStream(component)
+	m.writers.setStream(opts.Component, opts.Presumed)
 }
 
 func (m *matcher) match(r *record) {
@@ -56,7 +56,7 @@ func (m *matcher) tryPhrase(phrase int32, r *record) {
 		}
 		if fields, matches := rule.fieldsOf(r); matches {
 			quote := quotation{r.text, int(m.finder.sightings[phrase].at), m.finder.literals[phrase]}
-			m.tallies[i].entryFor(fields).add(r, writer.name, quote)
+			m.tallies[i].entryFor(fields).add(r, specimen{writer.name, quote})
 			m.tallies[i].trim()
 		}
 	}

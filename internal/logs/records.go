@@ -30,6 +30,9 @@ type assembler struct {
 	open    draft
 	record  record
 	scratch []byte
+
+	direction  direction
+	truncation truncation
 }
 
 // draft is a record that may take in more lines.
@@ -44,13 +47,14 @@ type draft struct {
 
 func (a *assembler) assemble(text []byte) {
 	a.lines.reset(text)
-	a.texts, a.record = a.texts[:0], record{}
+	a.texts, a.record, a.direction, a.truncation = a.texts[:0], record{}, direction{}, truncation{}
 	for i := 0; a.lines.has(i); {
 		first := a.lines.at(i)
 		switch {
 		case first.isEmpty():
 			i++
 		case standsAlone(first, a.lines.at(i+1)):
+			a.truncation.observe(first)
 			a.finish(first, first.body, nil)
 			i++
 		default:
@@ -79,6 +83,9 @@ func (a *assembler) join(i int) int {
 			break
 		}
 		d.add(a.lines.at(i), how)
+	}
+	if i == d.start+1 {
+		a.truncation.observe(&d.first)
 	}
 	if i > d.start+1 && d.first.envelope.form == noEnvelope {
 		a.finishWrapped(d)
@@ -157,5 +164,6 @@ func (a *assembler) send(l *line, number int, text []byte) {
 		r.at = position(number, 0)
 	}
 	r.time, r.sender, r.text = a.calendar.timeOf(l), l.envelope.sender, text
+	a.direction.step(momentOf(l, r.time))
 	a.emit(r)
 }

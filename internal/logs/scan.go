@@ -66,7 +66,7 @@ func (s *Set) Scan(r io.Reader, opts Options) (Result, error) {
 			dates = calendarFor(text, opts.Now)
 		}
 		next.assembler.calendar = dates
-		next.matcher.reset(opts.Component)
+		next.matcher.reset(opts)
 		next.running.Go(func() { next.assembler.assemble(unixNewlines(text)) })
 		queue = append(queue, next)
 	}
@@ -75,7 +75,7 @@ func (s *Set) Scan(r io.Reader, opts Options) (Result, error) {
 		s.release(last)
 	}
 	if errors.Is(err, io.EOF) {
-		return sum.result(s.rules), nil
+		return sum.result(s.rules, opts), nil
 	}
-	return sum.result(s.rules), fmt.Errorf("after line %d: %w", sum.lines, err)
+	return sum.result(s.rules, opts), fmt.Errorf("after line %d: %w", sum.lines, err)
 }

@@ -81,6 +81,9 @@ func readSender(text []byte, accept func(tag) bool) (sender, body []byte) {
 func writerName(sender []byte) string {
 	const longestName, shortestID = 128, 12
 	name := path.Base(strings.Trim(string(sender), "()"))
+	if writer, isPod := DockerPodWriter(name); isPod {
+		name = writer
+	}
 	isContainerID := len(name) >= shortestID && strings.Trim(name, "0123456789abcdef") == ""
 	// systemd names a process that it could not start by the end of the program's name, in brackets.
 	if len(sender) == 0 || len(name) > longestName || isContainerID || sender[0] == '(' || slices.Contains(launchers, name) {

@@ -1,18 +1,21 @@
 package logs
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
 )
 
-// maxDistinctFields bounds the matches kept apart for one signature.
-const maxDistinctFields = 100
+// MaxDistinctFields bounds the matches kept apart for one signature.
+const MaxDistinctFields = 100
 
 // tally holds one signature's matches.
 type tally struct {
 	plain    entry
 	byFields map[string]*entry
+	// trimmed is set once some Fields are dropped.
+	trimmed bool
 }
 
 // entry is a Match in the making.
@@ -21,8 +24,14 @@ type entry struct {
 	count      int
 	start, end Position
 	span       span
-	writer     string
-	quote      quotation
+	// top and bottom are the records at start and at end. Either may turn out to be the newest.
+	top, bottom specimen
+}
+
+// specimen is one record of an entry.
+type specimen struct {
+	writer string
+	quote  quotation
 }
 
 func (t *tally) entryFor(fields map[string]string) *entry {
@@ -41,15 +50,16 @@ func (t *tally) entryFor(fields map[string]string) *entry {
 
 // trim keeps the counts but drops the stalest Fields, which are least likely to matter now.
 func (t *tally) trim() {
-	for len(t.byFields) > maxDistinctFields {
+	for len(t.byFields) > MaxDistinctFields {
 		var stalest string
 		var oldest *entry
 		for key, e := range t.byFields {
-			if oldest == nil || e.end < oldest.end || e.end == oldest.end && key < stalest {
+			if oldest == nil || cmp.Or(e.span.last.Compare(oldest.span.last), cmp.Compare(e.end, oldest.end), cmp.Compare(key, stalest)) < 0 {
 				stalest, oldest = key, e
 			}
 		}
 		t.plain.fold(oldest)
+		t.trimmed = true
 		delete(t.byFields, stalest)
 	}
 }
@@ -67,12 +77,12 @@ func (t *tally) entries() []*entry {
 	return all
 }
 
-func (e *entry) add(r *record, writer string, quote quotation) {
+func (e *entry) add(r *record, seen specimen) {
 	if e.count == 0 {
-		e.start = r.at
+		e.start, e.top = r.at, seen
 	}
 	e.count++
-	e.end, e.writer, e.quote = r.at, writer, quote
+	e.end, e.bottom = r.at, seen
 	e.span.include(r.time)
 }
 
@@ -81,21 +91,21 @@ func (e *entry) fold(other *entry) {
 		e.count-- // two windows of one very long record
 	}
 	if e.start == 0 || other.start < e.start {
-		e.start = other.start
+		e.start, e.top = other.start, other.top
 	}
 	if other.end > e.end {
-		e.end, e.writer, e.quote = other.end, other.writer, other.quote
+		e.end, e.bottom = other.end, other.bottom
 	}
 	e.count += other.count
 	e.span.merge(other.span)
 }
 
 func (e *entry) match(signature string) Match {
-	text, fields := e.quote.masked(e.fields)
+	text, fields := e.bottom.quote.masked(e.fields)
 	return Match{
 		Signature: signature, Fields: fields, Count: e.count, First: e.span.first, Last: e.span.last,
 		FirstLine: e.start.line(), FirstPart: e.start.part(), LastLine: e.end.line(), LastPart: e.end.part(),
-		Writer: e.writer, Text: text,
+		Writer: e.bottom.writer, Text: text,
 	}
 }
 

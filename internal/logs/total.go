@@ -9,8 +9,10 @@ import (
 // total adds up the chunks of a log, in order.
 type total struct {
 	// tallies are keyed by rule.
-	tallies map[int]*tally
-	span    span
+	tallies    map[int]*tally
+	span       span
+	direction  direction
+	truncation truncation
 	// lines is the number that are complete; the next chunk begins at that part of the line after them.
 	lines, part int
 }
@@ -26,12 +28,19 @@ func (t *total) add(s *scanner) {
 			t.tallies[i] = &tally{}
 		}
 		for _, e := range entries {
-			e.start, e.end, e.quote = t.place(e.start), t.place(e.end), e.quote.detached()
-			t.tallies[i].entryFor(e.fields).fold(e)
+			sum := t.tallies[i].entryFor(e.fields)
+			e.start, e.end, e.bottom.quote = t.place(e.start), t.place(e.end), e.bottom.quote.detached()
+			if sum.count == 0 || e.start < sum.start {
+				e.top.quote = e.top.quote.detached()
+			}
+			sum.fold(e)
 		}
+		t.tallies[i].trimmed = t.tallies[i].trimmed || s.matcher.tallies[i].trimmed
 		t.tallies[i].trim()
 	}
 	t.span.merge(s.matcher.span)
+	t.direction.merge(s.assembler.direction)
+	t.truncation.merge(s.assembler.truncation)
 	last := s.assembler.record.at.part()
 	switch s.end {
 	case atLineEnd:
@@ -52,10 +61,15 @@ func (t *total) place(p Position) Position {
 }
 
 // result orders by last record, and within a record as the signatures were given.
-func (t *total) result(rules []rule) Result {
-	result := Result{Lines: t.lines, First: t.span.first, Last: t.span.last}
+func (t *total) result(rules []rule, opts Options) Result {
+	result := Result{Lines: t.lines, First: t.span.first, Last: t.span.last, CutLines: t.truncation.lines()}
+	result.NewestFirst = !opts.OldestFirst && t.direction.isNewestFirst()
 	for _, i := range slices.Sorted(maps.Keys(t.tallies)) {
+		result.Folded = result.Folded || t.tallies[i].trimmed
 		for _, e := range t.tallies[i].entries() {
+			if result.NewestFirst {
+				e.reverse(t.lines)
+			}
 			result.Matches = append(result.Matches, e.match(rules[i].id))
 		}
 	}

@@ -7,10 +7,11 @@ import (
 
 // writers remembers which rules count for each sender.
 type writers struct {
-	rules  []rule
-	stream string
-	known  map[string]*writer
-	latest *writer
+	rules    []rule
+	stream   string
+	presumed bool
+	known    map[string]*writer
+	latest   *writer
 }
 
 type writer struct {
@@ -18,9 +19,9 @@ type writer struct {
 	countsFor    []bool
 }
 
-func (w *writers) setStream(component string) {
-	if w.known == nil || component != w.stream {
-		w.stream, w.known, w.latest = component, map[string]*writer{}, nil
+func (w *writers) setStream(component string, presumed bool) {
+	if w.known == nil || component != w.stream || presumed != w.presumed {
+		w.stream, w.presumed, w.known, w.latest = component, presumed, map[string]*writer{}, nil
 	}
 }
 
@@ -41,9 +42,12 @@ func (w *writers) of(sender []byte) *writer {
 
 func (w *writers) newWriter(sender []byte) *writer {
 	made := &writer{sender: string(sender), name: writerName(sender), countsFor: make([]bool, len(w.rules))}
+	if w.stream == Workload {
+		made.name = "" // it may pass on anyone's lines, as a log shipper does
+	}
 	own, stream := strings.ToLower(made.name), strings.ToLower(w.stream)
 	// A unit's journal mixes in what systemd and the kernel say about it.
-	if own == "systemd" || own == "kernel" {
+	if own == "systemd" || own == "kernel" || own != "" && w.presumed {
 		stream = ""
 	}
 	if made.name == "" {

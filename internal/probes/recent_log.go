@@ -45,7 +45,7 @@ func (l *Look) recentLog(ctx context.Context, source facts.LogSource) (facts.Log
 	if err != nil {
 		return facts.Log{}, facts.ProblemOf(source.Name()+source.Path, err)
 	}
-	found, err := l.signatures().Scan(bytes.NewReader(text), logs.Options{Component: source.Component, Now: now})
+	found, err := l.signatures().Scan(bytes.NewReader(text), logs.Options{Component: source.Component, OldestFirst: true, Now: now})
 	return facts.Log{ReadAt: now.UTC(), Matches: slices.DeleteFunc(found.Matches, func(m logs.Match) bool { return m.Last.Before(since) })}, err
 }
 

@@ -151,6 +151,7 @@ type ReadingJSON struct {
 	// Checks is always empty, and is there so that one program can read this and diagnose alike.
 	Checks    []checkJSON    `json:"checks"`
 	NextSteps []nextStepJSON `json:"next_steps"`
+	Notes     []noteJSON     `json:"notes"`
 	Logs      int            `json:"logs"`
 	Lines     int            `json:"lines"`
 }
@@ -160,6 +161,6 @@ func (v View) ReadingJSON(r flows.Reading) ReadingJSON {
 	return ReadingJSON{
 		Schema: Schema, Findings: convert(r.Findings, v.findingJSON), Resolved: convert(r.Resolved, v.findingJSON),
 		Warnings: convert(r.Warnings, v.findingJSON), Checks: []checkJSON{}, NextSteps: convert(r.NextSteps, v.nextStepJSON),
-		Logs: r.Logs, Lines: r.Lines,
+		Notes: convert(r.Notes, v.noteJSON), Logs: r.Logs, Lines: r.Lines,
 	}
 }

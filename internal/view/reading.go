@@ -3,6 +3,7 @@ package view
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	"k8s-wizard/internal/flows"
 	"k8s-wizard/internal/msg"
@@ -25,9 +26,12 @@ func (v View) Reading(r flows.Reading) []Line {
 		ended = append(ended, v.mention(f))
 	}
 	blocks = append(blocks, v.headed(msg.New("reading.also-possible"), guesses), v.headed(msg.New("reading.ended"), ended))
+	blocks = append(blocks, v.headed(msg.New("reading.notes"), v.notes(r.Notes)))
 
 	summary := []Line{v.Line(Muted, msg.New("reading.read", "logs", strconv.Itoa(r.Logs), "lines", strconv.Itoa(r.Lines)))}
 	switch {
+	case len(r.Findings) == 0 && slices.ContainsFunc(r.Notes, func(n flows.Note) bool { return n.Source != "" || n.Kind == flows.LinesCut }):
+		summary = append(summary, v.Line(Plain, msg.New("reading.nothing-in-part")))
 	case len(r.Findings) == 0:
 		summary = append(summary, v.Line(Plain, msg.New("reading.nothing")))
 	case !r.Firm():
@@ -37,6 +41,21 @@ func (v View) Reading(r flows.Reading) []Line {
 		summary = append(summary, v.Line(Plain, step.Text), command(step.Command, 2))
 	}
 	return Sections(append(blocks, summary)...)
+}
+
+func (v View) notes(notes []flows.Note) []Line {
+	var lines []Line
+	for _, note := range notes {
+		line := Line{Style: Caution, Indent: 2, Bullet: "-", Text: v.Say(note.Text)}
+		if !strings.Contains(line.Text, note.Source) {
+			line.Aside = note.Source
+		}
+		lines = append(append(lines, line), quote(note.Detail, 4)...)
+		if note.Command != nil {
+			lines = append(lines, command(note.Command, 4))
+		}
+	}
+	return lines
 }
 
 func (v View) mention(f flows.Finding) Line {

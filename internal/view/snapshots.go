@@ -12,6 +12,9 @@ import (
 
 // verdicts says of checksum, database and token whether each verifies.
 func (v View) verdicts(s flows.Snapshot) string {
+	if s.IsOtherFile() {
+		return v.Say(msg.New("input.not-a-snapshot"))
+	}
 	said := []msg.Message{msg.New("snapshot.checksum." + cmp.Or(string(s.State), "unread"))}
 	switch {
 	case s.Contents.Damage != "":
