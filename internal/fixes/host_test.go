@@ -44,7 +44,7 @@ func TestASecretReachesOnlyItsFile(t *testing.T) {
 	refusal := f.refused(setting("colour"), knowing, "refuse.cannot-edit") // no mask would hide it there
 	p := setting("password")
 	diff, err := p.Steps[0].Edit.Diff()
-	if !strings.Contains(diff, "-password: [redacted]\n+password: [redacted:new]\n") {
+	if !strings.Contains(diff, "-password: '[redacted]'\n+password: '[redacted:new]'\n") {
 		t.Errorf("the diff is %q (%v)", diff, err)
 	}
 	f.apply(p, knowing, Done)

@@ -9,7 +9,7 @@ import (
 	"k8s-wizard/internal/plan"
 )
 
-const maskedLog = "first\npassword: [redacted]\nlast\n"
+const maskedLog = "first\npassword: '[redacted]'\nlast\n"
 
 func (f fixture) freeSpace() plan.Plan {
 	p := planOf(f.emptyLog())

@@ -18,7 +18,10 @@ const (
 var (
 	// What makes four numbers a version: its name, an image's repository, or a kernel's release before them.
 	beforeVersion = lazily(`(?:(?i:version|release)[\\"':= ]*|\w/[a-z][\w.-]*:|(?:^|[^\d.])\d+\.\d+\.\d+-)$`)
-	afterVersion  = lazily(`^(?:[-+~][A-Za-z]|\.(?:el|fc|al|ky|oe)\d)`)
+	// A program whose releases have four numbers, or may be written so.
+	beforeRelease = lazily(`(?i)(?:kernel|linux|内核|版本|containerd(?:\.io)?|docker(?:-ce)?|cri-?o|runc|openresty|tengine|systemd|glibc|openssl|driver|firmware|bios|` +
+		`rancher|k3s|rke2?|kubernetes|k8s|calico|cilium|helm|chart|iptables|\bver\.?)(?:://|[\\"':=/ -]|：|是|为)*$`)
+	afterVersion = lazily(`^(?:[-+~][A-Za-z]|\.(?:el|fc|al|ky|oe)\d)`)
 )
 
 // addresses finds those in the name between start and end. It returns where the
@@ -74,7 +77,7 @@ func (s *search) ipv4(start, limit int) int {
 	if !reversed && !s.readsAsAddress(ip, start, end, separator) {
 		return first
 	}
-	if !inAny(sharedRanges, ip) {
+	if !inAny(sharedRanges, ip) && !publicResolvers[ip] {
 		parts := strings.Split(s.standInAt(ip, end).String(), ".")
 		if reversed {
 			slices.Reverse(parts)
@@ -107,6 +110,8 @@ func (s *search) readsAsAddress(ip netip.Addr, start, end int, separator byte) b
 		return false
 	case separator == '-':
 		return !lowMajor && startsWithAny(after, ".") || strings.HasSuffix(before, "-") && (!lowMajor || strings.HasSuffix(before, "ec2-"))
+	case ip.As4()[0] < 30 && ip.As4()[1] < 40 && !startsWithAny(after, ":/") && beforeRelease().MatchString(before):
+		return false
 	default:
 		return !beforeVersion().MatchString(before) && (!lowMajor || !afterVersion().MatchString(after))
 	}
@@ -160,7 +165,7 @@ func (s *search) ipv6(start int, run string) int {
 		}
 	}
 	end := start + len(run)
-	if inAny(privateRanges, ip) || inAny(globalIPv6, ip) {
+	if inAny(privateRanges, ip) || inAny(globalIPv6, ip) && !publicResolvers[ip] {
 		s.swap(start, end, s.standInAt(ip, end).String())
 	}
 	return end

@@ -15,14 +15,18 @@ const (
 )
 
 var (
-	digits          = byteSetOf(digitChars)
-	letters         = byteSetOf(letterChars)
-	hexDigits       = byteSetOf(hexChars)
-	hexAndColons    = byteSetOf(hexChars + ":")
-	alphanumerics   = byteSetOf(digitChars + letterChars)
-	nameBytes       = byteSetOf(digitChars + letterChars + "-_.")
-	base64Bytes     = byteSetOf(digitChars + letterChars + "+/")
-	quotesAndBlanks = byteSetOf("\\\"' \t")
+	digits       = byteSetOf(digitChars)
+	letters      = byteSetOf(letterChars)
+	smallLetters = byteSetOf(letterChars[:26])
+	capitals     = byteSetOf(letterChars[26:])
+	blanks       = byteSetOf(" \t")
+	// wordBytes are all that can be seen but quotes and backslashes.
+	wordBytes     = byteSetOf(digitChars + letterChars + "!#$%&()*+,-./:;<=>?@[]^_{|}~")
+	hexDigits     = byteSetOf(hexChars)
+	hexAndColons  = byteSetOf(hexChars + ":")
+	alphanumerics = byteSetOf(digitChars + letterChars)
+	nameBytes     = byteSetOf(digitChars + letterChars + "-_.")
+	base64Bytes   = byteSetOf(digitChars + letterChars + "+/")
 )
 
 func byteSetOf(members string) *byteSet {

@@ -17,116 +17,157 @@ const (
 	token              // one word
 	keyOrPath          // key material, or the file that holds it
 	secretOrName       // a secret, or the name of a Secret object
-	login              // an encoded user and password, or a switch
+	login              // a user and a password, perhaps encoded, or a switch
+	account            // a user, perhaps with a password after a colon
+	possible           // a secret if it looks like one
 )
 
 var (
-	// Values that reveal nothing: switches, nulls, references and placeholders.
-	notSecret = lazily(`^(?:(?i:\*?true|\*?false|null|nil|none|~)|\*+|<[^<>]*>|\$[A-Z_]+\d?[A-Z_]*|\$\{\w+\}|\$\(.*|\{\{.*|&\w+\{.*)?$`)
-	filePath  = lazily(`^(?:~|\.{1,2})?/[\w./@-]*$|^[\w./-]+\.(?:pem|key|json)$`)
+	// Values that reveal nothing: switches, nulls, references, placeholders and what kubectl describe prints.
+	notSecret = lazily(`^(?:(?i:\*?true|\*?false|null|nil|none|~|yes|no)|0|0\.0|\*+|[#=|\\]|\$[A-Z_]+\d?[A-Z_]*|\$[a-z_]+|\$\{\w+\}|\$\(.*|\{\{.*|&\w+\{.*|` +
+		`<[^<>]*>(?:\s+Optional: \w+)?|<set|\d+ bytes|/(?:etc|var|run|opt|root|home)/[\w./-]+|\[redacted(?::\w+)?\]|` + "`(?:cat|openssl|head|kubectl|kubeadm)\\b.*" + `)?$`)
+	filePath = lazily(`^(?:~|\.{1,2})?/[\w./@-]*$|^[\w./-]+\.(?:pem|key|json|crt|txt|yaml|yml|conf|go|sh|md|log|toml)$`)
 	// Perhaps with its namespace. A long run without a separator is not a name anyone chose.
 	objectName = lazily(`^[a-z0-9]{1,23}(?:[./-]+[a-z0-9]{1,63})*$`)
 )
 
 // How the names of each class end, without their separators.
 var (
-	passwordNames = []string{"password", "passwd", "passphrase"}
-	tokenNames    = []string{
-		"token", "secretkey", "accesskey", "accesskeyid", "accesskeysecret", "apikey", "certificatekey", "encryptionkey", "keydata",
-		"accountkey", "clientsecret", "clustersecret", "sharedsecret", "tokensecret", "psk", "amzsignature", "amzcredential",
-	}
-	keyNames = []string{"privatekey", "sshkey", "tlskey", "dockerconfig", "dockerconfigjson", "dockercfg"}
-
-	// suspectEndings turns nearly every name away before it is copied.
-	suspectEndings = func() map[[3]byte]bool {
-		endings := make(map[[3]byte]bool)
-		for _, name := range slices.Concat(passwordNames, tokenNames, keyNames, []string{"pass", "pwd", "secret", "auth"}) {
-			endings[ending(name)] = true
-		}
-		return endings
-	}()
+	passwordNames = strings.Fields(`password passwd passphrase passcode passwort pasword passowrd passwrod pswd requirepass masterauth rootpw bindpw
+		rediscliauth storepass keypass sshpass dbpass userpass adminpass rootpass authpass dbpwd userpwd adminpwd rootpwd`)
+	tokenNames = strings.Fields(`token secretkey accesskey accesskeyid accesskeysecret apikey certificatekey encryptionkey keydata accountkey
+		clientsecret clustersecret sharedsecret tokensecret appsecret apisecret jwtsecret corpsecret cookiesecret sessionsecret secretid secretkeybase
+		routingkey psk presharedkey amzsignature amzcredential authkey masterkey licensekey unsealkey signingkey encryptkey adminkey userkey tokenvalue`)
+	keyNames = strings.Fields(`privatekey sshkey tlskey dockerconfig dockerconfigjson dockercfg`)
 )
 
-func ending(name string) (letters [3]byte) {
-	for i, n := len(name)-1, 0; i >= 0 && n < len(letters); i-- {
-		if isAlphanumeric(name[i]) {
-			letters[n], n = lowerByte(name[i]), n+1
+// The words of a name, as its separators and capitals part them.
+var (
+	passwordWords = wordSet(`pass pwd pw psw passw mima`)
+	loginWords    = wordSet(`auth authorization cred creds credential credentials login userpass`)
+	accountWords  = wordSet(`user username users account`)
+	possibleWords = wordSet(`key keys sk ak salt pin otp totp jwt bearer hmac sig signature sign cookie session sessionid jsessionid sess ticket
+		community license encrypt seed pat tok passwords tokens secrets appkey`)
+	// A name that ends in one of these says something about a secret, and does not hold it.
+	aboutWords = wordSet(`file files path dir name names ref url uri endpoint type ttl length size policy mode method enabled stdin id uid namespace
+		expiration expiry timeout version issuer audience audiences header field provider selector format algorithm user username at time hash`)
+	// A flag that begins with one of these takes no value.
+	switchWords = wordSet(`ask no show skip with print use enable disable allow generate prompt`)
+	// A key or a pass that follows one of these is no secret.
+	publicWords = wordSet(`public pub topology label cache sort primary foreign partition gpg host object proxy fastcgi uwsgi grpc first second`)
+
+	secretStems = strings.Fields(`pass pasw pwd psw token secret key auth cred login user account psk dockerc mima salt otp jwt bearer hmac sig
+		cookie sess ticket community license encrypt seed pin admin root`)
+)
+
+// nameClues are found in every name that is not harmless.
+func nameClues() []string {
+	clues := slices.Clone(secretStems)
+	for _, short := range []string{"pw", "sk", "ak", "pat", "tok"} {
+		for _, next := range " \t\n=:\"'\\>)" {
+			clues = append(clues, short+string(next))
 		}
 	}
-	return letters
+	return clues
+}
+
+// nameWords parts a name at its separators and capitals, and drops its numbers.
+func nameWords(name string, words []string) []string {
+	lower := strings.ToLower(name)
+	for i := 0; i < len(name) && len(lower) == len(name); {
+		end := capitals.end(name, i)
+		if end-i > 1 && smallLetters.at(name, end) {
+			end--
+		} else {
+			end = smallLetters.end(name, end)
+		}
+		if end > i {
+			words = append(words, lower[i:end])
+		}
+		i = max(end, i+1)
+	}
+	return words
 }
 
 // classify goes by how a name ends, so that token-file and secretName are harmless.
 func classify(name string) class {
-	if !suspectEndings[ending(name)] {
+	const longestName = 128
+	if len(name) > longestName || strings.IndexByte(name, ' ') >= 0 {
 		return harmless
 	}
-	lower := strings.ToLower(strings.TrimLeft(name, "-"))
-	joined := strings.Map(dropSeparator, lower)
+	words := nameWords(name, make([]string, 0, 8))
+	if len(words) == 0 {
+		return harmless
+	}
+	joined, last := strings.Join(words, ""), words[len(words)-1]
 	endsWith := func(suffixes ...string) bool {
 		return slices.ContainsFunc(suffixes, func(s string) bool { return strings.HasSuffix(joined, s) })
 	}
-	lastWord := lower[strings.LastIndexAny(lower, "-_.")+1:]
+	isVariable := len(words) > 1 && name == strings.ToUpper(name)
 	switch {
-	case joined == "nopasswd": // a sudoers tag
+	case joined == "nopasswd", name == "PASS", name == "OLDPWD": // a sudoers tag, a test's result, a directory
 		return harmless
-	case endsWith(passwordNames...), lastWord != lower && (lastWord == "pass" || lastWord == "pwd"):
+	case len(words) > 1 && (name[0] == '-' && switchWords[words[0]] || publicWords[words[len(words)-2]] && (last == "key" || last == "pass" && !isVariable)):
+		return harmless
+	case endsWith(passwordNames...), len(words) > 1 && passwordWords[last]:
 		return password
-	case endsWith(tokenNames...):
+	case endsWith(tokenNames...), isVariable && (last == "secret" || last == "sk"):
 		return token
-	case endsWith(keyNames...), (lower == "pass" || lower == "pwd") && name != "PASS": // a shell's PWD is a path
+	case endsWith(keyNames...), passwordWords[last]: // a shell's PWD is a path
 		return keyOrPath
-	case strings.HasSuffix(name, "_SECRET"):
-		return token
 	case endsWith("secret"):
 		return secretOrName
-	case lastWord == "auth":
+	case loginWords[last]:
 		return login
+	case accountWords[last]:
+		return account
+	case possibleWords[last], endsWith("key", "pwd", "pass") && len(last) > len("bypass"):
+		return possible
+	case (!aboutWords[last] || endsWith("passwordhash")) && slices.ContainsFunc(words, isSecretWord):
+		return possible
 	default:
 		return harmless
 	}
 }
 
-func dropSeparator(r rune) rune {
-	if r == '-' || r == '_' || r == '.' {
-		return -1
-	}
-	return r
+func isSecretWord(word string) bool {
+	return passwordWords[word] || slices.Contains(passwordNames, word) || word == "token" || word == "secret" || word == "key" || word == "credentials"
 }
 
-// hides reports whether value, given to a setting of this class, is a secret.
+// isCertain reports whether the name alone makes its value a secret.
+func (c class) isCertain() bool { return c == password || c == token || c == keyOrPath }
+
+// hides reports whether value, given to a setting of this class, is a secret as a whole.
 func (c class) hides(value string) bool {
-	if c == harmless || notSecret().MatchString(value) {
+	if c == harmless || c == account || notSecret().MatchString(value) {
 		return false
 	}
 	switch c {
 	case keyOrPath:
-		return !filePath().MatchString(value)
+		return !isPath(value)
 	case secretOrName:
-		return !objectName().MatchString(value) && !filePath().MatchString(value) && !strings.Contains(value, " ")
+		return isOpaque(value) || !objectName().MatchString(value) && !isPath(value) && !strings.Contains(value, " ") ||
+			alphanumerics.spells(value) && len(value) >= 8 && mayBePassword(value)
 	case login:
-		return isEncodedLogin(value) || looksRandom(value)
+		return isEncodedLogin(value) || looksRandom(value) && (isOpaque(value) || !objectName().MatchString(value) || !strings.ContainsAny(value, "-./"))
+	case possible:
+		return isOpaque(value) || looksLikePassword(value) || len(value) >= 8 && alphanumerics.spells(value) && !digits.spells(value) && mayBePassword(value)
 	default:
 		return true
 	}
+}
+
+func isPath(value string) bool {
+	return filePath().MatchString(value) && (!looksGenerated(value) || opensWithDirectory(value))
 }
 
 func isSecretFlag(arg string) bool {
 	return strings.HasPrefix(arg, "-") && isName(arg) && classify(arg) != harmless
 }
 
-// looksRandom tells a credential from the next word of a sentence.
-func looksRandom(word string) bool {
-	if len(word) < 6 || !isASCII(word) || strings.Contains(word, " ") || strings.Contains(word, "://") ||
-		strings.HasSuffix(word, ":") || filePath().MatchString(word) {
-		return false
-	}
-	return strings.ContainsAny(word, "0123456789!@#$%^&*+") || len(word) >= 24 && !strings.ContainsAny(word, ".-_")
-}
-
 // isEncodedLogin recognises base64 of "user:password".
 func isEncodedLogin(value string) bool {
 	decoded, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(value, "="))
-	text := string(decoded)
+	text := strings.TrimSuffix(string(decoded), "\n")
 	return err == nil && utf8.ValidString(text) && strings.Index(text, ":") > 0 && !strings.ContainsFunc(text, unicode.IsControl)
 }

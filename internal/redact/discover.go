@@ -4,6 +4,7 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // sightings are the names that a text shows to be those of hosts, domains or Services.
@@ -93,7 +94,7 @@ func (s sightings) fromLine(first, after string, isHostsFile bool) {
 				s.add(name, asServer)
 			}
 		}
-	case hexDigits[first[0]] && len(rest) < maxLead:
+	case hexDigits[first[0]] && len(rest) < maxLead && (strings.Contains(first, ".") || startsWithAny(rest, ":")):
 		fields := strings.Fields(first + rest)
 		if _, err := netip.ParseAddr(fields[0]); err != nil || slices.ContainsFunc(fields[1:], func(f string) bool { return !isName(f) }) {
 			return
@@ -200,7 +201,7 @@ func standsAsHost(name, before, after string) bool {
 // followsLeadIn knows an event's source, k3s's password check, and a sentence in Chinese.
 func followsLeadIn(before string) bool {
 	before = strings.TrimSuffix(before, " ")
-	if !startsWithAny(before[max(len(before)-1, 0):], ",['") && isASCII(before[max(len(before)-1, 0):]) {
+	if last := len(before) - 1; last < 0 || before[last] < utf8.RuneSelf && before[last] != '[' && before[last] != '\'' && !strings.HasSuffix(before, "t,") {
 		return false
 	}
 	return slices.ContainsFunc([]string{" kubelet,", "validation failed for [", "validation failed for '", "节点", "主机", "主机名：", "服务器"}, func(leadIn string) bool { return strings.HasSuffix(before, leadIn) })

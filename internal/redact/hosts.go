@@ -193,6 +193,9 @@ func (s *search) domain(start, end int) {
 	if name == "example.com" && strings.HasSuffix(s.text[:start], "e.g. '") {
 		return // part of the API's complaint about a name
 	}
+	if s.isAPIGroup(name, start, end) {
+		return
+	}
 	from := 0
 	if svc := strings.Index(name, ".svc."); svc >= 0 {
 		from = svc + len(".svc.")
@@ -218,6 +221,17 @@ func (s *search) domain(start, end int) {
 		}
 		from = to + 1
 	}
+}
+
+// isAPIGroup spares any project's group, unless it lies in a domain that has been seen to hold hosts.
+func (s *search) isAPIGroup(name string, start, end int) bool {
+	if !strings.HasPrefix(s.text[end:], "/v") || !digits.at(s.text, end+2) {
+		return false
+	}
+	before := strings.TrimRight(s.text[max(start-32, 0):start], `\"':= `)
+	isGroup := strings.HasSuffix(before, "apiVersion") || strings.HasSuffix(before, "APIVersion") || strings.HasSuffix(before, "/apis/") ||
+		apiVersion().MatchString(s.text[end:]) && !strings.HasSuffix(before, "//")
+	return isGroup && s.knownDomain(name, strings.LastIndexByte(name, '.')) == 0
 }
 
 // nodeWithin returns where a node's full name starts in a pod's or a file's; zero if none does.

@@ -18,38 +18,45 @@ const (
 )
 
 var (
-	privateKeyBegin = lazily(`-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----`)
+	privateKeyBegin = lazily(`-+ ?BEGIN [A-Z0-9 ]*(?:PRIVATE|Static) (?:KEY|key)[A-Z0-9 ]*-+`)
+	// A forum makes other dashes of the five.
+	keyBoundary = lazily(`-+ ?(?:(END)|BEGIN) [A-Z]`)
 	// A run of base64, with JSON's escapes for its symbols, or another escape to step over.
 	keyPiece    = lazily(`((?:[A-Za-z0-9+/=]|\\+/|\\+u00(?:2[bBfF]|3[dD]))+)|\\+(?:u[0-9a-fA-F]{4}|.)`)
 	keyLineEnd  = lazily(`^[ \t]*(?:\r?\n|\\+[nr]|$)`)
 	wrappedLine = lazily(`^(\r?\n[ \t]*[A-Za-z0-9+/]+=*)(?:\r?\n|$)`)
 )
 
-// findPrivateKeys finds the body of each PEM private key, run by run, which
-// spares the quotes, escapes and log prefixes between its lines.
-func findPrivateKeys(text string) []span {
-	var spans []span
-	begins := privateKeyBegin().FindAllStringIndex(text, -1)
-	for i, begin := range begins {
-		start, limit := begin[1], min(len(text), begin[1]+maxValue)
-		if i+1 < len(begins) {
-			limit = min(limit, begins[i+1][0])
+// privateKey finds the body of the PEM private key whose first line has the clue at i,
+// run by run, which spares the quotes and escapes between its lines.
+func (c *scan) privateKey(i int) int {
+	from := max(i-len("-----BEGIN ENCRYPTED "), 0)
+	begin := privateKeyBegin().FindStringIndex(lineAt(c.text, i, 64))
+	if begin != nil {
+		from = i
+	} else if begin = privateKeyBegin().FindStringIndex(c.text[from:min(i+32, len(c.text))]); begin == nil {
+		return i + 1
+	}
+	start := from + begin[1]
+	body := c.text[start:min(len(c.text), start+maxValue)]
+	end := keyBoundary().FindStringSubmatchIndex(body)
+	if end != nil {
+		body = body[:end[0]]
+	}
+	complete := end != nil && end[2] >= 0
+	if !complete {
+		body = truncatedKeyBody(body)
+	}
+	for _, m := range keyPiece().FindAllStringSubmatchIndex(body, -1) {
+		if m[2] < 0 {
+			continue
 		}
-		body, _, complete := strings.Cut(text[start:limit], "-----END ")
-		if !complete {
-			body = truncatedKeyBody(body)
-		}
-		for _, m := range keyPiece().FindAllStringSubmatchIndex(body, -1) {
-			if m[2] < 0 {
-				continue
-			}
-			run := body[m[2]:m[3]]
-			if isKeyRun(run) || complete && (len(run) >= minKeyRun || keyLineEnd().MatchString(body[m[3]:])) {
-				spans = append(spans, span{start: start + m[2], end: start + m[3]})
-			}
+		run := body[m[2]:m[3]]
+		if isKeyRun(run) || complete && (len(run) >= minKeyRun || keyLineEnd().MatchString(body[m[3]:])) {
+			c.add(start+m[2], start+m[3])
 		}
 	}
-	return spans
+	return max(start, i+1)
 }
 
 // truncatedKeyBody keeps the rest of the BEGIN line, and the lines after it while they hold key material.
@@ -73,21 +80,15 @@ func isKeyRun(run string) bool {
 	return len(run) >= minOpenKeyRun && run != strings.ToLower(run) && run != strings.ToUpper(run)
 }
 
-// findEncodedSecrets finds base64 that hides a secret: a key, a kubeconfig, registry logins.
-func findEncodedSecrets(text string) []span {
-	var spans []span
-	for start := 0; start < len(text); start++ {
-		if text[start] == '\\' {
-			start++ // the letter of an escape is not part of what follows
-			continue
+// encoded finds base64 that hides a secret, in the word between start and limit: a key, a kubeconfig, registry logins.
+func (c *scan) encoded(start, limit int) {
+	for start = max(start, c.encodedEnd); start+minEncodedRun <= limit; start++ {
+		end := base64End(c.text, start)
+		if run := c.text[start:end]; len(run) >= minEncodedRun && !hexDigits.spells(run) && hidesSecret(run) {
+			c.add(start, end)
 		}
-		end := base64End(text, start)
-		if end-start >= minEncodedRun && !hexDigits.spells(text[start:end]) && hidesSecret(text[start:end]) {
-			spans = append(spans, span{start: start, end: end})
-		}
-		start = max(start, end-1)
+		start, c.encodedEnd = end, end
 	}
-	return spans
 }
 
 // base64End returns the end of the base64 at start, following it over wrapped lines.
@@ -110,5 +111,5 @@ func hidesSecret(encoded string) bool {
 	// Whatever decodes before an error still counts: logs cut long values short.
 	decoded, _ := base64.RawStdEncoding.DecodeString(strings.Join(strings.Fields(strings.TrimRight(encoded, "=")), ""))
 	text := string(decoded)
-	return privateKeyBegin().MatchString(text) || utf8.ValidString(text) && len(findSecrets(text)) > 0
+	return privateKeyBegin().MatchString(text) || utf8.ValidString(text) && len(findSecrets(text, false)) > 0
 }

@@ -1,5 +1,10 @@
 package redact
 
+import (
+	"net/netip"
+	"strings"
+)
+
 var (
 	// commonWords identify nobody. Were a host of such a name replaced, the word would go from every error too.
 	commonWords = wordSet(`
@@ -52,10 +57,28 @@ var (
 		coreos.com projectcalico.org tigera.io cilium.io flannel.io cni.dev coredns.io kube-vip.io metallb.io traefik.io nginx.org nginx.com
 		cert-manager.io istio.io linkerd.io kyverno.io gatekeeper.sh helm.sh prometheus.io argoproj.io fluxcd.io knative.dev kubevirt.io
 		kubesphere.io kb.io rook.io ceph.com openebs.io letsencrypt.org ntp.org kernel.org freedesktop.org systemd.io
+		containo.us k8s.aws konghq.com crossplane.io external-secrets.io keda.sh karpenter.sh tekton.dev velero.io volcano.sh kruise.io kubeovn.io antrea.io
+		cnpg.io strimzi.io elastic.co min.io goharbor.io grafana.com jaegertracing.io kubeflow.org kubeedge.io karmada.io neuvector.com kubewarden.io
+		metal3.io envoyproxy.io projectcontour.io apache.org bitnami.com hashicorp.com operatorframework.io
 		debian.org ubuntu.com centos.org rockylinux.org fedoraproject.org openeuler.org kylinos.cn
 		mirrors.aliyun.com mirrors.ustc.edu.cn tuna.tsinghua.edu.cn hub-mirror.c.163.com registry.docker-cn.com`)
+	// apiVersion follows an API group, and hardly ever a host.
+	apiVersion = lazily(`^/v\d+(?:alpha|beta)\d+\b`)
 	// providerDomains stay too, but the names under them are their customers'.
 	providerDomains = wordSet(`
 		amazonaws.com amazonaws.com.cn compute.internal ec2.internal aliyuncs.com myhuaweicloud.com tencentyun.com tencentcloudcr.com
 		myqcloud.com azurecr.io azure.com pkg.dev`)
 )
+
+// publicResolvers are the DNS servers of Google, Cloudflare, Quad9, OpenDNS, 114DNS, Alibaba, Tencent, Baidu and CNNIC,
+// and those that every machine has in Alibaba's, Tencent's and Azure's clouds.
+var publicResolvers = func() map[netip.Addr]bool {
+	set := make(map[netip.Addr]bool)
+	for address := range strings.FieldsSeq(`8.8.8.8 8.8.4.4 1.1.1.1 1.0.0.1 9.9.9.9 149.112.112.112 208.67.222.222 208.67.220.220
+		114.114.114.114 114.114.115.115 223.5.5.5 223.6.6.6 119.29.29.29 180.76.76.76 1.2.4.8 210.2.4.8
+		100.100.2.136 100.100.2.138 183.60.83.19 183.60.82.98 168.63.129.16
+		2001:4860:4860::8888 2001:4860:4860::8844 2606:4700:4700::1111 2606:4700:4700::1001 2620:fe::fe 2400:3200::1 2400:3200:baba::1`) {
+		set[netip.MustParseAddr(address)] = true
+	}
+	return set
+}()

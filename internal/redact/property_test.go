@@ -39,8 +39,8 @@ func TestDocumentsLoseTheirSecretsAndStillParse(t *testing.T) {
 		masked := Secrets(text)
 		checkInvariants(t, text)
 		var got struct {
-			Settings map[string]any // in YAML, a bare mask is a list
-			Args     []any
+			Settings map[string]string
+			Args     []string
 			Last     string
 		}
 		if err := codec.unmarshal([]byte(masked), &got); err != nil || got.Last != "kept" || got.Settings["user"] != "ops" || len(got.Args) != 5 {

@@ -17,19 +17,46 @@ const maxPasses = 8
 // span is the place of a secret.
 type span struct {
 	start, end int
-	quote      string // goes around the mask where a bare one would not parse
+	// open and close go around the mask where a bare one would not parse.
+	open, close string
+	// number is set where JSON or YAML reads the secret as one.
+	number bool
+	// guessed is set where nothing but its look gives the secret away.
+	guessed bool
+}
+
+func (s span) of(text string) string { return text[s.start:s.end] }
+
+func (s span) quotedWith(quote string) span {
+	s.open, s.close = quote, quote
+	return s
 }
 
 // Secrets masks the secrets in text. It is idempotent and keeps the number of
 // lines, and JSON, YAML and TOML stay parseable.
-func Secrets(text string) string {
+func Secrets(text string) string { return passage{all: text, end: len(text)}.masked() }
+
+// passage is a text to mask, all[start:end], with what stands around it.
+type passage struct {
+	all        string
+	start, end int
+	// shared is set for a file on its way to others. The wizard reads nothing back from it,
+	// so a number may become 0, and a lone word is not taken for a name or an ID.
+	shared bool
+}
+
+func (p passage) masked() string {
+	text := p.all[p.start:p.end]
+	guess := p.shared || strings.ContainsAny(text, " \t\n") || !isASCII(text)
 	// Masking one secret can change how its neighbours read.
 	for range maxPasses {
-		masked := mask(text, findSecrets(text))
+		masked := mask(text, within(findSecrets(p.all, guess), p.start, len(text)), p.shared)
 		if masked == text {
 			break
 		}
-		text = keepYAMLValid(text, masked)
+		masked = keepYAMLValid(text, masked)
+		p.all = p.all[:p.start] + masked + p.all[p.start+len(text):]
+		text = p.all[p.start : p.start+len(masked)]
 	}
 	return text
 }
@@ -38,8 +65,7 @@ func Secrets(text string) string {
 func Args(args []string) []string {
 	masked := slices.Clone(args)
 	// Short flags such as -t are secret only after certain commands.
-	inCommand := findShapes(strings.Join(args, " "), commandShapes)
-	offset := 0
+	inCommand := findInCommand(args)
 	for i, arg := range args {
 		name, value, assigns := strings.Cut(arg, "=")
 		switch {
@@ -48,63 +74,107 @@ func Args(args []string) []string {
 		case assigns && isName(name) && classify(name).hides(value):
 			masked[i] = name + "=" + Mask
 		default:
-			masked[i] = Secrets(mask(arg, within(inCommand, offset, len(arg))))
+			masked[i] = Secrets(mask(arg, inCommand[i], false))
 		}
-		offset += len(arg) + 1
 	}
 	return masked
 }
 
-// within returns the parts of spans that fall in one element, relative to it.
+// within returns the parts of spans that fall in one part of their text, relative to it.
 func within(spans []span, offset, length int) []span {
 	var parts []span
 	for _, s := range spans {
-		if start, end := max(s.start-offset, 0), min(s.end-offset, length); start < end {
-			parts = append(parts, span{start: start, end: end})
+		if s.start, s.end = max(s.start-offset, 0), min(s.end-offset, length); s.start < s.end {
+			parts = append(parts, s)
 		}
 	}
 	return parts
 }
 
-func findSecrets(text string) []span {
-	return slices.Concat(
-		findNamedValues(text),
-		findShapes(text, tokenShapes),
-		findShapes(text, commandShapes),
-		findPrivateKeys(text),
-		findEncodedSecrets(text),
-		findSecretData(text),
-	)
+// findSecrets returns spans that each lie within one line.
+func findSecrets(text string, guess bool) []span {
+	spans := findInLines(text, splitLines(text), guess, 2)
+	return append(spans, findRepeats(text, spans)...)
 }
 
-// mask replaces spans, merging those that overlap.
-func mask(text string, spans []span) string {
-	if len(spans) == 0 {
+// findInLines shows the lines to the rules in each way that they may be meant.
+func findInLines(text string, lines []line, guess bool, commentDepth int) []span {
+	if lines = stripPrefixes(text, lines); len(lines) == 0 {
+		return nil
+	}
+	spans := newView(text, lines, false).secrets(guess)
+	if markWraps(text, lines) {
+		spans = append(spans, newView(text, lines, true).secrets(guess)...)
+	}
+	if commentDepth > 0 {
+		spans = append(spans, findInLines(text, commentedOut(text, lines), guess, commentDepth-1)...)
+	}
+	return spans
+}
+
+func mask(text string, spans []span, keepNumbers bool) string {
+	if spans = merged(text, spans); len(spans) == 0 {
 		return text
 	}
-	slices.SortStableFunc(spans, func(a, b span) int { return cmp.Compare(a.start, b.start) })
 	var out strings.Builder
+	out.Grow(len(text))
 	done := 0
+	for _, s := range withinStrings(text, spans) {
+		out.WriteString(text[done:s.start])
+		if keepNumbers && s.number && plainNumber().MatchString(s.of(text)) {
+			out.WriteString(zeroFor(text, s))
+		} else {
+			out.WriteString(s.open + Mask + s.close)
+		}
+		done = s.end
+	}
+	out.WriteString(text[done:])
+	return out.String()
+}
+
+// merged puts spans in order, makes one of those that overlap, and drops those that are masked already.
+func merged(text string, spans []span) []span {
+	for i := range spans {
+		spans[i] = aroundMasks(text, spans[i])
+	}
+	slices.SortStableFunc(spans, func(a, b span) int { return cmp.Or(a.start-b.start, b.end-a.end) })
+	var apart []span
 	for len(spans) > 0 {
 		s := spans[0]
 		for spans = spans[1:]; len(spans) > 0 && spans[0].start < s.end; spans = spans[1:] {
-			s.end = max(s.end, spans[0].end)
+			next := spans[0]
+			s.end, s.open, s.close, s.number = max(s.end, next.end), cmp.Or(s.open, next.open), cmp.Or(s.close, next.close), s.number || next.number
 		}
-		out.WriteString(text[done:s.start] + s.quote)
-		for line := range strings.Lines(text[s.start:s.end]) {
-			out.WriteString(maskLine(line))
+		if s.of(text) != Mask || s.open == `"` || s.close == `"` {
+			apart = append(apart, s)
 		}
-		out.WriteString(s.quote)
-		done = s.end
 	}
-	return out.String() + text[done:]
+	return apart
 }
 
-// maskLine keeps the line's indentation and ending.
-func maskLine(line string) string {
-	secret := strings.TrimSpace(line)
-	if secret == "" {
-		return line
+// aroundMasks widens a span that would split an earlier mask.
+func aroundMasks(text string, s span) span {
+	from := max(s.start-len(Mask)+1, 0)
+	if at := strings.Index(text[from:min(s.start+len(Mask)-1, len(text))], Mask); at >= 0 {
+		s.start = from + at
 	}
-	return strings.Replace(line, secret, Mask, 1)
+	from = max(s.end-len(Mask)+1, 0)
+	if at := strings.Index(text[from:min(s.end+len(Mask)-1, len(text))], Mask); at >= 0 {
+		s.end = from + at + len(Mask)
+	}
+	return s
+}
+
+var plainNumber = lazily(`^-?\d+(?:\.\d+)?$`)
+
+// zeroFor keeps a number's type. Where YAML has room for a comment, that says what happened.
+func zeroFor(text string, s span) string {
+	zero := "0"
+	if strings.Contains(s.of(text), ".") {
+		zero = "0.0"
+	}
+	if s.open == "" && (s.end == len(text) || startsWithAny(text[s.end:], "\r\n")) {
+		return zero + " # " + Mask
+	}
+	return zero
 }

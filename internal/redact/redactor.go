@@ -69,7 +69,8 @@ func (r *Redactor) KeepingIdentities() *Redactor {
 
 // Text masks the secrets and replaces the identities. It keeps the number of lines.
 func (r *Redactor) Text(text string) string {
-	text = Secrets(Plain(text))
+	text = Plain(text)
+	text = passage{all: text, end: len(text), shared: true}.masked()
 	r.note(discover(text))
 	return r.replace(text)
 }

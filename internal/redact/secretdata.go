@@ -12,45 +12,39 @@ const kindReach = 16 << 10
 
 var (
 	// What follows the key: a brace, or the end of a line, which may be an escaped one.
-	dataOpens = lazily(`^(?:\\*")? ?:[ \t]*(?:(\{)|(?:\r|\\+r)?(\n|\\+n))`)
-	flowEntry = lazily(`^(?:[\s,]|\\+[nrt])*\\*["']?[\w.-]+\\*["']? ?:\s*`)
-	blockKey  = lazily(`^\\*["']?[\w.-]+\\*["']?:(?:[ \t]+|$)`)
+	dataOpens   = lazily(`^(?:\\*["'])? ?:[ \t]*(?:(\{)|(?:\r|\\+r)?(\n|\\+n))`)
+	flowEntry   = lazily(`^(?:[\s,]|\\+[nrt])*\\*["']?[\w.-]+\\*["']?\s*:\s*`)
+	blockKey    = lazily(`^\\*["']?[\w.-]+\\*["']?:(?:[ \t]+|$)`)
+	objectField = lazily(`^(?:apiVersion|kind|metadata|type|immutable|data|stringData|binaryData):`)
 	// kubectl sorts keys, which puts the kind just after the data.
 	kindFollows = lazily(`^(?:[\s,}"\\]|\\[nrt]|immutable[\\": ]+true)*kind[\\": ]+(\w+)`)
 	kindOfData  = lazily(`\bkind[\\"': ]+(Secret|ConfigMap)`)
 )
 
-// findSecretData finds the values in a Secret's data and stringData, whatever
+// secretData finds the values in a Secret's data and stringData, whatever
 // their keys are called, in YAML or JSON.
-func findSecretData(text string) []span {
-	var spans []span
-	for _, key := range []string{"data", "stringData"} {
-		for done := 0; ; {
-			at := strings.Index(text[done:], key)
-			if at < 0 {
-				break
-			}
-			start := done + at
-			done = start + len(key)
-			escaped := strings.HasSuffix(text[:start], `\n`)
-			if nameBytes.at(text, start-1) && !escaped || !startsWithAny(text[done:], `:"\`) {
-				continue
-			}
-			values, end := dataValues(text, start, done)
-			if len(values) == 0 {
-				continue
-			}
-			kind := kindOf(text[max(start-kindReach, 0):start], text[end:])
-			for _, value := range values {
-				secret := text[value.start:value.end]
-				if token.hides(secret) && (key == "stringData" || kind == "Secret" || kind == "" && looksEncoded(secret)) {
-					spans = append(spans, value)
-				}
-			}
-			done = end
+func (c *scan) secretData(i int) int {
+	text, after := c.text, i+len("data")
+	start := nameBytes.start(text, i)
+	if endsInEscape(text[:start]) {
+		start++
+	}
+	key := text[start:after]
+	if key != "data" && key != "stringData" {
+		return after
+	}
+	values, end := dataValues(text, start, after)
+	if len(values) == 0 {
+		return after
+	}
+	kind := kindOf(text[max(start-kindReach, 0):start], text[end:])
+	for _, value := range values {
+		secret := value.of(text)
+		if token.hides(secret) && (key == "stringData" || kind == "Secret" || kind == "" && looksEncoded(secret)) {
+			c.spans = append(c.spans, value)
 		}
 	}
-	return spans
+	return end
 }
 
 // dataValues reads the map under the key between start and after, and returns where it ends.
@@ -87,7 +81,11 @@ func flowValues(text string, at int) (values []span, end int) {
 		if text[start-1] == '\'' {
 			outer = '"'
 		}
-		length, closed := quotedLength(text[start:lineEnd(text, start)], text[start-1], escapes, outer)
+		length, closed := quotedLength(text[start:], text[start-1], escapes, outer)
+		// Only wrapped base64 goes on in the next line.
+		if first, rest, wraps := strings.Cut(text[start:start+length], "\n"); wraps && (!closed || strings.ContainsAny(rest, ":,{")) {
+			length, closed = len(first), false
+		}
 		values = append(values, span{start: start, end: start + length})
 		if !closed {
 			return values, start + length
@@ -98,7 +96,7 @@ func flowValues(text string, at int) (values []span, end int) {
 
 // blockValues reads the lines that are indented past column, each ended by newline.
 func blockValues(text string, at, column int, newline string) (values []span, end int) {
-	keyColumn := 0
+	keyColumn, flat := -1, false
 	for at < len(text) {
 		line, _, more := strings.Cut(text[at:], newline)
 		if newline != "\n" {
@@ -106,20 +104,23 @@ func blockValues(text string, at, column int, newline string) (values []span, en
 				line, more = line[:length], false // the string that holds this YAML ends here
 			}
 		}
-		content := strings.TrimLeft(line, " ")
+		content := trimBlanksLeft(line)
 		indent := len(line) - len(content)
 		if content = strings.TrimRight(content, " \t\r"); content != "" {
-			if keyColumn == 0 {
-				keyColumn = indent
+			if keyColumn < 0 && content[0] != '#' {
+				keyColumn, flat = indent, indent <= column // a web page drops indentation
 			}
 			key := ""
-			if indent == keyColumn {
+			if indent <= keyColumn {
 				key = blockKey().FindString(content)
 			}
-			if indent <= column || indent <= keyColumn && key == "" && content[0] != '#' {
+			// What is left of a wrapped value has no key.
+			isRest := key == "" && indent <= keyColumn && len(values) > 0 && base64Bytes.spells(strings.TrimRight(content, "=")) && !ordinaryWord().MatchString(content)
+			isComment := content[0] == '#' && (indent <= keyColumn || keyColumn < 0)
+			if !isRest && !isComment && (indent <= column && !flat || indent <= keyColumn && key == "" || flat && objectField().MatchString(key)) {
 				break
 			}
-			if value := content[len(key):]; !yamlBlockHeader().MatchString(value) && (key != "" || indent > keyColumn) {
+			if value := content[len(key):]; !yamlBlockHeader().MatchString(value) && !isComment {
 				quote := 0
 				if len(value) > 1 && startsWithAny(value, `"'`) && value[len(value)-1] == value[0] {
 					quote = 1

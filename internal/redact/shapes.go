@@ -9,84 +9,25 @@ import (
 // shape recognises a secret by its own form or by the words around it. The
 // pattern's first group is the secret.
 type shape struct {
+	// clues pick the lines worth the pattern's time.
+	clues   []string
 	pattern func() *regexp.Regexp
-	accept  func(secret, before, after string) bool // optional
-	// clues pick the lines worth the pattern's time. One that opens with a rare literal needs none.
-	clues []clue
-}
-
-// clue returns the index of the first place where a shape may be, or -1.
-type clue func(text string) int
-
-// literals searches for each by its rarest byte, which is several times faster than by its first.
-func literals(texts ...string) []clue {
-	const commonFirst = ` etaonirs0c1d2l"/.p:34-u5m6f78h9=gb`
-	clues := make([]clue, len(texts))
-	for i, literal := range texts {
-		rarest := 0
-		for at := range len(literal) {
-			if uint(strings.IndexByte(commonFirst, literal[at])) > uint(strings.IndexByte(commonFirst, literal[rarest])) {
-				rarest = at
-			}
-		}
-		clues[i] = func(text string) int {
-			for from := rarest; from < len(text); from++ {
-				at := strings.Index(text[from:], literal[rarest:])
-				if at < 0 {
-					break
-				}
-				if from += at; strings.HasSuffix(text[:from], literal[:rarest]) {
-					return from - rarest
-				}
-			}
-			return -1
-		}
-	}
-	return clues
-}
-
-// runOf finds that many bytes of a set in a row, and steps over most of the others.
-func runOf(alphabet string, length int) []clue {
-	set := byteSetOf(alphabet)
-	return []clue{func(text string) int {
-		for start := 0; start+length <= len(text); {
-			i := start + length - 1
-			for i >= start && set[text[i]] {
-				i--
-			}
-			if i < start {
-				return start
-			}
-			start = i + 1
-		}
-		return -1
-	}}
-}
-
-// bootstrapDot finds the dot of abcdef.0123456789abcdef.
-func bootstrapDot(text string) int {
-	const secretLength = 16
-	for i := 0; ; {
-		dot := strings.IndexByte(text[i:], '.')
-		if dot < 0 {
-			return -1
-		}
-		if i += dot + 1; alphanumerics.end(text, i)-i == secretLength {
-			return i - 1
-		}
-	}
+	accept  func(secret string) bool // optional
 }
 
 const (
 	// One character of a bare secret. A mask counts whole, so that it is never split.
-	secretChar = `(?:\[redacted\]|[^\s"'\\,;()\[\]{}<>` + "`" + `\x{80}-\x{10ffff}])`
-	// The characters that Rancher draws its tokens from.
-	rancherAlphabet = `bcdfghjklmnpqrstvwxz2456789`
+	secretChar = `(?-i:\[redacted\]|[^\s"'\\,;()\[\]{}<>` + "`" + `\x{80}-\x{10ffff}])`
+	// A bare secret that may hold any punctuation but at its end.
+	secretWord = `(?-i:[^\s"'\\\x{80}-\x{10ffff}]*` + secretChar + `)`
 	// A word boundary, also after an escaped newline.
 	wordStart = `(?:\b|\\[nrt])`
-	urlScheme = `:(?:\\*/){2}`
-	// A double quote as a URL, a web page or JSON may escape it.
-	encodedQuote = `(?:%22|&quot;|&#34;|\\+u0022)`
+	// The start of a line, also after an escaped newline or a quote.
+	lineOpens = `(?:^\s*|\\n|["'])`
+	// A double quote as a URL or JSON may escape it.
+	encodedQuote = `(?:%22|\\+u0022)`
+	// A string in SQL or in a program.
+	quotedSecret = `\\*["']((?:[^"'\\\n]|''|\\[^"'\\])+)\\*["']`
 )
 
 // lazily spares a run the patterns whose clues it never sees.
@@ -94,100 +35,87 @@ func lazily(pattern string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }
 
-var tokenShapes = []shape{
+func shaped(clues, pattern string, accept func(string) bool) shape {
+	return shape{strings.Split(clues, "|"), lazily(pattern), accept}
+}
+
+var shapes = []shape{
 	// k3s and RKE2. The CA hash and the user help a diagnosis and are not secret.
-	{pattern: lazily(`K10[0-9a-fA-F]{8,}::(?:[\w-]+:)?(` + secretChar + `+)`)},
-	{clues: []clue{bootstrapDot}, pattern: lazily(wordStart + `[a-z0-9]{6}\.([a-z0-9]{16})\b`), accept: isBootstrapSecret},
-	{pattern: lazily(`Using certificate key:(?:\s|\\+[nr])*([0-9a-f]{64})`)},
-	{clues: literals("token-", "kubeconfig-"), pattern: lazily(`(?:token|kubeconfig)-[a-z0-9-]+:([a-z0-9]{30,})`)},
-	{clues: runOf(rancherAlphabet, 54), pattern: lazily(wordStart + `([` + rancherAlphabet + `]{54})(?:\b|_)`)},
-	{pattern: lazily(`/v3\\*/import\\*/([A-Za-z0-9]{8,})`)},
-	{pattern: lazily(`(eyJ[\w-]{8,}\.[\w-]{4,}(?:\.[\w-]+)*)`)},
-	{clues: literals("AKIA", "ASIA", "LTAI", "AKID"), pattern: lazily(wordStart + `((?:AKIA|ASIA)[0-9A-Z]{16}|(?:LTAI|AKID)[0-9A-Za-z]{12,32})\b`)},
-	{clues: literals("zation", "ZATION"), pattern: lazily(`(?i)authorization[\\"':= \[]+(?:bearer|basic|token) +([\w.~+/:=-]+)`), accept: isNotProse},
-	{clues: literals("Bearer ", "bearer "), pattern: lazily(`[Bb]earer +([\w.~+/:=-]+)`), accept: func(secret, _, _ string) bool { return looksRandom(secret) }},
-	{clues: literals("Basic ", "basic "), pattern: lazily(`[Bb]asic +([\w+/]+=*)`), accept: func(secret, _, _ string) bool { return isEncodedLogin(secret) }},
-	{clues: literals("@"), pattern: lazily(urlScheme + `[^\s"'\\/:\[,]*:([^\s"\\/]+|[^\s"\\@]+)@`), accept: isURLPassword},
-	{clues: literals("@"), pattern: lazily(urlScheme + `([\w-]{20,})@`), accept: isURLPassword},
-	{clues: literals("@"), pattern: lazily(`_(?:PROXY|proxy)=["']?[\w.-]+:([^\s"'\\/]+)@`)},
-	{clues: literals("密码", "口令", "令牌"), pattern: lazily(`(?:密码|口令|令牌) *(?:[:：=]|是|为) *([\w!@#$%^&*+.-]{4,})(?m:\r?$|[^\w!@#$%^&*+.: -])`), accept: isNotProse},
-	{clues: literals("@tcp("), pattern: lazily(`\w:([^\s"'\\/:]+)@tcp\(`), accept: isLiteral},
-	{clues: literals("ghp_", "github_pat_", "glpat-"), pattern: lazily(`((?:ghp_|github_pat_|glpat-)[\w-]{20,})`)},
-	// keepalived and .netrc part a name from its value by a space alone.
-	{clues: literals("_pass", "login "), pattern: lazily(`(?:\bauth_pass|\bmachine \S+ login \S+ password)[ \t]+(` + secretChar + `+)`), accept: isLiteral},
-	{
-		clues: literals("%3D", "%3d", "%22", "&quot;", "&#34;", `\u00`), accept: isLiteral,
-		pattern: lazily(`(?i)(?:password|passwd|token|(?:secret|access)[_-]?key)(?:(?:%3D|\\+u003d)` + encodedQuote + `?|=` + encodedQuote + `|` +
-			encodedQuote + `(?::|%3A) ?` + encodedQuote + `)((?:\[redacted\]|%(?:2[^26\W]|[3-7]\w)|[^\s"'\\&%,\[\]{}])+)`),
-	},
+	shaped("k10", `K10[0-9a-fA-F.]{3,}::(?:[\w-]+:)?(`+secretChar+`+)`, nil),
+	shaped("::server:|::node:", `::(?:server|node):(`+secretWord+`)`, isLiteral),
+	shaped("token-|kubeconfig-", `(?:token|kubeconfig)-[a-z0-9-]+:([a-z0-9]{20,})`, nil),
+	shaped(`/import`, `/v3\\*/import\\*/([A-Za-z0-9]{8,})`, nil),
+	shaped("?setup=", `\?setup=(`+secretWord+`)`, isLiteral),
+	shaped("eyj", `(eyJ[\w-]{8,}\.[\w-]{4,}(?:\.[\w-]+)*)`, nil),
+
+	// Cloud providers, forges and other services mark their keys.
+	shaped("akia|asia|ltai|akid|aklt", wordStart+`((?:AKIA|ASIA)[0-9A-Z]{16}|(?:LTAI|AKID|AKLT)[0-9A-Za-z]{12,48})\b`, nil),
+	shaped("ghp_|gho_|ghs_|ghu_|ghr_|github_pat_|glpat-|glrt-|gldt-|glsa_|dckr_pat_|xox|sk-|sk_|hvs.|hvb.|npm_|hf_|tskey-|swmtkn-|sha256~|age-secret|aiza|dop_v1|pypi-",
+		wordStart+`((?:gh[posur]_|github_pat_|gl(?:pat|rt|dt)-|glsa_|dckr_pat_|xox[abprs]-|sk-|sk_(?:live|test)_|hv[sb]\.|npm_|hf_|tskey-|SWMTKN-|sha256~|AGE-SECRET-KEY-|AIza|dop_v1_|pypi-)[\w-]{20,})`, looksRandom),
+	shaped("sec0|sec1|sec2|sec3|sec4|sec5|sec6|sec7|sec8|sec9|seca|secb|secc|secd|sece|secf", wordStart+`(SEC[0-9a-f]{32,})`, nil), // DingTalk
+	shaped("aaabaa|aaaaab", `(AQ[A-D][\w+/]{35}==)`, nil),                                                                          // Ceph
+
+	// The address of a chat's or a monitor's hook is its key.
+	shaped("hooks.slack", `hooks\.slack\.com/(?:\w+/)+(\w{16,})`, nil),
+	shaped("/hook|/webhook|/incomingwebhook|/bot|hc-ping|ftqq.com", `(?:/(?:hooks?|webhooks?|IncomingWebhook)/(?:\d+/)?|/bot\d+:|hc-ping\.com/|ftqq\.com/)([\w/-]{16,})`, hasOpaquePart),
+
+	shaped("authorization", `(?i)authorization[\\"':=, \[]+(?:bearer|basic|token|apikey|splunk|negotiate) +(`+secretChar+`+)`, isNotProse),
+	shaped("bearer ", `(?i)bearer +([\w.~+/:=-]+)`, looksRandom),
+	shaped("basic ", `[Bb]asic +([\w+/]+=*)`, isEncodedLogin),
+	shaped("cookie|r_sess|sess=", `(?i)(?:cookie\\*["']?:? +\\*["']?|; |-b ["'])[\w.-]+=([^\s"'\\;,]{12,})`, mayBePassword),
+
+	// Hashes, which can be cracked: crypt's, LDAP's and MySQL's.
+	shaped("$1$|$2a$|$2b$|$2y$|$5$|$6$|$y$|$apr1$|$argon2|$pbkdf2", `(\$+(?:[156y]|2[aby]|apr1|argon2\w+|pbkdf2[\w-]*)\$[\w./$=,+-]{12,})`, nil),
+	shaped("sha}|md5}|crypt}", `\{(?:S?SHA|S?MD5|CRYPT)\}([\w./$+=]{8,})`, nil),
+
+	// Files that know a secret by its place: token.csv and k3s's passwd, .pgpass, .netrc, and kube-vip's peers.
+	shaped(`,system:|,"system:|,\"system:|,k3s:|,rke2:|,kubelet|,admin,|,node,|,server,`, lineOpens+`([^\s"\\,]{6,}),[\w:.@-]+,[\w:.-]+(?:,\\*"?[\w-]+:|\s*$)`, mayBePassword),
+	shaped(":5432:|:5433:|:6432:|:*:", lineOpens+`[\w.*-]+:(?:\d+|\*):[\w.*-]+:[\w.*-]+:(`+secretWord+`)`, isLiteral),
+	shaped("login ", `\blogin \S+\s+password[ \t]+(`+secretWord+`)`, isNotProse),
+	shaped(":false|:true", `(?:\d|\]):\d{1,10}:([^\s"\\:]+):(?:true|false)\b`, isLiteral),
+	shaped("peers", `(?i)bgp[_-]?peers[\\"'=: ]+(?:[^\s"']*,)?[\d.]+:\d+:([^\s"'\\:,]+)`, isLiteral),
+	shaped("stats auth", `stats auth +[^\s:]+:(`+secretWord+`)`, isLiteral),
+	shaped("auth_pass|rocommunity|rwcommunity", `\b(?:auth_pass|r[ow]community)[ \t]+(`+secretWord+`)`, isLiteral),
+	shaped("auth-pass", `sentinel auth-pass \S+ +(`+secretWord+`)`, isLiteral),
+	shaped("rootpw ", `^\s*rootpw +(?:--\w+ +)+(`+secretWord+`)`, isLiteral),
+	shaped(`send "|send --`, `\bsend (?:-- )?\\*"([^\s"\\]+)\\+[rn]`, mayBePassword), // expect
+	shaped("securestring", `(?i)SecureString (?:-String )?`+quotedSecret, isLiteral),
+	shaped(` user_`, ` user_\w+=`+quotedSecret, mayBePassword), // Kafka's JAAS
+	shaped("p/w", `(?i)\bp/w:? +(`+secretWord+`)`, isNotProse),
+	shaped("ak/sk|ak / sk", `(?i)\bak ?/ ?sk[^!-9;-~]*:?\s*(`+secretChar+`+(?: ?[/,，] ?| )`+secretChar+`{8,})`, nil),
+	shaped("pass:", `-pass\w* +\\*["']?pass:(`+secretWord+`)`, isLiteral),
+	shaped(" on >|setuser ", `(?i)(?:user|setuser) \S+ (?:\S+ )*?>(`+secretWord+`)`, isLiteral), // Redis's ACL
+	shaped("auth ", `(?:^\s*|^\S*> *)(?:AUTH|auth) +(?:[a-z]+ +)?(`+secretWord+`)\s*$`, mayBePassword),
+	shaped("identified ", `(?i)identified (?:with \S+ )?(?:by|as) (?:password )?`+quotedSecret, isLiteral),
+	shaped("identified ", `(?i)identified by ([\w$#@!]+)`, mayBePassword),
+
+	// A setting inside a URL or a string that was escaped again.
+	shaped(`%3d|%22|\u003d|\u0022`, `(?i)(?:password|passwd|pwd|token|secret|(?:secret|access|api)[_-]?key)(?:(?:%3D|\\+u003d)`+encodedQuote+`?|=`+encodedQuote+`|`+
+		encodedQuote+`(?::|%3A) ?`+encodedQuote+`)((?:\[redacted\]|%(?:2[^26\W]|[3-7]\w)|[^\s"'\\&%,\[\]{}])+)`, isLiteral),
+	shaped("%40", `(?i)%2F%2F[\w.-]+%3A((?:%(?:2[^f\W]|[3-7]\w)|[\w.!*~-])+)%40`, isLiteral),
 }
 
-// commandShapes are flags too short to judge without knowing the command.
-var commandShapes = []shape{
-	{clues: literals("-t ", "-t="), pattern: lazily(`(?:k3s|rke2) (?:server|agent)(?: [^\s|;&]+)*? -t[ =]\\*["']?(` + secretChar + `+)`), accept: isLiteral},
-	{clues: literals(" -p"), pattern: lazily(`(?:sshpass|(?:docker|nerdctl|podman|skopeo|registry) login(?: [^\s|;&]+)*?) -p[ =]?\\*["']?(` + secretChar + `+)`), accept: isLiteral},
-	{clues: literals("-u ", "-u=", "--user", "--creds"), pattern: lazily(`(?:curl|etcdctl|ctr|crictl)(?: [^\s|;&]+)*? (?:-u|--user|--creds)[ =]\\*["']?[\w.@-]+:(` + secretChar + `+)`), accept: isLiteral},
-	{clues: literals("mysql", "redis-cli"), pattern: lazily(`(?:mysql(?:dump|admin)?(?: [^\s|;&]+)*? -p|redis-cli(?: [^\s|;&]+)*? -a )\\*["']?(` + secretChar + `+)`), accept: isLiteral},
-	{clues: literals("--from-literal"), pattern: lazily(`--from-literal[ =]\\*["']?[\w.-]+=\\*["']?(` + secretChar + `+)`), accept: isSecretLiteral},
-}
-
-var (
-	// Kubernetes names an event after its object and the time in hexadecimal nanoseconds.
-	eventSuffix = lazily(`^1[0-9a-f]{15}$`)
-	portAndPath = lazily(`^\d+[/?,]`)
-	// The match ran on into another URL or the next item of a list.
-	pastTheURL = lazily(`://|',`)
-)
-
-func findShapes(text string, shapes []shape) []span {
-	var spans []span
-	for _, s := range shapes {
-		if s.clues == nil {
-			spans = append(spans, s.find(text, 0, len(text))...)
-		}
-		for _, next := range s.clues {
-			for done := 0; done < len(text); {
-				at := next(text[done:])
-				if at < 0 {
-					break
-				}
-				start := done + strings.LastIndexByte(text[done:done+at], '\n') + 1
-				done = lineEnd(text, done+at)
-				spans = append(spans, s.find(text, start, done)...)
-			}
-		}
-	}
-	return spans
-}
-
-func (s shape) find(text string, from, to int) []span {
-	var spans []span
-	for _, m := range s.pattern().FindAllStringSubmatchIndex(text[from:to], -1) {
-		if start, end := from+m[2], from+m[3]; s.accept == nil || s.accept(text[start:end], text[:start], text[end:]) {
-			spans = append(spans, span{start: start, end: end})
+// find reads the line that the clue at i is in.
+func (s shape) find(c *scan, i int) int {
+	from := lineStart(c.text, i, maxValue)
+	line := lineAt(c.text, from, len(c.text))
+	for _, m := range s.pattern().FindAllStringSubmatchIndex(line, -1) {
+		if s.accept == nil || s.accept(line[m[2]:m[3]]) {
+			c.add(from+m[2], from+m[3])
 		}
 	}
-	return spans
+	return from + len(line)
 }
 
-// isBootstrapSecret rules out host names, field paths and events of the same shape.
-func isBootstrapSecret(secret, before, after string) bool {
-	id := before[len(before)-len("abcdef."):]
-	continues := len(after) > 1 && startsWithAny(after, ".-") && isAlphanumeric(after[1])
-	return strings.ContainsAny(id+secret, "0123456789") && !continues && !eventSuffix().MatchString(secret)
-}
+func isNotProse(secret string) bool { return !proseWord().MatchString(secret) && isLiteral(secret) }
 
-// isURLPassword rules out an image's tag before its digest, and a port before a path.
-func isURLPassword(secret, _, after string) bool {
-	return !strings.HasPrefix(after, "@sha256:") && !portAndPath().MatchString(secret) && !pastTheURL().MatchString(secret) && token.hides(secret)
-}
+func isLiteral(secret string) bool { return secret != "$" && token.hides(secret) }
 
-func isNotProse(secret, _, _ string) bool { return !proseWord().MatchString(secret) }
-
-func isLiteral(secret, _, _ string) bool { return secret != "$" && token.hides(secret) }
-
-// isSecretLiteral tells kubectl create secret from create configmap.
-func isSecretLiteral(secret, before, after string) bool {
-	command := before[max(len(before)-maxYAMLLine, 0):]
-	return isLiteral(secret, before, after) && strings.LastIndex(command, "create secret") > strings.LastIndex(command, "create c")
+func hasOpaquePart(path string) bool {
+	for part := range strings.SplitSeq(path, "/") {
+		if isOpaque(part) {
+			return true
+		}
+	}
+	return false
 }

@@ -14,9 +14,11 @@ import (
 
 const (
 	chunkSize = 384 << 10
+	// chunkLines ends a chunk of short lines early, since each line takes memory of its own.
+	chunkLines = 24 << 10
 	// A chunk is masked together with this much of the lines around it, so that a key or a YAML block may lie across two.
 	lookBack, lookAhead = 32 << 10, 8 << 10
-	// maxLine holds the largest Secret in base64. A longer line is cut where no secret is.
+	// maxLine holds the largest Secret in base64. A longer line is cut where no name or secret is.
 	maxLine    = 1500 << 10
 	maxWorkers = 4
 )
@@ -31,8 +33,11 @@ type Stream struct {
 	Pause time.Duration
 }
 
-// chunk is a part of a stream. before is whole lines, and so is text unless after is empty.
-type chunk struct{ before, text, after string }
+// chunk is a part of a stream, all[start:end], with what the rules need of the text around it.
+type chunk struct {
+	all        string
+	start, end int
+}
 
 type maskedChunk struct {
 	text  string
@@ -69,27 +74,24 @@ func (r *Redactor) Copy(ctx context.Context, s Stream) error {
 }
 
 func (c chunk) mask(decode func(string) string, withNames bool) maskedChunk {
-	for _, part := range []*string{&c.before, &c.text, &c.after} {
+	original := [...]string{c.all[:c.start], c.all[c.start:c.end], c.all[c.end:]}
+	parts := original
+	for i := range parts {
 		if decode != nil {
-			*part = decode(*part)
+			parts[i] = decode(parts[i])
 		}
-		*part = Plain(*part)
+		parts[i] = Plain(parts[i])
 	}
-	all := Secrets(c.before + c.text + c.after)
-	// Masking keeps the number of lines.
-	start, end := 0, len(all)
-	for range strings.Count(c.before, "\n") {
-		start = lineEnd(all, start)
+	if parts != original {
+		c = chunk{parts[0] + parts[1] + parts[2], len(parts[0]), len(parts[0]) + len(parts[1])}
 	}
-	if c.after != "" {
-		end = start
-		for range strings.Count(c.text, "\n") {
-			end = lineEnd(all, end)
-		}
-	}
-	masked := maskedChunk{text: all[start:end]}
+	masked := maskedChunk{text: passage{c.all, c.start, c.end, true}.masked()}
 	if withNames {
-		masked.found = discover(all[start:])
+		masked.found = discover(masked.text)
+		// A name may be used a little before it is shown to be one.
+		for name, as := range discover(parts[2][:strings.LastIndexAny(parts[2], " \n")+1]) {
+			masked.found.add(name, as)
+		}
 	}
 	return masked
 }
@@ -125,10 +127,8 @@ func (s Stream) cut(ctx context.Context, emit func(chunk)) error {
 		if length == 0 {
 			return
 		}
-		c := chunk{before: before, text: string(pending[:length])}
-		if before = ""; pending[length-1] == '\n' {
-			c.after, before = string(pending[length:min(length+2*lookAhead, len(pending))]), lastLines(c.before, c.text)
-		}
+		c := chunk{before + string(pending[:min(length+2*lookAhead, len(pending))]), len(before), len(before) + length}
+		before = contextAfter(c.all[:c.end])
 		emit(c)
 		pending = slices.Delete(pending, 0, length)
 	}
@@ -147,7 +147,7 @@ func (s Stream) cut(ctx context.Context, emit func(chunk)) error {
 			} else if p.err != nil {
 				return p.err
 			}
-			if len(pending) >= chunkSize {
+			if len(pending) >= chunkSize || len(pending) > 2*lookAhead && bytes.Count(pending, []byte("\n")) > chunkLines {
 				send(cutPoint(pending))
 			}
 			if s.Pause > 0 {
@@ -162,13 +162,13 @@ func cutPoint(pending []byte) int {
 	if end := bytes.LastIndexByte(pending[:len(pending)-lookAhead], '\n'); end >= 0 || len(pending) < maxLine {
 		return end + 1
 	}
-	const reach, step, tries = 8 << 10, 1 << 10, 64
+	const reach, step, tries = 64, 1 << 10, 64
 	at := len(pending) - lookAhead
 	for range tries {
 		if gap := bytes.LastIndexAny(pending[at-step:at], " ,"); gap >= 0 {
 			cut := at - step + gap + 1
 			left, right := string(pending[cut-reach:cut]), string(pending[cut:cut+reach])
-			if Secrets(left)+Secrets(right) == Secrets(left+right) && len(discover(left[reach-64:]+right[:64])) == 0 {
+			if len(discover(left+right)) == 0 && Secrets(left+right) == left+right {
 				return cut
 			}
 		}
@@ -178,22 +178,4 @@ func cutPoint(pending []byte) int {
 		at--
 	}
 	return at
-}
-
-// lastLines is the context for the chunk after text. Of a long line only the start counts, which has its key.
-func lastLines(earlier, text string) string {
-	var lines []string
-	size := 0
-	for _, part := range []string{text, earlier} {
-		for part != "" && size < lookBack {
-			start := strings.LastIndexByte(part[:len(part)-1], '\n') + 1
-			line := part[start:]
-			if len(line) > lookBack/2 {
-				line = line[:maxLead] + "\n"
-			}
-			lines, size, part = append(lines, line), size+len(line), part[:start]
-		}
-	}
-	slices.Reverse(lines)
-	return strings.Clone(strings.Join(lines, ""))
 }

@@ -40,7 +40,7 @@ func (p position) after(text string, start, end int) position {
 // quoted returns the inside of the string that opens at start, however deeply escaped.
 func (s setting) quoted(start int) (value span, ok bool) {
 	rest := s.text[start:min(len(s.text), start+maxValue)]
-	for _, pair := range [][2]string{{`"""`, `"""`}, {"'''", "'''"}, {"“", "”"}, {"‘", "’"}} {
+	for _, pair := range [][2]string{{`"""`, `"""`}, {"'''", "'''"}} {
 		if inside, opens := strings.CutPrefix(rest, pair[0]); opens && s.quote == 0 {
 			if length := strings.Index(inside, pair[1]); length >= 0 {
 				start += len(pair[0])
@@ -79,10 +79,17 @@ func quotedLength(inside string, quote byte, escapes int, outer byte) (length in
 		}
 		switch b := inside[i]; {
 		case b == '\'' && quote == b && escapes == 0:
-			if !strings.HasPrefix(inside[i+1:], "'") {
+			// A quote inside, as YAML and as a shell write one.
+			switch rest := inside[i+1:]; {
+			case strings.HasPrefix(rest, "'"):
+				i++
+			case strings.HasPrefix(rest, `\''`):
+				i += len(`\''`)
+			case strings.HasPrefix(rest, `"'"'`) && outer == 0:
+				i += len(`"'"'`)
+			default:
 				return i, true
 			}
-			i++
 		case b == quote && run%(2*escapes+2) == escapes:
 			return i - escapes, true
 		case b == quote && run < escapes:
@@ -98,7 +105,7 @@ func quotedLength(inside string, quote byte, escapes int, outer byte) (length in
 func (s setting) word(start int) span {
 	end := s.bareEnd(start, " \t\r\n")
 	value := s.text[start:end]
-	if i := strings.IndexAny(value, "，。；）”"); i >= 0 {
+	if i := strings.IndexAny(value, "，。；（）、】》"); i >= 0 {
 		value = value[:i]
 	}
 	return span{start: start, end: start + len(trimPunctuation(value))}
@@ -123,6 +130,8 @@ func (s setting) bareEnd(start int, stops string) int {
 		case startsWithAny(rest, stops), s.quote != 0 && startsWithAny(rest, `"'`) && endsString(rest, s.quote):
 			return i
 		case run == 0:
+		case run == 1 && s.quote == 0 && len(rest) > 2 && rest[1] == ' ' && isAlphanumeric(rest[2]) && i > start:
+			i++ // a shell's escaped space
 		case run%2 == 1 && (run == len(rest) || startsWithAny(rest[run:], "\r\n")):
 			return i // a continued line
 		case s.quote != 0 && (startsWithAny(rest[run:], "nr") && run&(run-1) == 0 || startsWithAny(rest[run:], `"`) && run%2 == 1):
@@ -141,6 +150,9 @@ func endsString(rest string, outer byte) bool {
 
 func trimPunctuation(value string) string {
 	for value != "" && !strings.HasSuffix(value, Mask) && startsWithAny(value[len(value)-1:], ",;)]}`") && !strings.HasPrefix(value, "${") {
+		if pair := strings.IndexByte(")]}", value[len(value)-1]); pair >= 0 && strings.Count(value, "([{"[pair:pair+1]) >= strings.Count(value, value[len(value)-1:]) {
+			break // it closes a bracket of the value's own
+		}
 		value = value[:len(value)-1]
 	}
 	return value

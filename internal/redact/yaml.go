@@ -12,7 +12,9 @@ var (
 	yamlBlockHeader = lazily(`^[|>][+\d-]{0,2}$`)
 	// A line that starts a value of its own, and so continues no other.
 	yamlStructure = lazily(`^(?:[#\[{]|-(?: |$))|:(?: |$)`)
-	errorText     = lazily(`^\pL+:? \S|^\p{Han}`)
+	// A mask that opens a value, or that stands inside brackets.
+	unquotedMask = lazily(`(?:[:-]|[!&][\w-]+)\s+\[redacted\]|[\[{].*\[redacted\]`)
+	errorText    = lazily(`^\pL+:? \S|^\p{Han}`)
 )
 
 const (
@@ -29,26 +31,31 @@ func (s setting) yamlValue(start int) (span, bool) {
 	if s.class != password && errorText().MatchString(first) {
 		return span{}, false
 	}
-	if s.quote != 0 {
+	if s.quote != 0 || notSecret().MatchString(first) && first != "" && first != "|" {
 		return value, true
 	}
 	isBlock := yamlBlockHeader().MatchString(first)
 	below := s.linesBelow(value.end, isBlock)
 	switch {
+	case isBlock && below.start == below.end: // the indentation was lost
+		start = blanks.end(s.text, min(value.end+1, len(s.text)))
+		next := lineAt(s.text, start, maxValue)
+		return span{start: start, end: start + len(next)}, continuesSecret(next) && !strings.Contains(next, " ")
 	case isBlock:
 		return below, true
 	case below.start == below.end:
+		value.number = number().MatchString(first)
 		return value, true
 	case first == "":
 		if inside, ok := s.quoted(below.start); ok {
 			return inside, true
 		}
-		value = below
+		value = below.quotedWith("'")
 	default:
 		value.end = below.end
 	}
 	if strings.Contains(s.textOf(value), "\n") {
-		value.quote = `"`
+		value = value.quotedWith(`"`)
 	}
 	return value, true
 }
@@ -77,29 +84,45 @@ func (s setting) linesBelow(offset int, isBlock bool) span {
 	return below
 }
 
-// keepYAMLValid quotes the plain scalars that the mask's brackets broke: those
-// it opens, and those inside brackets.
+// keepYAMLValid quotes the plain scalars that the mask's brackets broke or made
+// a list of: those it opens, and those inside brackets.
 func keepYAMLValid(original, masked string) string {
 	before, after := strings.Split(original, "\n"), strings.Split(masked, "\n")
+	inBrackets := false // that an earlier line opened
 	for i, line := range after {
 		if line != before[i] && len(line) < maxYAMLLine {
-			after[i] = quoteMaskedScalars(line)
+			if content := strings.TrimRight(line, "\r"); inBrackets {
+				content = quoteMaskedScalars("[" + content + "]")
+				after[i] = content[1:len(content)-1] + line[len(strings.TrimRight(line, "\r")):]
+			} else {
+				after[i] = quoteMaskedScalars(line)
+			}
 		}
+		line = strings.TrimSpace(line)
+		inBrackets = strings.HasSuffix(line, ": [") || strings.HasSuffix(line, ": {") || inBrackets && strings.HasSuffix(line, ",")
 	}
 	return strings.Join(after, "\n")
 }
 
 func quoteMaskedScalars(line string) string {
 	var document yaml.Node
-	if yaml.Unmarshal([]byte(line), new(yaml.Node)) == nil ||
-		yaml.Unmarshal([]byte(strings.ReplaceAll(line, Mask, plainMask)), &document) != nil ||
-		len(document.Content) == 0 || isSentence(document.Content[0]) {
+	if !unquotedMask().MatchString(line) {
 		return line
 	}
+	plain := strings.ReplaceAll(line, Mask, plainMask)
+	if yaml.Unmarshal([]byte(plain), &document) != nil || len(document.Content) == 0 || isSentence(document.Content[0]) {
+		return line
+	}
+	parses := yaml.Unmarshal([]byte(line), new(yaml.Node)) == nil
 	runes := []rune(line)
 	for _, scalar := range slices.Backward(maskedScalars(&document)) {
 		text := strings.ReplaceAll(scalar.Value, plainMask, Mask)
-		if start := scalar.Column - 1; start < len(runes) && strings.HasPrefix(string(runes[start:]), text) {
+		if parses && !strings.HasPrefix(text, Mask) {
+			continue
+		}
+		start := min(scalar.Column-1, len(runes))
+		start += len(yamlProperties().FindString(string(runes[start:])))
+		if strings.HasPrefix(string(runes[start:]), text) {
 			quoted := "'" + strings.ReplaceAll(text, "'", "''") + "'"
 			runes = slices.Replace(runes, start, start+len([]rune(text)), []rune(quoted)...)
 		}
@@ -109,11 +132,11 @@ func quoteMaskedScalars(line string) string {
 
 // isSentence tells prose that happens to parse, such as a log line with a colon, from configuration.
 func isSentence(n *yaml.Node) bool {
-	return n.Kind == yaml.ScalarNode || n.Kind == yaml.MappingNode && len(n.Content) > 0 && strings.Contains(n.Content[0].Value, " ")
+	return n.Kind == yaml.ScalarNode || n.Kind == yaml.MappingNode && len(n.Content) > 0 && strings.Count(n.Content[0].Value, " ") > 1
 }
 
 func maskedScalars(n *yaml.Node) []*yaml.Node {
-	if n.Kind == yaml.ScalarNode && n.Style == 0 && n.Value != plainMask && strings.Contains(n.Value, plainMask) {
+	if n.Kind == yaml.ScalarNode && n.Style&^yaml.TaggedStyle == 0 && strings.Contains(n.Value, plainMask) {
 		return []*yaml.Node{n}
 	}
 	var scalars []*yaml.Node
