@@ -25,7 +25,7 @@ const (
 var (
 	// Values that reveal nothing: switches, nulls, references, placeholders and what kubectl describe prints.
 	notSecret = lazily(`^(?:(?i:\*?true|\*?false|null|nil|none|~|yes|no)|0|0\.0|\*+|[#=|\\]|\$[A-Z_]+\d?[A-Z_]*|\$[a-z_]+|\$\{\w+\}|\$\(.*|\{\{.*|&\w+\{.*|` +
-		`<[^<>]*>(?:\s+Optional: \w+)?|<set|\d+ bytes|/(?:etc|var|run|opt|root|home)/[\w./-]+|\[redacted(?::\w+)?\]|` + "`(?:cat|openssl|head|kubectl|kubeadm)\\b.*" + `)?$`)
+		`<[^<>]*>(?:\s+Optional: \w+)?|<set|<<.*|\d+ bytes|/(?:etc|var|run|opt|root|home)/[\w./-]+|\[redacted(?::\w+)?\]|` + "`(?:cat|openssl|head|kubectl|kubeadm)\\b.*" + `)?$`)
 	filePath = lazily(`^(?:~|\.{1,2})?/[\w./@-]*$|^[\w./-]+\.(?:pem|key|json|crt|txt|yaml|yml|conf|go|sh|md|log|toml)$`)
 	// Perhaps with its namespace. A long run without a separator is not a name anyone chose.
 	objectName = lazily(`^[a-z0-9]{1,23}(?:[./-]+[a-z0-9]{1,63})*$`)

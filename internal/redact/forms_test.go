@@ -121,7 +121,7 @@ func TestUsefulTextStays(t *testing.T) {
 		"NAME   READY   SECRET    AGE\nweb    True    web-tls   4d", "IPv6DualStack=true ServiceAccountTokenNodeBindingValidation TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256",
 		`-A cali-FORWARD -m comment --comment "cali:vjrMJCRpqwy5oRoX" -j cali-pri-_kJqfZpgUe7r2t4A-14`, "fingerprint is SHA256:q7RkP2xVn9LwT4zBq7RkP2xVn9LwT4zB",
 		"/dev/disk/by-id/dm-uuid-LVM-q7RkP2xVn9LwT4zBq7Rk", "Failed to watch *v1.Secret: E0309 user@1000.service", "echo hello | grep token",
-		"K3S_URL=https://127.0.0.1:6443\nK3S_NODE_NAME=master", "auth required pam_unix.so\npassword sufficient pam_unix.so",
+		"-etcd-s3-bucket: old\n+etcd-s3-bucket: new", "K3S_URL=https://127.0.0.1:6443\nK3S_NODE_NAME=master", "auth required pam_unix.so\npassword sufficient pam_unix.so",
 	} {
 		if got := redactor().Text(text); got != text {
 			t.Errorf("%q\n became %q", text, got)
@@ -138,4 +138,19 @@ func TestTheLineAfterASecretIsNotTakenForItsRest(t *testing.T) {
 		wantGone(t, long, "K3S_TOKEN=§\n"+next)
 	}
 	wantGone(t, plain, "A_PASSWORD=§\nB_PASSWORD=§\nC_HOSTNAME=localhost\nD_PASSWORD=§")
+}
+
+func TestWhatACommandPrintsEndsAtTheNextPrompt(t *testing.T) {
+	for _, prompt := range []string{"mei@jump:~$ ", "[mei@jump tmp]$ ", "bash-5.1# ", "/ # ", "$ ", "➜  ~ ", "mei@mac ~ % "} {
+		wantGone(t, plain, prompt+"kubectl get secret a -o jsonpath='{.data.b}' | base64 -d\n§"+prompt+"ls", prompt+"cat /run/secrets/db_password\n§"+prompt+"ls")
+	}
+	wantGone(t, weak, "$ kubectl get secret a -o json | jq '.data | map_values(@base64d)'\n{\n  \"a\": \"§\",\n  \"b\": \"§\"\n}")
+	wantGone(t, fake("7e1c", 64), "# kubeadm certs certificate-key\n§", "# openssl rand -hex 32\n§")
+}
+
+func TestAUserAndAPasswordOnALineOfTheirOwn(t *testing.T) {
+	wantGone(t, plain, "chpasswd:\n  expire: true\n  list:\n    - ops:§\n    - dev-1:§", "chpasswd <<END\nops:§\nEND")
+	wantGone(t, chosen, "some accounts\n\n  deploy:§", "-bash: §: command not found", "I changed the password to\n§ and then it worked")
+	wantGone(t, encode(weak+"x"), `{"a":"§"}`, "map[a:§]")
+	wantGone(t, "Otter!2291", "mysql://k3s:§@tcp(db:3306)/k", "failed: https://oauth2:§@git: refused", "etcdctl user add ops:§")
 }

@@ -9,6 +9,10 @@ func (c *scan) near(at int) {
 	text := c.text
 	start := max(lineStart(text, at, nearReach), c.nearEnd)
 	limit := at + len(lineAt(text, at, nearReach))
+	// A sentence may go on in the next line.
+	if limit-at < nearReach/4 && limit+1 < len(text) && text[limit] == '\n' && unfinished().MatchString(text[at:limit]) {
+		limit += 1 + len(lineAt(text, limit+1, nearReach/4))
+	}
 	for start < limit {
 		end := wordBytes.end(text, start)
 		if end-start >= 6 && !wordBytes.at(text, start-1) {
@@ -20,7 +24,8 @@ func (c *scan) near(at int) {
 }
 
 var (
-	labelled = lazily(`^-{0,2}[A-Za-z][A-Za-z_.-]*\d?[=:]`)
+	unfinished = lazily(`(?:^\pL+|\b(?:is|was|to|as|of|for|with|the|it)|:|\p{Han}|，)$`)
+	labelled   = lazily(`^-{0,2}[A-Za-z][A-Za-z_.-]*\d?[=:]`)
 	// What follows a secret that comes before its name.
 	calledSecret = lazily(`^["']? ?(?:(?:as|is|was|for) (?:the|my|our|a|its) (?:\w+ )?(?i:pass|token|secret|key)|(?:就?是|作为|当作?|这个)\p{Han}{0,4} ?(?:密码|口令|密钥|token))`)
 )
@@ -39,6 +44,9 @@ func (c *scan) suspect(field span) {
 		return
 	}
 	if kinds := kindsIn(word); kinds&isSymbol == 0 && kinds&(isLetter|isDigit) != isLetter|isDigit && len(word) < 20 {
+		return
+	}
+	if strings.HasPrefix(word, "-X") || strings.HasPrefix(word, "-D") { // Java's options
 		return
 	}
 	if label := labelled().FindString(word); label != "" && strings.TrimRight(word[len(label):], "=") != "" {

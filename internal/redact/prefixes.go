@@ -196,7 +196,7 @@ func labelMargin(body string) (m margin) {
 			m, name = margin{length: len(strings.TrimSuffix(found[0], " ")), label: label}, strings.Trim(label, "[]")
 		}
 	case start > 0:
-	case startsWithAny(body[first:], ":") && strings.ContainsAny(name, digitChars):
+	case startsWithAny(body[first:], ":") && digits.at(name, len(name)-1):
 		m = margin{length: first + 1, label: name}
 	case next == first+1 && len(name) > len("a-x7k2p") && name[len(name)-len("-x7k2p")] == '-' && smallLetters.at(body, next):
 		m = margin{length: nameEnd(body, next), label: body[:nameEnd(body, next)]}

@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -15,9 +16,10 @@ var (
 	englishLink = lazily(`^(?i)["'*_)\]]*(?: ?\([^()\n]{1,40}\))?((?: (?:for|of|on) (?:the |user )?[^\s:]+(?: user| account)?)?` +
 		`(?:,? (?:is|was|are|has been|to|as|be|should|will|now|still|just|set|reset|changed|being|becomes|reads|of|cipher|irreversible-cipher|simple|[0579]|=|:|-+>?|=>))*:?)[ \t]+`)
 	// A label for two values, as in "user/password: admin/...".
-	bothLabel  = lazily(`(?i)(?:user(?: ?name)?|login|account|id|ak|用户名?|[账帐][号户號]) ?(?:[/&:、和及与]|and)? ?$`)
-	userFirst  = lazily(`^["']?[\w.@\\-]{2,40}["']?(?: ?[/:|,，、] ?| and | +)`)
-	passphrase = lazily(`^[A-Za-z]{2,}(?:[-_.][A-Za-z]{2,}){2,}$|^(?:[A-Z][a-z]{2,}){3,}$|^[a-z]{14,}$`)
+	bothLabel    = lazily(`(?i)(?:user(?: ?name)?|login|account|id|ak|用户名?|[账帐][号户號]) ?(?:[/&:、和及与]|and)? ?$`)
+	userFirst    = lazily(`^["']?\w[\w.@\\-]{1,39}["']?(?: ?[/:|,，、] ?| and | +)`)
+	severalWords = lazily(`^(\w{2,}(?: \w{2,}){2,6})(?:$|[.,;])`)
+	passphrase   = lazily(`^[A-Za-z]{2,}(?:[-_.][A-Za-z]{2,}){2,}$|^(?:[A-Z][a-z]{2,}){3,}$|^[a-z]{14,}$`)
 )
 
 // prose finds the secret that a name announces without being assigned it.
@@ -56,6 +58,10 @@ func (c *scan) linked(s setting) {
 		if c.secondOfTwo(s, start, s.class == password) {
 			return
 		}
+	}
+	if words := severalWords().FindStringSubmatch(lineAt(s.text, start, nearReach)); words != nil && m[1] != "" && strings.EqualFold(s.name(), "passphrase") &&
+		!slices.ContainsFunc(strings.Fields(words[1])[1:], proseWord().MatchString) {
+		c.add(start, start+len(words[1]))
 	}
 	value, quoted := s.spoken(start)
 	word := value.of(s.text)
@@ -155,6 +161,9 @@ func (c *scan) afterAccount(s setting) {
 	if start := s.end + len(lineAt(s.text, s.end, 4)) - len(strings.TrimLeft(lineAt(s.text, s.end, 4), ": ")); start > s.end {
 		user := userFirst().FindString(lineAt(s.text, start, nearReach))
 		if value, _ := s.spoken(start + len(user)); user != "" && !strings.ContainsAny(user, `"'`) && looksLikePassword(value.of(s.text)) && !strings.Contains(value.of(s.text), "=") {
+			if name, secret, paired := strings.Cut(value.of(s.text), ":"); paired && isUserName(name) {
+				value.start = value.end - len(secret)
+			}
 			c.spans = append(c.spans, value)
 		}
 	}

@@ -35,6 +35,7 @@ func allRules() []rule {
 		{commandClues(), (*scan).command},
 		{chineseClues, (*scan).chinese},
 		{[]string{"echo ", "printf ", "<<<"}, (*scan).piped},
+		{[]string{"base64", "openssl rand", "urandom", "pwgen", "-field"}, (*scan).printed},
 		{[]string{"data:", `data"`, `data\`, "data'", "data ="}, (*scan).secretData},
 		{[]string{"private key", "---begin "}, (*scan).privateKey},
 	}
@@ -57,7 +58,25 @@ func applyRules(text string, guess bool) []span {
 	}
 	c.logins()
 	c.words(guess)
-	return c.spans
+	return withoutHosts(text, c.spans)
+}
+
+// withoutHosts drops the guesses that only add an @ and a host to a password that is known already.
+func withoutHosts(text string, spans []span) []span {
+	logins := make(map[int]int)
+	for _, s := range spans {
+		if !s.guessed && startsWithAny(text[s.end:], "@") {
+			logins[s.end] = s.start
+		}
+	}
+	return slices.DeleteFunc(spans, func(s span) bool {
+		if !s.guessed || s.start >= s.end {
+			return false
+		}
+		at := s.start + strings.LastIndexByte(s.of(text), '@')
+		start, isLogin := logins[at]
+		return isLogin && at > s.start && start <= s.start
+	})
 }
 
 func (c *scan) add(start, end int) { c.spans = append(c.spans, span{start: start, end: end}) }

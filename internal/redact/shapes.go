@@ -56,7 +56,7 @@ var shapes = []shape{
 	shaped("aaabaa|aaaaab", `(AQ[A-D][\w+/]{35}==)`, nil),                                                                          // Ceph
 
 	// The address of a chat's or a monitor's hook is its key.
-	shaped("hooks.slack", `hooks\.slack\.com/(?:\w+/)+(\w{16,})`, nil),
+	shaped("hooks.slack", `hooks\.slack\.com/(?:\w+/)+(\w*[a-z]\w*)(?:$|[^\w/])`, looksRandom),
 	shaped("/hook|/webhook|/incomingwebhook|/bot|hc-ping|ftqq.com", `(?:/(?:hooks?|webhooks?|IncomingWebhook)/(?:\d+/)?|/bot\d+:|hc-ping\.com/|ftqq\.com/)([\w/-]{16,})`, hasOpaquePart),
 
 	shaped("authorization", `(?i)authorization[\\"':=, \[]+(?:bearer|basic|token|apikey|splunk|negotiate) +(`+secretChar+`+)`, isNotProse),
@@ -81,6 +81,9 @@ var shapes = []shape{
 	shaped(`send "|send --`, `\bsend (?:-- )?\\*"([^\s"\\]+)\\+[rn]`, mayBePassword), // expect
 	shaped("securestring", `(?i)SecureString (?:-String )?`+quotedSecret, isLiteral),
 	shaped(` user_`, ` user_\w+=`+quotedSecret, mayBePassword), // Kafka's JAAS
+	// A password that was typed where a command or a user's name was expected.
+	shaped(": command not found|: 未找到命令", `(?:^|: )([^\s"\\]+): (?:command not found|未找到命令)`, looksLikePassword),
+	shaped("command not found: |invalid user ", `(?:command not found:|[Ii]nvalid user) ([^\s"\\]+)`, looksLikePassword),
 	shaped("p/w", `(?i)\bp/w:? +(`+secretWord+`)`, isNotProse),
 	shaped("ak/sk|ak / sk", `(?i)\bak ?/ ?sk[^!-9;-~]*:?\s*(`+secretChar+`+(?: ?[/,，] ?| )`+secretChar+`{8,})`, nil),
 	shaped("pass:", `-pass\w* +\\*["']?pass:(`+secretWord+`)`, isLiteral),

@@ -59,6 +59,8 @@ func (c *scan) words(guess bool) {
 		case !guess || start < public:
 		case all&isLetter == isLetter && len(word) >= 12 && (all&isDigit != 0 || len(word) >= 20) && isScrambled(word), all&(isSymbol|isDigit) == isSymbol|isDigit:
 			c.guess(start, i)
+		case all&isLetter == isLetter && (all&isDigit != 0 || i < len(text) && text[i] == '='):
+			c.guessShort(start, i)
 		}
 	}
 }
@@ -120,9 +122,31 @@ func (c *scan) guess(start, end int) {
 			end = padded
 		}
 	} else if !isSurelyPassword(word) || strings.HasPrefix(text[end:], ":~") || strings.HasPrefix(text[end:], ":/") {
+		c.guessShort(start, end)
 		return
 	}
 	if !publicLabel().MatchString(text[lineStart(text, start, 32):start]) {
+		c.spans = append(c.spans, span{start: start, end: end, guessed: true})
+	}
+}
+
+// guessShort knows a password in base64, and one that has a line to itself after its user's name.
+func (c *scan) guessShort(start, end int) {
+	text := c.text
+	if start > 0 && text[start-1] == ':' && (end == len(text) || text[end] == '\n') {
+		user := strings.TrimLeft(text[lineStart(text, start, maxLead):start-1], " \t-")
+		if isUserName(user) && !publicLabel().MatchString(user) && looksLikePassword(text[start:end]) {
+			c.spans = append(c.spans, span{start: start, end: end, guessed: true})
+		}
+	}
+	for padding := 0; padding < 2 && startsWithAny(text[end:], "="); padding++ {
+		end++
+	}
+	if end-start > maxRepeatedLength || (end-start)%4 != 0 || end-start < 12 || !base64Bytes[text[start]] || text[start] == '/' {
+		return
+	}
+	decoded, err := base64.StdEncoding.DecodeString(text[start:end])
+	if secret := strings.TrimSuffix(string(decoded), "\n"); err == nil && wordBytes.spells(secret) && mayBePassword(secret) {
 		c.spans = append(c.spans, span{start: start, end: end, guessed: true})
 	}
 }
