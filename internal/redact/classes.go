@@ -37,6 +37,8 @@ var (
 		rediscliauth storepass keypass sshpass dbpass userpass adminpass rootpass authpass dbpwd userpwd adminpwd rootpwd`)
 	tokenNames = strings.Fields(`token secretkey accesskey accesskeyid accesskeysecret apikey certificatekey encryptionkey keydata accountkey
 		clientsecret clustersecret sharedsecret tokensecret appsecret apisecret jwtsecret corpsecret cookiesecret sessionsecret secretid secretkeybase
+		regcode registrationcode registrationkey activationcode activationkey licensecode productkey subscriptionkey accesscode authcode
+		authorizationcode recoverycode recoverykey backupcode invitecode joincode joinkey enrollmentkey integrationkey deploykey agentkey sharedkey gossipkey
 		routingkey psk presharedkey amzsignature amzcredential authkey masterkey licensekey unsealkey signingkey encryptkey adminkey userkey tokenvalue`)
 	keyNames = strings.Fields(`privatekey sshkey tlskey dockerconfig dockerconfigjson dockercfg`)
 )
@@ -57,7 +59,7 @@ var (
 	publicWords = wordSet(`public pub topology label cache sort primary foreign partition gpg host object proxy fastcgi uwsgi grpc first second`)
 
 	secretStems = strings.Fields(`pass pasw pwd psw token secret key auth cred login user account psk dockerc mima salt otp jwt bearer hmac sig
-		cookie sess ticket community license encrypt seed pin admin root`)
+		cookie sess ticket community license encrypt seed pin code admin root`)
 )
 
 // nameClues are found in every name that is not harmless.
@@ -121,7 +123,7 @@ func classify(name string) class {
 		return login
 	case accountWords[last]:
 		return account
-	case possibleWords[last], endsWith("key", "pwd", "pass") && len(last) > len("bypass"):
+	case possibleWords[last], joined == "code", endsWith("key", "pwd", "pass") && len(last) > len("bypass"):
 		return possible
 	case (!aboutWords[last] || endsWith("passwordhash")) && slices.ContainsFunc(words, isSecretWord):
 		return possible

@@ -52,6 +52,12 @@ var commands = []command{
 	{programs: "rabbitmqctl", verbs: "authenticate_user", operand: 2},
 	{programs: "vault bao", verbs: "unseal", operand: 1},
 	{programs: "grafana grafana-cli", verbs: "reset-admin-password", operand: 1},
+	{programs: "SUSEConnect suseconnect registercloudguest transactional-update", flags: "-r"},
+	{programs: "pro ua", verbs: "attach", operand: 1},
+	{programs: "canonical-livepatch", verbs: "enable", operand: 1},
+	{programs: "net", verbs: "user", operand: 2},
+	{programs: "ngrok", verbs: "add-authtoken", operand: 1},
+	{programs: "cloudflared", verbs: "service install", operand: 1},
 	{programs: "rclone", verbs: "obscure", operand: 1},
 	{programs: "etcdctl", verbs: "user add", logins: "add"},
 	{programs: "iscsiadm", verbs: "node.session.auth.password", flags: "-v --value"},
@@ -75,10 +81,10 @@ func isCommand(word string) bool { return shellWords[word] || commandsByProgram(
 func commandClues() []string {
 	clues := []string{"--from-literal"}
 	for program := range commandsByProgram() {
-		if len(program) < 3 || program == "http" || program == "https" {
+		if len(program) < 3 || slices.Contains([]string{"http", "https", "pro", "net"}, program) {
 			program += " "
 		}
-		clues = append(clues, program)
+		clues = append(clues, strings.ToLower(program))
 	}
 	for _, flag := range []string{"p", "w", "a", "k", "t", "u", "s"} {
 		clues = append(clues, " -"+flag)

@@ -154,3 +154,17 @@ func TestAUserAndAPasswordOnALineOfTheirOwn(t *testing.T) {
 	wantGone(t, encode(weak+"x"), `{"a":"§"}`, "map[a:§]")
 	wantGone(t, "Otter!2291", "mysql://k3s:§@tcp(db:3306)/k", "failed: https://oauth2:§@git: refused", "etcdctl user add ops:§")
 }
+
+func TestRegistrationCodesAndLicenceKeys(t *testing.T) {
+	wantGone(t, plain, "SUSEConnect -r § -e a", "SUSEConnect --regcode §", "subscription-manager register --org 1 --activationkey §", "sudo pro attach §",
+		"registration_code: §", "Product Key: §", "net user ops § /add")
+	for _, code := range []string{"K7QZ2M9XW4TR8B3N", "K7QZ2-M9XW4-TR8B3-N5HJ6", "k7qz2m9xw4tr8b3n5hj6p2"} {
+		wantGone(t, code, "tool --with §", "mine is § if that helps")
+	}
+}
+
+func TestASecretThatItsSentenceNamesElsewhere(t *testing.T) {
+	wantGone(t, weak, "As the token I simply used § everywhere", "The password of ops was reset.\nNew value: §", "TOKEN      TTL   USAGES\n§  23h   signing")
+	wantGone(t, plain, " neighbor 10.0.0.2 password §", "it refuses me (admin / §)", "a new account (user: ops, password: §) fails too")
+	wantGone(t, "k9=Rw*7vTq2+Xm(4", "it printed § at the end")
+}

@@ -20,7 +20,7 @@ var (
 	wellFormed = lazily(`^(?:\d\d[-/][A-Z][a-z]{2}[-/]\d{4}\S*|[vV]?\d+(?:[.:/-]\d+)+(?:[-+~T][\w.:+-]*)?|(?:\d+(?:\.\d+)?(?:[nuµm]?s|[mhd%]|[kKMGT]i?[Bb]?))+|0x[0-9a-fA-F]+|\w+://.*|` +
 		`(?:[\w.+-]+@)?(?:[\w*-]+\.)+(?:[a-z]{2,12}|\d{1,3})(?:[:/].*)?|[a-z][\w.-]*@[a-zA-Z][a-z]*(?:[\w.]*-[\w.-]*|\d{0,2})(?::.*)?|--?[a-z][a-z0-9-]*(?:=.*)?|` +
 		`\$\{?[A-Za-z_]+\d?[A-Z_]*\}?|[*&]?(?:\w+\.)+[A-Z][A-Za-z]+|[\w./-]+[\[({].*[\])}]|i[zZ][a-z0-9]{18,22}[zZ]|sha\d+[:-].*|` +
-		`(?:ba|z)?sh-[\d.]+[#$]|map\[.*|/[a-z]{3,}[/,].*|(?:Ctrl|Alt|Shift)\+.*|.*(?:\]\(|\{\{|\}\}|<[a-z]+>).*|(?:k3s|rke2|rancher|kubernetes|etcd)#\d+|[\w.-]+(?:/[a-z][\w.-]*)+:[\w.-]+)$`)
+		`(?:ba|z)?sh-[\d.]+[#$]|map\[.*|/[a-z]{3,}[/,].*|(?:Ctrl|Alt|Shift)\+.*|.*(?:\]\(|\{\{|\}\}|<[a-z]+>).*|\S+\.(?:go|py|java):\d+|[A-Za-z]+>?:\d{2,5}|(?:k[38]s|rke2|rancher|kubernetes|etcd)#\d+|[\w.-]+(?:/[a-z][\w.-]*)+:[\w.-]+)$`)
 	uuid = lazily(`^[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$`)
 	// Escapes of a URL, of rsyslog and of Go's fmt.
 	escapedByte = lazily(`%[0-9A-F]{2}|%[23][a-f]|#01[0-5]|%![a-z]|(?:[Ii]ssue|[Bb]ug|[Bb]uild|PR)#\d+`)

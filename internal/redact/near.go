@@ -9,9 +9,9 @@ func (c *scan) near(at int) {
 	text := c.text
 	start := max(lineStart(text, at, nearReach), c.nearEnd)
 	limit := at + len(lineAt(text, at, nearReach))
-	// A sentence may go on in the next line.
-	if limit-at < nearReach/4 && limit+1 < len(text) && text[limit] == '\n' && unfinished().MatchString(text[at:limit]) {
-		limit += 1 + len(lineAt(text, limit+1, nearReach/4))
+	// A sentence may go on in the next line, or a program may print the secret there.
+	if limit-at < nearReach/2 && limit+1 < len(text) && text[limit] == '\n' && !strings.ContainsAny(text[at:limit], `="`) && !strings.Contains(text[at:limit], Mask) {
+		limit += 1 + len(lineAt(text, limit+1, nearReach/2))
 	}
 	for start < limit {
 		end := wordBytes.end(text, start)
@@ -24,8 +24,9 @@ func (c *scan) near(at int) {
 }
 
 var (
-	unfinished = lazily(`(?:^\pL+|\b(?:is|was|to|as|of|for|with|the|it)|:|\p{Han}|，)$`)
-	labelled   = lazily(`^-{0,2}[A-Za-z][A-Za-z_.-]*\d?[=:]`)
+	// What leads up to a secret that its sentence has named.
+	usedAsSecret = lazily(`(?:\b(?i:use[ds]?|using|typed|entered|tried|chose|picked|put|set it to|changed it to|new value:|it is|it's|it was)|[是为用填入成的]|试了) ?["']?$`)
+	labelled     = lazily(`^-{0,2}[A-Za-z][A-Za-z_.-]*\d?[=:]`)
 	// What follows a secret that comes before its name.
 	calledSecret = lazily(`^["']? ?(?:(?:as|is|was|for) (?:the|my|our|a|its) (?:\w+ )?(?i:pass|token|secret|key)|(?:就?是|作为|当作?|这个)\p{Han}{0,4} ?(?:密码|口令|密钥|token))`)
 )
@@ -39,7 +40,8 @@ func (c *scan) suspect(field span) {
 	}
 	field = withoutPunctuation(text, field)
 	word := field.of(text)
-	if len(word) >= 8 && alphanumerics.spells(word) && calledSecret().MatchString(lineAt(text, field.end, 48)) && mayBePassword(word) {
+	if len(word) >= 8 && alphanumerics.spells(word) && strings.ContainsAny(word, digitChars) && (len(word) < 12 || !hexDigits.spells(word)) && mayBePassword(word) &&
+		(calledSecret().MatchString(lineAt(text, field.end, 48)) || usedAsSecret().MatchString(text[lineStart(text, field.start, 16):field.start])) {
 		c.spans = append(c.spans, field)
 		return
 	}
@@ -59,7 +61,7 @@ func (c *scan) suspect(field span) {
 	}
 	word = field.of(text)
 	if looksLikePassword(word) && !strings.Contains(word, Mask) && !classify(word).isCertain() && !publicWord().MatchString(word) &&
-		!publicLabel().MatchString(text[lineStart(text, field.start, 32):field.start]) {
+		!c.isPublic(field.start) {
 		field.guessed = true
 		c.spans = append(c.spans, field)
 	}

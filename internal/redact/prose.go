@@ -16,10 +16,12 @@ var (
 	englishLink = lazily(`^(?i)["'*_)\]]*(?: ?\([^()\n]{1,40}\))?((?: (?:for|of|on) (?:the |user )?[^\s:]+(?: user| account)?)?` +
 		`(?:,? (?:is|was|are|has been|to|as|be|should|will|now|still|just|set|reset|changed|being|becomes|reads|of|cipher|irreversible-cipher|simple|[0579]|=|:|-+>?|=>))*:?)[ \t]+`)
 	// A label for two values, as in "user/password: admin/...".
-	bothLabel    = lazily(`(?i)(?:user(?: ?name)?|login|account|id|ak|用户名?|[账帐][号户號]) ?(?:[/&:、和及与]|and)? ?$`)
-	userFirst    = lazily(`^["']?\w[\w.@\\-]{1,39}["']?(?: ?[/:|,，、] ?| and | +)`)
-	severalWords = lazily(`^(\w{2,}(?: \w{2,}){2,6})(?:$|[.,;])`)
-	passphrase   = lazily(`^[A-Za-z]{2,}(?:[-_.][A-Za-z]{2,}){2,}$|^(?:[A-Z][a-z]{2,}){3,}$|^[a-z]{14,}$`)
+	bothLabel = lazily(`(?i)(?:user(?: ?name)?|login|account|id|ak|用户名?|[账帐][号户號]) ?(?:[/&:、和及与]|and)? ?$`)
+	userFirst = lazily(`^["']?\w[\w.@\\-]{1,39}["']?(?: ?[/:|,，、] ?| and | +)`)
+	// What comes before "password" in a device's or a tool's configuration.
+	namesItsOwner = lazily(`(?:\d|\b(?:user|username|login|connect|neighbor) \S+|\b(?:set|enable|config)) $`)
+	severalWords  = lazily(`^(\w{2,}(?: \w{2,}){2,6})(?:$|[.,;])`)
+	passphrase    = lazily(`^[A-Za-z]{2,}(?:[-_.][A-Za-z]{2,}){2,}$|^(?:[A-Z][a-z]{2,}){3,}$|^[a-z]{14,}$`)
 )
 
 // prose finds the secret that a name announces without being assigned it.
@@ -71,6 +73,7 @@ func (c *scan) linked(s setting) {
 	ends := value.end+1 >= len(s.text) || startsWithAny(s.text[value.end:], "\n.,;") || strings.HasPrefix(s.text[value.end:], " #")
 	// As in redis.conf, .netrc and a Dockerfile.
 	isDirective := m[1] == "" && (s.opensLine() && ends || !isSecretWord(strings.ToLower(s.name())) && ends && !startsWithAny(s.text[value.end:], ".,") ||
+		ends && !startsWithAny(s.text[value.end:], ".,") && namesItsOwner().MatchString(s.text[lineStart(s.text, s.start, 64):s.start]) ||
 		s.name() == "requirepass" || s.name() == "masterauth")
 	isPlain := isASCII(word) && !proseWord().MatchString(word) && !isPath(word) && len(word) >= 4
 	isAbout := strings.Contains(m[1], " for ") && !strings.Contains(m[1], " is") && !strings.HasSuffix(m[1], ":")
@@ -151,7 +154,8 @@ func (c *scan) afterUser(s setting) {
 		return // a login, which has its own rule
 	}
 	isPair := strings.Trim(rest[:gap], " ") == "/" || rest[:gap] == ":"
-	if looksLikePassword(word) && !strings.Contains(word, "=") || isPair && mayBePassword(word) && !strings.ContainsAny(word, ":/") {
+	if looksLikePassword(word) && !strings.Contains(word, "=") || isPair && mayBePassword(word) && !strings.ContainsAny(word, ":/") ||
+		rest[:gap] == " / " && len(word) >= 6 && letters.spells(word) && !proseWord().MatchString(word) && !commonWords[word] && classify(word) == harmless && !privilegedUsers[word] {
 		c.spans = append(c.spans, value)
 	}
 }

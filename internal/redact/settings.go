@@ -23,7 +23,7 @@ var (
 		`eof|empty|invalid|incorrect|mismatch|denied|rejected|failed|expired|unauthorized|forbidden|timeout|canceled|unknown|` +
 		`wrong|correct|error|errors|changed?|reset|updated?|set|unset|same|here|below|above|again|prompt|policy|file|files|field|hash|length|expires?|expiry|` +
 		`authentication|auth|login|manager|protected|accepted|found|valid|stored|hidden|masked|redacted|removed|generated|optional|enabled|disabled|success|` +
-		`sufficient|requisite|include|substack|usage|warning|sorry|successful(?:ly)?|succeeded|used|only|too|this|that|which|please)[.:]?$`)
+		`sufficient|requisite|include|substack|usage|warning|sorry|successful(?:ly)?|succeeded|used|only|too|this|that|which|please|via|by|at|it|you|we|they|may|would|could|also|then|than|so|because)[.:]?$`)
 	namesObject = lazily(`(?i)tls|ssl|cert|\bca\b|pull|existing|config|registry|cred|source|create|use|[ (].*/`)
 	nextOption  = lazily(`[,;&](?:[a-z][a-z_]{2,}(?:[A-Z.][A-Za-z.]+)?|[A-Z][a-z]{3,}(?:[A-Z][a-z]+)*)=[^=]`)
 	number      = lazily(`^[+-]?\d[\d_.eE+-]*$`)
@@ -225,7 +225,7 @@ func (s setting) labelledValue(start int, nameQuote, separator string) (span, bo
 		return value, true
 	}
 	// An ordinary word is a secret only where no sentence goes on after it.
-	isLast := value.end == len(s.text) || startsWithAny(s.text[value.end:], "\r\n,]}\"'\\")
+	isLast := value.end == len(s.text) || startsWithAny(s.text[value.end:], "\r\n,)]}\"'\\") || strings.HasPrefix(s.text[value.end:], "，")
 	isPlain := isASCII(word) && !proseWord().MatchString(word) && !filePath().MatchString(word)
 	isField := s.inCollection() || separator == ":" && s.class == password
 	return value, isPlain && (isLast && (s.class == password || s.class.isCertain() && strings.ContainsAny(word, digitChars) && len(word) >= 4 && !digits.spells(word)) || isField && (isLast || separator == ":"))

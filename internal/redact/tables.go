@@ -42,7 +42,7 @@ func (c *scan) table(start, end int, of class) {
 		at := from + len(heading) + 1
 		ruled := at < len(text) && tableRule().MatchString(lineAt(text, at, maxWidth))
 		hasValues := slices.ContainsFunc(cells, func(cell span) bool { return looksRandom(cell.of(text)) || cell.of(text) == Mask })
-		isHeading := !hasValues && (ruled || otherHeading().MatchString(heading) && !strings.ContainsAny(heading, "=:"))
+		isHeading := !hasValues && (ruled || kind == 2 && heading == strings.ToUpper(heading) && len(cells) > 2 || otherHeading().MatchString(heading) && !strings.ContainsAny(heading, "=:"))
 		if isHeading {
 			c.column(at, separator(), column, len(cells), of, kind <= 1 || ruled)
 		} else if kind <= 2 && column+1 < len(cells) {

@@ -19,13 +19,16 @@ var kindInWord = func() [256]kinds {
 var (
 	// Labels of random strings that are not secret.
 	publicLabel = lazily(`(?i)(?:id|hash|sum|digest|fingerprint|sha\d*|md5|\bh1|etag|serial|serialnumber|name|nonce|continue|cali|version|pub(?:lic)?[ _-]?key|peer|` +
-		`ssh-\w+|nistp\d+|pod|node|host|user|image|integrity|bundle|comment|chain|-[AjNXg]|key is)\\*["']?\s*[:=]?\s*\\*["']?$`)
+		`ssh-\w+|nistp\d+|pod|node|host|user|image|integrity|bundle|comment|chain|-[AjNXg]|key is|container|sandbox|layer|volume|disk|device|model|s/n|\bsn|block|ulid)\\*["']?\s*[:=]?\s*\\*["']?$`)
 	// Calico's chains, LVM's IDs, SSH public keys, checksums, and a certificate's PEM in base64.
 	publicWord = lazily(`^(?:cali|felix|LVM-|AAAA[BCE]|sha\d+-|LS0tLS1CRUdJTiB(?:DRVJU|QVUJM)|\w{6}(?:-\w{4}){5}-\w{6}$|systemd-private-|i[zZ][a-z0-9]{18,22}[zZ])|-i[zZ][a-z0-9]{18,22}[zZ]`)
 	// Kubernetes names an event after its object and the time in hexadecimal nanoseconds.
 	eventSuffix    = lazily(`^1[0-9a-f]{15}$`)
 	bootstrapToken = lazily(`(?:^|[^a-zA-Z0-9])([a-z0-9]{6})\.([a-z0-9]{16})(?:$|[^\w.-]|[.-](?:$|\W))`)
-	rancherBytes   = byteSetOf("bcdfghjklmnpqrstvwxz2456789")
+	groupedCode    = lazily(`^[0-9A-Z]{4,6}(?:-[0-9A-Z]{4,6}){3,}$`)
+	// What shows the rest of a field to be syntax, and no part of a password.
+	wordInField  = lazily(`[a-z]{3}|[A-Z_]{4}|^-|//|^:\d+$|\d\.\d`)
+	rancherBytes = byteSetOf("bcdfghjklmnpqrstvwxz2456789")
 )
 
 // words finds the secrets that have no clue but their own characters.
@@ -61,6 +64,8 @@ func (c *scan) words(guess bool) {
 			c.guess(start, i)
 		case all&isLetter == isLetter && (all&isDigit != 0 || i < len(text) && text[i] == '='):
 			c.guessShort(start, i)
+		case len(word) >= 16 && all&isDigit != 0 && all&isLetter != 0:
+			c.guessOneCase(start, i)
 		}
 	}
 }
@@ -125,9 +130,43 @@ func (c *scan) guess(start, end int) {
 		c.guessShort(start, end)
 		return
 	}
-	if !publicLabel().MatchString(text[lineStart(text, start, 32):start]) {
+	if !c.isPublic(start) {
+		c.spans = append(c.spans, widened(text, start, end))
+	}
+}
+
+// guessOneCase knows a random string without both cases, as registration codes and some tokens are. Hexadecimal is left, since IDs are.
+func (c *scan) guessOneCase(start, end int) {
+	text := c.text
+	end = start + len(strings.TrimRight(text[start:end], "."))
+	word := text[start:end]
+	isCode := capitals.at(word, digits.end(word, 0)) && (alphanumerics.spells(word) || groupedCode().MatchString(word))
+	if !isCode && (len(word) < 20 || !alphanumerics.spells(word)) {
+		return
+	}
+	plain := strings.ReplaceAll(word, "-", "")
+	if !hexDigits.spells(plain) && isOpaque(plain) && !timeInName().MatchString(word) && !publicWord().MatchString(word) && !c.isPublic(start) {
 		c.spans = append(c.spans, span{start: start, end: end, guessed: true})
 	}
+}
+
+func (c *scan) isPublic(start int) bool {
+	return publicLabel().MatchString(c.text[lineStart(c.text, start, 32):start])
+}
+
+// widened takes in the pieces of a password that has punctuation in it, such as a comma or a bracket.
+func widened(text string, start, end int) span {
+	const longest = 40
+	field := withoutPunctuation(text, span{start: wordBytes.start(text[:start], start), end: wordBytes.end(text, end)})
+	if label := labelled().FindString(text[min(field.start, start):start]); label != "" && !strings.ContainsAny(label, digitChars) {
+		field.start += len(label)
+	}
+	if field.start > start || field.end < end || field.end-field.start > longest || endsInEscape(text[:field.start]) ||
+		wordInField().MatchString(text[field.start:start]) || wordInField().MatchString(text[end:field.end]) {
+		return span{start: start, end: end, guessed: true}
+	}
+	field.guessed = true
+	return field
 }
 
 // guessShort knows a password in base64, and one that has a line to itself after its user's name.

@@ -87,7 +87,7 @@ func isFragment(body string) bool {
 	start := len(body) - len(strings.TrimLeft(body, ":"))
 	end := tokenBytes.end(body, start)
 	word, after := body[start:end], body[end:]
-	if word == "" {
+	if word == "" || strings.HasPrefix(after, " --- ") { // Spring's header
 		return startsWithAny(after, "@")
 	}
 	return after == "" || startsWithAny(after, "@'\"") || strings.HasPrefix(after, "::") || start > 0 ||
@@ -129,7 +129,7 @@ func wrapOf(body, next string, own width, around []width) wrap {
 			return inIndentedWord
 		}
 		return inWord
-	case full && own.columns >= usualWidth && !commonWords[strings.ToLower(word)] && !isCommand(word) &&
+	case full && own.columns >= usualWidth && !commonWords[strings.ToLower(strings.TrimRight(word, "!:"))] && !isCommand(word) &&
 		(!opensSentence(rest[len(word):]) || !strings.ContainsAny(word, "aeiouyAEIOU") || own.columns%20 == 0 && !proseWord().MatchString(word) || strings.Contains(rest, " -")):
 		return inWord
 	case widest.columns >= usualWidth && short <= len(word) && !isCommand(word):
