@@ -33,7 +33,7 @@ func TestALoginKeepsItsUserAndItsHost(t *testing.T) {
 
 func TestANameAndItsValueInAnyOrderAndOnTwoLines(t *testing.T) {
 	wantGone(t, plain, "- value: §\n  name: SMTP_PASSWORD\n- value: kept\n  name: SMTP_HOST", "- name: SMTP_PASSWORD # why\n  # and how\n  value: §",
-		`[{"value":"§","name":"API_TOKEN"},{"value":"kept","name":"A"}]`, "Args:\n  --agent-token\n  §\n  --debug", "Password:\n§", "password: |\n§\nnext: 1",
+		`[{"value":"§","name":"API_TOKEN"},{"value":"kept","name":"A"}]`, "Args:\n  --agent-token\n  §\n  --debug", "Password:\n§", "password:\n  value: §", `{"token":{"value":"§"}}`, "password: |\n§\nnext: 1",
 		`<property name="db.password" value="§"/>`, "<name>ssl.password</name>\n<value>§</value>", `<entry key="password">§</entry>`,
 		"variable \"db_password\" {\n  default = \"§\"\n}", "kind: Secret\ndata:\na: §\nb: §\ntype: Opaque", "kind: Secret\ndata:\n# note\n  a: §\n  b: §",
 		"define('DB_PASSWORD', '§');", "'password' => '§',", `c.setPassword("§")`, `cfg["token"] = "§"`, "PW=${DB_PASSWORD:-§}", "password: ${DB:§}",
@@ -121,6 +121,7 @@ func TestUsefulTextStays(t *testing.T) {
 		"NAME   READY   SECRET    AGE\nweb    True    web-tls   4d", "IPv6DualStack=true ServiceAccountTokenNodeBindingValidation TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256",
 		`-A cali-FORWARD -m comment --comment "cali:vjrMJCRpqwy5oRoX" -j cali-pri-_kJqfZpgUe7r2t4A-14`, "fingerprint is SHA256:q7RkP2xVn9LwT4zBq7RkP2xVn9LwT4zB",
 		"/dev/disk/by-id/dm-uuid-LVM-q7RkP2xVn9LwT4zBq7Rk", "Failed to watch *v1.Secret: E0309 user@1000.service", "echo hello | grep token",
+		"etcd1:~ # etcdctl auth enable", "# cat .aws/credentials\n[default]", "may not match server node-passwd entry",
 		"-etcd-s3-bucket: old\n+etcd-s3-bucket: new", "K3S_URL=https://127.0.0.1:6443\nK3S_NODE_NAME=master", "auth required pam_unix.so\npassword sufficient pam_unix.so",
 	} {
 		if got := redactor().Text(text); got != text {

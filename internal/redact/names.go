@@ -29,6 +29,9 @@ func (c *scan) name(i int) int {
 	if !found && s.class != account {
 		value, found = s.pairedSecret()
 	}
+	if !found && s.class.isCertain() {
+		value, found = s.nestedSecret()
+	}
 	if found {
 		c.spans, c.covered = append(c.spans, value), max(value.end, c.covered)
 	}
@@ -47,6 +50,23 @@ var (
 	// What ends one item and begins the next.
 	itemBreak = lazily(`[{}]|/>|</property>|(?:\n|\\n)\s*-\s|\n---|valueFrom|(?:[^\w/]|\\n)(?i:name)\\*["']?\s*[:=>]`)
 )
+
+var nestedValue = lazily(`^\\*["']?:\s*\{?\s*\\*["']?(value)\\*["']?:`)
+
+// nestedSecret reads `password: {value: X}`, as operators' resources have it.
+func (s setting) nestedSecret() (span, bool) {
+	rest := s.text[s.end:min(s.end+maxLead, len(s.text))]
+	if !strings.Contains(rest, "value") {
+		return span{}, false
+	}
+	m := nestedValue().FindStringSubmatchIndex(rest)
+	if m == nil {
+		return span{}, false
+	}
+	s.position = s.after(s.text, s.end, s.end+m[2])
+	s.start, s.end = s.end+m[2], s.end+m[3]
+	return s.secret()
+}
 
 // pairedSecret finds the value that stands beside the name, before or after it.
 func (s setting) pairedSecret() (span, bool) {

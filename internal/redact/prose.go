@@ -72,7 +72,7 @@ func (c *scan) linked(s setting) {
 	}
 	ends := value.end+1 >= len(s.text) || startsWithAny(s.text[value.end:], "\n.,;") || strings.HasPrefix(s.text[value.end:], " #")
 	// As in redis.conf, .netrc and a Dockerfile.
-	isDirective := m[1] == "" && (s.opensLine() && ends || !isSecretWord(strings.ToLower(s.name())) && ends && !startsWithAny(s.text[value.end:], ".,") ||
+	isDirective := m[1] == "" && (s.opensLine() && ends || !isSecretWord(strings.ToLower(s.name())) && s.name() != "node-passwd" && ends && !startsWithAny(s.text[value.end:], ".,") ||
 		ends && !startsWithAny(s.text[value.end:], ".,") && namesItsOwner().MatchString(s.text[lineStart(s.text, s.start, 64):s.start]) ||
 		s.name() == "requirepass" || s.name() == "masterauth")
 	isPlain := isASCII(word) && !proseWord().MatchString(word) && !isPath(word) && len(word) >= 4
