@@ -31,7 +31,7 @@ func TestANewFileGetsItsModeAndItsDirectories(t *testing.T) {
 }
 
 func TestASecretReachesOnlyItsFile(t *testing.T) {
-	const typed = "an0ther-Pa55w0rd-typed-in"
+	const typed = "only-words-typed-in"
 	f := newFixture(t)
 	setting := func(key string) plan.Plan {
 		put := conf.Change{Op: conf.Put, Format: conf.YAML, Key: []string{key}, Value: plan.SecretValue}

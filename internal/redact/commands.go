@@ -27,7 +27,7 @@ var commands = []command{
 	{programs: "mysql mysqldump mysqladmin mysqlcheck mysqlimport mysqlsh mysqlbinlog mariadb mariadb-dump obclient 7z 7za rar unrar", attached: "-p"},
 	{programs: "mysqladmin", verbs: "password", operand: 1},
 	{programs: "redis-cli redis-benchmark valkey-cli keydb-cli", flags: "-a"},
-	{programs: "ipmitool ipmiutil sqlcmd bcp zip unzip mosquitto_pub mosquitto_sub", flags: "-P"},
+	{programs: "ipmitool ipmiutil sqlcmd bcp zip unzip mosquitto_pub mosquitto_sub", flags: "-P"}, //nolint:misspell // the programs are named so
 	{programs: "ipmitool", verbs: "set password", operand: 2},
 	{programs: "racadm ilorest", flags: "-p"},
 	{programs: "plink pscp putty", flags: "-pw"},

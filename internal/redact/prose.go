@@ -28,7 +28,7 @@ var (
 func (c *scan) prose(s setting, assigned bool) {
 	isPath := strings.HasSuffix(s.text[:s.start], "/") && !bothLabel().MatchString(s.text[max(s.start-16, 0):s.start]) || startsWithAny(s.text[s.end:], "/")
 	isWord := s.class != possible || len(s.name()) <= len("passwords")
-	if !isPath && isWord && !(assigned && startsWithAny(s.text[s.end:], `="`)) {
+	if !isPath && isWord && (!assigned || !startsWithAny(s.text[s.end:], `="`)) {
 		if !assigned {
 			c.linked(s)
 			c.afterLabel(s)
