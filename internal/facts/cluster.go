@@ -22,6 +22,8 @@ type Registration struct {
 	Ready bool `json:"ready,omitempty"`
 	// NotReady is the Ready condition's message.
 	NotReady string `json:"not_ready,omitempty"`
+	// NotReadyFor is how long that condition has been as it is.
+	NotReadyFor time.Duration `json:"not_ready_for,omitempty"`
 	// Namesake lists the Node's addresses when another machine, or an earlier boot, wrote its status.
 	Namesake []string `json:"namesake,omitempty"`
 	// Version is the kubelet's, as it said in this boot.

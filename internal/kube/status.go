@@ -23,6 +23,8 @@ type Condition struct {
 	Status  string `json:"status"`
 	Reason  string `json:"reason"`
 	Message string `json:"message"`
+
+	LastTransitionTime metav1.Time `json:"lastTransitionTime"`
 }
 
 type PodStatus struct {

@@ -45,7 +45,7 @@ func (l *Look) nodeObject(ctx context.Context, query facts.NodeQuery) (facts.Reg
 			continue
 		}
 		if registration.Ready = condition.Status == kube.ConditionTrue; !registration.Ready {
-			registration.NotReady = condition.Message
+			registration.NotReady, registration.NotReadyFor = condition.Message, heldFor(condition)
 		}
 	}
 	if leaseErr != nil && !node.IsNotFound(leaseErr) {
@@ -57,6 +57,14 @@ func (l *Look) nodeObject(ctx context.Context, query facts.NodeQuery) (facts.Reg
 		registration.Heartbeat = new(asAge(asked.Sub(renewed.Time)))
 	}
 	return registration, nil
+}
+
+// heldFor is zero for a condition that does not say since when it holds.
+func heldFor(condition kube.Condition) time.Duration {
+	if condition.LastTransitionTime.IsZero() {
+		return 0
+	}
+	return ago(condition.LastTransitionTime.Time)
 }
 
 // ownRegistration asks about the Node that a kubeconfig's certificate names, if it names one.

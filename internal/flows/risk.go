@@ -1,0 +1,114 @@
+package flows
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"k8s-wizard/internal/facts"
+	"k8s-wizard/internal/msg"
+	"k8s-wizard/internal/plan"
+)
+
+// evictedAfter is how long a pod tolerates, by default, a node that is not Ready.
+const evictedAfter = 5 * time.Minute
+
+// RaiseRisk rates a plan by what it does to this node now, which its steps alone do not show.
+// It comes before Guard, which reads RestartsPods.
+func RaiseRisk(env Env, p plan.Plan) plan.Plan {
+	return riskToPods(env, riskOfEnabling(p))
+}
+
+// riskOfEnabling is for a unit that somebody may have disabled on purpose.
+func riskOfEnabling(p plan.Plan) plan.Plan {
+	for _, step := range p.Steps {
+		if c := step.Control; c != nil && c.Verb == plan.Enable && p.Undoes == "" {
+			p = disruptive(p, msg.New("effect.was-disabled", "unit", c.Service.Unit))
+		}
+	}
+	return p
+}
+
+// riskToPods is for a kubelet that starts: it first brings the running pods into line with its version and with the cluster.
+func riskToPods(env Env, p plan.Plan) plan.Plan {
+	if !startsKubelet(env, p) || slices.ContainsFunc(p.Steps, plan.Step.Recovers) {
+		return p
+	}
+	pods, podsErr := facts.RunningPods.Ask(env, env.Node.Layout.Runtime)
+	if podsErr == nil && len(pods) == 0 {
+		return p
+	}
+	node, err := registration(env)
+	if err != nil {
+		if podsErr != nil || p.RestartsPods || facts.Is(err, facts.Missing) {
+			return p
+		}
+		// A setting that the kubelet has come to refuse is the usual sign of an upgrade.
+		if p.RestartsPods = p.Cause == string(KubeletConfigInvalid); p.RestartsPods {
+			return endangeringPods(env, p, msg.New("effect.maybe-upgraded"))
+		}
+		return endangeringPods(env, p, msg.New("effect.maybe-evicted"))
+	}
+	if was, known := facts.Minor(node.Version); known && kubeletMinor(env) != 0 && was != kubeletMinor(env) {
+		p.RestartsPods = true
+		p = endangeringPods(env, p, msg.New("effect.kubelet-upgraded", "was", node.Version, "version", env.Node.Version))
+	}
+	// Static pods are never evicted, so this one leaves RestartsPods alone.
+	if away := outOfServiceFor(env, node); away >= evictedAfter {
+		p = endangeringPods(env, p, msg.New("effect.pods-evicted", "for", span(away)))
+	}
+	return p
+}
+
+// startsKubelet includes a plan that only takes away what keeps the kubelet from starting or working.
+func startsKubelet(env Env, p plan.Plan) bool {
+	layout := env.Node.Layout
+	if layout.Kubelet == (facts.Service{}) {
+		return false
+	}
+	for _, step := range p.Steps {
+		if step.Run != nil && step.Run.Restarts == layout.Kubelet {
+			return true
+		}
+		c := step.Control
+		if c == nil || c.Verb != plan.Start && c.Verb != plan.Restart {
+			continue
+		}
+		if c.Service == layout.Kubelet || c.Service == layout.Runtime.Service && (runtimeFailing(env) || kubeletFailing(env)) {
+			return true
+		}
+	}
+	return slices.Contains(p.Verify, kubeletRunningCheck.ID) && kubeletFailing(env)
+}
+
+// outOfServiceFor is how long the node has been NotReady with no kubelet to carry out its pods' evictions.
+func outOfServiceFor(env Env, node facts.Registration) (away time.Duration) {
+	if !node.Found || node.Ready || node.Namesake != nil { // no pod outlives a reboot
+		return 0
+	}
+	if node.Heartbeat != nil {
+		away = *node.Heartbeat
+	}
+	if node.NotReadyFor > away && (kubeletFailing(env) || runtimeFailing(env)) {
+		away = node.NotReadyFor
+	}
+	return away
+}
+
+// endangeringPods also takes back the plan's promise that running pods stay.
+func endangeringPods(env Env, p plan.Plan, effect msg.Message) plan.Plan {
+	p.Effects = slices.Clone(p.Effects)
+	for i, promise := range p.Effects {
+		if slices.Contains([]string{"effect.kubelet-restarts", "effect.supervisor-restarts", "effect.service-restarts"}, promise.ID) {
+			p.Effects[i] = msg.New("effect.restarts", "name", cmp.Or(promise.Args["name"], env.Node.Layout.Kubelet.Name()))
+		}
+	}
+	return disruptive(p, effect)
+}
+
+// disruptive says each effect once, since the rest of a fix that was cut short is rated again.
+func disruptive(p plan.Plan, effect msg.Message) plan.Plan {
+	p.Risk = p.Risk.AtLeast(plan.Disruptive)
+	p.Effects = append(slices.DeleteFunc(slices.Clone(p.Effects), func(said msg.Message) bool { return said.ID == effect.ID }), effect)
+	return p
+}
