@@ -1,6 +1,12 @@
 remedy.reschedule-pod: "Move the webhook's pod off its node"
-why.reschedule-pod: "Node {{.node}} is down. Once the pod is marked as deleted, its controller starts another elsewhere."
+why.move-pod: "Node {{.node}} has not been Ready for {{.for}}. Once the pod is marked as deleted, its controller starts another on a node that is, such as {{.other}}."
+refuse.node-may-return: "Node {{.node}} may only be restarting its kubelet, and its pod would then be back sooner than a new one. Check again in a minute. If the node stays NotReady, run the wizard there."
+refuse.no-other-node: "No other node is Ready and open to this pod, so a new one could not start. Run the wizard on {{.node}}, or uncordon another node."
 effect.pod-lingers: "The old pod shows as Terminating until its node is back. It is not forced."
+step.evict-pod: "Evict pod {{.pod}}, if its disruption budget allows"
+step.await-pods: "Wait until {{.service}} has {{.count}} ready pods besides those being replaced"
+refuse.disruption-budget: "PodDisruptionBudget {{.name}} allows no pod to be evicted now. Add a replica and try again. Or, if you accept the interruption, run: {{.command}}"
+refuse.not-evicted: "The API server declined to evict {{.pod}}. If a disruption budget is the reason, add a replica and try again."
 
 remedy.raise-limit: "Double the pod's memory limit"
 why.raise-limit: "The kernel keeps killing the container at its limit of {{.limit}}."

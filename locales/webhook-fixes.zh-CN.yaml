@@ -1,6 +1,12 @@
 remedy.reschedule-pod: "把 webhook 的 Pod 调度到其他节点"
-why.reschedule-pod: "节点 {{.node}} 已宕机。Pod 被标记为删除后，控制器会在其他节点上另起一个。"
+why.move-pod: "节点 {{.node}} 已有 {{.for}} 未就绪。Pod 被标记为删除后，控制器会在就绪的节点（例如 {{.other}}）上另起一个。"
+refuse.node-may-return: "节点 {{.node}} 可能只是在重启 kubelet，这种情况下原来的 Pod 会比新建的更早恢复。请一分钟后重新检查；如果节点一直未就绪，请到该节点上运行向导。"
+refuse.no-other-node: "没有其他既就绪又允许调度这个 Pod 的节点，新 Pod 将无法启动。请到 {{.node}} 上运行向导，或者恢复其他节点的调度（uncordon）。"
 effect.pod-lingers: "旧 Pod 会一直显示 Terminating，直到节点恢复，不会强制删除。"
+step.evict-pod: "在中断预算允许时驱逐 Pod {{.pod}}"
+step.await-pods: "等待 {{.service}} 有 {{.count}} 个就绪的 Pod（待重建的不计）"
+refuse.disruption-budget: "PodDisruptionBudget {{.name}} 目前不允许驱逐任何 Pod。请增加一个副本后重试；如果可以接受中断，也可以运行：{{.command}}"
+refuse.not-evicted: "API server 拒绝驱逐 {{.pod}}。如果是中断预算所致，请增加一个副本后重试。"
 
 remedy.raise-limit: "把 Pod 的内存上限加倍"
 why.raise-limit: "容器一达到 {{.limit}} 的内存上限就被内核杀掉。"

@@ -52,7 +52,7 @@ type Pod struct {
 	// State is the phase, or the reason a container or the scheduler gives.
 	State   string `json:"state"`
 	Message string `json:"message,omitempty"`
-	// Controlled is set when a controller replaces the pod once it is deleted.
+	// Controlled is set when one of Kubernetes' own controllers replaces the pod once it is deleted.
 	Controlled bool `json:"controlled,omitempty"`
 	// Movable is set when that happens at once, on any node, even if this pod's is down.
 	Movable  bool  `json:"movable,omitempty"`
@@ -118,6 +118,12 @@ type History struct {
 	Log string `json:"log,omitempty"`
 	// NodeDown is the reason that its node is not Ready.
 	NodeDown string `json:"node_down,omitempty"`
+	// NodeDownFor is since when, or zero if that is not known.
+	NodeDownFor time.Duration `json:"node_down_for,omitempty"`
+	// OtherNode is a Ready one that could take the pod. It is sought only while its own is down.
+	OtherNode string `json:"other_node,omitempty"`
+	// Budget names a PodDisruptionBudget that covers the pod while it is ready, and allows no eviction now.
+	Budget string `json:"budget,omitempty"`
 	// Pressure lists that node's conditions which should not hold, and do.
 	Pressure []string `json:"pressure,omitempty"`
 	// NodeRead is set once the node's conditions are known.

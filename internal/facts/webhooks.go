@@ -42,6 +42,8 @@ type Webhook struct {
 	GatesOwnPods bool `json:"gates_own_pods,omitempty"`
 	// GatesOwnSecrets is the same for any write of a Secret.
 	GatesOwnSecrets bool `json:"gates_own_secrets,omitempty"`
+	// GatesOwnEvictions is the same for evicting or deleting a pod.
+	GatesOwnEvictions bool `json:"gates_own_evictions,omitempty"`
 	// Service is nil for a webhook called by URL, whose host and port are in Address.
 	Service *ServiceRef `json:"service,omitempty"`
 	Address string      `json:"address,omitempty"`

@@ -112,14 +112,17 @@ func tooEarly() Result {
 	return Result{Status: CouldNotCheck, Advisory: true, Detail: msg.New("detail.just-started")}
 }
 
+// kubeletStartingUp knows the reasons for NotReady that every kubelet gives in its first few seconds.
+func kubeletStartingUp(notReady string) bool {
+	return strings.Contains(notReady, "may not have completed yet") || strings.Contains(notReady, "pleg has yet to be successful")
+}
+
 func checkReady(env Env) (Result, error) {
 	node, err := registration(env)
 	if err != nil || node.Ready {
 		return passed(raw("Ready")), err
 	}
-	// Every kubelet says so of itself for its first few seconds.
-	startingUp := strings.Contains(node.NotReady, "may not have completed yet") || strings.Contains(node.NotReady, "pleg has yet to be successful")
-	if startingUp && kubeletJustStarted(env) {
+	if kubeletStartingUp(node.NotReady) && kubeletJustStarted(env) {
 		return tooEarly(), nil
 	}
 	return failedWithoutCause(raw("NotReady"), notReadyEvidence(env, node)), nil

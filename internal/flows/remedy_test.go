@@ -104,7 +104,7 @@ func TestRemediesChangeThePlaceThatMatters(t *testing.T) {
 		"runtime disabled": {worker(func(n *nodetest.Node) {
 			n.Stop(nodetest.ContainerdUnit)
 			n.SetUnit(nodetest.ContainerdUnit, func(u *nodetest.Unit) { u.Enabled = false })
-		}), flows.RuntimeDown, "start-runtime: safe; enable containerd.service; start containerd.service"},
+		}), flows.RuntimeDown, "start-runtime: disruptive; enable containerd.service; start containerd.service"},
 		"runtime's file broken": {with(worker(stopped(nodetest.ContainerdUnit)), func(n *nodetest.Node) { n.Append(nodetest.ContainerdConfig, "[plugins") }),
 			flows.RuntimeDown, "start-runtime: refuse.config-broken"},
 		"Docker's disk not mounted": {with(nodetest.RKE1Worker, func(n *nodetest.Node) { n.Stop(node.DockerUnit); n.DeclareDisk(nodetest.DockerRoot, false) }),
@@ -134,7 +134,7 @@ func TestRemediesChangeThePlaceThatMatters(t *testing.T) {
 			n.Docker.AddRKE(nodetest.Container{Name: "etcd-Serve-backup", Image: "rancher/rke-tools:v0.1.80"})
 		}), flows.EtcdStopped, "start-etcd: refuse.restore-running"},
 
-		"scale up":                       {hooked(func(w *nodetest.Webhook) { w.Scale(0) }), flows.WebhookNoEndpoints, "scale-up: safe; scale policy/gate from 0 to 1"},
+		"scale up":                       {hooked(func(w *nodetest.Webhook) { w.Scale(0) }), flows.WebhookNoEndpoints, "scale-up: disruptive; scale policy/gate from 0 to 1"},
 		"more replicas would not help":   {hooked(func(w *nodetest.Webhook) { w.Wait("ImagePullBackOff") }), flows.WebhookNoEndpoints, ""},
 		"replace the pod":                {hooked((*nodetest.Webhook).Refuse), flows.WebhookBackendDown, "replace-pod: disruptive; delete policy/gate-1 uid-1"},
 		"a new pod would crash as well":  {hooked(func(w *nodetest.Webhook) { w.Wait("CrashLoopBackOff") }), flows.WebhookBackendDown, ""},

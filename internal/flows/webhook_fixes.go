@@ -45,60 +45,12 @@ func scaleUp(env Env, b backend) (plan.Plan, error) {
 		scale.Kind = workload.Kind
 	}
 	return b.reviving(env, plan.Plan{
-		Why: msg.New("why.scale-up", "deployment", workload.Name), Risk: plan.Safe, UndoRisk: plan.Disruptive,
+		Why: msg.New("why.scale-up", "deployment", workload.Name), Risk: plan.Disruptive,
 		Steps:       []plan.Step{{Scale: scale}},
-		Effects:     []msg.Message{msg.New("effect.pod-starts")},
+		Effects:     []msg.Message{msg.New("effect.pod-starts"), msg.New("effect.was-scaled-down", "name", workload.Name)},
 		UndoEffects: []msg.Message{msg.New("effect.webhook-stops")},
 		Lasting:     msg.New("lasting.replicas"),
-	}, b.gates(false), plan.Await{}), nil
-}
-
-func (b backend) podsAt(endpoints []facts.Endpoint) (pods []facts.Pod) {
-	for _, endpoint := range endpoints {
-		if pod, known := b.pod(endpoint.Pod); known {
-			pods = append(pods, pod)
-		}
-	}
-	return pods
-}
-
-func (b backend) deletions(env Env, pods []facts.Pod) (steps []plan.Step, uids []string) {
-	for _, pod := range pods {
-		if pod.Controlled && pod.State != "Terminating" {
-			steps = append(steps, plan.Step{DeletePod: &plan.DeletePod{Credentials: env.Node.Layout.Admin, Pod: b.podQuery(env, pod.Name).Pod, UID: pod.UID}})
-			uids = append(uids, pod.UID)
-		}
-	}
-	return steps, uids
-}
-
-// replacing ends a plan by having those pods replaced. writesSecrets is set when it, or the new pod, must do that.
-func (b backend) replacing(env Env, pods []facts.Pod, p plan.Plan, writesSecrets bool) (plan.Plan, error) {
-	steps, uids := b.deletions(env, pods)
-	if steps == nil {
-		return p, errDoesNotApply
-	}
-	p.Risk, p.Steps, p.Effects = plan.Disruptive, append(p.Steps, steps...), append(p.Effects, msg.New("effect.pod-replaced"))
-	return b.reviving(env, p, b.gates(writesSecrets), plan.Await{Deleted: uids}), nil
-}
-
-// replacePod is for a pod that is listed as ready and does not serve; one that crashes would only crash again.
-func replacePod(env Env, b backend) (plan.Plan, error) {
-	r, err := b.reach(env)
-	if err != nil {
-		return plan.Plan{}, err
-	}
-	dead, _ := b.wedged(env, r)
-	return b.replacing(env, b.podsAt(dead), plan.Plan{Why: msg.New("why.replace-pod")}, false)
-}
-
-// reschedulePod does at once what the cluster does after five minutes, or never if the pod tolerates that.
-func reschedulePod(env Env, b backend) (plan.Plan, error) {
-	stranded := slices.DeleteFunc(slices.Clone(b.Pods), func(pod facts.Pod) bool { return !pod.Movable || pod.Ready || b.history(env, pod).NodeDown == "" })
-	if len(stranded) == 0 {
-		return plan.Plan{}, errDoesNotApply
-	}
-	return b.replacing(env, stranded, plan.Plan{Why: msg.New("why.reschedule-pod", "node", stranded[0].Node), Effects: []msg.Message{msg.New("effect.pod-lingers")}}, false)
+	}, b.gates(false, false), plan.Await{}), nil
 }
 
 func raiseLimit(env Env, b backend) (plan.Plan, error) {
@@ -126,8 +78,7 @@ func raiseLimit(env Env, b backend) (plan.Plan, error) {
 	if workload.Kind == facts.StatefulSets {
 		return b.replacing(env, pods, p, false) // it waits for a broken pod to be ready before it replaces it
 	}
-	_, uids := b.deletions(env, pods)
-	return b.reviving(env, p, b.gates(false), plan.Await{Deleted: uids}), nil
+	return b.reviving(env, p, b.gates(false, false), plan.Await{Deleted: uidsOf(pods)}), nil
 }
 
 func breakDeadlock(env Env, b backend) (plan.Plan, error) {
@@ -137,7 +88,8 @@ func breakDeadlock(env Env, b backend) (plan.Plan, error) {
 	}
 	p, await := plan.Plan{Why: msg.New("why.break-deadlock"), Lasting: msg.New("lasting.exempt-namespace", "namespace", b.ref.Namespace)}, plan.Await{}
 	// A pod that crashes over its own webhook may be minutes from its next try.
-	p.Steps, await.Deleted = b.deletions(env, b.crashing())
+	crashing := replaceable(b.crashing())
+	p.Steps, await.Deleted = b.removals(env, crashing), uidsOf(crashing)
 	for _, workload := range b.Workloads {
 		if workload.Replicas > 0 {
 			await.Retry = workload.Creator

@@ -206,18 +206,6 @@ func TestTheLimitIsDoubledAndPutBack(t *testing.T) {
 	}
 }
 
-func TestAPodIsMovedOnlyOffANodeThatIsDown(t *testing.T) {
-	t.Parallel()
-	n, _ := brokenWebhook(t, func(w *nodetest.Webhook) { w.Wait("") })
-	for _, status := range []corev1.ConditionStatus{corev1.ConditionTrue, corev1.ConditionUnknown} {
-		n.API.Put("/api/v1/nodes/birch", &corev1.Node{Status: corev1.NodeStatus{Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: status}}}})
-		if cures := finding(t, n.Diagnose(flows.Webhook, ""), flows.WebhookNoEndpoints).Cures(); (len(cures) > 0) != (status != corev1.ConditionTrue) {
-			t.Errorf("with Ready %s it offers %+v", status, cures)
-		}
-	}
-	n.Repairs(nil).Fix(flows.WebhookNoEndpoints, gate, "reschedule-pod")
-}
-
 func TestOffloadIsTurnedOffLastingly(t *testing.T) {
 	t.Parallel()
 	const rule = "/etc/udev/rules.d/90-node-wizard-flannel.1.rules"

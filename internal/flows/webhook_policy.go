@@ -9,9 +9,11 @@ import (
 	"k8s-wizard/internal/plan"
 )
 
-// gates are the webhooks that would refuse their own new pod, or the Secret that it needs.
-func (b backend) gates(secrets bool) []facts.Webhook {
-	return b.where(func(h facts.Webhook) bool { return !h.FailsOpen && (h.GatesOwnPods || secrets && h.GatesOwnSecrets) })
+// gates are the webhooks that would refuse their own new pod, the Secret that it needs, or the old pod's removal.
+func (b backend) gates(secrets, removals bool) []facts.Webhook {
+	return b.where(func(h facts.Webhook) bool {
+		return !h.FailsOpen && (h.GatesOwnPods || secrets && h.GatesOwnSecrets || removals && h.GatesOwnEvictions)
+	})
 }
 
 // policySteps make one write for each configuration.
@@ -64,13 +66,13 @@ func (b backend) reviving(env Env, p plan.Plan, gates []facts.Webhook, await pla
 	return p
 }
 
-// Ready reports whether a Service has the pod that a step waits for.
+// Ready reports whether a Service has the pods that a step waits for.
 func Ready(source facts.Source, await plan.Await) bool {
 	state, _ := facts.BackendState.Ask(source, facts.BackendQuery{Credentials: await.Credentials, Service: await.Service})
-	return state.External || slices.ContainsFunc(state.Endpoints, func(e facts.Endpoint) bool {
-		pod, known := backend{Backend: state}.pod(e.Pod)
-		return len(await.Deleted) == 0 || known && !slices.Contains(await.Deleted, pod.UID)
-	})
+	if state.External || len(await.Deleted) == 0 {
+		return state.External || len(state.Endpoints) > 0
+	}
+	return backend{Backend: state}.readyPods(await.Deleted) >= max(await.Pods, 1)
 }
 
 // lastResort lets requests through while the backend stays broken.

@@ -10,7 +10,19 @@ const (
 
 type Node struct {
 	metav1.ObjectMeta `json:"metadata"`
+	Spec              NodeSpec   `json:"spec"`
 	Status            NodeStatus `json:"status"`
+}
+
+type NodeSpec struct {
+	Unschedulable bool    `json:"unschedulable"`
+	Taints        []Taint `json:"taints"`
+}
+
+type Taint struct {
+	Key    string `json:"key"`
+	Value  string `json:"value"`
+	Effect string `json:"effect"`
 }
 
 type NodeStatus struct {

@@ -20,12 +20,21 @@ type PodList struct {
 }
 
 type PodSpec struct {
-	Containers      []Container      `json:"containers"`
-	HostAliases     []HostAlias      `json:"hostAliases"`
-	HostNetwork     bool             `json:"hostNetwork"`
-	NodeName        string           `json:"nodeName"`
-	SecurityContext *SecurityContext `json:"securityContext"`
-	Volumes         []Volume         `json:"volumes"`
+	Containers      []Container       `json:"containers"`
+	HostAliases     []HostAlias       `json:"hostAliases"`
+	HostNetwork     bool              `json:"hostNetwork"`
+	NodeName        string            `json:"nodeName"`
+	NodeSelector    map[string]string `json:"nodeSelector"`
+	SecurityContext *SecurityContext  `json:"securityContext"`
+	Tolerations     []Toleration      `json:"tolerations"`
+	Volumes         []Volume          `json:"volumes"`
+}
+
+type Toleration struct {
+	Key      string `json:"key"`
+	Operator string `json:"operator"`
+	Value    string `json:"value"`
+	Effect   string `json:"effect"`
 }
 
 type Container struct {

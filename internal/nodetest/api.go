@@ -30,7 +30,7 @@ const (
 
 var (
 	openToKubelets = regexp.MustCompile(`/(nodes|leases)/|^/api/v1/pods$|/full-cluster-state$`)
-	collection     = regexp.MustCompile(`/(namespaces|configmaps|pods|events|endpointslices|deployments|\w+sets|networkpolicies|apiservices|\w+(configurations|definitions))$`)
+	collection     = regexp.MustCompile(`/(namespaces|nodes|configmaps|pods|poddisruptionbudgets|events|endpointslices|deployments|\w+sets|networkpolicies|apiservices|\w+(configurations|definitions))$`)
 	namespaced     = regexp.MustCompile(`/namespaces/[^/]+/`)
 )
 

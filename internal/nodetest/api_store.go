@@ -58,6 +58,7 @@ func (a *API) write(w http.ResponseWriter, r *http.Request, stored json.RawMessa
 	var sent struct {
 		Metadata      metav1.ObjectMeta
 		Preconditions struct{ UID string }
+		DeleteOptions struct{ Preconditions struct{ UID string } }
 	}
 	_, _ = json.Unmarshal(stored, &was), json.Unmarshal(body, &sent) // what is absent stays zero
 	at := r.URL.Path
@@ -65,6 +66,12 @@ func (a *API) write(w http.ResponseWriter, r *http.Request, stored json.RawMessa
 	case r.URL.Query().Has("dryRun"):
 		Refuse(w, http.StatusMethodNotAllowed, "the stand-in takes no such write")
 		return
+	case r.Method == http.MethodPost && path.Base(at) == "eviction":
+		if at = path.Dir(at); sent.DeleteOptions.Preconditions.UID != string(Stored[metav1.PartialObjectMetadata](a, at).UID) {
+			Refuse(w, http.StatusConflict, "the pod has another UID")
+			return
+		}
+		a.Delete(at)
 	case r.Method == http.MethodPost:
 		at = path.Join(at, sent.Metadata.Name)
 		a.PutJSON(at, string(body))

@@ -114,6 +114,8 @@ type DeletePod struct {
 	Credentials facts.Credentials `json:"credentials"`
 	Pod         facts.PodName     `json:"pod"`
 	UID         string            `json:"uid"`
+	// Evict goes through the Eviction API, which keeps disruption budgets.
+	Evict bool `json:"evict,omitempty"`
 }
 
 // Await waits until a Service has a ready pod.
@@ -122,6 +124,8 @@ type Await struct {
 	Service     facts.ServiceRef  `json:"service"`
 	// Deleted are the UIDs of pods that do not count, though they may still be listed.
 	Deleted []string `json:"deleted,omitempty"`
+	// Pods is how many must be ready, where one is not enough.
+	Pods int `json:"pods,omitempty"`
 	// Retry is the API path of a controller to wake meanwhile: one that was refused waits up to 17 minutes.
 	Retry string `json:"retry,omitempty"`
 }

@@ -122,9 +122,10 @@ func describePod(pod kube.Pod) facts.Pod {
 	owner := metav1.GetControllerOf(&pod)
 	described := facts.Pod{
 		Name: pod.Name, UID: string(pod.UID), Node: pod.Spec.NodeName,
-		// A static pod's owner is its Node, and deleting its mirror restarts nothing.
-		Controlled: owner != nil && owner.Kind != "Node", Movable: owner != nil && owner.Kind == "ReplicaSet",
-		State: cmp.Or(pod.Status.Reason, pod.Status.Phase), Message: pod.Status.Message,
+		// Deleting a static pod's mirror restarts nothing, and a Job or an operator may not make the pod again.
+		Controlled: owner != nil && slices.Contains([]string{"ReplicaSet", "ReplicationController", "StatefulSet", "DaemonSet"}, owner.Kind),
+		Movable:    owner != nil && owner.Kind == "ReplicaSet",
+		State:      cmp.Or(pod.Status.Reason, pod.Status.Phase), Message: pod.Status.Message,
 	}
 	for _, condition := range pod.Status.Conditions {
 		switch holds := condition.Status == kube.ConditionTrue; {

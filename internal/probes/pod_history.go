@@ -49,10 +49,16 @@ func (l *Look) podHistory(ctx context.Context, query facts.PodQuery) (history fa
 		history.NodeRead = true
 		switch holds := condition.Status == kube.ConditionTrue; {
 		case condition.Type == kube.NodeReady && !holds:
-			history.NodeDown = cmp.Or(condition.Message, condition.Status)
+			history.NodeDown, history.NodeDownFor = cmp.Or(condition.Message, condition.Status), heldFor(condition)
 		case holds && (strings.HasSuffix(condition.Type, "Pressure") || condition.Type == kube.NodeNetworkUnavailable):
 			history.Pressure = append(history.Pressure, condition.Type)
 		}
+	}
+	if history.NodeDown != "" {
+		history.OtherNode, err = otherNodeFor(ctx, api, pod)
+	}
+	if describePod(pod).Ready {
+		history.Budget = exhaustedBudget(ctx, api, pod)
 	}
 	reading.Wait()
 	if err := cmp.Or(logErr, err); err != nil {

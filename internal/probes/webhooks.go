@@ -34,13 +34,14 @@ func (l *Look) webhooks(ctx context.Context, credentials facts.Credentials) ([]f
 				webhook.Mutating = mutating
 				pods := covers(hook, "pods", admissionv1.Create)
 				secrets := covers(hook, "secrets", admissionv1.Create, admissionv1.Update, admissionv1.Delete)
-				if service := webhook.Service; service != nil && (pods || secrets) {
+				evictions := covers(hook, "pods", admissionv1.Delete) || coversEvictions(hook)
+				if service := webhook.Service; service != nil && (pods || secrets || evictions) {
 					own, err := namespaces.get(service.Namespace, func() (metav1.PartialObjectMetadata, error) {
 						return node.Fetch[metav1.PartialObjectMetadata](ctx, api, facts.CorePath(service.Namespace), nil)
 					})
 					// This errs towards yes: it guards against deleting a pod that could not come back.
 					watched := err != nil || selectorOf(hook.NamespaceSelector).Matches(labels.Set(own.Labels))
-					webhook.GatesOwnPods, webhook.GatesOwnSecrets = watched && pods, watched && secrets
+					webhook.GatesOwnPods, webhook.GatesOwnSecrets, webhook.GatesOwnEvictions = watched && pods, watched && secrets, watched && evictions
 				}
 				found = append(found, webhook)
 			}
@@ -96,6 +97,10 @@ func covers(hook admissionv1.ValidatingWebhook, resource string, operations ...a
 		return lists(rule.APIGroups, "") && lists(rule.Resources, resource) && valueOr(rule.Scope, admissionv1.AllScopes) != admissionv1.ClusterScope &&
 			slices.ContainsFunc(operations, func(operation admissionv1.OperationType) bool { return performs(rule, operation) })
 	})
+}
+
+func coversEvictions(hook admissionv1.ValidatingWebhook) bool {
+	return slices.ContainsFunc([]string{"pods/eviction", "pods/*", "*/eviction"}, func(resource string) bool { return covers(hook, resource, admissionv1.Create) })
 }
 
 func performs(rule admissionv1.RuleWithOperations, operation admissionv1.OperationType) bool {

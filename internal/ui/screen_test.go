@@ -27,7 +27,7 @@ var incidents = map[string]struct {
 }{
 	"cgroup-driver": {flows.CgroupDriverMismatch, []string{"20-kubelet-override.conf:", "expected cgroupsPath"}, []string{"--cgroup-driver=systemd", "daemon-reload"}, "yes", "outcome.verified"},
 	"wrong-arch":    {flows.BinaryWrongArch, []string{"/usr/bin/confd", "Exec format error", "v0.1.91"}, []string{"proxy_pass kube_apiserver", "nginx -t", "v0.1.91"}, "", "outcome.verified"},
-	"webhook-503":   {flows.WebhookNoEndpoints, []string{"code 503", "supervisor"}, []string{"cattle-system/rancher-webhook"}, "", "outcome.verified"},
+	"webhook-503":   {flows.WebhookNoEndpoints, []string{"code 503", "supervisor"}, []string{"cattle-system/rancher-webhook"}, "yes", "outcome.verified"},
 	"slow-dns":      {flows.NodeNameLookupSlow, []string{"/etc/resolv.conf", "Failed to initialize CSINode"}, []string{"/etc/hosts", "docker restart kubelet"}, "", "outcome.verified"},
 	"data-root":     {flows.DockerDataRootChanged, []string{"/var/lib/docker/containers"}, []string{`"/var/lib/docker"`}, "yes", "outcome.verified"},
 	"etcd-gone":     {flows.EtcdContainerMissing, []string{"stat /backup/", "x509", "10.0.2.31"}, []string{"/var/lib/etcd"}, "", "outcome.done"},

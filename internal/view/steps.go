@@ -119,8 +119,12 @@ func clusterStep(s plan.Step) msg.Message {
 		return msg.New("step.delete-object", "object", object)
 	case s.Recreate != nil:
 		return msg.New("step.restore", "paths", object)
+	case s.DeletePod != nil && s.DeletePod.Evict:
+		return msg.New("step.evict-pod", "pod", s.DeletePod.Pod.String())
 	case s.DeletePod != nil:
 		return msg.New("step.delete-pod", "pod", s.DeletePod.Pod.String())
+	case s.Await.Pods > 1:
+		return msg.New("step.await-pods", "service", s.Await.Service.String(), "count", strconv.Itoa(s.Await.Pods))
 	case s.Await.Retry != "":
 		return msg.New("step.retry-and-await", "object", plan.ObjectName(s.Await.Retry), "service", s.Await.Service.String())
 	}

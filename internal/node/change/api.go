@@ -30,10 +30,7 @@ func despiteConflicts(write func() error) (err error) {
 	return err
 }
 
-func isConflict(err error) bool {
-	refusal, ok := errors.AsType[*node.Refusal](err)
-	return ok && refusal.Code == http.StatusConflict
-}
+func isConflict(err error) bool { return refusedWith(err, http.StatusConflict) }
 
 // Declined reports whether an error from a write to the API proves that the cluster
 // was left alone. After a timeout or a server's own error, it may not have been.

@@ -131,8 +131,3 @@ func (m Machine) Wake(ctx context.Context, credentials facts.Credentials, object
 	}
 	return err
 }
-
-// DeletePod deletes that very pod, with its own grace period.
-func (m Machine) DeletePod(ctx context.Context, d plan.DeletePod) error {
-	return m.Delete(ctx, plan.Delete{Credentials: d.Credentials, Object: facts.CorePath(d.Pod.Namespace, "pods", d.Pod.Name), UID: d.UID}, "")
-}
