@@ -33,9 +33,21 @@ type Mirrors struct {
 	Table []string `json:"table,omitempty"`
 	// Dir is its config_path, if it has one.
 	Dir string `json:"dir,omitempty"`
+	// HostDirs are the registries' directories in each part of that path, in its order.
+	HostDirs []HostDir `json:"host_dirs,omitempty"`
 	// Inline is set when the table itself holds mirrors or TLS settings, beside which containerd refuses a config_path.
 	Inline bool `json:"inline,omitempty"`
 }
+
+// HostDir is a directory that containerd reads one registry's settings from.
+type HostDir struct {
+	Path string `json:"path"`
+	// Files are the paths of its hosts.toml, certificates and keys, but for empty ones.
+	Files []string `json:"files,omitempty"`
+}
+
+// UsualHostDirs is the config_path that containerd's documentation gives.
+const UsualHostDirs = "/etc/containerd/certs.d"
 
 // ImageIs reports whether image is that repository, in any registry and of any tag.
 func ImageIs(image, repository string) bool {

@@ -2,7 +2,6 @@ package flows
 
 import (
 	"cmp"
-	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -100,16 +99,14 @@ func supervisorMirror(env Env, registry, mirror string) (plan.Plan, error) {
 }
 
 func containerdMirror(env Env, place facts.Mirrors, registry, mirror string) (p plan.Plan, err error) {
-	const usualDir = "/etc/containerd/certs.d"
 	put := conf.Change{Op: conf.Put, Format: conf.TOML, Key: slices.Concat(place.Table, []string{"mirrors", registry, "endpoint"}), Item: mirror}
 	if !place.Inline {
-		hosts, err := changeFile(env, path.Join(cmp.Or(place.Dir, usualDir), registry, "hosts.toml"),
-			conf.Change{Op: conf.Append, Value: `[host."` + mirror + `"]`}, conf.Change{Op: conf.Append, Value: `  capabilities = ["pull", "resolve"]`})
+		hosts, err := addToHostsFile(env, place, registry, mirror)
 		// containerd reads these files at every pull.
 		if p.Steps = []plan.Step{hosts}; err != nil || place.Dir != "" {
 			return p, err
 		}
-		put.Key, put.Item, put.Value = slices.Concat(place.Table, []string{"config_path"}), "", usualDir
+		put.Key, put.Item, put.Value = slices.Concat(place.Table, []string{"config_path"}), "", facts.UsualHostDirs
 	}
 	edit, err := changeFile(env, place.File, put)
 	p.Steps = append(p.Steps, edit, plan.Do(plan.Restart, env.Node.Layout.Runtime.Service))

@@ -84,3 +84,39 @@ func TestAMirrorThatWouldBreakTheRuntimeIsRefused(t *testing.T) {
 	})(t)
 	wantNoFix(t, n, flows.ImagePullFailed)
 }
+
+func TestAMirrorKeepsTheRegistrysCertificatesInUse(t *testing.T) {
+	t.Parallel()
+	const own, second, shared = "/etc/hosts.d/registry.test/", "/etc/docker/certs.d/registry.test/", "/etc/hosts.d/_default/"
+	const entry = `[host."` + mirror + `"]` + "\n" + `  capabilities = ["pull", "resolve"]` + "\n"
+	for name, c := range map[string]struct {
+		files []string
+		// want is the file that is edited, and all that it then holds; or else the refusal.
+		want string
+	}{
+		"a CA and a client's pair": {[]string{own + "ca.crt", own + "me.cert", own + "me.key", own + "notes.txt"},
+			own + `hosts.toml ca = ["` + own + `ca.crt"]` + "\n" + `client = [["` + own + `me.cert", "` + own + `me.key"]]` + "\n" + entry},
+		"a CA that a hosts.toml already hides":  {[]string{own + "ca.crt", own + "hosts.toml"}, own + "hosts.toml # mine\n" + entry},
+		"a CA in the second part of the path":   {[]string{second + "ca.crt"}, second + `hosts.toml ca = ["` + second + `ca.crt"]` + "\n" + entry},
+		"a CA for every registry":               {[]string{shared + "ca.crt", second + "ca.crt"}, own + `hosts.toml ca = ["` + shared + `ca.crt"]` + "\n" + entry},
+		"another registry's CA":                 {[]string{"/etc/hosts.d/other.test/ca.crt"}, own + "hosts.toml " + entry},
+		"a hosts.toml that every registry uses": {[]string{shared + "hosts.toml"}, "refuse.default-hosts"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			n := registryTable(`  config_path = "/etc/hosts.d:/etc/docker/certs.d"`)(t)
+			for _, file := range c.files {
+				n.Write(file, "# mine\n")
+			}
+			p, err := n.Session(map[string]string{flows.AnswerMirror: mirror}).Plan(t.Context(), flows.Finding{Cause: flows.ImagePullFailed}, "add-mirror")
+			got := refusal(err)
+			if err == nil {
+				after, _ := p.Steps[0].Edit.After()
+				got = p.Steps[0].Edit.File.Path + " " + after
+			}
+			if got != c.want {
+				t.Errorf("got %q, want %q", got, c.want)
+			}
+		})
+	}
+}

@@ -3,6 +3,7 @@ package probes
 import (
 	"cmp"
 	"context"
+	"path"
 	"slices"
 	"strings"
 
@@ -50,8 +51,31 @@ func (l *Look) containerdMirrors(runtime facts.Runtime) facts.Mirrors {
 	registry := config.Plugins[plugin].Registry
 	place := facts.Mirrors{File: runtime.Config, Table: []string{"plugins", plugin, "registry"}, Inline: len(registry.Mirrors) > 0}
 	place.Dir, _, _ = strings.Cut(registry.ConfigPath, ":")
+	for root := range strings.SplitSeq(cmp.Or(registry.ConfigPath, facts.UsualHostDirs), ":") {
+		place.HostDirs = append(place.HostDirs, l.hostDirs(root)...)
+	}
 	for _, host := range registry.Configs {
 		place.Inline = place.Inline || host.TLS != nil
 	}
 	return place
+}
+
+func (l *Look) hostDirs(root string) (dirs []facts.HostDir) {
+	hosts, _ := l.Host.ReadDir(root) // it need not exist
+	for _, host := range hosts {
+		dir := facts.HostDir{Path: path.Join(root, host.Name())}
+		entries, err := l.Host.ReadDir(dir.Path)
+		if err != nil {
+			continue // it is a file
+		}
+		for _, entry := range entries {
+			file := path.Join(dir.Path, entry.Name())
+			read := entry.Name() == "hosts.toml" || slices.Contains([]string{".crt", ".cert", ".key"}, path.Ext(file))
+			if info, err := l.Host.Stat(file); read && err == nil && info.Mode().IsRegular() && info.Size() > 0 {
+				dir.Files = append(dir.Files, file)
+			}
+		}
+		dirs = append(dirs, dir)
+	}
+	return dirs
 }
