@@ -112,17 +112,17 @@ func setNodeIP(env Env, _ Finding) (plan.Plan, error) {
 		return plan.Plan{}, errDoesNotApply
 	}
 	env.Node.Addresses = reachableAddresses(env)
-	address, err := nodeAddress(env)
-	if err != nil {
-		return plan.Plan{}, err
-	}
-	// The default route need not lead to the cluster.
-	if env.Answers[AnswerAddress] == "" && slices.ContainsFunc(env.Node.Addresses, func(a facts.Address) bool { return !a.DefaultRoute }) {
-		question := &Question{Key: AnswerAddress}
+	// Even a lone address need not lead to the cluster: the interface that does may just be down.
+	if env.Answers[AnswerAddress] == "" && len(env.Node.Addresses) > 0 {
+		question := &Question{Key: AnswerAddress, Because: msg.New("because.node-ip-moves", "address", env.Node.Kubelet.NodeIP)}
 		for _, a := range env.Node.Addresses {
 			question.Choices = append(question.Choices, a.IP)
 		}
 		return plan.Plan{}, question
+	}
+	address, err := nodeAddress(env)
+	if err != nil {
+		return plan.Plan{}, err
 	}
 	edit, err := changeSetting(env, setting, address)
 	effects := []msg.Message{msg.New("effect.service-restarts", "name", env.Node.Layout.Kubelet.Unit), msg.New("effect.node-ip-changes")}

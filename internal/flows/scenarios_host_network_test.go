@@ -7,6 +7,7 @@ import (
 
 	"k8s-wizard/internal/flows"
 	"k8s-wizard/internal/nodetest"
+	"k8s-wizard/internal/plan"
 )
 
 const (
@@ -76,8 +77,20 @@ func hostNetworkScenarios(all map[flows.CauseID]coverage) {
 
 func TestNodeIPIsSetWhereItComesFrom(t *testing.T) {
 	t.Parallel()
-	fixesFile(t, nodeIP("192.0.2.99")(t), flows.NodeIPWrong, "set-node-ip", "/etc/default/kubelet", "--node-ip="+nodetest.Address)
-	fixesFile(t, with(nodetest.K3sAgent, k3sNodeIP)(t), flows.NodeIPWrong, "set-node-ip", "/etc/rancher/k3s/config.yaml", "node-ip: "+nodetest.Address+" # static")
+	for file, c := range map[string]struct {
+		build builder
+		want  string
+	}{
+		"/etc/default/kubelet":         {nodeIP("192.0.2.99"), "--node-ip=" + nodetest.Address},
+		"/etc/rancher/k3s/config.yaml": {with(nodetest.K3sAgent, k3sNodeIP), "node-ip: " + nodetest.Address + " # static"},
+	} {
+		n := c.build(t)
+		if got := obstacle(t, n, nil, flows.NodeIPWrong, "set-node-ip"); got != flows.AnswerAddress {
+			t.Errorf("the one address that is left was taken unasked: %q", got)
+		}
+		answers := map[string]string{flows.AnswerAddress: nodetest.Address}
+		wantUndone(t, n, answers, flows.NodeIPWrong, "set-node-ip", func(plan.Plan) { wantToHold(t, n.Read(file), c.want) }, file)
+	}
 	wantNoFix(t, with(nodetest.K3sServer, k3sNodeIP)(t), flows.NodeIPWrong)
 }
 
