@@ -23,6 +23,9 @@ var kubeletConfigInvalid = &Cause{
 	guide:      guideToKubeletConfig,
 }
 
+// labelsUsage is in the help for --node-labels, which some kubelets print after any mistake in their flags.
+const labelsUsage = "Labels to add when registering"
+
 var kubeletConfigInvalidLines = append(lines{
 	proves("kubelet-flag-unparsed", "failed to parse kubelet flag"),
 	// Without the kubelet's name on it, the flag could be any program's.
@@ -36,7 +39,7 @@ var kubeletConfigInvalidLines = append(lines{
 		"failed to load drop-in kubelet config file").
 		with("decode", "was empty", "yaml: line", "unmarshal", "no kind"),
 	proves("kubelet-config-rejected", "failed to validate kubelet configuration", "failed to validate kubelet flags", "in the 'kubernetes.io' namespace must begin with",
-		"unknown 'kubernetes.io' or 'k8s.io' labels").unless("in a future release", "will become an error"),
+		"unknown 'kubernetes.io' or 'k8s.io' labels").unless("in a future release", "will become an error", labelsUsage),
 	suggests("kubelet-setting-rejected", "invalid configuration:", "unsupported CRI runtime").
 		with("failed to run Kubelet", "command failed", "server.go").by(byKubelet...).unless("no configuration has been provided", "unable to read", "cgroup v1"),
 }.until(kubeletStarted),

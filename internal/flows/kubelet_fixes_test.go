@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/flows"
@@ -207,5 +208,22 @@ func TestK3sIsNotToldToInstallASecondPodNetwork(t *testing.T) {
 	f := finding(t, with(nodetest.K3sAgent, cniUninitialised)(t).Diagnose(flows.Kubelet, ""), flows.CNINotReady)
 	if f.Guide[0].Text.ID != "guide.k3s-flannel" || slices.ContainsFunc(f.Evidence, func(e flows.Evidence) bool { return e.Text.ID == "evidence.no-add-on" }) {
 		t.Errorf("the guide is %+v, on %+v", f.Guide, f.Evidence)
+	}
+}
+
+func TestAnUnknownFlagIsRemovedThoughTheUsageTextFollowsIt(t *testing.T) {
+	t.Parallel()
+	const fatal = `"Failed to parse kubelet flag" err="unknown flag: --max-podz"`
+	const usage = "--node-labels mapStringString  Labels to add when registering the node. Labels in the 'kubernetes.io' namespace must begin with a prefix"
+	n := onWorker(writes(extraArgsFile, "KUBELET_EXTRA_ARGS=--max-podz=90 --v=2\n"), stopped(kubeletUnit), func(n *nodetest.Node) {
+		n.Journal(kubeletUnit, time.Second, fatal)
+		n.Journal(kubeletUnit, time.Second, usage)
+	})(t)
+	f := finding(t, n.Diagnose(flows.Kubelet, ""), flows.KubeletConfigInvalid)
+	if quote := f.Evidence[len(f.Evidence)-1].Quote; !strings.Contains(quote, "unknown flag") || len(f.Options) != 1 {
+		t.Errorf("it quotes %q, and offers %d fixes", quote, len(f.Options))
+	}
+	if reading := explain(t, usage+"\n"); len(reading.Findings) > 0 {
+		t.Errorf("the usage text alone gives %s", told(reading))
 	}
 }

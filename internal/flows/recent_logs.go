@@ -104,7 +104,8 @@ func complaintIn(env Env, source facts.LogSource, about lines, current func(fact
 	log, _ := facts.RecentLog.Ask(env, source) // a log only adds to what the node itself shows
 	for _, match := range slices.Backward(log.Matches) {
 		s, firm := about.firm(match.Signature)
-		if !firm {
+		// A bundle holds what the signatures of its day matched.
+		if !firm || slices.ContainsFunc(s.Unless, func(words string) bool { return strings.Contains(match.Text, words) }) {
 			continue
 		}
 		if recovery, _ := lastMatch(log, s.endedBy.ids()...); recovery.LastLine <= match.LastLine && current(log, match) {
