@@ -104,8 +104,15 @@ func (a *API) RenewLease(ago time.Duration) {
 	a.Put(LeasePath, &coordinationv1.Lease{Spec: coordinationv1.LeaseSpec{RenewTime: new(metav1.NewMicroTime(time.Now().Add(-ago)))}})
 }
 
-// Put stores an object, named after its path.
+// Put stores an object, named after its path. A real Node's conditions all have a time, so one without has held for an hour.
 func (a *API) Put(at string, object metav1.Object) {
+	if node, isNode := object.(*corev1.Node); isNode {
+		for i, condition := range node.Status.Conditions {
+			if condition.LastTransitionTime.IsZero() {
+				node.Status.Conditions[i].LastTransitionTime = metav1.NewTime(time.Now().Add(-time.Hour))
+			}
+		}
+	}
 	object.SetName(path.Base(at))
 	if inside := namespaced.FindString(at); inside != "" {
 		object.SetNamespace(path.Base(inside))
