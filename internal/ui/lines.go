@@ -97,11 +97,12 @@ func (l *Lines) converse(page Page) (Reply, bool) {
 	}
 	for {
 		prompt := msg.New("lines.prompt")
-		if page.Input != nil {
+		switch {
+		case page.Input != nil:
 			prompt = page.Input.Prompt
-		} else if page.spelled() {
+		case page.spelled():
 			prompt = msg.New("lines.prompt-answer")
-		} else if slices.Contains(page.Shortcuts, Export) {
+		case slices.Contains(page.Shortcuts, Export):
 			prompt = msg.New("lines.prompt-export")
 		}
 		read := l.ask
