@@ -10,7 +10,7 @@ type dictionary struct {
 }
 
 func newDictionary(literals []string) *dictionary {
-	d := &dictionary{literals: literals, tables: [...]*gramTable{{size: 8, stride: 4}, {size: 4, stride: 2}}}
+	d := &dictionary{literals: literals, tables: [...]*gramTable{{size: 8, stride: 4}, {size: 4, stride: 2, drop: shortDrop}}}
 	var members [len(d.tables)][]int32
 	for id, literal := range literals {
 		for i, table := range d.tables {

@@ -3,26 +3,28 @@ package logs
 import "encoding/binary"
 
 const (
-	filterBits = 16
-	bucketBits = 13
+	filterBits = 18
+	bucketBits = 15
+	// Short literals are few, so their table drops this many bits of the hash and uses a quarter of its filter.
+	shortDrop = 2
 )
 
 // gramTable finds many literals at once without looking at every byte. A literal
 // is filed under stride consecutive grams, so that wherever it lies in a text,
 // one of them starts at a multiple of stride.
 type gramTable struct {
-	size, stride int
-	filter       filter
+	size, stride, drop int
+	filter             filter
 	// buckets and next are indexes into entries, whose first is unused.
 	buckets [1 << bucketBits]int32
 	entries []gramEntry
 }
 
-// filter has a bit for each hash, and is small enough to stay in the nearest cache.
+// filter has a bit for each hash, and stays in a near cache. A smaller one lets too many grams through.
 type filter [1 << filterBits / 32]uint32
 
-func (f *filter) passes(gram uint64) int {
-	hash := gramHash(gram)
+func (f *filter) passes(gram uint64, drop int) int {
+	hash := gramHash(gram) >> drop
 	return int(f[hash/32] >> (hash % 32) & 1)
 }
 
@@ -78,7 +80,8 @@ func (t *gramTable) fill(literals []string, members []int32) {
 
 func (t *gramTable) add(entry gramEntry) {
 	hash := gramHash(entry.gram)
-	t.filter[hash/32] |= 1 << (hash % 32)
+	bit := hash >> t.drop
+	t.filter[bit/32] |= 1 << (bit % 32)
 	bucket := &t.buckets[hash>>(filterBits-bucketBits)]
 	entry.next, *bucket = *bucket, int32(len(t.entries))
 	t.entries = append(t.entries, entry)
@@ -98,9 +101,9 @@ func (t *gramTable) siftLong(block []byte, out *suspects) (count int) {
 	for at := 0; at+2*wordSize <= len(block); at += wordSize {
 		b := pairAt(block, at)
 		out[uint8(count)] = uint16(at)
-		count += filter.passes(b.word(0))
+		count += filter.passes(b.word(0), 0)
 		out[uint8(count)] = uint16(at + 4)
-		count += filter.passes(b.word(4))
+		count += filter.passes(b.word(4), 0)
 	}
 	return count
 }
@@ -110,13 +113,13 @@ func (t *gramTable) siftShort(block []byte, out *suspects) (count int) {
 	for at := 0; at+2*wordSize <= len(block); at += wordSize {
 		b := pairAt(block, at)
 		out[uint8(count)] = uint16(at)
-		count += filter.passes(uint64(binary.LittleEndian.Uint32(b[0:])))
+		count += filter.passes(uint64(binary.LittleEndian.Uint32(b[0:])), shortDrop)
 		out[uint8(count)] = uint16(at + 2)
-		count += filter.passes(uint64(binary.LittleEndian.Uint32(b[2:])))
+		count += filter.passes(uint64(binary.LittleEndian.Uint32(b[2:])), shortDrop)
 		out[uint8(count)] = uint16(at + 4)
-		count += filter.passes(uint64(binary.LittleEndian.Uint32(b[4:])))
+		count += filter.passes(uint64(binary.LittleEndian.Uint32(b[4:])), shortDrop)
 		out[uint8(count)] = uint16(at + 6)
-		count += filter.passes(uint64(binary.LittleEndian.Uint32(b[6:])))
+		count += filter.passes(uint64(binary.LittleEndian.Uint32(b[6:])), shortDrop)
 	}
 	return count
 }

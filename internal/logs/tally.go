@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 )
 
 // MaxDistinctFields bounds the matches kept apart for one signature.
@@ -38,14 +37,16 @@ func (t *tally) entryFor(fields map[string]string) *entry {
 	if len(fields) == 0 {
 		return &t.plain
 	}
-	key := fieldsKey(fields)
-	if t.byFields[key] == nil {
+	key := appendFieldsKey(make([]byte, 0, 128), fields)
+	e := t.byFields[string(key)]
+	if e == nil {
 		if t.byFields == nil {
 			t.byFields = map[string]*entry{}
 		}
-		t.byFields[key] = &entry{fields: fields}
+		e = &entry{fields: fields}
+		t.byFields[string(key)] = e
 	}
-	return t.byFields[key]
+	return e
 }
 
 // trim keeps the counts but drops the stalest Fields, which are least likely to matter now.
@@ -109,11 +110,16 @@ func (e *entry) match(signature string) Match {
 	}
 }
 
-// fieldsKey separates with NUL, which a record never holds.
-func fieldsKey(fields map[string]string) string {
-	var key strings.Builder
-	for _, name := range slices.Sorted(maps.Keys(fields)) {
-		key.WriteString(name + "\x00" + fields[name] + "\x00")
+// appendFieldsKey separates with NUL, which a record never holds.
+func appendFieldsKey(key []byte, fields map[string]string) []byte {
+	names := make([]string, 0, 4)
+	for name := range fields {
+		names = append(names, name)
 	}
-	return key.String()
+	slices.Sort(names)
+	for _, name := range names {
+		key = append(append(key, name...), 0)
+		key = append(append(key, fields[name]...), 0)
+	}
+	return key
 }
