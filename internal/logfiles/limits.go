@@ -4,6 +4,7 @@ import (
 	"compress/gzip"
 	"errors"
 	"io"
+	"runtime"
 	"strconv"
 
 	"k8s-wizard/internal/logs"
@@ -39,6 +40,7 @@ var statedLimits = limits{
 type budget struct {
 	limits
 	entered, held, windows, kept int
+	hadWindow                    bool
 	read, inflated, untarred     int64
 }
 
@@ -99,7 +101,11 @@ func (b *budget) openWindow() bool {
 	if b.held+b.windows+windowBytes > bufferBytes {
 		return false
 	}
-	b.windows += windowBytes
+	// Left to its own pace, the collector would keep the last window beside the next.
+	if b.hadWindow {
+		runtime.GC()
+	}
+	b.windows, b.hadWindow = b.windows+windowBytes, true
 	return true
 }
 
