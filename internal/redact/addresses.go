@@ -33,7 +33,8 @@ func (s *search) addresses(start, end int) int {
 				i = s.ipv4(i, end)
 			}
 		}
-		if at := end - macLength; at >= start && s.text[at+2] == '-' && !alphanumerics.at(s.text, at-1) && strings.ContainsAny(s.text[at:end], "abcdefABCDEF") {
+		if at := end - macLength; at >= start && s.text[at+2] == '-' && !alphanumerics.at(s.text, at-1) &&
+			strings.ContainsAny(s.text[at:end], "abcdefABCDEF") {
 			s.mac(at)
 		}
 	}
@@ -132,7 +133,8 @@ func (s *search) standInAt(ip netip.Addr, end int) netip.Addr {
 // withColons reads the hexadecimal groups at start, and returns where they end.
 func (s *search) withColons(start int) int {
 	end := hexAndColons.end(s.text, start)
-	if alphanumerics.at(s.text, end) || startsWithAny(s.text[end:], ".") && digits.at(s.text, end+1) && s.text[end-1] != ':' && !strings.Contains(s.text[start:end], "::") {
+	if alphanumerics.at(s.text, end) ||
+		startsWithAny(s.text[end:], ".") && digits.at(s.text, end+1) && s.text[end-1] != ':' && !strings.Contains(s.text[start:end], "::") {
 		end = start + strings.LastIndexByte(s.text[start:end], ':') // the last group begins a word, or an IPv4 address
 	}
 	run := s.text[start:end]

@@ -26,7 +26,8 @@ func (s setting) argumentsUpTo(limit int) (args []span) {
 		}
 		i += gap
 		rest := text[i:]
-		if rest == "" || rest[0] >= utf8.RuneSelf || startsWithAny(rest, "|;>\n") || strings.HasPrefix(rest, "&&") || strings.HasPrefix(rest, "# ") || strings.HasPrefix(rest, "2>") ||
+		if rest == "" || rest[0] >= utf8.RuneSelf || startsWithAny(rest, "|;>\n") || strings.HasPrefix(rest, "&&") ||
+			strings.HasPrefix(rest, "# ") || strings.HasPrefix(rest, "2>") ||
 			strings.HasPrefix(rest, "< ") || strings.HasPrefix(rest, "<<") {
 			break
 		}
@@ -56,7 +57,8 @@ func (s setting) gapAt(i int, args []span) int {
 	next := lineAt(rest, indent, maxLead)
 	first, _, more := strings.Cut(next, " ")
 	afterFlag := len(args) > 0 && isFlagWord(args[len(args)-1].of(s.text))
-	if startsWithAny(first, "-") || !more && indent > 1 && !strings.HasSuffix(first, ":") || afterFlag && mayBePassword(strings.Trim(first, `"'`)) && continuesSecret(next) {
+	if startsWithAny(first, "-") || !more && indent > 1 && !strings.HasSuffix(first, ":") ||
+		afterFlag && mayBePassword(strings.Trim(first, `"'`)) && continuesSecret(next) {
 		return indent
 	}
 	return 0

@@ -61,7 +61,8 @@ func (c *scan) below(from int, of class) {
 		}
 		word := span{start: start + m[2], end: start + m[3]}
 		user, secret, paired := strings.Cut(word.of(text), ":")
-		if paired && isUserName(user) && (secret == Mask || mayBePassword(secret) && !strings.Contains(secret, "/") || strings.Contains(above, "chpasswd") && secret != "") {
+		if paired && isUserName(user) &&
+			(secret == Mask || mayBePassword(secret) && !strings.Contains(secret, "/") || strings.Contains(above, "chpasswd") && secret != "") {
 			c.add(word.end-len(secret), word.end)
 			continue
 		}
@@ -76,7 +77,8 @@ func (c *scan) below(from int, of class) {
 // isSecretLine asks less of a word the more the line above asks for a secret or prints one.
 func isSecretLine(word, above string, of class, isFirst, asks, prints bool) bool {
 	isRow := strings.Contains(word, ",") && strings.Contains(above, ",") && !prints
-	if isRow || strings.HasSuffix(word, ":") || strings.Contains(word, "://") || strings.Contains(word, "</") || strings.Contains(word, Mask) || isFlagWord(word) ||
+	if isRow || strings.HasSuffix(word, ":") || strings.Contains(word, "://") ||
+		strings.Contains(word, "</") || strings.Contains(word, Mask) || isFlagWord(word) ||
 		!prints && labelled().MatchString(word) && strings.Contains(strings.TrimRight(word, "="), "=") {
 		return false
 	}
@@ -84,7 +86,8 @@ func isSecretLine(word, above string, of class, isFirst, asks, prints bool) bool
 		return true
 	}
 	return isFirst && (prints || asks && of == password) && len(word) >= 6 && (isName(word) || prints && !isPath(word)) &&
-		!proseWord().MatchString(word) && !commonWords[strings.ToLower(word)] && !isWellFormed(word) && word[0] != '-' && (prints || classify(word) == harmless)
+		!proseWord().MatchString(word) && !commonWords[strings.ToLower(word)] && !isWellFormed(word) &&
+		word[0] != '-' && (prints || classify(word) == harmless)
 }
 
 func isUserName(word string) bool {
@@ -97,7 +100,8 @@ func withoutPrompt(line, above string) string {
 	if user, _, isLogin := strings.Cut(own, "@"); isLogin {
 		own = user + "@"
 	}
-	if at := strings.LastIndex(line, own); at >= 0 && (strings.ContainsAny(own, "@#$%>") || !isASCII(own)) && (len(own) > 1 || at+1 == len(line) || line[at+1] == ' ') {
+	if at := strings.LastIndex(line, own); at >= 0 && (strings.ContainsAny(own, "@#$%>") || !isASCII(own)) &&
+		(len(own) > 1 || at+1 == len(line) || line[at+1] == ' ') {
 		return line[:at]
 	}
 	if m := prompt().FindStringIndex(line); m != nil {

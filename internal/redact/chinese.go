@@ -61,7 +61,8 @@ func (c *scan) chineseValue(s setting, from int) {
 	isDirect := link == "" && assigns || chineseCopula().MatchString(link)
 	// An English error may follow a Chinese label.
 	goesOn := opensSentence(s.text[value.end:]) && letters.at(s.text, value.end+1) || strings.HasSuffix(word, ":")
-	isPlain := len(word) >= 4 && (isASCII(word) || len(link) <= len("是")) && !proseWord().MatchString(word) && !isWellFormed(word) && s.class.isCertain() && (quoted || !goesOn) && classify(word) == harmless
+	isPlain := len(word) >= 4 && (isASCII(word) || len(link) <= len("是")) && !proseWord().MatchString(word) &&
+		!isWellFormed(word) && s.class.isCertain() && (quoted || !goesOn) && classify(word) == harmless
 	if mayBePassword(word) && (s.class.isCertain() || s.class.hides(word)) && !strings.HasSuffix(link, "节点") && !strings.HasSuffix(link, "主机") ||
 		isPlain && (isDirect || link == "" && s.class == password && !commonWords[word]) || isDirect && looksRandom(word) && s.class == password {
 		c.spans = append(c.spans, value)

@@ -23,9 +23,16 @@ const (
 )
 
 var (
-	// Values that reveal nothing: switches, nulls, references, placeholders and what kubectl describe prints.
-	notSecret = lazily(`^(?:(?i:\*?true|\*?false|null|nil|none|~|yes|no)|0|0\.0|\*+|[#=|\\]|\$[A-Z_]+\d?[A-Z_]*|\$[a-z_]+|\$\{\w+\}|\$\(.*|\{\{.*|&\w+\{.*|` +
-		`<[^<>]*>(?:\s+Optional: \w+)?|<set|<<.*|\d+ bytes|/(?:etc|var|run|opt|root|home)/[\w./-]+|\[redacted(?::\w+)?\]|` + "`(?:cat|openssl|head|kubectl|kubeadm)\\b.*" + `)?$`)
+	// Values that reveal nothing.
+	notSecret = lazily(`^` + oneOf(
+		`(?i:\*?true|\*?false|null|nil|none|~|yes|no)|0|0\.0`,     // a switch or a null
+		`\*+|<[^<>]*>|\[redacted(?::\w+)?\]`,                      // a placeholder
+		`\$[A-Z_]+\d?[A-Z_]*|\$[a-z_]+|\$\{\w+\}|\{\{.*|&\w+\{.*`, // a reference
+		`\$\(.*|`+"`(?:cat|openssl|head|kubectl|kubeadm)\\b.*",    // a command's output
+		`/(?:etc|var|run|opt|root|home)/[\w./-]+`,                 // the file that holds it
+		`<[^<>]*>\s+Optional: \w+|<set|\d+ bytes`,                 // what kubectl describe prints
+		`[#=|\\]|<<.*`, // syntax
+	) + `?$`)
 	filePath = lazily(`^(?:~|\.{1,2})?/[\w./@-]*$|^[\w./-]+\.(?:pem|key|json|crt|txt|yaml|yml|conf|go|sh|md|log|toml)$`)
 	// Perhaps with its namespace. A long run without a separator is not a name anyone chose.
 	objectName = lazily(`^[a-z0-9]{1,23}(?:[./-]+[a-z0-9]{1,63})*$`)
@@ -109,7 +116,8 @@ func classify(name string) class {
 	switch {
 	case joined == "nopasswd", name == "PASS", name == "OLDPWD": // a sudoers tag, a test's result, a directory
 		return harmless
-	case len(words) > 1 && (name[0] == '-' && switchWords[words[0]] || publicWords[words[len(words)-2]] && (last == "key" || last == "pass" && !isVariable)):
+	case len(words) > 1 && (name[0] == '-' && switchWords[words[0]] ||
+		publicWords[words[len(words)-2]] && (last == "key" || last == "pass" && !isVariable)):
 		return harmless
 	case endsWith(passwordNames...), len(words) > 1 && passwordWords[last]:
 		return password
@@ -133,7 +141,8 @@ func classify(name string) class {
 }
 
 func isSecretWord(word string) bool {
-	return passwordWords[word] || slices.Contains(passwordNames, word) || word == "token" || word == "secret" || word == "key" || word == "credentials"
+	return passwordWords[word] || slices.Contains(passwordNames, word) || word == "token" ||
+		word == "secret" || word == "key" || word == "credentials"
 }
 
 // isCertain reports whether the name alone makes its value a secret.
@@ -151,9 +160,11 @@ func (c class) hides(value string) bool {
 		return isOpaque(value) || !objectName().MatchString(value) && !isPath(value) && !strings.Contains(value, " ") ||
 			alphanumerics.spells(value) && len(value) >= 8 && mayBePassword(value)
 	case login:
-		return isEncodedLogin(value) || looksRandom(value) && (isOpaque(value) || !objectName().MatchString(value) || !strings.ContainsAny(value, "-./"))
+		return isEncodedLogin(value) || looksRandom(value) &&
+			(isOpaque(value) || !objectName().MatchString(value) || !strings.ContainsAny(value, "-./"))
 	case possible:
-		return isOpaque(value) || looksLikePassword(value) || len(value) >= 8 && alphanumerics.spells(value) && !digits.spells(value) && mayBePassword(value)
+		return isOpaque(value) || looksLikePassword(value) ||
+			len(value) >= 8 && alphanumerics.spells(value) && !digits.spells(value) && mayBePassword(value)
 	default:
 		return true
 	}

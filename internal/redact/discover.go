@@ -161,7 +161,8 @@ func namesAHost(key, before, gap, name, rest string) bool {
 		return gap == " " && (strings.HasPrefix(rest, " on ") || startsWithAny(rest, ":")) && (looksLikeHost(name) || strings.HasSuffix(before, ": "))
 	case strings.EqualFold(key, "dns"):
 		return gap == ":"
-	case strings.EqualFold(strings.TrimLeft(key, "-"), "server"), startsWithAny(gap, `"'`) && !strings.Contains(gap, ":"): // a quote ends after the key
+	case strings.EqualFold(strings.TrimLeft(key, "-"), "server"), startsWithAny(gap, `"'`) &&
+		!strings.Contains(gap, ":"): // a quote ends after the key
 		return (strings.ContainsAny(gap, "=:") || key[0] == '-') && strings.Contains(name, ".") && looksLikeHost(name)
 	case gap == " " || gap == ": " && strings.HasSuffix(before, " ") && len(key) <= len("nodes") || strings.HasSuffix(gap, "["):
 		return key[0] == '-' || key == "set-hostname" || looksLikeHost(name) || key == "host" && gap == " [" && startsWithAny(rest, "]")
@@ -184,14 +185,16 @@ func standsAsHost(name, before, after string) bool {
 	case strings.HasSuffix(before, "://"):
 		scheme := before[:len(before)-len("://")]
 		// What precedes an @, or a colon and no port, is a user.
-		return webSchemes[scheme[alphanumerics.start(scheme, len(scheme)):]] && !startsWithAny(after, "@") && (!startsWithAny(after, ":") || digits.at(after, 1))
+		return webSchemes[scheme[alphanumerics.start(scheme, len(scheme)):]] && !startsWithAny(after, "@") &&
+			(!startsWithAny(after, ":") || digits.at(after, 1))
 	case followsLeadIn(before) && looksLikeHost(name) && !productName().MatchString(name):
 		return true
 	case strings.HasPrefix(after, "=http"):
 		return etcdPeer().MatchString(after) && (strings.HasSuffix(before, "=") || strings.HasSuffix(before, ","))
 	case strings.HasSuffix(before, "@"):
 		isPrompt := strings.HasPrefix(after, ":~") || strings.HasPrefix(after, ":/") || strings.HasPrefix(after, " ~]")
-		return isPrompt || strings.HasSuffix(before, "root@") || strings.HasSuffix(before, Mask+"@") || dotted() && alphanumerics.at(before, len(before)-2)
+		return isPrompt || strings.HasSuffix(before, "root@") || strings.HasSuffix(before, Mask+"@") ||
+			dotted() && alphanumerics.at(before, len(before)-2)
 	case startsWithAny(after, ":") && digits.at(after, 1) && letters[name[0]]:
 		return strings.HasSuffix(before, "dial tcp ") || dotted() && serverPorts[after[1:digits.end(after, 1)]] || strings.HasPrefix(after, ":5000/")
 	}
@@ -201,7 +204,8 @@ func standsAsHost(name, before, after string) bool {
 // followsLeadIn knows an event's source, k3s's password check, and a sentence in Chinese.
 func followsLeadIn(before string) bool {
 	before = strings.TrimSuffix(before, " ")
-	if last := len(before) - 1; last < 0 || before[last] < utf8.RuneSelf && before[last] != '[' && before[last] != '\'' && !strings.HasSuffix(before, "t,") {
+	if last := len(before) - 1; last < 0 ||
+		before[last] < utf8.RuneSelf && before[last] != '[' && before[last] != '\'' && !strings.HasSuffix(before, "t,") {
 		return false
 	}
 	return slices.ContainsFunc([]string{" kubelet,", "validation failed for [", "validation failed for '", "节点", "主机", "主机名：", "服务器"}, func(leadIn string) bool { return strings.HasSuffix(before, leadIn) })

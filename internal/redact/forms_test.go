@@ -95,7 +95,7 @@ func TestConfigurationFiles(t *testing.T) {
 
 func TestASecretIsKnownByItsLookAlone(t *testing.T) {
 	for _, secret := range []string{"Otter@2291", "0tt3r!Pond#", "q7RkP2xVn9LwT4zB", "h3K/d9Qw+Lm2Xz8PvR1t/Yb6Nc4Js0Ga5Ue7Fi=="} {
-		wantGone(t, secret, "§", "bash: §: command not found", "then I typed § again", "X=§", `{"a": "§"}`)
+		wantGone(t, secret, "§", "bash: §: command not found", "then I typed § again", "he said §", "X=§", `{"a": "§"}`)
 	}
 }
 

@@ -45,14 +45,14 @@ func (c *scan) logins() {
 
 func (c *scan) login(from, at int, host string) {
 	field := c.text[from:at]
-	scheme := max(strings.LastIndex(field, "://")+len("://"), strings.LastIndex(field, `:\/\/`)+len(`:\/\/`)-2)
-	if strings.Contains(field, `:\/\/`) {
-		scheme += 2
-	} else if !strings.Contains(field, "://") {
-		c.bareLogin(from, field, host)
-		return
+	scheme := 0
+	for _, separator := range [...]string{"://", `:\/\/`} {
+		if at := strings.LastIndex(field, separator); at >= 0 {
+			scheme = max(scheme, at+len(separator))
+		}
 	}
-	if scheme > len(field) {
+	if scheme == 0 {
+		c.bareLogin(from, field, host)
 		return
 	}
 	info := field[scheme:]
@@ -62,8 +62,10 @@ func (c *scan) login(from, at int, host string) {
 		if len(info) >= 20 && isName(info) && (!strings.Contains(info, ".") || isOpaque(info)) {
 			c.add(from+scheme, at) // a token in the user's place
 		}
-	case portAndPath().MatchString(secret) && !digits.spells(secret) && !dialledHost().MatchString(host), strings.Contains(secret, "',"), strings.Contains(secret, `\n`) && strings.Contains(user, "."):
-	case portAndPath().MatchString(secret) && strings.Contains(user, ".") && !digits.spells(secret):
+	case portAndPath().MatchString(secret) && !digits.spells(secret) && (strings.Contains(user, ".") || !dialledHost().MatchString(host)):
+		// It was a host and a port, with an @ in the path.
+	case strings.Contains(secret, "',"), strings.Contains(secret, `\n`) && strings.Contains(user, "."):
+		// It ran on into the next item of a list, or the next line.
 	case token.hides(secret):
 		c.add(at-len(secret), at)
 	}
@@ -79,11 +81,13 @@ func (c *scan) bareLogin(from int, field, host string) {
 		return
 	}
 	user, secret := field[m[2]:m[3]], field[m[1]:]
-	if !token.hides(secret) || commonWords[secret] && !strings.HasPrefix(host, "tcp(") || user == "system" && field[m[4]] == ':' || user == "mailto" || strings.Contains(secret, `\n`) {
+	if !token.hides(secret) || commonWords[secret] && !strings.HasPrefix(host, "tcp(") ||
+		user == "system" && field[m[4]] == ':' || user == "mailto" || strings.Contains(secret, `\n`) {
 		return
 	}
 	isProxy := strings.Contains(strings.ToLower(field[:m[2]]), "proxy")
-	if dialled := dialledHost().MatchString(host); field[m[4]] == ':' && (dialled || isProxy) || looksLikePassword(secret) && (dialled || field[m[4]] == ':') {
+	if dialled := dialledHost().MatchString(host); field[m[4]] == ':' && (dialled || isProxy) ||
+		looksLikePassword(secret) && (dialled || field[m[4]] == ':') {
 		c.add(from+m[1], from+len(field))
 	}
 }

@@ -16,11 +16,24 @@ var (
 	// These are with a number of one or two digits.
 	numberedTerms = wordSet(`v alpha beta centos ubuntu debian rhel rocky kylin windows win python java jdk mysql tls tlsv pkcs http ext nfs tcp udp eth ens overlay
 		master worker node host server agent etcd cluster user test vm`)
-	// Words with a form of their own: addresses, versions, times, sizes, URLs, domains, mailboxes, flags, variables and calls.
-	wellFormed = lazily(`^(?:\d\d[-/][A-Z][a-z]{2}[-/]\d{4}\S*|[vV]?\d+(?:[.:/-]\d+)+(?:[-+~T][\w.:+-]*)?|(?:\d+(?:\.\d+)?(?:[nuµm]?s|[mhd%]|[kKMGT]i?[Bb]?))+|0x[0-9a-fA-F]+|\w+://.*|` +
-		`(?:[\w.+-]+@)?(?:[\w*-]+\.)+(?:[a-z]{2,12}|\d{1,3})(?:[:/].*)?|[a-z][\w.-]*@[a-zA-Z][a-z]*(?:[\w.]*-[\w.-]*|\d{0,2})(?::.*)?|--?[a-z][a-z0-9-]*(?:=.*)?|` +
-		`\$\{?[A-Za-z_]+\d?[A-Z_]*\}?|[*&]?(?:\w+\.)+[A-Z][A-Za-z]+|[\w./-]+[\[({].*[\])}]|i[zZ][a-z0-9]{18,22}[zZ]|sha\d+[:-].*|` +
-		`(?:ba|z)?sh-[\d.]+[#$]|[\w.-]+:~\S*|\[[a-z][a-z_.-]*\]|map\[.*|/[a-z]{3,}[/,].*|(?:Ctrl|Alt|Shift)\+.*|.*(?:\]\(|\{\{|\}\}|<[a-z]+>).*|\S+\.(?:go|py|java):\d+|[A-Za-z]+>?:\d{2,5}|(?:k[38]s|rke2|rancher|kubernetes|etcd)#\d+|[\w.-]+(?:/[a-z][\w.-]*)+:[\w.-]+)$`)
+	// Words with a form of their own.
+	wellFormed = lazily(`^` + oneOf(
+		`[vV]?\d+(?:[.:/-]\d+)+(?:[-+~T][\w.:+-]*)?`,                     // a version, an address or a time
+		`\d\d[-/][A-Z][a-z]{2}[-/]\d{4}\S*`,                              // a date
+		`(?:\d+(?:\.\d+)?(?:[nuµm]?s|[mhd%]|[kKMGT]i?[Bb]?))+`,           // a duration or a size
+		`0x[0-9a-fA-F]+|sha\d+[:-].*`,                                    // a pointer or a digest
+		`\w+://.*|/[a-z]{3,}[/,].*|[A-Za-z]+>?:\d{2,5}`,                  // a URL, a path or a port
+		`(?:[\w.+-]+@)?(?:[\w*-]+\.)+(?:[a-z]{2,12}|\d{1,3})(?:[:/].*)?`, // a domain or a mailbox
+		`[a-z][\w.-]*@[a-zA-Z][a-z]*(?:[\w.]*-[\w.-]*|\d{0,2})(?::.*)?`,  // user@host
+		`i[zZ][a-z0-9]{18,22}[zZ]`,                                       // a host in Alibaba's cloud
+		`[\w.-]+(?:/[a-z][\w.-]*)+:[\w.-]+`,                              // an image
+		`--?[a-z][a-z0-9-]*(?:=.*)?|\$\{?[A-Za-z_]+\d?[A-Z_]*\}?`,        // a flag or a variable
+		`(?:ba|z)?sh-[\d.]+[#$]|[\w.-]+:~\S*|\[[a-z][a-z_.-]*\]`,         // a prompt or a section
+		`[*&]?(?:\w+\.)+[A-Z][A-Za-z]+|[\w./-]+[\[({].*[\])}]|map\[.*`,   // a type, a call or a map
+		`\S+\.(?:go|py|java):\d+`,                                        // a place in the source
+		`.*(?:\]\(|\{\{|\}\}|<[a-z]+>).*|(?:Ctrl|Alt|Shift)\+.*`,         // a link, a template or a key
+		`(?:k[38]s|rke2|rancher|kubernetes|etcd)#\d+`,                    // an issue
+	) + `$`)
 	uuid = lazily(`^[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$`)
 	// Escapes of a URL, of rsyslog and of Go's fmt.
 	escapedByte = lazily(`%[0-9A-F]{2}|%[23][a-f]|#01[0-5]|%![a-z]|(?:[Ii]ssue|[Bb]ug|[Bb]uild|PR)#\d+`)
@@ -31,7 +44,8 @@ func looksRandom(word string) bool {
 	if len(word) < 6 || !isASCII(word) || strings.Contains(word, " ") || strings.Contains(word, "://") || strings.HasSuffix(word, ":") {
 		return false
 	}
-	return (strings.ContainsAny(word, digitChars+"!@#$%^&*+") || len(word) >= 24 && !strings.ContainsAny(word, ".-_") || looksGenerated(word)) && !isPath(word)
+	return (strings.ContainsAny(word, digitChars+"!@#$%^&*+") ||
+		len(word) >= 24 && !strings.ContainsAny(word, ".-_") || looksGenerated(word)) && !isPath(word)
 }
 
 // mayBePassword also rules out addresses, versions and the names of objects.
@@ -111,7 +125,8 @@ func looksLikePassword(word string) bool {
 	}
 	kinds = kindsIn(strings.TrimLeft(withoutTerms(withoutEscapes(word)), "*&$"))
 	mixed, numbered := kinds&isLetter == isLetter, kinds&isDigit != 0
-	return mixed && numbered && !timeInName().MatchString(word) || kinds&isSymbol != 0 && (numbered || mixed && strings.ContainsAny(strings.TrimRight(word, "!?"), passwordSymbols))
+	return mixed && numbered && !timeInName().MatchString(word) ||
+		kinds&isSymbol != 0 && (numbered || mixed && strings.ContainsAny(strings.TrimRight(word, "!?"), passwordSymbols))
 }
 
 var timeInName = lazily(`\d\dT\d\d|\d[KMGT]i\b`)
@@ -125,10 +140,12 @@ func isSurelyPassword(word string) bool {
 	core = withoutEscapes(core)
 	symbols := len(core) - len(strings.Map(func(r rune) rune { return dropIn("!@#$%^&*", r) }, core))
 	if user, host, _ := strings.Cut(core, "@"); symbols == 1 && host != "" &&
-		(strings.ContainsAny(host, ".-") || user == strings.ToLower(user) && letters.at(host, 0) || len(host) >= 7 && hexDigits.spells(host) && !digits.spells(host)) {
+		(strings.ContainsAny(host, ".-") || user == strings.ToLower(user) && letters.at(host, 0) ||
+			len(host) >= 7 && hexDigits.spells(host) && !digits.spells(host)) {
 		return false // a login, a unit, or Java's name for an object
 	}
-	return symbols > 0 && (symbols > 1 && !strings.Contains(core, ".") || kindsIn(core)&isLetter == isLetter) && strings.Count(core, ".") < 2 && looksLikePassword(word)
+	return symbols > 0 && (symbols > 1 && !strings.Contains(core, ".") || kindsIn(core)&isLetter == isLetter) &&
+		strings.Count(core, ".") < 2 && looksLikePassword(word)
 }
 
 func dropIn(set string, r rune) rune {

@@ -75,7 +75,8 @@ func (s setting) pairedSecret() (span, bool) {
 	if s.start == 0 || !startsWithAny(s.text[s.start-1:], "\"'=:> \t/") {
 		return span{}, false
 	}
-	if before := strings.TrimRight(s.text[from:s.start], "\\\"'=:> \t"); !strings.HasSuffix(before, "/") && (before == "" || !startsWithAny(before[len(before)-1:], "eyrmvdghEYRMVDGH")) {
+	if before := strings.TrimRight(s.text[from:s.start], "\\\"'=:> \t"); !strings.HasSuffix(before, "/") &&
+		(before == "" || !startsWithAny(before[len(before)-1:], "eyrmvdghEYRMVDGH")) {
 		return span{}, false // no label ends so
 	}
 	label := nameLabel().FindStringIndex(s.text[from:s.start])

@@ -10,7 +10,8 @@ func (c *scan) near(at int) {
 	start := max(lineStart(text, at, nearReach), c.nearEnd)
 	limit := at + len(lineAt(text, at, nearReach))
 	// A sentence may go on in the next line, or a program may print the secret there.
-	if limit-at < nearReach/2 && limit+1 < len(text) && text[limit] == '\n' && !strings.ContainsAny(text[at:limit], `="`) && !strings.Contains(text[at:limit], Mask) {
+	if limit-at < nearReach/2 && limit+1 < len(text) && text[limit] == '\n' &&
+		!strings.ContainsAny(text[at:limit], `="`) && !strings.Contains(text[at:limit], Mask) {
 		limit += 1 + len(lineAt(text, limit+1, nearReach/2))
 	}
 	for start < limit {
@@ -25,10 +26,12 @@ func (c *scan) near(at int) {
 
 var (
 	// What leads up to a secret that its sentence has named.
-	usedAsSecret = lazily(`(?:\b(?i:use[ds]?|using|typed|entered|tried|chose|picked|put|set it to|changed it to|new value:|it is|it's|it was)|[是为用填入成的]|试了) ?["']?$`)
-	labelled     = lazily(`^-{0,2}[A-Za-z][A-Za-z_.-]*\d?[=:]`)
+	usedAsSecret = lazily(`(?:\b(?i:use[ds]?|using|typed|entered|tried|chose|picked|put|set it to|changed it to|new value:|it is|it's|it was)|` +
+		`[是为用填入成的]|试了) ?["']?$`)
+	labelled = lazily(`^-{0,2}[A-Za-z][A-Za-z_.-]*\d?[=:]`)
 	// What follows a secret that comes before its name.
-	calledSecret = lazily(`^["']? ?(?:(?:as|is|was|for) (?:the|my|our|a|its) (?:\w+ )?(?i:pass|token|secret|key)|(?:就?是|作为|当作?|这个)\p{Han}{0,4} ?(?:密码|口令|密钥|token))`)
+	calledSecret = lazily(`^["']? ?(?:(?:as|is|was|for) (?:the|my|our|a|its) (?:\w+ )?(?i:pass|token|secret|key)|` +
+		`(?:就?是|作为|当作?|这个)\p{Han}{0,4} ?(?:密码|口令|密钥|token))`)
 )
 
 func (c *scan) suspect(field span) {
@@ -40,7 +43,8 @@ func (c *scan) suspect(field span) {
 	}
 	field = withoutPunctuation(text, field)
 	word := field.of(text)
-	if len(word) >= 8 && alphanumerics.spells(word) && strings.ContainsAny(word, digitChars) && (len(word) < 12 || !hexDigits.spells(word)) && mayBePassword(word) &&
+	if len(word) >= 8 && alphanumerics.spells(word) && strings.ContainsAny(word, digitChars) &&
+		(len(word) < 12 || !hexDigits.spells(word)) && mayBePassword(word) &&
 		(calledSecret().MatchString(lineAt(text, field.end, 48)) || usedAsSecret().MatchString(text[lineStart(text, field.start, 16):field.start])) {
 		c.spans = append(c.spans, field)
 		return

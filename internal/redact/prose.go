@@ -14,7 +14,8 @@ var (
 
 	// What may stand between "password" and the password in a sentence, SQL or a configuration file.
 	englishLink = lazily(`^(?i)["'*_)\]]*(?: ?\([^()\n]{1,40}\))?((?: (?:for|of|on) (?:the |user )?[^\s:]+(?: user| account)?)?` +
-		`(?:,? (?:is|was|are|has been|to|as|be|should|will|now|still|just|set|reset|changed|being|becomes|reads|of|cipher|irreversible-cipher|simple|[0579]|=|:|-+>?|=>))*:?)[ \t]+`)
+		`(?:,? ` + oneOfWords(`is was are has\sbeen to as be should will now still just set reset changed being becomes reads of
+		cipher irreversible-cipher simple [0579] = : -+>? =>`) + `)*:?)[ \t]+`)
 	// A label for two values, as in "user/password: admin/...".
 	bothLabel = lazily(`(?i)(?:user(?: ?name)?|login|account|id|ak|用户名?|[账帐][号户號]) ?(?:[/&:、和及与]|and)? ?$`)
 	userFirst = lazily(`^["']?\w[\w.@\\-]{1,39}["']?(?: ?[/:|,，、] ?| and | +)`)
@@ -26,7 +27,8 @@ var (
 
 // prose finds the secret that a name announces without being assigned it.
 func (c *scan) prose(s setting, assigned bool) {
-	isPath := strings.HasSuffix(s.text[:s.start], "/") && !bothLabel().MatchString(s.text[max(s.start-16, 0):s.start]) || startsWithAny(s.text[s.end:], "/")
+	isPath := strings.HasSuffix(s.text[:s.start], "/") && !bothLabel().MatchString(s.text[max(s.start-16, 0):s.start]) ||
+		startsWithAny(s.text[s.end:], "/")
 	isWord := s.class != possible || len(s.name()) <= len("passwords")
 	if !isPath && isWord && (!assigned || !startsWithAny(s.text[s.end:], `="`)) {
 		if !assigned {
@@ -61,7 +63,8 @@ func (c *scan) linked(s setting) {
 			return
 		}
 	}
-	if words := severalWords().FindStringSubmatch(lineAt(s.text, start, nearReach)); words != nil && m[1] != "" && strings.EqualFold(s.name(), "passphrase") &&
+	if words := severalWords().FindStringSubmatch(lineAt(s.text, start, nearReach)); words != nil &&
+		m[1] != "" && strings.EqualFold(s.name(), "passphrase") &&
 		!slices.ContainsFunc(strings.Fields(words[1])[1:], proseWord().MatchString) {
 		c.add(start, start+len(words[1]))
 	}
@@ -72,15 +75,16 @@ func (c *scan) linked(s setting) {
 	}
 	ends := value.end+1 >= len(s.text) || startsWithAny(s.text[value.end:], "\n.,;") || strings.HasPrefix(s.text[value.end:], " #")
 	// As in redis.conf, .netrc and a Dockerfile.
-	isDirective := m[1] == "" && (s.opensLine() && ends || !isSecretWord(strings.ToLower(s.name())) && s.name() != "node-passwd" && ends && !startsWithAny(s.text[value.end:], ".,") ||
-		ends && !startsWithAny(s.text[value.end:], ".,") && namesItsOwner().MatchString(s.text[lineStart(s.text, s.start, 64):s.start]) ||
-		s.name() == "requirepass" || s.name() == "masterauth")
+	endsLine := ends && !startsWithAny(s.text[value.end:], ".,")
+	isSetting := !isSecretWord(strings.ToLower(s.name())) && s.name() != "node-passwd" ||
+		namesItsOwner().MatchString(s.text[lineStart(s.text, s.start, 64):s.start])
+	isDirective := m[1] == "" && (s.opensLine() && ends || isSetting && endsLine || s.name() == "requirepass" || s.name() == "masterauth")
 	isPlain := isASCII(word) && !proseWord().MatchString(word) && !isPath(word) && len(word) >= 4
 	isAbout := strings.Contains(m[1], " for ") && !strings.Contains(m[1], " is") && !strings.HasSuffix(m[1], ":")
-	switch {
-	case isAbout && !looksLikePassword(word):
-	case mayBePassword(word), isPlain && s.class == password && (isDirective || quoted && !strings.HasSuffix(m[1], ":") || m[1] != "" && passphrase().MatchString(word)),
-		isPlain && s.class == password && ends && (strings.HasSuffix(m[1], ":") || strings.HasSuffix(m[1], " is") && len(word) >= 6 && !describes().MatchString(word)):
+	isLabelled := strings.HasSuffix(m[1], ":")
+	isStated := ends && (isLabelled || strings.HasSuffix(m[1], " is") && len(word) >= 6 && !describes().MatchString(word))
+	isMarked := isDirective || isStated || quoted && !isLabelled || m[1] != "" && passphrase().MatchString(word)
+	if (!isAbout || looksLikePassword(word)) && (mayBePassword(word) || isPlain && s.class == password && isMarked) {
 		c.spans = append(c.spans, value)
 	}
 }
@@ -89,7 +93,8 @@ var (
 	// The rest of a prompt or of a sentence, and then the last word of the line or of the sentence.
 	longLabel = lazily(`^[^\n]{0,90}?(?::|=| is| was)[ \t]+["']?([!#-&(-\[\]-~]{6,}?)["']?(?:[.,]?$|[.,] | *[(（，。#])`)
 	// A word that says what a password is like, and not what it is.
-	describes = lazily(`(?:ed|ing|ly|ble|ive|ous|ent|ant|ary|ory)$|^(?:strong|simple|complex|random|secure|secret|default|unchanged|shown|given|written|longer|shorter|always|neither|either)$`)
+	describes = lazily(`(?:ed|ing|ly|ble|ive|ous|ent|ant|ary|ory)$|^` +
+		oneOfWords(`strong simple complex random secure secret default shown given written longer shorter always neither either`) + `$`)
 )
 
 // afterLabel reads "Password for ops@host: X" and "the token that I used is X".
@@ -101,7 +106,8 @@ func (c *scan) afterLabel(s setting) {
 	if m := longLabel().FindStringSubmatchIndex(rest); m != nil {
 		word := rest[m[2]:m[3]]
 		isID := hexDigits.spells(word) || uuid().MatchString(word)
-		if mayBePassword(word) && s.class.hides(word) && !isID && !digits.spells(word) && !strings.Contains(word, Mask) && !strings.Contains(rest[:m[2]], Mask) {
+		if mayBePassword(word) && s.class.hides(word) && !isID && !digits.spells(word) &&
+			!strings.Contains(word, Mask) && !strings.Contains(rest[:m[2]], Mask) {
 			c.add(s.end+m[2], s.end+m[3])
 		}
 	}
@@ -155,7 +161,8 @@ func (c *scan) afterUser(s setting) {
 	}
 	isPair := strings.Trim(rest[:gap], " ") == "/" || rest[:gap] == ":"
 	if looksLikePassword(word) && !strings.Contains(word, "=") || isPair && mayBePassword(word) && !strings.ContainsAny(word, ":/") ||
-		rest[:gap] == " / " && len(word) >= 6 && letters.spells(word) && !proseWord().MatchString(word) && !commonWords[word] && classify(word) == harmless && !privilegedUsers[word] {
+		rest[:gap] == " / " && len(word) >= 6 && letters.spells(word) && !proseWord().MatchString(word) &&
+			!commonWords[word] && classify(word) == harmless && !privilegedUsers[word] {
 		c.spans = append(c.spans, value)
 	}
 }
@@ -164,7 +171,8 @@ func (c *scan) afterUser(s setting) {
 func (c *scan) afterAccount(s setting) {
 	if start := s.end + len(lineAt(s.text, s.end, 4)) - len(strings.TrimLeft(lineAt(s.text, s.end, 4), ": ")); start > s.end {
 		user := userFirst().FindString(lineAt(s.text, start, nearReach))
-		if value, _ := s.spoken(start + len(user)); user != "" && !strings.ContainsAny(user, `"'`) && looksLikePassword(value.of(s.text)) && !strings.Contains(value.of(s.text), "=") {
+		if value, _ := s.spoken(start + len(user)); user != "" && !strings.ContainsAny(user, `"'`) &&
+			looksLikePassword(value.of(s.text)) && !strings.Contains(value.of(s.text), "=") {
 			if name, secret, paired := strings.Cut(value.of(s.text), ":"); paired && isUserName(name) {
 				value.start = value.end - len(secret)
 			}

@@ -115,7 +115,8 @@ func blockValues(text string, at, column int, newline string) (values []span, en
 				key = blockKey().FindString(content)
 			}
 			// What is left of a wrapped value has no key.
-			isRest := key == "" && indent <= keyColumn && len(values) > 0 && base64Bytes.spells(strings.TrimRight(content, "=")) && !ordinaryWord().MatchString(content)
+			isRest := key == "" && indent <= keyColumn && len(values) > 0 &&
+				base64Bytes.spells(strings.TrimRight(content, "=")) && !ordinaryWord().MatchString(content)
 			isComment := content[0] == '#' && (indent <= keyColumn || keyColumn < 0)
 			if !isRest && !isComment && (indent <= column && !flat || indent <= keyColumn && key == "" || flat && objectField().MatchString(key)) {
 				break

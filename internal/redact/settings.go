@@ -18,12 +18,13 @@ var (
 	// What may precede a name that opens a line of configuration, even a commented one.
 	lineLead = lazily(`^\x{feff}?[ \t#;]*(?:[-*] +)*(?:export +)?(?:\\*["'])?(?:[\w.-]+/)?$`)
 	// A word that continues a sentence about a flag, or ends an error about a password.
-	proseWord = lazily(`(?i)^(?:is|are|was|has|must|should|can|cannot|will|does|not|or|and|to|for|in|on|of|if|when|with|` +
-		`from|as|but|the|an?|flag|option|argument|parameter|value|string|needs|requires|required|missing|provided|specified|instead|` +
-		`eof|empty|invalid|incorrect|mismatch|denied|rejected|failed|expired|unauthorized|forbidden|timeout|canceled|unknown|` +
-		`wrong|correct|error|errors|changed?|reset|updated?|set|unset|same|here|below|above|again|prompt|policy|file|files|field|hash|length|expires?|expiry|` +
-		`authentication|auth|login|manager|protected|accepted|found|valid|stored|hidden|masked|redacted|removed|generated|optional|enabled|disabled|success|` +
-		`sufficient|requisite|include|substack|usage|warning|sorry|successful(?:ly)?|succeeded|used|only|too|this|that|which|please|via|by|at|it|you|we|they|may|would|could|also|then|than|so|because)[.:]?$`)
+	proseWord = lazily(`(?i)^` + oneOfWords(`is are was has must should can cannot will does not or and to for in on of if when with from as but
+		the an? via by at it you we they may would could also then than so because only too this that which please instead here below above again
+		flag option argument parameter value string prompt policy files? field hash length expires? expiry authentication auth login manager usage
+		needs requires required missing provided specified optional enabled disabled protected stored hidden masked redacted removed generated
+		eof empty invalid incorrect mismatch denied rejected failed expired unauthorized forbidden timeout canceled unknown wrong errors? warning sorry
+		correct changed? reset updated? set unset same accepted found valid used success successful(?:ly)? succeeded
+		sufficient requisite include substack`) + `[.:]?$`)
 	namesObject = lazily(`(?i)tls|ssl|cert|\bca\b|pull|existing|config|registry|cred|source|create|use|[ (].*/`)
 	nextOption  = lazily(`[,;&](?:[a-z][a-z_]{2,}(?:[A-Z.][A-Za-z.]+)?|[A-Z][a-z]{3,}(?:[A-Z][a-z]+)*)=[^=]`)
 	number      = lazily(`^[+-]?\d[\d_.eE+-]*$`)
@@ -55,14 +56,16 @@ func (s setting) secret() (span, bool) {
 		word = s.textOf(value)
 	}
 	if s.class == account || s.class == login {
-		if user, secret, _ := strings.Cut(word, "/"); s.class == login && s.name() == strings.ToUpper(s.name()) && alphanumerics.spells(user) && len(user) < 12 &&
+		if user, secret, _ := strings.Cut(word, "/"); s.class == login && s.name() == strings.ToUpper(s.name()) &&
+			alphanumerics.spells(user) && len(user) < 12 &&
 			!isEncodedLogin(word) && secret != "" && !strings.Contains(secret, "/") {
 			return span{start: value.end - len(secret), end: value.end}, true
 		}
 		// A group or a port may follow a user's name too.
 		secret, ok := passwordIn(s.text, value, ":")
-		if word := s.textOf(secret); ok && !strings.Contains(word, " ") && (looksLikePassword(word) || s.class == login || strings.Contains(strings.ToLower(s.name()), "etcd") ||
-			mayBePassword(word) && !digits.spells(word) && !strings.Contains(word, ":")) {
+		if word := s.textOf(secret); ok && !strings.Contains(word, " ") &&
+			(looksLikePassword(word) || s.class == login || strings.Contains(strings.ToLower(s.name()), "etcd") ||
+				mayBePassword(word) && !digits.spells(word) && !strings.Contains(word, ":")) {
 			return secret, true
 		} else if strings.HasSuffix(s.textOf(value), Mask) {
 			return span{}, false
@@ -72,7 +75,8 @@ func (s setting) secret() (span, bool) {
 		return span{}, false // containerd's name for a snapshot
 	}
 	// In a file, "secret" more often holds one than names one.
-	if s.class == secretOrName && s.opensLine() && !s.isFlag() && !strings.Contains(word, " ") && s.text[s.end] != '=' && !namesObject().MatchString(s.name()+" "+word) {
+	if s.class == secretOrName && s.opensLine() && !s.isFlag() && !strings.Contains(word, " ") &&
+		s.text[s.end] != '=' && !namesObject().MatchString(s.name()+" "+word) {
 		s.class = keyOrPath
 	}
 	return value, word == Mask || s.class.hides(word)
@@ -111,7 +115,8 @@ func (s setting) value() (span, bool) {
 	}
 	if strings.HasSuffix(s.text[:s.start], "${") && strings.HasPrefix(separator, ":") { // a variable's default
 		value, _, closed := strings.Cut(lineAt(s.text, start, maxLead), "}")
-		return unquoted(s.text, span{start: start + len(value) - len(strings.TrimPrefix(value, "-")), end: start + len(value)}), closed && !startsWithAny(value, "?+") && !strings.Contains(value, `"`)
+		inside := span{start: start + len(value) - len(strings.TrimPrefix(value, "-")), end: start + len(value)}
+		return unquoted(s.text, inside), closed && !startsWithAny(value, "?+") && !strings.Contains(value, `"`)
 	}
 	if strings.Contains(separator, "=") {
 		return s.assignedValue(start, separator != "=")
@@ -124,7 +129,8 @@ func (s setting) value() (span, bool) {
 
 // elementValue reads the text of an XML element that has the name as its own or in an attribute.
 func (s setting) elementValue() (span, bool) {
-	if s.start == 0 || !startsWithAny(s.text[s.start-1:], `<:"`) || !startsWithAny(s.text[s.end:], `> "`) || s.text[s.start-1] == '"' && !strings.HasPrefix(s.text[s.end:], `">`) {
+	if s.start == 0 || !startsWithAny(s.text[s.start-1:], `<:"`) || !startsWithAny(s.text[s.end:], `> "`) ||
+		s.text[s.start-1] == '"' && !strings.HasPrefix(s.text[s.end:], `">`) {
 		return span{}, false
 	}
 	m := element().FindStringSubmatchIndex(s.text[s.end:min(s.end+maxYAMLLine, len(s.text))])
@@ -148,7 +154,8 @@ func (s setting) flagArgument(start int, gap string) (span, bool) {
 	word := s.textOf(value)
 	if strings.Contains(gap, "\n") && !strings.ContainsAny(gap, `,\`) { // kubectl describe has one argument on each line
 		rest := lineAt(s.text, start, maxValue)
-		return value, continuesSecret(rest) && !strings.HasPrefix(word, "-") && (word == rest && !proseWord().MatchString(word) || mayBePassword(word))
+		return value, continuesSecret(rest) && !strings.HasPrefix(word, "-") &&
+			(word == rest && !proseWord().MatchString(word) || mayBePassword(word))
 	}
 	if strings.HasPrefix(gap, `"`) || strings.HasPrefix(gap, `\"`) || strings.HasPrefix(gap, ",") {
 		return value, looksRandom(word) && !strings.HasPrefix(word, "-") // prose that quotes or lists flags
@@ -199,7 +206,9 @@ func (s setting) labelledValue(start int, nameQuote, separator string) (span, bo
 	if value, ok := s.quoted(start); ok {
 		return value, true
 	}
-	if startsWithAny(s.text[start:], "[{") && (s.quote == 0 && nameQuote != "" || !looksLikePassword(s.textOf(s.word(start+1))) || strings.HasSuffix(lineAt(s.text, start, maxLead), "]")) {
+	if startsWithAny(s.text[start:], "[{") &&
+		(s.quote == 0 && nameQuote != "" || !looksLikePassword(s.textOf(s.word(start+1))) ||
+			strings.HasSuffix(lineAt(s.text, start, maxLead), "]")) {
 		return span{}, false
 	}
 	if field := s.text[start:s.bareEnd(start, " \t\r\n,]}")]; field != "" && s.inCollection() {
@@ -228,7 +237,8 @@ func (s setting) labelledValue(start int, nameQuote, separator string) (span, bo
 	isLast := value.end == len(s.text) || startsWithAny(s.text[value.end:], "\r\n,)]}\"'\\") || strings.HasPrefix(s.text[value.end:], "，")
 	isPlain := isASCII(word) && !proseWord().MatchString(word) && !filePath().MatchString(word)
 	isField := s.inCollection() || separator == ":" && s.class == password
-	return value, isPlain && (isLast && (s.class == password || s.class.isCertain() && strings.ContainsAny(word, digitChars) && len(word) >= 4 && !digits.spells(word)) || isField && (isLast || separator == ":"))
+	isNumbered := s.class.isCertain() && strings.ContainsAny(word, digitChars) && len(word) >= 4 && !digits.spells(word)
+	return value, isPlain && (isLast && (s.class == password || isNumbered) || isField && (isLast || separator == ":"))
 }
 
 func (s setting) name() string { return s.text[s.start:s.end] }

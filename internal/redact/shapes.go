@@ -35,6 +35,12 @@ func lazily(pattern string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }
 
+// oneOf joins a pattern's alternatives, so that each can have a line and a comment.
+func oneOf(alternatives ...string) string { return "(?:" + strings.Join(alternatives, "|") + ")" }
+
+// oneOfWords is oneOf for alternatives that are parted by spaces.
+func oneOfWords(words string) string { return oneOf(strings.Fields(words)...) }
+
 func shaped(clues, pattern string, accept func(string) bool) shape {
 	return shape{strings.Split(clues, "|"), lazily(pattern), accept}
 }
@@ -50,14 +56,17 @@ var shapes = []shape{
 
 	// Cloud providers, forges and other services mark their keys.
 	shaped("akia|asia|ltai|akid|aklt", wordStart+`((?:AKIA|ASIA)[0-9A-Z]{16}|(?:LTAI|AKID|AKLT)[0-9A-Za-z]{12,48})\b`, nil),
-	shaped("ghp_|gho_|ghs_|ghu_|ghr_|github_pat_|glpat-|glrt-|gldt-|glsa_|dckr_pat_|xox|sk-|sk_|hvs.|hvb.|npm_|hf_|tskey-|swmtkn-|sha256~|age-secret|aiza|dop_v1|pypi-",
-		wordStart+`((?:gh[posur]_|github_pat_|gl(?:pat|rt|dt)-|glsa_|dckr_pat_|xox[abprs]-|sk-|sk_(?:live|test)_|hv[sb]\.|npm_|hf_|tskey-|SWMTKN-|sha256~|AGE-SECRET-KEY-|AIza|dop_v1_|pypi-)[\w-]{20,})`, looksRandom),
+	shaped("ghp_|gho_|ghs_|ghu_|ghr_|github_pat_|glpat-|glrt-|gldt-|glsa_|dckr_pat_|xox|sk-|sk_|hvs.|hvb.|npm_|hf_|"+
+		"tskey-|swmtkn-|sha256~|age-secret|aiza|dop_v1|pypi-",
+		wordStart+`(`+oneOfWords(`gh[posur]_ github_pat_ gl(?:pat|rt|dt)- glsa_ dckr_pat_ xox[abprs]- sk- sk_(?:live|test)_ hv[sb]\. npm_ hf_
+			tskey- SWMTKN- sha256~ AGE-SECRET-KEY- AIza dop_v1_ pypi-`)+`[\w-]{20,})`, looksRandom),
 	shaped("sec0|sec1|sec2|sec3|sec4|sec5|sec6|sec7|sec8|sec9|seca|secb|secc|secd|sece|secf", wordStart+`(SEC[0-9a-f]{32,})`, nil), // DingTalk
 	shaped("aaabaa|aaaaab", `(AQ[A-D][\w+/]{35}==)`, nil),                                                                          // Ceph
 
 	// The address of a chat's or a monitor's hook is its key.
 	shaped("hooks.slack", `hooks\.slack\.com/(?:\w+/)+(\w*[a-z]\w*)(?:$|[^\w/])`, looksRandom),
-	shaped("/hook|/webhook|/incomingwebhook|/bot|hc-ping|ftqq.com", `(?:/(?:hooks?|webhooks?|IncomingWebhook)/(?:\d+/)?|/bot\d+:|hc-ping\.com/|ftqq\.com/)([\w/-]{16,})`, hasOpaquePart),
+	shaped("/hook|/webhook|/incomingwebhook|/bot|hc-ping|ftqq.com",
+		`(?:/(?:hooks?|webhooks?|IncomingWebhook)/(?:\d+/)?|/bot\d+:|hc-ping\.com/|ftqq\.com/)([\w/-]{16,})`, hasOpaquePart),
 
 	shaped("authorization", `(?i)authorization[\\"':=, \[]+(?:bearer|basic|token|apikey|splunk|negotiate) +(`+secretChar+`+)`, isNotProse),
 	shaped("bearer ", `(?i)bearer +([\w.~+/:=-]+)`, looksRandom),
@@ -69,7 +78,8 @@ var shapes = []shape{
 	shaped("sha}|md5}|crypt}", `\{(?:S?SHA|S?MD5|CRYPT)\}([\w./$+=]{8,})`, nil),
 
 	// Files that know a secret by its place: token.csv and k3s's passwd, .pgpass, .netrc, and kube-vip's peers.
-	shaped(`,system:|,"system:|,\"system:|,k3s:|,rke2:|,kubelet|,admin,|,node,|,server,`, lineOpens+`([^\s"\\,]{6,}),[\w:.@-]+,[\w:.-]+(?:,\\*"?[\w-]+:|\s*$)`, mayBePassword),
+	shaped(`,system:|,"system:|,\"system:|,k3s:|,rke2:|,kubelet|,admin,|,node,|,server,`,
+		lineOpens+`([^\s"\\,]{6,}),[\w:.@-]+,[\w:.-]+(?:,\\*"?[\w-]+:|\s*$)`, mayBePassword),
 	shaped(":5432:|:5433:|:6432:|:*:", lineOpens+`[\w.*-]+:(?:\d+|\*):[\w.*-]+:[\w.*-]+:(`+secretWord+`)`, isLiteral),
 	shaped("login ", `\blogin \S+\s+password[ \t]+(`+secretWord+`)`, isNotProse),
 	shaped(":false|:true", `(?:\d|\]):\d{1,10}:([^\s"\\:]+):(?:true|false)\b`, isLiteral),
@@ -93,8 +103,9 @@ var shapes = []shape{
 	shaped("identified ", `(?i)identified by ([\w$#@!]+)`, mayBePassword),
 
 	// A setting inside a URL or a string that was escaped again.
-	shaped(`%3d|%22|\u003d|\u0022`, `(?i)(?:password|passwd|pwd|token|secret|(?:secret|access|api)[_-]?key)(?:(?:%3D|\\+u003d)`+encodedQuote+`?|=`+encodedQuote+`|`+
-		encodedQuote+`(?::|%3A) ?`+encodedQuote+`)((?:\[redacted\]|%(?:2[^26\W]|[3-7]\w)|[^\s"'\\&%,\[\]{}])+)`, isLiteral),
+	shaped(`%3d|%22|\u003d|\u0022`,
+		`(?i)(?:password|passwd|pwd|token|secret|(?:secret|access|api)[_-]?key)(?:(?:%3D|\\+u003d)`+encodedQuote+`?|=`+encodedQuote+`|`+
+			encodedQuote+`(?::|%3A) ?`+encodedQuote+`)((?:\[redacted\]|%(?:2[^26\W]|[3-7]\w)|[^\s"'\\&%,\[\]{}])+)`, isLiteral),
 	shaped("%40", `(?i)%2F%2F[\w.-]+%3A((?:%(?:2[^f\W]|[3-7]\w)|[\w.!*~-])+)%40`, isLiteral),
 }
 

@@ -78,7 +78,8 @@ func programLength(body string) int {
 	if end > 0 && blanks.at(body, end) {
 		end = nameEnd(body, end+1)
 	}
-	if pid := digits.end(body, end+1); end > 0 && startsWithAny(body[end:], "[") && pid > end+1 && strings.HasPrefix(body[pid:], "]: ") && classify(body[:end]) == harmless {
+	if pid := digits.end(body, end+1); end > 0 && startsWithAny(body[end:], "[") && pid > end+1 &&
+		strings.HasPrefix(body[pid:], "]: ") && classify(body[:end]) == harmless {
 		return pid + len("]: ")
 	}
 	return 0
@@ -106,7 +107,8 @@ func headerLength(rest string, bracketed bool) int {
 		return 0 // it is the line's own indentation
 	}
 	word := rest[start:first]
-	if level := letters.end(rest, start+1); startsWithAny(rest[start:], "[") && startsWithAny(rest[level:], "]") && levelWords[strings.ToUpper(rest[start+1:level])] {
+	if level := letters.end(rest, start+1); startsWithAny(rest[start:], "[") &&
+		startsWithAny(rest[level:], "]") && levelWords[strings.ToUpper(rest[start+1:level])] {
 		return level + 1
 	}
 	if first == start || !blanks.at(rest, first) {
@@ -134,5 +136,6 @@ func headerLength(rest string, bracketed bool) int {
 
 // isProgram tells syslog's `host program:` from a line's own `- name:` or `Admin password:`.
 func isProgram(host, name string) bool {
-	return isAlphanumeric(host[0]) && classify(name) == harmless && (commonWords[name] || commonWords[host] || strings.ContainsAny(host, digitChars+"-."))
+	return isAlphanumeric(host[0]) && classify(name) == harmless &&
+		(commonWords[name] || commonWords[host] || strings.ContainsAny(host, digitChars+"-."))
 }

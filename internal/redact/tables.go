@@ -27,7 +27,8 @@ func (c *scan) table(start, end int, of class) {
 	}
 	// A cell is short, so a separator is near.
 	around := text[max(start-longestLabel, from):min(end+longestLabel, from+len(heading))]
-	if !strings.ContainsAny(around, "|\t") && !strings.Contains(trimBlanksLeft(around), "  ") && (len(heading) > 100 || strings.ContainsAny(heading, "=:.")) {
+	if !strings.ContainsAny(around, "|\t") && !strings.Contains(trimBlanksLeft(around), "  ") &&
+		(len(heading) > 100 || strings.ContainsAny(heading, "=:.")) {
 		return
 	}
 	for kind, separator := range cellSeparators {
@@ -42,7 +43,8 @@ func (c *scan) table(start, end int, of class) {
 		at := from + len(heading) + 1
 		ruled := at < len(text) && tableRule().MatchString(lineAt(text, at, maxWidth))
 		hasValues := slices.ContainsFunc(cells, func(cell span) bool { return looksRandom(cell.of(text)) || cell.of(text) == Mask })
-		isHeading := !hasValues && (ruled || kind == 2 && heading == strings.ToUpper(heading) && len(cells) > 2 || otherHeading().MatchString(heading) && !strings.ContainsAny(heading, "=:"))
+		isHeading := !hasValues && (ruled || kind == 2 && heading == strings.ToUpper(heading) && len(cells) > 2 ||
+			otherHeading().MatchString(heading) && !strings.ContainsAny(heading, "=:"))
 		if isHeading {
 			c.column(at, separator(), column, len(cells), of, kind <= 1 || ruled)
 		} else if kind <= 2 && column+1 < len(cells) {
@@ -76,7 +78,8 @@ func (c *scan) cell(cell span, of class, certain bool) {
 	if strings.ContainsAny(word, `"\`) && strings.Contains(c.text[lineStart(c.text, cell.start, maxWidth):cell.start], `"`) || !of.hides(word) {
 		return
 	}
-	if mayBePassword(word) || certain && of.isCertain() && isASCII(word) && len(word) >= 4 && !strings.Contains(word, " ") && !proseWord().MatchString(word) && !isPath(word) {
+	if mayBePassword(word) || certain && of.isCertain() && isASCII(word) && len(word) >= 4 &&
+		!strings.Contains(word, " ") && !proseWord().MatchString(word) && !isPath(word) {
 		c.spans = append(c.spans, cell)
 	}
 }

@@ -150,7 +150,8 @@ func endsString(rest string, outer byte) bool {
 
 func trimPunctuation(value string) string {
 	for value != "" && !strings.HasSuffix(value, Mask) && startsWithAny(value[len(value)-1:], ",;)]}`") && !strings.HasPrefix(value, "${") {
-		if pair := strings.IndexByte(")]}", value[len(value)-1]); pair >= 0 && strings.Count(value, "([{"[pair:pair+1]) >= strings.Count(value, value[len(value)-1:]) {
+		if pair := strings.IndexByte(")]}", value[len(value)-1]); pair >= 0 &&
+			strings.Count(value, "([{"[pair:pair+1]) >= strings.Count(value, value[len(value)-1:]) {
 			break // it closes a bracket of the value's own
 		}
 		value = value[:len(value)-1]

@@ -18,10 +18,12 @@ var kindInWord = func() [256]kinds {
 
 var (
 	// Labels of random strings that are not secret.
-	publicLabel = lazily(`(?i)(?:id|hash|sum|digest|fingerprint|sha\d*|md5|\bh1|etag|serial|serialnumber|name|nonce|continue|cali|version|pub(?:lic)?[ _-]?key|peer|` +
-		`ssh-\w+|nistp\d+|pod|node|host|user|image|integrity|bundle|comment|chain|-[AjNXg]|key is|container|sandbox|layer|volume|disk|device|model|s/n|\bsn|block|ulid)\\*["']?\s*[:=]?\s*\\*["']?$`)
-	// Calico's chains, LVM's IDs, SSH public keys, checksums, and a certificate's PEM in base64.
-	publicWord = lazily(`^(?:cali|felix|LVM-|AAAA[BCE]|sha\d+-|LS0tLS1CRUdJTiB(?:DRVJU|QVUJM)|\w{6}(?:-\w{4}){5}-\w{6}$|systemd-private-|i[zZ][a-z0-9]{18,22}[zZ])|-i[zZ][a-z0-9]{18,22}[zZ]`)
+	publicLabel = lazily(`(?i)` + oneOf(`key is|pub(?:lic)?[ _-]?key`, oneOfWords(`(?:\b|_)id (?-i:ID|Id) uid ulid hash sum digest fingerprint
+		sha\d* md5 \bh1 etag serial serialnumber s/n \bsn name nonce continue cali version peer ssh-\w+ nistp\d+ pod node host user image integrity
+		bundle comment chain -[AjNXg] container sandbox layer volume disk device model block`)) + `\\*["']?\s*[:=]?\s*\\*["']?$`)
+	// Calico's chains, LVM's IDs, SSH public keys, checksums, a certificate's PEM in base64, and Alibaba's hosts.
+	publicWord = lazily(`^(?:cali|felix|LVM-|AAAA[BCE]|sha\d+-|LS0tLS1CRUdJTiB(?:DRVJU|QVUJM)|\w{6}(?:-\w{4}){5}-\w{6}$|systemd-private-)|` +
+		`(?:^|-)i[zZ][a-z0-9]{18,22}[zZ]`)
 	// Kubernetes names an event after its object and the time in hexadecimal nanoseconds.
 	eventSuffix    = lazily(`^1[0-9a-f]{15}$`)
 	bootstrapToken = lazily(`(?:^|[^a-zA-Z0-9])([a-z0-9]{6})\.([a-z0-9]{16})(?:$|[^\w.-]|[.-](?:$|\W))`)
@@ -60,7 +62,8 @@ func (c *scan) words(guess bool) {
 		case word == "-----BEGIN":
 			public = publicBlockEnd(text, i)
 		case !guess || start < public:
-		case all&isLetter == isLetter && len(word) >= 12 && (all&isDigit != 0 || len(word) >= 20) && isScrambled(word), all&(isSymbol|isDigit) == isSymbol|isDigit:
+		case all&isLetter == isLetter && len(word) >= 12 && (all&isDigit != 0 || len(word) >= 20) &&
+			isScrambled(word), all&(isSymbol|isDigit) == isSymbol|isDigit:
 			c.guess(start, i)
 		case all&isLetter == isLetter && (all&isDigit != 0 || i < len(text) && text[i] == '='):
 			c.guessShort(start, i)

@@ -28,9 +28,14 @@ const (
 
 var (
 	// What begins a line of configuration, of a shell session or of a log, and so continues nothing.
-	opensOwnLine = lazily(`^(?:["']?[A-Za-z_][\w./-]*["']?(?::(?:\s|$)|\s+=|=[^=\s])|[A-Z_]{2}[A-Z0-9_]*_[A-Z0-9_]+=$|[-*#$%>+](?:\s|$)|--\w|-{3}|={3}|\.{3}|` +
-		"```" + `|#+\s|\[[^\]]*(?:\]$|[ @/])|</?\w+[> ]|[\]})]+[,;]?$|[{\[](?:$|")|\S+@\S+:[~/]|[IWEF]\d{4} |\d+(?:\.\d+){3}\b|\d{4}[-/]\d\d[-/]|` +
-		`https?://|\.{0,2}/[a-z]+/|(?:EOF|EOT|END|OK|fi|done|esac|exit|else|then|end)$)`)
+	opensOwnLine = lazily(`^` + oneOf(
+		`["']?[A-Za-z_][\w./-]*["']?(?::(?:\s|$)|\s+=|=[^=\s])|[A-Z_]{2}[A-Z0-9_]*_[A-Z0-9_]+=$`, // a setting
+		`[-*#$%>+](?:\s|$)|#+\s|-{3}|={3}|\.{3}|`+"```",                                          // an item, a comment or a rule
+		`\[[^\]]*(?:\]$|[ @/])|</?\w+[> ]|[\]})]+[,;]?$|[{\[](?:$|")`,                            // a section, a tag or a bracket
+		`\S+@\S+:[~/]|--\w|(?:EOF|EOT|END|OK|fi|done|esac|exit|else|then|end)$`,                  // a shell's
+		`[IWEF]\d{4} |\d{4}[-/]\d\d[-/]`,                                                         // a log's
+		`\d+(?:\.\d+){3}\b|https?://|\.{0,2}/[a-z]+/`,                                            // an address or a path
+	))
 	// The end of a line of PEM, and the start of a block of YAML.
 	endsItself   = lazily(`[A-Z]-{5}$|[:-] [|>][+-]?$`)
 	ordinaryWord = lazily(`^(?:[A-Z]?[a-z]+(?:['_./-][a-z]+)*|[A-Z]+|[a-z]+(?:-[a-z0-9]+)+|[a-z]+\d{1,2})[.,:;!?]?$`)
@@ -120,7 +125,8 @@ func wrapOf(body, next string, own width, around []width) wrap {
 		return notWrapped
 	case !continuesSecret(rest):
 		// The name may end this line, and its value stand further on in the next.
-		if full && own.columns >= usualWidth && next == rest && !strings.HasPrefix(rest, "- ") && (own.columns%20 == 0 || same > 0 || startsWithAny(rest, "-#$%>+*")) {
+		if full && own.columns >= usualWidth && next == rest && !strings.HasPrefix(rest, "- ") &&
+			(own.columns%20 == 0 || same > 0 || startsWithAny(rest, "-#$%>+*")) {
 			return inWord
 		}
 		return notWrapped
@@ -130,7 +136,8 @@ func wrapOf(body, next string, own width, around []width) wrap {
 		}
 		return inWord
 	case full && own.columns >= usualWidth && !commonWords[strings.ToLower(strings.TrimRight(word, "!:"))] && !isCommand(word) &&
-		(!opensSentence(rest[len(word):]) || !strings.ContainsAny(word, "aeiouyAEIOU") || own.columns%20 == 0 && !proseWord().MatchString(word) || strings.Contains(rest, " -")):
+		(!opensSentence(rest[len(word):]) || !strings.ContainsAny(word, "aeiouyAEIOU") ||
+			own.columns%20 == 0 && !proseWord().MatchString(word) || strings.Contains(rest, " -")):
 		return inWord
 	case widest.columns >= usualWidth && short <= len(word) && !isCommand(word):
 		return atSpace
@@ -141,7 +148,8 @@ func wrapOf(body, next string, own width, around []width) wrap {
 // endsInSecret reports whether a line's last word could be the start of one.
 func endsInSecret(body string) bool {
 	last := body[alphanumerics.start(body, len(body)):]
-	return !ordinaryWord().MatchString(last) && !startsWithAny(body[len(body)-1:], `"',;:]})`) || strings.ContainsAny(body[wordBytes.start(body, len(body)):], "=@")
+	return !ordinaryWord().MatchString(last) && !startsWithAny(body[len(body)-1:], `"',;:]})`) ||
+		strings.ContainsAny(body[wordBytes.start(body, len(body)):], "=@")
 }
 
 func opensSentence(afterWord string) bool {
