@@ -4,6 +4,8 @@ import (
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
+
+	"k8s-wizard/internal/redact"
 )
 
 // Diff is the edit as unified diff hunks, over the masked text.
@@ -12,7 +14,8 @@ func (e Edit) Diff() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return Diff(e.Before.Text, edited), nil
+	// A bundle may have been saved by a release that knew fewer secrets.
+	return Diff(redact.Secrets(e.Before.Text), redact.Secrets(edited)), nil
 }
 
 // Diff compares two texts as unified diff hunks, without the file header.
