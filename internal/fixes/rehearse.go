@@ -37,6 +37,8 @@ func (e *Engine) rehearse(ctx context.Context, p plan.Plan, secrets secrets) err
 			err = e.canSafeguard(ctx, *step.Safeguard)
 		case step.Rebuild != nil:
 			err = e.canRebuild(ctx, p, *step.Rebuild)
+		case step.Reset != nil:
+			err = e.Machine.CanReset(ctx, *step.Reset)
 		case step.Swap != nil && step.Swap.Back != nil:
 			err = e.Machine.CanSwap(*step.Swap, *step.Swap.Back)
 		}

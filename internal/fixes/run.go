@@ -2,7 +2,6 @@ package fixes
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"k8s-wizard/internal/facts"
@@ -62,39 +61,9 @@ func (r *run) steps(ctx context.Context) error {
 
 func (r *run) fail(ctx context.Context, cause error) {
 	r.record.Failure, r.record.State = masked(cause), Failed
-	if r.onlyFilesChanged() && r.rollBack(ctx) == nil {
+	if r.rollBack(ctx) {
 		r.record.State = RolledBack
 	}
-}
-
-func (r *run) onlyFilesChanged() bool {
-	for i, step := range r.record.Plan.Steps {
-		onlyReads := step.Test != nil || step.Await != nil || step.Safeguard != nil || step.Gate != nil || step.Rebuild != nil || step.Run != nil && step.Run.Evidence
-		if r.record.Steps[i].mayHaveActed() && step.Edit == nil && step.MoveAside == nil && !onlyReads {
-			return false
-		}
-	}
-	return true
-}
-
-// rollBack puts edited and moved files back at once: no service has been told to read them,
-// and a bad one must not lie in wait. It needs no journal, which may be what failed.
-func (r *run) rollBack(ctx context.Context) error {
-	ctx, cancel := r.stepContext(ctx)
-	defer cancel()
-	traces, err := r.traces(ctx, r.record)
-	if err != nil {
-		return err
-	}
-	for _, step := range r.record.Plan.Undo(r.record.ID, traces).Steps {
-		switch {
-		case step.Edit != nil:
-			err = errors.Join(err, r.revert(ctx, *step.Edit))
-		case step.PutBack != nil:
-			err = errors.Join(err, r.Machine.PutBack(step.PutBack.From, step.PutBack.Path))
-		}
-	}
-	return err
 }
 
 func (e *Engine) stepContext(ctx context.Context) (context.Context, context.CancelFunc) {

@@ -85,6 +85,9 @@ func (e *Engine) inEffect(ctx context.Context, step plan.Step, entry Entry) (boo
 		return e.Machine.Deleted(ctx, *step.Delete, saved)
 	case step.MoveAside != nil:
 		return e.moved(*step.MoveAside, entry)
+	case step.Control != nil && step.Control.Mounts():
+		unit, err := e.Machine.Unit(ctx, step.Control.Service.Unit)
+		return unit.Active == "active", err
 	case step.Gate != nil:
 		return entry.State == Finished, nil
 	case step.Swap != nil:

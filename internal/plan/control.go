@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"path"
 	"slices"
 
 	"k8s-wizard/internal/facts"
@@ -41,6 +42,9 @@ func Do(verb Verb, service facts.Service) Step {
 func (c Control) Rereads() bool {
 	return c.Verb == Restart || c.Verb == Reload || c.Verb == ReloadUnits
 }
+
+// Mounts reports whether the step starts a mount unit.
+func (c Control) Mounts() bool { return c.Verb == Start && path.Ext(c.Service.Unit) == ".mount" }
 
 // Command is the step as an operator would type it. For a unit it is the very
 // argument vector that runs; a container is reached through Docker's API.

@@ -85,6 +85,8 @@ type Swap struct {
 type Reset struct {
 	Unit string   `json:"unit"`
 	Args []string `json:"args"`
+	// Flag is the empty file by which they refuse a second reset before a normal start. It is removed first.
+	Flag string `json:"flag,omitempty"`
 }
 
 // OrderVerb is what etcd is told to do.

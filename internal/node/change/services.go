@@ -28,10 +28,18 @@ func (m Machine) Control(ctx context.Context, control plan.Control) error {
 		if _, err := m.Run(ctx, command[0], command[1:]...); err != nil {
 			return err
 		}
-		if control.Verb == plan.Start || control.Verb == plan.Restart {
-			return m.awaitJob(ctx, control.Service.Unit)
+		if control.Verb != plan.Start && control.Verb != plan.Restart {
+			return nil
 		}
-		return nil
+		if err := m.awaitJob(ctx, control.Service.Unit); err != nil || !control.Mounts() {
+			return err
+		}
+		// The next step would write on the bare mount point.
+		unit, err := m.Unit(ctx, control.Service.Unit)
+		if err == nil && unit.Active != "active" {
+			err = fmt.Errorf("%s is %s", control.Service.Unit, unit.Active)
+		}
+		return err
 	}
 	docker, err := node.DialDocker(ctx, m.Host)
 	if err != nil {

@@ -2,6 +2,7 @@ package change
 
 import (
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -63,6 +64,9 @@ func (m Machine) Swap(swap plan.Swap, wanted uint64) error {
 			}
 		}
 		if wanted != 0 {
+			if err := makeDataDir(filepath.Dir(live), source); err != nil {
+				return err
+			}
 			if err := move(source, live, 0o700); err != nil {
 				return err
 			}
@@ -72,4 +76,21 @@ func (m Machine) Swap(swap plan.Swap, wanted uint64) error {
 		return move(between, spare, 0o700)
 	}
 	return nil
+}
+
+// makeDataDir gives a data directory that is gone to the owner of the member that moves into it.
+func makeDataDir(dir, member string) error {
+	if _, err := os.Lstat(dir); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	info, err := os.Stat(member)
+	if err != nil {
+		return err
+	}
+	// Under another name first, so that no crash leaves one that belongs to root.
+	made, owner := dir+".wizard-new", node.OwnerOf(info)
+	if err := errors.Join(makeDirs(filepath.Dir(dir), 0o755), makeDirs(made, 0o700), os.Chown(made, owner.UID, owner.GID)); err != nil {
+		return err
+	}
+	return move(made, dir, 0o755)
 }
