@@ -106,7 +106,7 @@ refuse.not-undoable: "Fix {{.id}} is already undone, or has nothing that can be 
 refuse.newer-first: "Fixes are undone newest first. Undo fix {{.id}} before this one."
 refuse.unmounted: "{{.mount}} is not mounted. Starting now would begin on an empty directory, so mount it first."
 refuse.etcd-data: "This would change etcd's data in {{.path}}, which only an etcd recovery may touch."
-refuse.etcd-empty: "This could start etcd, and {{.path}} holds no data, so etcd would create a new, empty cluster. If this node has never had data, make the change by hand."
+refuse.etcd-empty: "This could start etcd, and {{.path}} holds no data, so etcd would create a new, empty cluster. Recover the data first, or keep etcd stopped meanwhile: wizard fix etcd-data-missing --remedy stop-etcd. If this node has never had data, make the change by hand."
 refuse.etcd-reset-setting: "This could start etcd, which is set to {{.setting}} and would drop the other members. Remove that setting first."
 refuse.etcd-unknown: "This could start etcd, and its data and settings could not be checked."
 refuse.held-open: "{{.process}} (process {{.pid}}) has {{.path}} open, so a copy would not be consistent."

@@ -106,7 +106,7 @@ refuse.not-undoable: "修复 {{.id}} 已经撤销，或者没有可撤销的内�
 refuse.newer-first: "撤销须从最新的修复开始，请先撤销修复 {{.id}}。"
 refuse.unmounted: "{{.mount}} 没有挂载。现在启动会使用一个空目录，请先挂载。"
 refuse.etcd-data: "这会改动 {{.path}} 中的 etcd 数据，只有 etcd 恢复操作才可以这样做。"
-refuse.etcd-empty: "此操作可能启动 etcd，而 {{.path}} 中没有数据，etcd 会建立一个空集群。如果本节点从未有过数据，请手动修改。"
+refuse.etcd-empty: "这可能会启动 etcd，而 {{.path}} 中没有数据，etcd 会新建一个空集群。请先恢复数据，或暂时让 etcd 保持停止：wizard fix etcd-data-missing --remedy stop-etcd。如果本节点从未有过数据，请手动修改。"
 refuse.etcd-reset-setting: "此操作可能启动 etcd，而它设置了 {{.setting}}，会把其他成员移出集群。请先去掉该设置。"
 refuse.etcd-unknown: "此操作可能启动 etcd，但无法检查它的数据和配置。"
 refuse.held-open: "{{.process}}（进程 {{.pid}}）正在使用 {{.path}}，此时复制的数据会不一致。"

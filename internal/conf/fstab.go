@@ -55,3 +55,13 @@ func unescapeOctal(field string) string {
 		return string([]byte{byte(b)})
 	})
 }
+
+// MountSource is the What= of a mount unit.
+func MountSource(unit []byte) (device string) {
+	for _, setting := range unitSettings(unit) {
+		if setting.section == "Mount" && setting.name == "What" {
+			device = setting.value.String()
+		}
+	}
+	return device
+}

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"hash/maphash"
 	"io"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -57,12 +58,14 @@ type reader struct {
 	seed maphash.Seed
 	// latest holds each key's last revision by the key's hash, negated if that deleted it.
 	latest map[uint64]int64
-	record mvccpb.KeyValue
+	// encrypted holds, by the same hash, what a key's last value is encrypted with.
+	encrypted map[uint64]string
+	record    mvccpb.KeyValue
 }
 
 // ReadDatabase reads every page. Damage is part of the answer, and no error.
 func ReadDatabase(ctx context.Context, file io.ReaderAt, size int64) (Contents, error) {
-	r := &reader{seed: maphash.MakeSeed(), latest: make(map[uint64]int64)}
+	r := &reader{seed: maphash.MakeSeed(), latest: make(map[uint64]int64), encrypted: make(map[uint64]string)}
 	err := walk(ctx, file, size, r.visit)
 	if r.Damage = Damaged(err); err != nil && r.Damage == "" {
 		return Contents{}, err
@@ -73,6 +76,7 @@ func ReadDatabase(ctx context.Context, file io.ReaderAt, size int64) (Contents, 
 		}
 	}
 	r.bootstrap = slices.DeleteFunc(r.bootstrap, func(key string) bool { return r.latest[maphash.String(r.seed, key)] < 0 })
+	r.EncryptedWith = slices.Compact(slices.Sorted(maps.Values(r.encrypted)))
 	r.Revision = max(r.Revision, 1) // where an empty store begins
 	slices.SortFunc(r.Members, func(a, b facts.Member) int { return cmp.Compare(a.ID, b.ID) })
 	return r.Contents, nil
@@ -100,7 +104,7 @@ func (r *reader) revision(key, value []byte) error {
 	if len(key) < length || key[8] != '_' {
 		return errors.New("malformed revision")
 	}
-	r.record.Key = r.record.Key[:0]
+	r.record.Key, r.record.Value = r.record.Key[:0], r.record.Value[:0]
 	if err := r.record.Unmarshal(value); err != nil {
 		return err
 	}
@@ -110,11 +114,24 @@ func (r *reader) revision(key, value []byte) error {
 		if r.latest[hash] = revision; len(key) > length {
 			r.latest[hash] = -revision
 		}
+		r.latestValue(hash)
 	}
 	if bytes.HasPrefix(r.record.Key, []byte(bootstrapPrefix)) {
 		r.bootstrap = append(r.bootstrap, string(r.record.Key))
 	}
 	return nil
+}
+
+// latestValue notes what Kubernetes has stored in the record, which is its key's newest so far.
+func (r *reader) latestValue(hash uint64) {
+	if provider := encryptedWith(r.record.Value); provider != "" {
+		r.encrypted[hash] = provider
+	} else {
+		delete(r.encrypted, hash)
+	}
+	if string(r.record.Key) == SystemNamespace {
+		r.Kubernetes = IdentityOf(r.record.Value)
+	}
 }
 
 func (r *reader) member(value []byte) error {

@@ -133,8 +133,15 @@ func (m *Member) AwaitPort() {
 // Put writes a key, whose value is its name after "known-".
 func (m *Member) Put(key string) {
 	m.c.t.Helper()
+	m.Store(key + "=known-" + key)
+}
+
+// Store writes a key=value.
+func (m *Member) Store(entry string) {
+	m.c.t.Helper()
+	key, value, _ := strings.Cut(entry, "=")
 	m.Until("put "+key, func(ctx context.Context, client node.EtcdClient) error {
-		_, err := client.Put(ctx, &pb.PutRequest{Key: []byte(key), Value: []byte("known-" + key)})
+		_, err := client.Put(ctx, &pb.PutRequest{Key: []byte(key), Value: []byte(value)})
 		return err
 	})
 }

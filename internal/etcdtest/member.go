@@ -101,3 +101,12 @@ func (m *Member) Kill() { m.end(syscall.SIGKILL) }
 
 // Set changes one of its settings, for its next start.
 func (m *Member) Set(variable, value string) { m.c.Node.Append(m.settings, variable+"="+value) }
+
+// Refound wipes it and starts it as a cluster of its own, as happens to kubeadm's first node.
+func (m *Member) Refound() {
+	m.Stop()
+	m.c.Node.Remove(m.DataDir + "/member")
+	m.Set("ETCD_INITIAL_CLUSTER", m.Name+"="+m.PeerURL)
+	m.Start()
+	m.Members()
+}

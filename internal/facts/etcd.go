@@ -40,6 +40,10 @@ type Etcd struct {
 	InitialState   Setting  `json:"initial_state,omitzero"`
 	// JoinsAt is the server at which RKE2 or k3s would join instead.
 	JoinsAt string `json:"joins_at,omitempty"`
+	// Joins is set where a start without data joins that server or fails, and never founds a cluster.
+	Joins bool `json:"joins,omitempty"`
+	// Fallback are the files of the SQLite database that k3s began when it found etcd's directory gone.
+	Fallback []string `json:"fallback,omitempty"`
 
 	// CertDir holds the certificates without which the data is of no use, and Keep lists what else it needs.
 	CertDir     string   `json:"cert_dir,omitempty"`
@@ -51,6 +55,8 @@ type Etcd struct {
 	Managed bool `json:"managed,omitempty"`
 	// MayBeNew is set where a member that has yet to start or join would have no data.
 	MayBeNew bool `json:"may_be_new,omitempty"`
+	// FirstStart is set on a recent installation whose disk shows no sign that etcd has ever run.
+	FirstStart bool `json:"first_start,omitempty"`
 	// ResetSetting names a setting that would found a new cluster at the next start.
 	ResetSetting string `json:"reset_setting,omitempty"`
 	// Problem is set when etcd's own settings could not be read, so the paths are defaults.
@@ -119,6 +125,16 @@ type MemberStatus struct {
 	Revision int64    `json:"revision,omitempty"`
 	Alarms   []Alarm  `json:"alarms,omitempty"`
 	Members  []Member `json:"members,omitempty"`
+
+	Kubernetes ClusterIdentity `json:"kubernetes,omitzero"`
+}
+
+// ClusterIdentity tells Kubernetes clusters apart by their kube-system Namespace. Unlike etcd's
+// cluster ID it survives a restore, and changes when an emptied member starts again under its old ID.
+type ClusterIdentity struct {
+	// ID is a short hash of that Namespace's UID. It is empty where there is none to read.
+	ID      string    `json:"id,omitempty"`
+	Created time.Time `json:"created,omitzero"`
 }
 
 // Alarm is NOSPACE or CORRUPT, and the member that it is about.

@@ -21,6 +21,10 @@ const (
 	StraySnapshots   Kind[None, []Snapshot]        = "stray-snapshots"
 	SnapshotCheck    Kind[string, SnapshotVerdict] = "snapshot-check"
 	SnapshotContents Kind[string, Database]        = "snapshot-contents"
+	// SavedDatabases are the copies of that data directory's database that a safeguard or a reset has kept.
+	SavedDatabases Kind[string, []Snapshot] = "saved-databases"
+	// Encryption is how this node's API server encrypts what it stores.
+	Encryption Kind[None, EncryptionConfig] = "encryption"
 )
 
 // Parked is where a manifest lies while its pod is held. The kubelet skips a name with a leading dot.
@@ -28,13 +32,18 @@ func Parked(manifest string) string {
 	return path.Join(path.Dir(manifest), "."+path.Base(manifest)+".held")
 }
 
-// DataDir is an etcd data directory, as its file names show it.
+// DataDir is an etcd data directory, as its file names show it. While its disk is
+// Unmounted it has no WAL, and the times and sizes are of what lies on the bare mount point.
 type DataDir struct {
 	HasWAL    bool      `json:"has_wal"`
 	DBSize    int64     `json:"db_size,omitempty"`
 	LastWrite time.Time `json:"last_write,omitzero"`
 	// Founded is when the member's directory was made.
 	Founded time.Time `json:"founded,omitzero"`
+	// Named is when RKE2 or k3s wrote the member's name, which they do before its first start.
+	Named time.Time `json:"named,omitzero"`
+	// Link is a symlink among the member's files, beyond which no copy would reach.
+	Link string `json:"link,omitempty"`
 	// Bytes is the size of all the member's files.
 	Bytes int64 `json:"bytes,omitempty"`
 	// Workspace is an unused name on the same mount, from where a rename reaches it.
@@ -70,6 +79,17 @@ type Database struct {
 	Members  []Member `json:"members,omitempty"`
 	// Fit is empty unless it is RKE2's or k3s's.
 	Fit TokenFit `json:"fit,omitempty"`
+
+	Kubernetes ClusterIdentity `json:"kubernetes,omitzero"`
+	// EncryptedWith names what its objects are encrypted with, such as aescbc/key1.
+	EncryptedWith []string `json:"encrypted_with,omitempty"`
+}
+
+// EncryptionConfig is the file of an API server's --encryption-provider-config. Path is empty if it has none.
+type EncryptionConfig struct {
+	Path string `json:"path,omitempty"`
+	// Providers are named as in EncryptedWith.
+	Providers []string `json:"providers,omitempty"`
 }
 
 // TokenFit is whether this node's server token opens a database.

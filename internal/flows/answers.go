@@ -28,18 +28,26 @@ const (
 	AnswerBackupDir = "backup-dir"
 	// AnswerEtcdPeer is the address of another etcd member, where this one knows of none.
 	AnswerEtcdPeer = "etcd-peer"
+	// AnswerGiveUp names the copy of etcd's data that the operator gives up for an older or a smaller one.
+	AnswerGiveUp = "give-up"
+	// AnswerForeignSnapshot is yes once the operator states that another cluster's snapshot is the one meant.
+	AnswerForeignSnapshot = "foreign-snapshot"
+	// AnswerUnusedMounts lists the unmounted disks once the operator states that no pod uses them.
+	AnswerUnusedMounts = "unused-mounts"
 )
 
 // AnswerKeys lists every question.
 func AnswerKeys() []string {
 	return []string{
 		AnswerError, AnswerAddress, AnswerAbandoned, AnswerJoin, AnswerToken, AnswerServerAddress, AnswerMirror, AnswerClock, AnswerUninstalled,
-		AnswerSnapshot, AnswerOthersStopped, AnswerBackupDir, AnswerEtcdPeer,
+		AnswerSnapshot, AnswerOthersStopped, AnswerBackupDir, AnswerEtcdPeer, AnswerGiveUp, AnswerForeignSnapshot, AnswerUnusedMounts,
 	}
 }
 
 // AskedEachTime lists the answers that hold for one fix only.
-func AskedEachTime() []string { return []string{AnswerSnapshot, AnswerOthersStopped} }
+func AskedEachTime() []string {
+	return []string{AnswerSnapshot, AnswerOthersStopped, AnswerGiveUp, AnswerForeignSnapshot}
+}
 
 // HoldsSecret reports whether an answer must stay out of arguments and of all that is saved.
 func HoldsSecret(key string) bool { return key == AnswerJoin || key == AnswerToken }

@@ -9,7 +9,7 @@ func Causes() []*Cause {
 		criUnavailable, runtimeDown, dockerDataRootChanged, binaryWrongArch,
 		cgroupDriverMismatch, resolvConfMissing, nodeNameLookupSlow,
 		httpProxyIntercepts, firewallBlocksPort, nodeNameConflict,
-		etcdDataMissing, etcdContainerMissing, etcdDataDirPermission, etcdTokenMismatch, etcdDBCorrupt, etcdWALCorrupt,
+		etcdDataMissing, etcdContainerMissing, etcdDataDirPermission, etcdTokenMismatch, etcdResetRefused, etcdDBCorrupt, etcdWALCorrupt,
 		etcdMemberRemoved, etcdClusterIDMismatch, etcdMemberConflict, etcdAddressChanged, etcdStopped,
 		etcdSnapshotMissing, etcdSnapshotMisnamed, etcdSnapshotCorrupt, etcdNospace,
 		staleClusterState, portInUse, certExpired, certMissing, certSANMissing, caMismatch, nodeIPWrong, dnsFailure,

@@ -2,6 +2,7 @@ package flows_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"k8s-wizard/internal/flows"
@@ -77,7 +78,7 @@ func TestNearMissesStayQuiet(t *testing.T) {
 func wantVerifiable(t *testing.T, f flows.Finding) {
 	t.Helper()
 	for _, option := range f.Options {
-		if option.Err == nil && len(option.Plan.Verify) == 0 && option.Remedy != "safeguard" && !option.LastResort {
+		if option.Err == nil && len(option.Plan.Verify) == 0 && !strings.HasPrefix(option.Remedy, "safeguard") && !option.LastResort {
 			t.Errorf("%s verifies nothing: give its plan a Verify", option.Remedy)
 		}
 		for _, id := range option.Plan.Verify {

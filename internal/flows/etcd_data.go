@@ -3,7 +3,6 @@ package flows
 import (
 	"path"
 	"slices"
-	"time"
 
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/msg"
@@ -19,20 +18,14 @@ const EtcdDataMissing CauseID = "etcd-data-missing"
 
 var etcdDataMissing = &Cause{
 	ID: EtcdDataMissing, Symptom: Etcd, Check: etcdDataCheck,
-	Explains:   append([]CauseID{EtcdClusterIDMismatch, EtcdMemberConflict}, etcdDownSymptoms...),
-	Remedies:   []Remedy{{ID: "mount-etcd-disk", plan: mountEtcdDisk}, rejoinRemedy, ownDatabaseRemedy, restoreRemedy},
-	signatures: etcdDataMissingLines,
-	guide: func(env Env, _ Finding) []Instruction {
-		etcd := env.Node.Layout.Etcd
-		if etcd == nil {
-			return nil
-		}
-		steps := []Instruction{advise(msg.New("guide.do-not-start-etcd"))}
-		if data, _ := facts.EtcdData.Ask(env, etcd.DataDir); data.Unmounted != "" {
-			return append(steps, advise(msg.New("guide.mount"), "mount", data.Unmounted))
-		}
-		return slices.Concat(steps, []Instruction{advise(msg.New("guide.find-etcd-disk"), "lsblk", "-f"), advise(msg.New("guide.rejoin-or-restore"))}, leftToRancher(env))
+	Explains: append([]CauseID{EtcdClusterIDMismatch, EtcdMemberConflict}, etcdDownSymptoms...),
+	Remedies: []Remedy{
+		{ID: mountRemedy, plan: mountEtcdDisk}, rejoinRemedy, ownDatabaseRemedy, restoreRemedy,
+		{ID: keepSnapshotsRemedy, plan: safeguardSnapshots}, {ID: "stop-etcd", plan: stopEtcd, lastResort: true},
+		{ID: forgetDiskRemedy, plan: forgetEtcdDisk, lastResort: true},
 	},
+	signatures: etcdDataMissingLines,
+	guide:      guideToData,
 }
 
 var etcdDataMissingLines = lines{
@@ -72,44 +65,36 @@ func dataEvidence(env Env, etcd *facts.Etcd) []Evidence {
 	return []Evidence{{Text: msg.New("evidence.data-present", "size", size(data.DBSize), "time", stamp(data.LastWrite)), Source: etcd.DataDir}}
 }
 
-// refounded reports whether the kubelet has started etcd on an emptied directory: the member is far
-// younger than its CA, and lacks the object that kubeadm writes into every cluster.
-func refounded(env Env, etcd *facts.Etcd, data facts.DataDir) bool {
-	const installing, marker = 10 * time.Minute, "/registry/configmaps/kube-system/kubeadm-config"
-	if env.Node.Distribution != facts.Kubeadm || !etcd.StaticPod || etcd.Installed.IsZero() || data.Founded.Sub(etcd.Installed) < installing {
-		return false
-	}
-	markers, err := facts.EtcdKeys.Ask(env, facts.KeyQuery{Member: etcd.Client, Key: marker})
-	if err != nil || markers > 0 {
-		return false
-	}
-	// An API server with another prefix keeps nothing under this one. One that ran on
-	// through the wipe writes only its leases there, and no namespace.
-	all, err := facts.EtcdKeys.Ask(env, facts.KeyQuery{Member: etcd.Client})
-	own, _ := facts.EtcdKeys.Ask(env, facts.KeyQuery{Member: etcd.Client, Key: "/registry", Under: true})
-	return err == nil && (all == 0 || own > 0)
-}
-
 func checkEtcdData(env Env, etcd *facts.Etcd) (Result, error) {
 	data, err := facts.EtcdData.Ask(env, etcd.DataDir)
-	if err == nil && data.HasWAL && refounded(env, etcd, data) {
-		text := msg.New("evidence.refounded", "time", stamp(data.Founded))
-		return failed(text, found(EtcdDataMissing, Likely, append([]Evidence{{Text: text, Source: etcd.DataDir}}, snapshotEvidence(env)...)...)), nil
-	} else if err != nil || data.HasWAL {
-		return passed(raw(etcd.DataDir + " " + size(data.DBSize))), err
+	if err != nil || data.HasWAL {
+		loss, err := findEmptied(env, etcd)
+		if loss == nil {
+			return passed(raw(etcd.DataDir + " " + size(data.DBSize))), err
+		}
+		finding := found(EtcdDataMissing, Likely, append([]Evidence{{Text: loss.seen, Source: etcd.DataDir}}, snapshotEvidence(env)...)...)
+		detail := msg.New("detail.refounded", "time", stamp(data.Founded))
+		if !loss.recent {
+			return warned(detail, finding), nil
+		}
+		return failed(detail, finding), nil
 	}
 	finding := found(EtcdDataMissing, Confirmed, append(dataEvidence(env, etcd), snapshotEvidence(env)...)...)
-	if data.Unmounted == "" {
-		// A member that has never started looks the same.
+	switch {
+	case data.Beneath > 0:
+		return checkBareMountPoint(env, etcd, data, finding), nil
+	case data.Unmounted != "":
+	case etcd.Fallback != nil:
+		finding.Evidence = slices.Insert(finding.Evidence, 1, Evidence{Text: msg.New("evidence.fell-back"), Source: etcd.Fallback[0]})
+	case atFirstStart(env, etcd):
+		return passed(msg.New("detail.first-start")), nil
+	case etcd.MayBeNew || etcd.StaticPod && etcd.Installed.IsZero() && neverStarted(env):
+		finding.Confidence = Possible // a member that has never started looks the same
+	default:
 		finding.Confidence = Likely
-		if etcd.MayBeNew || etcd.StaticPod && neverStarted(env) {
-			finding.Confidence = Possible
-		}
 	}
 	detail := msg.New("detail.no-data", "path", etcd.DataDir)
-	if data.Beneath > 0 && data.Beneath < env.Node.Uptime {
-		finding.Evidence = slices.Insert(finding.Evidence, 1, Evidence{Text: msg.New("evidence.founded-beneath", "ago", span(data.Beneath)), Source: etcd.DataDir})
-	} else if etcdIsWell(env, etcd) {
+	if etcdIsWell(env, etcd) {
 		return warned(detail, finding), nil // it serves from somewhere; its next start is the risk
 	}
 	return failed(detail, finding), nil
@@ -121,33 +106,24 @@ func neverStarted(env Env) bool {
 	return err == nil && len(running) == 0
 }
 
-func mountEtcdDisk(env Env, f Finding) (plan.Plan, error) {
+func guideToData(env Env, f Finding) []Instruction {
 	etcd := env.Node.Layout.Etcd
-	data, err := facts.EtcdData.Ask(env, etcd.DataDir)
-	// One that has served from the bare mount point since before this boot may hold the newer data.
-	if err == nil && (data.Unmounted == "" || f.Warning) {
-		return plan.Plan{}, errDoesNotApply
-	} else if err != nil {
-		return plan.Plan{}, err
+	if etcd == nil || f.Elsewhere {
+		return nil
 	}
-	into, err := backupDir(env, etcd.DataDir)
-	mount := plan.Step{Run: &plan.Run{
-		Args: []string{"mount", data.Unmounted}, Undo: []string{"umount", data.Unmounted}, Done: &plan.Sign{File: "/proc/self/mounts", Words: data.Unmounted},
-	}}
-	if data.MountUnit != "" {
-		mount = plan.Do(plan.Start, facts.Service{Unit: data.MountUnit})
+	data, _ := facts.EtcdData.Ask(env, etcd.DataDir) // the finding came from it
+	if data.Unmounted != "" {
+		return guideToDisk(env, etcd, data)
 	}
-	mount.BeforeUndo = &plan.Safeguard{Closed: path.Join(etcd.DataDir, "member"), Into: into}
-	p := plan.Plan{
-		Why: msg.New("why.mount-etcd-disk", "mount", data.Unmounted), Risk: plan.Disruptive, UndoRisk: plan.Destructive,
-		Steps:       whileAllStopped(env, etcd, data, plan.Step{Gate: &plan.Gate{Closed: data.Unmounted}}, mount),
-		UndoEffects: []msg.Message{msg.New("effect.etcd-left-stopped")},
-		Lasting:     msg.New("lasting.etcd-mount", "mount", data.Unmounted), Verify: checkIDs(etcdDataCheck, etcdServingCheck, etcdAPICheck),
+	first, snapshot := msg.New("guide.do-not-start-etcd"), guideToSnapshot(env, etcd)
+	if data.HasWAL || etcd.Fallback != nil {
+		first = msg.New("guide.do-not-rebuild")
+		if snapshot != nil {
+			snapshot = append(snapshot, advise(msg.New("guide.begun-afresh")))
+		}
 	}
-	if data.Beneath > 0 {
-		p.Effects = []msg.Message{msg.New("effect.hidden-beneath", "mount", data.Unmounted)}
-	}
-	return p, err
+	steps := []Instruction{advise(first), advise(msg.New("guide.find-etcd-disk"), "lsblk", "-f"), advise(msg.New("guide.rejoin-or-restore"))}
+	return slices.Concat(steps, snapshot, leftToRancher(env))
 }
 
 func checkEtcdAccess(env Env, etcd *facts.Etcd) (Result, error) {

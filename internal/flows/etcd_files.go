@@ -37,7 +37,7 @@ const EtcdDBCorrupt CauseID = "etcd-db-corrupt"
 var etcdDBCorrupt = &Cause{
 	ID: EtcdDBCorrupt, Symptom: Etcd, Check: etcdFilesCheck,
 	Explains:   etcdDownSymptoms,
-	Remedies:   []Remedy{rejoinRemedy, restoreRemedy, safeguardRemedy},
+	Remedies:   []Remedy{rejoinRemedy, ownDatabaseRemedy, restoreRemedy, safeguardRemedy},
 	signatures: etcdDBCorruptLines,
 	guide:      guideToDamage,
 }

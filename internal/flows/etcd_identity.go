@@ -66,7 +66,14 @@ func checkEtcdIdentity(env Env, etcd *facts.Etcd) (Result, error) {
 		return Result{}, err
 	}
 	fine := passed(raw(r.id))
-	known := slices.DeleteFunc(slices.Clone(r.peers), func(p peer) bool { return p.cluster() == "" })
+	known := slices.DeleteFunc(slices.Clone(r.peers), func(p peer) bool { return p.cluster() == "" || p.emptied })
+	if i := slices.IndexFunc(r.peers, func(p peer) bool { return p.emptied }); i >= 0 && (r.own.Quorum || !slices.ContainsFunc(known, peer.hasQuorum)) {
+		// The data is here, so the fault is that host's, though it has quorum and may bear this cluster's ID.
+		p := r.peers[i]
+		f := r.stranger(env, p, EtcdClusterIDMismatch, p.evidence().Text)
+		f.Elsewhere, f.Host = true, hostOf(p.PeerURL)
+		return failed(f.Evidence[0].Text, f), nil
+	}
 	kin := slices.IndexFunc(known, func(p peer) bool { return r.cluster == "" || p.cluster() == r.cluster })
 	if r.own.Quorum && len(r.members) > 1 {
 		// This member's cluster has quorum, so a stranger at a member's address is that host's fault.

@@ -90,7 +90,7 @@ func (r roster) votes(p peer) bool {
 func (r roster) reachableVoters() int {
 	reachable := 1
 	for _, p := range r.peers {
-		if r.votes(p) && p.view.Answers && cmp.Or(p.cluster(), r.cluster) == r.cluster {
+		if r.votes(p) && p.view.Answers && !p.emptied && cmp.Or(p.cluster(), r.cluster) == r.cluster {
 			reachable++
 		}
 	}
@@ -126,7 +126,9 @@ func guideToQuorum(env Env, f Finding) []Instruction {
 	r, _ := readRoster(env, etcd) // the finding came from it
 	var steps []Instruction
 	for _, p := range r.peers {
-		if !p.answers() {
+		if p.emptied {
+			steps = append(steps, advise(msg.New("guide.stop-emptied-peer", "host", hostOf(p.PeerURL))))
+		} else if !p.answers() {
 			steps = append(steps, advise(msg.New("guide.bring-back", "host", hostOf(p.PeerURL)), "wizard", "--symptom", string(Etcd)))
 		}
 	}

@@ -2,6 +2,7 @@ package flows
 
 import (
 	"cmp"
+	"net"
 	"path"
 	"slices"
 	"strings"
@@ -60,7 +61,15 @@ func rejoinEtcd(env Env, f Finding) (plan.Plan, error) {
 		return plan.Plan{}, err
 	}
 	etcd, cluster := r.etcd, r.etcd.Client.At(via.ClientURL)
-	copied, err := safeguardStopped(env, etcd, r.data, 0)
+	// The leader sends its whole database, and the old one stays on the same disk.
+	need := via.status.Size + plan.WALRoom
+	if _, err := roomBesideData(env, etcd.DataDir, need); err != nil {
+		return plan.Plan{}, err
+	}
+	if err := r.canJoinAgain(env, via); err != nil {
+		return plan.Plan{}, err
+	}
+	copied, err := safeguardStopped(env, etcd, r.data, need)
 	if err != nil {
 		return plan.Plan{}, err
 	}
@@ -76,8 +85,6 @@ func rejoinEtcd(env Env, f Finding) (plan.Plan, error) {
 		}
 		orders = append(orders, plan.Step{Order: &plan.Order{Verb: plan.AddLearner, Via: cluster, PeerURL: etcd.Peer.URL}})
 		promotion = []plan.Step{{Order: &plan.Order{Verb: plan.Promote, Via: cluster, PeerURL: etcd.Peer.URL}}}
-	case etcd.JoinsAt == "": // they add themselves, or without a server found a new cluster
-		return plan.Plan{}, msg.Fail("refuse.no-server", "host", hostOf(via.PeerURL))
 	case !liesIn(r.data.Workspace, etcd.DataDir):
 		swap.Live, swap.Spare = etcd.DataDir, r.data.Workspace // with its name, and any tombstone
 	}
@@ -87,16 +94,75 @@ func rejoinEtcd(env Env, f Finding) (plan.Plan, error) {
 	steps[slices.IndexFunc(steps, func(s plan.Step) bool { return s.Order != nil || s.Release != nil })].Commits = true
 	return plan.Plan{
 		Why: msg.New("why.rejoin-etcd", "host", hostOf(via.PeerURL)), Risk: plan.Destructive, Steps: append(steps, promotion...),
-		RuledOut: []msg.Message{ownDataUseless(f)}, Effects: append(r.bothSides(env, via), msg.New("effect.membership")),
+		RuledOut: []msg.Message{ownDataUseless(env, f)}, Effects: append(r.bothSides(env, via), msg.New("effect.membership")),
 		Verify: checkIDs(etcdDataCheck, etcdFilesCheck, etcdIdentityCheck, etcdServingCheck, etcdQuorumCheck),
 	}, nil
 }
 
-func ownDataUseless(f Finding) msg.Message {
+// canJoinAgain tries what RKE2 and k3s need once their data is gone. While they had it they used neither
+// their server nor their token, so both may have been wrong for years.
+func (r roster) canJoinAgain(env Env, via peer) error {
+	if !isSupervised(env.Node) {
+		return nil
+	}
+	working, server := supervisorURL(env, hostOf(via.PeerURL)), r.etcd.JoinsAt
+	tokenFile := path.Join(path.Dir(r.etcd.CertDir), "token")
+	settings, err := facts.Enrolment.Ask(env, facts.None{})
+	switch {
+	case err != nil:
+		return err
+	case server == "" || settings.TokenPlace.Path == "" && !r.etcd.Joins:
+		return msg.Fail("refuse.join-settings", "server", working, "token", tokenFile, "path", supervisorFile(env, "config.yaml"))
+	case env.Node.IsSelf(hostOf(server)) && hostOf(server) != hostOf(via.PeerURL):
+		return msg.Fail("refuse.join-elsewhere", "server", server, "working", working)
+	}
+	if r.mayLeadElsewhere(env, hostOf(server), via) {
+		return msg.Fail("refuse.join-elsewhere", "server", server, "working", working)
+	}
+	query := facts.JoinQuery{Installer: facts.Installer(env.Node.Distribution), URL: server, AsServer: true, Handle: facts.ConfiguredToken}
+	switch trial, err := facts.JoinTrial.Ask(env, query); {
+	case err != nil:
+		return err
+	case trial.Server.FailedAt != "":
+		return msg.Fail("refuse.join-elsewhere", "server", server, "working", working).With(trial.Server.Error)
+	case trial.Verdict != facts.TokenAccepted:
+		return msg.Fail("refuse.join-token", "server", server, "token", tokenFile).With(trial.Reply)
+	}
+	return nil
+}
+
+// mayLeadElsewhere is true unless the host is one of via's cluster, or no other cluster is in sight.
+// A name or a virtual address may stand for any of the servers.
+func (r roster) mayLeadElsewhere(env Env, host string, via peer) bool {
+	r.meet(env, []facts.Member{r.memberAt(host)})
+	if slices.ContainsFunc(r.peers, func(p peer) bool { return hostOf(p.PeerURL) == host && via.isWith(p) }) {
+		return false
+	}
+	return slices.ContainsFunc(r.peers, func(p peer) bool {
+		listsVia := slices.ContainsFunc(p.members(), func(m facts.Member) bool { return m.PeerURL == via.PeerURL })
+		return p.members() != nil && (p.cluster() != via.cluster() || !listsVia)
+	})
+}
+
+// supervisorURL is where other servers join one on that host.
+func supervisorURL(env Env, host string) string {
+	port := 9345
+	if ports := env.Node.Layout.ServerPorts; ports != nil {
+		port = ports[len(ports)-1] // supervisor-port, where that is set apart
+	} else if env.Node.Distribution == facts.K3s {
+		port = 6443
+	}
+	return "https://" + net.JoinHostPort(host, itoa(port))
+}
+
+func ownDataUseless(env Env, f Finding) msg.Message {
 	switch f.Cause {
 	case EtcdDataMissing:
 		return msg.New("ruled-out.no-data")
 	case EtcdDBCorrupt, EtcdWALCorrupt:
+		if f.Cause == EtcdDBCorrupt && uncountedOwnCopy(env, env.Node.Layout.Etcd).Damage == "" {
+			return msg.New("ruled-out.log-disagrees")
+		}
 		return msg.New("ruled-out.damaged")
 	default:
 		return msg.New("ruled-out.stranger")

@@ -25,7 +25,7 @@ type origin struct {
 
 func restoreSnapshot(env Env, f Finding) (plan.Plan, error) {
 	r, err := readRecovery(env, f)
-	if err = cmp.Or(err, r.mayFoundCluster()); err != nil {
+	if err = cmp.Or(err, r.mayFoundCluster(env)); err != nil {
 		return plan.Plan{}, err
 	}
 	s, err := chooseSnapshot(env)
@@ -34,17 +34,24 @@ func restoreSnapshot(env Env, f Finding) (plan.Plan, error) {
 	}
 	p, err := r.foundCluster(env, origin{s.Path, s.Checksum, cmp.Or(s.Unzipped, s.Size), s.Contents})
 	p.Why = msg.New("why.restore-snapshot", "path", s.Path, "revision", itoa(s.Contents.Revision), "keys", itoa(s.Contents.Keys))
-	p.RuledOut = slices.Insert(p.RuledOut, 0, ownDataUseless(f))
-	p.Effects = slices.Insert(p.Effects, 0, msg.New("effect.restore-loses", "time", stamp(s.Modified), "for", span(s.Loses)))
-	if own, _ := ownDatabase(env, r); own.Revision > s.Contents.Revision && f.Cause != EtcdDBCorrupt {
-		p.Effects = slices.Insert(p.Effects, 1, msg.New("effect.database-is-newer", "revision", itoa(own.Revision)))
-	}
+	p.RuledOut = slices.Insert(p.RuledOut, 0, ownDataUseless(env, f))
+	p.Effects = slices.Insert(p.Effects, 0, msg.New("effect.restore-loses", "time", stamp(s.Modified), "for", span(s.Loses)), msg.New("effect.restore-stops-pods"))
+	p.Then = appendMessage(p.Then, msg.New("then.restart-clients"))
 	return p, err
 }
 
+func appendMessage(list []msg.Message, m msg.Message) []msg.Message {
+	if slices.ContainsFunc(list, func(other msg.Message) bool { return other.ID == m.ID }) {
+		return list
+	}
+	return append(list, m)
+}
+
+func ownDatabasePath(etcd *facts.Etcd) string { return path.Join(etcd.DataDir, "member/snap/db") }
+
 // ownDatabase is empty unless the member has stopped, and left one that is sound and has been written to.
 func ownDatabase(env Env, r recovery) (facts.Database, error) {
-	if r.data.DBSize == 0 || r.own.Serving {
+	if r.data.DBSize == 0 || r.own.Serving || isEmptied(env, r.etcd) {
 		return facts.Database{}, nil
 	}
 	store, err := facts.EtcdStore.Ask(env, r.etcd.DataDir)
@@ -65,10 +72,13 @@ func rebuildFromDatabase(env Env, f Finding) (plan.Plan, error) {
 	} else if err != nil {
 		return plan.Plan{}, err
 	}
-	p, err := r.foundCluster(env, origin{snapshot: path.Join(r.etcd.DataDir, "member/snap/db"), size: r.data.DBSize, contents: own})
+	p, err := r.foundCluster(env, origin{snapshot: ownDatabasePath(r.etcd), size: r.data.DBSize, contents: own})
 	p.Why = msg.New("why.rebuild-from-database", "revision", itoa(own.Revision), "keys", itoa(own.Keys))
-	p.RuledOut = slices.Insert(p.RuledOut, 0, msg.New("ruled-out.no-log"))
-	p.Effects = slices.Insert(p.Effects, 0, msg.New("effect.unflushed-lost"))
+	ruledOut, lost := msg.New("ruled-out.no-log"), msg.New("effect.unflushed-lost")
+	if f.Cause == EtcdDBCorrupt {
+		ruledOut, lost = ownDataUseless(env, f), msg.New("effect.database-behind")
+	}
+	p.RuledOut, p.Effects = slices.Insert(p.RuledOut, 0, ruledOut), slices.Insert(p.Effects, 0, lost)
 	return p, err
 }
 
@@ -83,12 +93,28 @@ func continueAlone(env Env, f Finding) (plan.Plan, error) {
 	if damage := r.store.WAL.Damage + r.store.Database.Damage; damage != "" {
 		return plan.Plan{}, msg.Fail("refuse.member-unsound").With(damage)
 	}
-	p, err := r.foundCluster(env, origin{size: r.data.Bytes})
-	p.Why = msg.New("why.continue-alone")
+	from := origin{size: r.data.Bytes}
+	if r.learnersGetInTheWay(env) {
+		from = origin{snapshot: ownDatabasePath(r.etcd), size: r.data.DBSize}
+	}
+	p, err := r.foundCluster(env, from)
+	if p.Why = msg.New("why.continue-alone"); from.snapshot != "" {
+		p.Effects = slices.Insert(p.Effects, 0, msg.New("effect.unflushed-lost"))
+	}
 	if len(r.peers) > 0 {
 		p.Effects = slices.Insert(p.Effects, 0, msg.New("effect.may-be-behind", "index", itoa(cmp.Or(r.own.Index, r.store.WAL.Committed))))
 	}
 	return p, err
+}
+
+// learnersGetInTheWay reports whether --force-new-cluster cannot be relied on. Until late 2025 it could keep
+// a learner in the list, and until 3.4.14 it panicked if there had ever been one. A restore drops them all.
+func (r recovery) learnersGetInTheWay(env Env) bool {
+	if isSupervised(env.Node) {
+		return false
+	}
+	version, _ := memberVersion(env, r.etcd) // the tool's step reports a failure
+	return voters(r.members) < len(r.members) || version.minor == 4 && version.patch < 14
 }
 
 // resetAddress is RKE2's and k3s's own way for a lone server.
@@ -104,20 +130,25 @@ func resetAddress(env Env, f Finding) (plan.Plan, error) {
 	return p, err
 }
 
-// mayFoundCluster refuses a new cluster while any member of the old one answers.
-func (r roster) mayFoundCluster() error {
-	if i := slices.IndexFunc(r.peers, peer.answers); i >= 0 {
-		return msg.Fail("refuse.peer-answers", "host", hostOf(r.peers[i].PeerURL))
+// mayFoundCluster refuses a new cluster while any member of the old one answers. One that has lost its data is no longer such a member.
+func (r roster) mayFoundCluster(env Env) error {
+	i := slices.IndexFunc(r.peers, func(p peer) bool { return p.answers() && !p.emptied })
+	switch {
+	case i < 0:
+		return nil
+	case env.Node.Distribution == facts.RKE2:
+		return msg.Fail("refuse.rke2-peer-answers", "host", hostOf(r.peers[i].PeerURL))
 	}
-	return nil
+	return msg.Fail("refuse.peer-answers", "host", hostOf(r.peers[i].PeerURL))
 }
 
 // foundCluster plans a cluster of this member alone.
 func (r recovery) foundCluster(env Env, from origin) (plan.Plan, error) {
-	if r.members == nil {
+	// Another cluster's members are not dialled until the operator has said that it is the one meant.
+	if r.members == nil && (env.Answers[AnswerForeignSnapshot] == "yes" || !isForeignSnapshot(env, r.etcd, dataCopy{Database: from.contents})) {
 		r.meet(env, from.contents.Members)
 	}
-	if err := r.mayFoundCluster(); err != nil {
+	if err := r.mayFoundCluster(env); err != nil {
 		return plan.Plan{}, err
 	}
 	p := plan.Plan{
@@ -127,16 +158,23 @@ func (r recovery) foundCluster(env Env, from origin) (plan.Plan, error) {
 	}
 	var silence []plan.Step
 	var hosts []string
-	if len(r.peers) > 0 {
-		gate := new(plan.Gate)
-		for _, other := range r.peers {
-			hosts, gate.Silent = append(hosts, hostOf(other.PeerURL)), append(gate.Silent, r.etcd.Peer.At(other.PeerURL))
-			if other.ClientURL != "" {
-				gate.Silent = append(gate.Silent, r.etcd.Client.At(other.ClientURL))
-			}
+	gate := new(plan.Gate)
+	for _, other := range r.peers {
+		if other.emptied {
+			continue
 		}
+		hosts, gate.Silent = append(hosts, hostOf(other.PeerURL)), append(gate.Silent, r.etcd.Peer.At(other.PeerURL))
+		if other.ClientURL != "" {
+			gate.Silent = append(gate.Silent, r.etcd.Client.At(other.ClientURL))
+		}
+	}
+	if hosts != nil {
 		silence = []plan.Step{{Gate: gate}}
 		p.RuledOut = []msg.Message{msg.New("ruled-out.peers-gone", "hosts", strings.Join(hosts, ", "))}
+	} else if len(r.peers) > 0 {
+		p.RuledOut = []msg.Message{msg.New("ruled-out.peers-emptied")}
+	}
+	if len(r.peers) > 0 {
 		p.Effects, p.Then = append(p.Effects, msg.New("effect.drops-members")), r.othersSteps(env)
 	}
 	// Unreachable is not dead, and a member without data may have had peers that it cannot name.
@@ -145,7 +183,7 @@ func (r recovery) foundCluster(env Env, from origin) (plan.Plan, error) {
 		if hosts != nil {
 			because = msg.New("because.peers-silent", "hosts", strings.Join(hosts, ", "))
 		}
-		return p, &Question{Key: AnswerOthersStopped, Choices: []string{"yes"}, Because: because}
+		return p, &Question{Key: AnswerOthersStopped, Choices: []string{"yes"}, Statement: true, Because: because}
 	}
 	var err error
 	if isSupervised(env.Node) {
@@ -153,7 +191,7 @@ func (r recovery) foundCluster(env Env, from origin) (plan.Plan, error) {
 		if r.etcd.JoinsAt != "" {
 			p.Lasting = msg.New("lasting.server-gone", "server", r.etcd.JoinsAt)
 		}
-	} else if p.Steps, err = r.rebuildSteps(env, from, silence); err == nil && hosts != nil {
+	} else if p.Steps, err = r.rebuildSteps(env, from, silence); err == nil && len(r.peers) > 0 {
 		memberRelease(p.Steps).Commits = true
 	}
 	return p, err
@@ -161,11 +199,15 @@ func (r recovery) foundCluster(env Env, from origin) (plan.Plan, error) {
 
 func (r recovery) othersSteps(env Env) []msg.Message {
 	steps := []msg.Message{msg.New("then.keep-stopped")}
+	if env.Node.Distribution == facts.RKE2 {
+		steps[0] = msg.New("then.keep-rke2-stopped")
+	}
 	for _, other := range r.peers {
 		host, here := hostOf(other.PeerURL), hostOf(r.etcd.Peer.URL)
 		switch {
 		case isSupervised(env.Node):
-			steps = append(steps, msg.New("then.rejoin-supervised", "host", host, "path", r.etcd.DataDir, "here", here, "unit", r.etcd.Service.Unit))
+			steps = append(steps, msg.New("then.join-server", "host", host, "path", r.etcd.DataDir, "server", supervisorURL(env, here),
+				"token", path.Join(path.Dir(r.etcd.CertDir), "token"), "config", supervisorFile(env, "config.yaml"), "unit", r.etcd.Service.Unit))
 		case env.Node.Distribution == facts.RKE1:
 			steps = append(steps, msg.New("then.rejoin-rke", "host", host))
 		default:
@@ -173,67 +215,4 @@ func (r recovery) othersSteps(env Env) []msg.Message {
 		}
 	}
 	return append(steps, msg.New("then.restart-clients"))
-}
-
-// workspace has a rebuild's room, and its safeguard's.
-func (r recovery) workspace(env Env, from origin) (*plan.Rebuild, *plan.Safeguard, error) {
-	need := from.size + plan.WALRoom
-	if from.snapshot != "" {
-		need += from.size
-	}
-	keep, err := roomBesideData(env, r.etcd.DataDir, need)
-	if err != nil {
-		return nil, nil, err
-	}
-	copied, err := safeguardStopped(env, r.etcd, r.data, need)
-	return &plan.Rebuild{Workspace: r.data.Workspace, Snapshot: from.snapshot, Checksum: from.checksum, DataDir: r.etcd.DataDir, Owner: r.etcd.Owner, KeepFree: keep}, copied, err
-}
-
-// rebuildOrder stages a sealed snapshot before anything stops. The member's own files must be closed first.
-func rebuildOrder(rebuild *plan.Rebuild, copied *plan.Safeguard) (before, stopped []plan.Step) {
-	if rebuild.Checksum != "" {
-		return []plan.Step{{Rebuild: rebuild}}, []plan.Step{{Safeguard: copied}}
-	}
-	return nil, []plan.Step{{Safeguard: copied}, {Rebuild: rebuild}}
-}
-
-// rebuildSteps make the new member beside the old, so that no one-shot flag is ever in its settings.
-func (r recovery) rebuildSteps(env Env, from origin, silence []plan.Step) ([]plan.Step, error) {
-	rebuild, copied, err := r.workspace(env, from)
-	if err != nil {
-		return nil, err
-	}
-	if rebuild.Tool, err = etcdTool(env, r.etcd, from, rebuild.Workspace); err != nil {
-		return nil, err
-	}
-	member := path.Join(r.etcd.DataDir, "member")
-	swap := plan.Swap{Live: member, Spare: plan.Staged(rebuild.Workspace)}
-	beforeUndo := &plan.Safeguard{Closed: member, Into: copied.Into, KeepFree: copied.KeepFree}
-	before, stopped := rebuildOrder(rebuild, copied)
-	steps := slices.Concat(before, whileAllStopped(env, r.etcd, r.data, slices.Concat(stopped, silence, []plan.Step{{Swap: &swap, BeforeUndo: beforeUndo}})...))
-	if kubelet, _ := facts.ServiceState.Ask(env, env.Node.Layout.Kubelet); kubelet.Running {
-		steps = append(steps, plan.Do(plan.Restart, env.Node.Layout.Kubelet))
-	}
-	return steps, nil
-}
-
-// resetSteps leave the work to RKE2 or k3s, which also restore their certificates from the data.
-func (r recovery) resetSteps(env Env, from origin, silence []plan.Step) ([]plan.Step, error) {
-	rebuild, copied, err := r.workspace(env, from)
-	if err != nil {
-		return nil, err
-	}
-	reset := plan.Reset{Unit: r.etcd.Service.Unit, Args: []string{"--cluster-reset"}}
-	before, stopped := []plan.Step(nil), []plan.Step{{Safeguard: copied}}
-	if from.snapshot != "" {
-		if liesIn(rebuild.Workspace, r.etcd.DataDir) { // they rename that directory, which a mount point does not allow
-			return nil, msg.Fail("refuse.data-is-mount", "path", r.etcd.DataDir)
-		}
-		before, stopped = rebuildOrder(rebuild, copied)
-		reset.Args = append(reset.Args, "--cluster-reset-restore-path="+path.Join(rebuild.Workspace, plan.StagedSnapshot), "--etcd-s3=false")
-	}
-	if r.etcd.JoinsAt != "" {
-		reset.Args = append(reset.Args, "--server=")
-	}
-	return append(before, whileStopped(env, r.etcd, r.data, slices.Concat(stopped, silence, []plan.Step{{Reset: &reset, Commits: true}})...)...), nil
 }

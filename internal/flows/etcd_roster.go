@@ -30,9 +30,12 @@ type peer struct {
 	facts.Member
 	view   facts.PeerView
 	status facts.MemberStatus
+	// emptied is set on one that has founded a cluster of next to nothing, while this member holds the data.
+	emptied bool
 }
 
 func (p peer) answers() bool   { return p.view.Answers || p.status.Listening }
+func (p peer) hasQuorum() bool { return p.status.Quorum }
 func (p peer) cluster() string { return cmp.Or(p.status.Cluster, p.view.Cluster) }
 
 func (p peer) members() []facts.Member {
@@ -76,7 +79,9 @@ func readRoster(env Env, etcd *facts.Etcd) (r roster, err error) {
 		}
 	}
 	others := r.members
-	if others == nil {
+	// An emptied member lists only itself, and its settings may still name the real cluster.
+	listless := others == nil || len(others) == 1 && isEmptied(env, etcd)
+	if listless {
 		others = etcd.Initial
 		if etcd.JoinsAt != "" {
 			others = append(slices.Clone(others), r.memberAt(hostOf(etcd.JoinsAt)))
@@ -85,15 +90,35 @@ func readRoster(env Env, etcd *facts.Etcd) (r roster, err error) {
 	for typed := range strings.FieldsFuncSeq(env.Answers[AnswerEtcdPeer], func(r rune) bool { return r == ',' || r == ' ' }) {
 		others = append(slices.Clone(others), r.memberAt(typed))
 	}
-	r.meet(env, others)
+	// The settings of kubeadm's first node name no other.
+	if r.meet(env, others); listless && len(r.peers) == 0 && (!r.own.Listening || r.members != nil) {
+		r.meet(env, membersInSnapshot(env, etcd))
+	}
 	// The peers may know of members that this one does not.
 	for _, p := range slices.Clone(r.peers) {
 		if !r.own.Quorum || len(r.members) == 1 {
 			r.meet(env, p.members())
 		}
 	}
+	for i, p := range r.peers {
+		r.peers[i].emptied = p.status.Serving && (p.cluster() != r.cluster || !r.isListedBy(p)) && ownCopy(env, etcd).dwarfs(r.peerCopy(env, p))
+	}
 	return r, nil
 }
+
+// membersInSnapshot are those of the newest one that was taken of the real cluster.
+func membersInSnapshot(env Env, etcd *facts.Etcd) []facts.Member {
+	if !isEmptied(env, etcd) {
+		newest, _ := newestUsable(env)
+		return newest.Contents.Members
+	}
+	if lost := snapshotsOfLostData(env, etcd); len(lost) > 0 {
+		return lost[0].Contents.Members
+	}
+	return nil
+}
+
+func (r roster) isListedBy(p peer) bool { return slices.ContainsFunc(p.members(), r.isSelf) }
 
 // memberAt takes a host to use the same scheme and port as this one, unless it is given as a URL.
 func (r roster) memberAt(host string) facts.Member {
@@ -163,13 +188,25 @@ func askPeer(env Env, etcd *facts.Etcd, m facts.Member) peer {
 	return p
 }
 
-// majority is a peer through which a cluster with quorum can be changed: this member's own if there is one.
+// majority is a peer through which a cluster with quorum can be changed: this member's own if there
+// is one, and else the one that has got furthest.
 func (r roster) majority() (peer, bool) {
 	serving := slices.DeleteFunc(slices.Clone(r.peers), func(p peer) bool { return !p.status.Quorum })
 	if len(serving) == 0 {
 		return peer{}, false
 	}
-	return serving[max(slices.IndexFunc(serving, func(p peer) bool { return p.cluster() == r.cluster }), 0)], true
+	if i := slices.IndexFunc(serving, func(p peer) bool { return p.cluster() == r.cluster && r.isListedBy(p) }); i >= 0 {
+		return serving[i], true
+	}
+	// The first of that cluster, so that the choice does not change as its members' revisions move.
+	furthest := slices.MaxFunc(serving, func(a, b peer) int { return cmp.Compare(a.status.Revision, b.status.Revision) })
+	return serving[slices.IndexFunc(serving, furthest.isWith)], true
+}
+
+// isWith reports whether the other is a member of its cluster.
+func (p peer) isWith(other peer) bool {
+	listed := slices.ContainsFunc(p.members(), func(m facts.Member) bool { return m.PeerURL == other.PeerURL })
+	return other.PeerURL == p.PeerURL || listed && other.cluster() == p.cluster() && len(other.members()) == len(p.members())
 }
 
 func (p peer) evidence() Evidence {
@@ -179,6 +216,8 @@ func (p peer) evidence() Evidence {
 		return Evidence{Text: msg.New("evidence.member-silent", "host", host), Source: p.PeerURL, Quote: p.view.Error}
 	case !p.view.Answers:
 		return Evidence{Text: msg.New("evidence.peer-port-silent", "host", host), Source: p.PeerURL, Quote: p.view.Error}
+	case p.emptied:
+		return Evidence{Text: msg.New("evidence.peer-emptied", "host", host), Source: p.ClientURL}
 	case p.status.Quorum:
 		return Evidence{Text: msg.New("evidence.peer-serves", "host", host, "index", itoa(p.status.Index)), Source: p.ClientURL}
 	}
@@ -192,39 +231,17 @@ func (r roster) peerEvidence() (evidence []Evidence) {
 	return evidence
 }
 
-// ownSide is this member's revision and key count, from itself or its files.
-func (r roster) ownSide(env Env) facts.Database {
-	if !r.own.Serving {
-		return r.store.Database
-	}
-	return liveSide(env, r.etcd.Client, r.own)
-}
-
-func liveSide(env Env, member facts.EtcdEndpoint, status facts.MemberStatus) facts.Database {
-	keys, err := facts.EtcdKeys.Ask(env, facts.KeyQuery{Member: member})
-	if err != nil {
-		keys = -1
-	}
-	return facts.Database{Revision: status.Revision, Keys: keys}
-}
-
-func keysOf(side facts.Database) string {
-	if side.Keys < 0 {
-		return "?"
-	}
-	return itoa(side.Keys)
-}
-
 // bothSides compares what this member holds with what a peer does.
 func (r roster) bothSides(env Env, p peer) []msg.Message {
 	var sides []msg.Message
-	if own := r.ownSide(env); own.Revision > 0 {
+	own := ownCopy(env, r.etcd)
+	if own.Revision > 0 {
 		sides = append(sides, msg.New("evidence.side-here", "cluster", r.cluster, "revision", itoa(own.Revision), "keys", keysOf(own)))
 	}
 	if p.status.Serving {
-		theirs := liveSide(env, r.etcd.Client.At(p.ClientURL), p.status)
-		sides = append(sides, msg.New("evidence.side-there", "host", hostOf(p.PeerURL), "cluster", p.cluster(), "revision", itoa(theirs.Revision), "keys", keysOf(theirs)))
-		if theirs.Keys >= 0 && 2*theirs.Keys < r.ownSide(env).Keys {
+		theirs := r.peerCopy(env, p)
+		sides = append(sides, msg.New("evidence.side-there", "host", theirs.place, "cluster", p.cluster(), "revision", itoa(theirs.Revision), "keys", keysOf(theirs)))
+		if theirs.Keys >= 0 && 2*theirs.Keys < own.Keys {
 			sides = append(sides, msg.New("evidence.side-smaller"))
 		}
 	}

@@ -86,11 +86,22 @@ func placeSafeguard(env Env, s plan.Safeguard, dataDir string, need, beside int6
 	return &s, err
 }
 
-func keptWith(etcd *facts.Etcd) []string { return append([]string{etcd.CertDir}, etcd.Keep...) }
+// keptWith lists all without which the data is of no use.
+func keptWith(env Env, etcd *facts.Etcd) []string {
+	kept := append([]string{etcd.CertDir}, etcd.Keep...)
+	if isSupervised(env.Node) || !env.Node.Has(facts.ControlPlaneRole) {
+		return kept
+	}
+	config, _ := facts.Encryption.Ask(env, facts.None{}) // a file that cannot be found cannot be copied
+	if config.Path != "" && !slices.ContainsFunc(kept, func(dir string) bool { return dir != "" && liesIn(config.Path, dir) }) {
+		kept = append(kept, config.Path)
+	}
+	return kept
+}
 
 // safeguardStopped copies the data directory or, where workspaces lie in that too, only the member's.
 func safeguardStopped(env Env, etcd *facts.Etcd, data facts.DataDir, beside int64) (*plan.Safeguard, error) {
-	s := plan.Safeguard{Others: keptWith(etcd)}
+	s := plan.Safeguard{Others: keptWith(env, etcd)}
 	if data.Bytes > 0 || data.HasWAL {
 		if s.Closed = etcd.DataDir; liesIn(data.Workspace, etcd.DataDir) {
 			s.Closed = path.Join(etcd.DataDir, "member")
@@ -100,7 +111,7 @@ func safeguardStopped(env Env, etcd *facts.Etcd, data facts.DataDir, beside int6
 }
 
 func safeguardServing(env Env, etcd *facts.Etcd, own facts.MemberStatus, beside int64) (*plan.Safeguard, error) {
-	return placeSafeguard(env, plan.Safeguard{Member: &etcd.Client, Others: keptWith(etcd)}, etcd.DataDir, own.Size, beside)
+	return placeSafeguard(env, plan.Safeguard{Member: &etcd.Client, Others: keptWith(env, etcd)}, etcd.DataDir, own.Size, beside)
 }
 
 // safeguardAsItIs neither stops nor starts the member.

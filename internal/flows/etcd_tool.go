@@ -21,24 +21,35 @@ func parseEtcdVersion(text string) (v etcdVersion) {
 
 func (v etcdVersion) String() string { return fmt.Sprintf("3.%d.%d", v.minor, v.patch) }
 
+const revisionBump = 1_000_000_000
+
 // bumps reports whether a restore can move the revision on, so that no client trusts its cache.
 func (v etcdVersion) bumps() bool {
 	return v.minor > 5 || v.minor == 5 && v.patch >= 10 || v.minor == 4 && v.patch >= 27
 }
 
+// memberVersion is that of the member's image or binary.
+func memberVersion(env Env, etcd *facts.Etcd) (etcdVersion, error) {
+	if etcd.Binary == "" {
+		return parseEtcdVersion(facts.ImageTag(etcd.Image)), nil
+	}
+	tools, err := facts.EtcdTools.Ask(env, etcd.Binary)
+	return parseEtcdVersion(tools.Version), err
+}
+
 // etcdTool is the node's own program that turns what is staged into a cluster of one.
 func etcdTool(env Env, etcd *facts.Etcd, from origin, workspace string) (*plan.Tool, error) {
-	tool := &plan.Tool{Image: etcd.Image, Runtime: env.Node.Layout.Runtime}
-	version, server, restorer := parseEtcdVersion(facts.ImageTag(etcd.Image)), "etcd", "etcdctl"
+	version, err := memberVersion(env, etcd)
+	if err != nil {
+		return nil, err
+	}
+	tool, server, restorer := &plan.Tool{Image: etcd.Image, Runtime: env.Node.Layout.Runtime}, "etcd", "etcdctl"
 	if version.minor > 5 {
 		restorer = "etcdutl"
 	}
 	if etcd.Binary != "" {
-		tools, err := facts.EtcdTools.Ask(env, etcd.Binary)
-		if err != nil {
-			return nil, err
-		}
-		tool, version, server, restorer = new(plan.Tool), parseEtcdVersion(tools.Version), etcd.Binary, tools.Restorer
+		tools, _ := facts.EtcdTools.Ask(env, etcd.Binary) // the version came from it
+		tool, server, restorer = new(plan.Tool), etcd.Binary, tools.Restorer
 	}
 	name := cmp.Or(etcd.Name, "default")
 	switch {
@@ -64,7 +75,7 @@ func etcdTool(env Env, etcd *facts.Etcd, from origin, workspace string) (*plan.T
 		fmt.Sprintf("--initial-cluster-token=%s-%d", path.Base(workspace), from.contents.Applied),
 	}
 	if version.bumps() {
-		tool.Args = append(tool.Args, "--bump-revision=1000000000", "--mark-compacted")
+		tool.Args = append(tool.Args, "--bump-revision="+itoa(revisionBump), "--mark-compacted")
 	}
 	return tool, nil
 }

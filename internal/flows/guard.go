@@ -9,66 +9,74 @@ import (
 	"k8s-wizard/internal/plan"
 )
 
-// Guard applies the rules that protect etcd to any plan, an undo included. It
-// refuses one that could found an empty cluster, and makes one that interrupts
-// a serving member destructive, as is one that empties a file.
-func Guard(env Env, p plan.Plan) (plan.Plan, error) {
-	p.Node = env.Node.Hostname
-	if slices.ContainsFunc(p.Steps, func(s plan.Step) bool { return s.Truncate != nil }) {
-		p.Risk = plan.Destructive
+// rule is one of those that every plan must pass. It may refuse the plan, ask about it, or raise its risk.
+type rule struct {
+	name  string
+	apply func(Env, *plan.Plan) error
+}
+
+// rules come in this order so that nothing is asked about a plan that would be refused.
+func rules() []rule {
+	return []rule{
+		{"data-directory", onMember(guardDataDirectory)},
+		{"follow-up", onMember(guardFollowUp)},
+		{"manifests", guardManifests},
+		{"kubelet", guardKubeletWorks},
+		{"etcd-start", onMember(guardEtcdStart)},
+		{"best-copy", onMember(guardBestCopy)},
+		{"pod-disks", guardPodDisks},
+		{"risk", rateRisk},
 	}
-	etcd := env.Node.Layout.Etcd
-	if etcd == nil {
-		return guardEmbeddedAPI(env, p), nil
-	}
-	if p.Undoes != "" && slices.ContainsFunc(p.Steps, func(s plan.Step) bool { return s.Safeguard != nil }) && !slices.ContainsFunc(p.Steps, plan.Step.Recovers) {
-		p.Steps = withoutIdlePause(env, etcd, p.Steps)
-	}
-	if err := cmp.Or(guardUndoneRestore(env, etcd, p), guardStaleRecovery(env, etcd, p)); err != nil {
-		return p, err
-	}
-	starts, interrupts := false, p.RestartsPods && etcd.StaticPod
-	for _, step := range p.Steps {
-		if touchesData(etcd, step) {
-			return p, msg.Fail("refuse.etcd-data", "path", etcd.DataDir)
+}
+
+func onMember(apply func(Env, *facts.Etcd, *plan.Plan) error) func(Env, *plan.Plan) error {
+	return func(env Env, p *plan.Plan) error {
+		if env.Node.Layout.Etcd == nil {
+			return nil
 		}
-		impact := impactOnEtcd(env.Node, step)
-		starts, interrupts = starts || impact.starts, interrupts || impact.interrupts
+		return apply(env, env.Node.Layout.Etcd, p)
 	}
-	if starts {
-		if err := safeToStartEtcd(env, etcd, slices.ContainsFunc(p.Steps, bringsData)); err != nil {
+}
+
+// Guard applies the rules of docs/safety.md to any plan, an undo included.
+func Guard(env Env, p plan.Plan) (plan.Plan, error) { return guardWith(rules(), env, p) }
+
+func guardWith(rules []rule, env Env, p plan.Plan) (plan.Plan, error) {
+	p.Node, p.Effects = env.Node.Hostname, slices.Clone(p.Effects)
+	for _, r := range rules {
+		if err := r.apply(env, &p); err != nil {
 			return p, err
 		}
-	}
-	if !interrupts {
-		// A restore stops every member on purpose, so waking one is never merely safe.
-		if slices.ContainsFunc(p.Steps, func(s plan.Step) bool { return s.Release != nil || s.Control != nil && s.Control.Verb == plan.Start }) && starts && !slices.ContainsFunc(p.Steps, bringsData) {
-			p.Risk = p.Risk.AtLeast(plan.Disruptive)
-			p.Effects = append(slices.Clone(p.Effects), msg.New("effect.etcd-starts"))
-		}
-		return p, nil
-	}
-	saysSo := p.Risk == plan.Destructive && slices.ContainsFunc(p.Steps, plan.Step.Recovers)
-	// A member that could not be asked may well be serving.
-	if health, err := facts.EtcdHealth.Ask(env, etcd.Health); (err != nil || health.Listening) && !saysSo {
-		p.Risk = plan.Destructive
-		p.Effects = append(slices.Clone(p.Effects), msg.New("effect.interrupts-etcd"))
 	}
 	return p, nil
 }
 
-// guardEmbeddedAPI is for k3s without etcd, whose API server ends with its service all the same.
-func guardEmbeddedAPI(env Env, p plan.Plan) plan.Plan {
-	interrupts := func(s plan.Step) bool {
-		return s.Control != nil && s.Control.Service == env.Node.Layout.Kubelet && (s.Control.Verb == plan.Stop || s.Control.Verb == plan.Restart)
+func hasStep(p *plan.Plan, is func(plan.Step) bool) bool { return slices.ContainsFunc(p.Steps, is) }
+
+// isNew is false of an undo, and of the rest of a fix. Their questions were answered when the fix was planned.
+func isNew(p *plan.Plan) bool { return p.Undoes == "" && p.Finishes == "" }
+
+// guardDataDirectory leaves the member's files to recoveries, and refuses those where a copy would miss some.
+func guardDataDirectory(env Env, etcd *facts.Etcd, p *plan.Plan) error {
+	if hasStep(p, func(s plan.Step) bool { return touchesData(etcd, s) }) {
+		return msg.Fail("refuse.etcd-data", "path", etcd.DataDir)
 	}
-	if env.Node.Distribution != facts.K3s || !env.Node.Has(facts.ControlPlaneRole) || p.Risk == plan.Destructive || !slices.ContainsFunc(p.Steps, interrupts) {
-		return p
+	if p.Undoes != "" || !hasStep(p, func(s plan.Step) bool { return s.Safeguard != nil && liesIn(s.Safeguard.Closed, etcd.DataDir) }) {
+		return nil
 	}
-	if server, _ := apiServer(env, ""); server.Served != nil {
-		p.Risk, p.Effects = plan.Destructive, append(slices.Clone(p.Effects), msg.New("effect.api-restarts"))
+	data, err := facts.EtcdData.Ask(env, etcd.DataDir)
+	if data.Link != "" {
+		return msg.Fail("refuse.data-link", "path", data.Link)
 	}
-	return p
+	return err
+}
+
+// guardFollowUp fits an undo, or the rest of a fix, to what has happened since.
+func guardFollowUp(env Env, etcd *facts.Etcd, p *plan.Plan) error {
+	if p.Undoes != "" && hasStep(p, func(s plan.Step) bool { return s.Safeguard != nil }) && !hasStep(p, plan.Step.Recovers) {
+		p.Steps = withoutIdlePause(env, etcd, p.Steps)
+	}
+	return cmp.Or(guardUndoneRestore(env, etcd, *p), guardStaleRecovery(env, etcd, *p))
 }
 
 // withoutIdlePause drops the stop and start around a safety copy when there is no
@@ -101,31 +109,6 @@ func guardStaleRecovery(env Env, etcd *facts.Etcd, p plan.Plan) error {
 	}
 	if cause := CauseByID(CauseID(p.Cause)); cause == nil || !slices.ContainsFunc(cause.Check.Run(env).findings, func(f Finding) bool { return f.Cause == cause.ID }) {
 		return msg.Fail("refuse.no-longer")
-	}
-	return nil
-}
-
-// bringsData is true of a step after which the data is not what it is now. Its Release looks again.
-func bringsData(s plan.Step) bool {
-	return s.Swap != nil || s.Reset != nil || s.BeforeUndo != nil || s.Release != nil && s.Release.Empty
-}
-
-func safeToStartEtcd(env Env, etcd *facts.Etcd, dataChanges bool) error {
-	if etcd.Problem != nil {
-		return msg.Fail("refuse.etcd-unknown").With(etcd.Problem.Error())
-	}
-	if etcd.ResetSetting != "" {
-		return msg.Fail("refuse.etcd-reset-setting", "setting", etcd.ResetSetting)
-	}
-	data, err := facts.EtcdData.Ask(env, etcd.DataDir)
-	switch {
-	case err != nil:
-		return msg.Fail("refuse.etcd-unknown").With(err.Error())
-	case dataChanges:
-	case data.Unmounted != "":
-		return msg.Fail("refuse.unmounted", "mount", data.Unmounted)
-	case !data.HasWAL:
-		return msg.Fail("refuse.etcd-empty", "path", etcd.DataDir)
 	}
 	return nil
 }

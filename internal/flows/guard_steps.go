@@ -43,6 +43,13 @@ func impactOfControl(layout facts.Layout, c plan.Control) etcdImpact {
 	}
 }
 
+// changesHost is false of a step that only reads, copies, or asks the cluster for something.
+func changesHost(s plan.Step) bool {
+	reads := s.Test != nil || s.Await != nil || s.Gate != nil || s.Run != nil && s.Run.Evidence
+	copies := s.Safeguard != nil || s.Rebuild != nil || s.Place != nil
+	return !reads && !copies && s.Object() == "" && s.DeletePod == nil && s.Order == nil
+}
+
 // touchesData reports whether a step would change the member's data, which the
 // check before a start could not foresee.
 func touchesData(etcd *facts.Etcd, step plan.Step) bool {

@@ -2,8 +2,11 @@ package flows_test
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"testing"
 
+	"k8s-wizard/internal/etcdtest"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/flows"
 	"k8s-wizard/internal/node"
@@ -11,10 +14,12 @@ import (
 	"k8s-wizard/internal/plan"
 )
 
-// refusal is the message that err shows, or empty.
+// refusal is the message that err shows, or the key that it asks for. It is empty without one.
 func refusal(err error) string {
 	if err == nil {
 		return ""
+	} else if question, asks := errors.AsType[*flows.Question](err); asks {
+		return "asks " + question.Key
 	}
 	return facts.Explain(err).Message.ID
 }
@@ -41,6 +46,21 @@ func TestGuardProtectsEtcd(t *testing.T) {
 	recreatePods.RestartsPods = true
 	only := func(step plan.Step) plan.Plan { return plan.Plan{Risk: plan.Safe, Steps: []plan.Step{step}} }
 	moving := func(path string) plan.Plan { return only(plan.Step{MoveAside: &plan.MoveAside{Path: path}}) }
+	importImage := only(plan.Step{Run: &plan.Run{Args: []string{"ctr", "images", "import", "pause.tar"}}})
+	scaleUp := only(plan.Step{Scale: &plan.Scale{To: 1}})
+	editAPIServer := only(plan.Step{Edit: &plan.Edit{File: facts.Location{Path: "/etc/kubernetes/manifests/kube-apiserver.yaml"}}})
+	startContainerd, restartRKE2 := onUnit(plan.Start, nodetest.ContainerdUnit), onUnit(plan.Restart, "rke2-server.service")
+	waitsWithoutDisk := with(nodetest.KubeadmControlPlane, func(n *nodetest.Node) { n.Etcd.Stop(); n.DeclareDisk("/var/lib/etcd", false) })
+	joining := func(base builder, config string) builder {
+		return with(base, func(n *nodetest.Node) {
+			n.Write(fmt.Sprintf("/etc/rancher/%s/config.yaml", n.Env().Node.Distribution), config)
+			n.Etcd.Wipe()
+			n.Etcd.Stop()
+		})
+	}
+	downWithout := func(unit, point string) builder {
+		return with(nodetest.KubeadmWorker, func(n *nodetest.Node) { n.Stop(unit); n.DeclareDisk(point, false) })
+	}
 	viaCommand := only(plan.Step{Run: &plan.Run{Args: []string{"renew"}, Restarts: facts.Service{Unit: "k3s.service"}}})
 
 	for name, c := range map[string]struct {
@@ -75,6 +95,31 @@ func TestGuardProtectsEtcd(t *testing.T) {
 		"its manifest back, without data": {
 			with(nodetest.KubeadmControlPlane, etcdWiped), only(plan.Step{PutBack: &plan.PutBack{Path: nodetest.EtcdManifest}}), "refuse.etcd-empty",
 		},
+
+		"an image for a pod that waits without its disk": {waitsWithoutDisk, importImage, "refuse.unmounted"},
+		"the same, with its data":                        {with(nodetest.KubeadmControlPlane, func(n *nodetest.Node) { n.Etcd.Stop() }), importImage, "safe"},
+		"a change that only the cluster sees":            {waitsWithoutDisk, scaleUp, "safe"},
+		"a copy of the manifest beside it": {with(nodetest.KubeadmControlPlane, func(n *nodetest.Node) {
+			n.Write("/etc/kubernetes/manifests/api.bak", n.Read("/etc/kubernetes/manifests/kube-apiserver.yaml"))
+		}), editAPIServer, "refuse.second-manifest"},
+		"RKE2's first start": {with(nodetest.RKE2Server, firstStart), restartRKE2, "safe"},
+		"the same, but etcd has logged": {with(with(nodetest.RKE2Server, firstStart), func(n *nodetest.Node) {
+			n.PodLog("kube-system/etcd-"+nodetest.Hostname, "etcd", day, "ready to serve client requests")
+		}), restartRKE2, "refuse.etcd-empty"},
+		"an RKE2 server that joins":       {joining(nodetest.RKE2Server, "server: https://first.test:9345\n"), restartRKE2, "safe"},
+		"a k3s server that joins":         {joining(nodetest.K3sEtcdServer, "server: https://first.test:6443\ntoken: t\n"), onUnit(plan.Restart, "k3s.service"), "safe"},
+		"without a token it picks SQLite": {joining(nodetest.K3sEtcdServer, "server: https://first.test:6443\n"), startK3s, "refuse.etcd-empty"},
+		"a data directory by etcd's choice": {with(nodetest.KubeadmControlPlane, func(n *nodetest.Node) {
+			n.Replace(nodetest.EtcdManifest, "--data-dir=/var/lib/etcd", "--name=ash")
+		}), restartKubelet, "refuse.etcd-unknown"},
+		"a relative data directory": {etcdFlag("--data-dir=data"), startDocker, "refuse.etcd-unknown"},
+
+		"containerd without its disk":      {downWithout(nodetest.ContainerdUnit, "/var/lib/containerd"), startContainerd, "refuse.pods-unmounted"},
+		"the kubelet without its disk":     {downWithout(nodetest.KubeletUnit, "/var/lib/kubelet"), restartKubelet, "refuse.pods-unmounted"},
+		"Longhorn without its disk":        {downWithout(nodetest.KubeletUnit, "/var/lib/longhorn"), restartKubelet, "refuse.pods-unmounted"},
+		"a disk that only pods would know": {downWithout(nodetest.KubeletUnit, "/data"), restartKubelet, "asks unused-mounts"},
+		"the boot partition":               {downWithout(nodetest.KubeletUnit, "/boot/efi"), restartKubelet, "safe"},
+		"pods that run without it already": {with(nodetest.KubeadmWorker, func(n *nodetest.Node) { n.DeclareDisk("/var/lib/longhorn", false) }), restartKubelet, "safe"},
 
 		"empty data":                {with(nodetest.RKE1AllRoles, etcdWiped), startDocker, "refuse.etcd-empty"},
 		"empty data, static pod":    {with(nodetest.KubeadmControlPlane, etcdWiped), restartKubelet, "refuse.etcd-empty"},
@@ -111,4 +156,20 @@ func TestGuardProtectsEtcd(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAnInterruptionIsRatedByTheOthersQuorum(t *testing.T) {
+	t.Parallel()
+	c := etcdtest.New(t, 3)
+	want := func(risk plan.Risk, effect string) {
+		t.Helper()
+		p, err := flows.Guard(c.Node.Env(), plan.Plan{Risk: plan.Safe, Steps: []plan.Step{plan.Do(plan.Restart, facts.Service{Unit: etcdtest.Unit})}})
+		if err != nil || p.Risk != risk || len(p.Effects) != 1 || p.Effects[0].ID != effect {
+			t.Errorf("%v: %s, with %v", err, p.Risk, p.Effects)
+		}
+	}
+	want(plan.Disruptive, "effect.others-keep-quorum")
+	c.Peers[0].Stop()
+	c.Own.Put("second")
+	want(plan.Destructive, "effect.others-lose-quorum")
 }

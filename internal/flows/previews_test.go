@@ -53,6 +53,7 @@ func previewStages() map[string]previewStage {
 			n.Importer("/usr/bin/ctr")
 			n.Write("/root/pause.tar", nodetest.ImageArchive(wantedPause))
 		})},
+		"mount-and-start-runtime":   {build: runtimeWithoutDisk},
 		"raise-limit":               {build: hooked(func(w *nodetest.Webhook) { w.Crash("OOMKilled", "loading") })},
 		"reload-certificate":        {build: hooked(func(w *nodetest.Webhook) { w.Expire(); w.StoreCertificate(year) })},
 		"renew-webhook-certificate": {build: hooked(func(w *nodetest.Webhook) { w.PlayRancher(); w.Expire() })},

@@ -174,3 +174,16 @@ func TestRanchersMembersAreLeftToRancher(t *testing.T) {
 		t.Errorf("it offers %+v, and says %+v", f.Options, f.Guide)
 	}
 }
+
+func TestNoSnapshotIsPlacedForARestoreThatWouldDropNewerData(t *testing.T) {
+	t.Parallel()
+	n := with(nodetest.RKE1AllRoles, etcdStopped)(t)
+	n.Etcd.Hold("/registry/a", "/registry/b", "/registry/c")
+	n.Mkdir(nodetest.RKESnapshots)
+	n.Write("/root/"+snapshotName, nodetest.Snapshot())
+	r := recoveries(n, "error", restoreFailure(snapshotName))
+	_, err := r.Plan(t.Context(), flows.Finding{Cause: flows.EtcdSnapshotMissing, Target: snapshotName}, "place-snapshot")
+	if got := refusal(err); got != "asks give-up" {
+		t.Errorf("got %q", got)
+	}
+}

@@ -1,7 +1,7 @@
 package flows_test
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -37,12 +37,7 @@ func recoveries(n *nodetest.Node, answers ...string) nodetest.Repairs {
 func outcome(t *testing.T, r nodetest.Repairs, cause flows.CauseID, remedy string) string {
 	t.Helper()
 	p, err := r.Plan(t.Context(), flows.Finding{Cause: cause}, remedy)
-	if question, asks := errors.AsType[*flows.Question](err); asks {
-		return "asks " + question.Key
-	} else if err != nil {
-		return refusal(err)
-	}
-	return string(p.Risk)
+	return cmp.Or(refusal(err), string(p.Risk))
 }
 
 func wantOutcome(t *testing.T, r nodetest.Repairs, cause flows.CauseID, remedy, want string) {
@@ -142,6 +137,9 @@ func TestOneMemberOfThreeIsReplaced(t *testing.T) {
 			case flows.EtcdClusterIDMismatch:
 				wantOutcome(t, r, cause, "rejoin-etcd", "asks etcd-peer")
 				r.Answer(flows.AnswerEtcdPeer, c.Peers[0].PeerURL)
+				c.Own.Put("another stray")
+				wantOutcome(t, r, cause, "rejoin-etcd", "asks give-up")
+				r.Answer(flows.AnswerGiveUp, etcdtest.DataDir)
 			case flows.EtcdDBCorrupt, flows.EtcdDataMissing:
 				wantOutcome(t, r, cause, "restore-snapshot", "refuse.peer-answers")
 			default:

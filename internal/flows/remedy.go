@@ -29,6 +29,8 @@ type Question struct {
 	// Notes, if any, describe each choice. Open is set when another answer may be typed.
 	Notes []msg.Message
 	Open  bool
+	// Statement is set when its one choice is the operator's word, which no stray key may give.
+	Statement bool
 	// Because, if set, says why it is asked.
 	Because msg.Message
 }
@@ -58,7 +60,9 @@ func (o Option) Refusal() *msg.Error {
 }
 
 // options plans each remedy of a finding, the recommended one first.
-func options(env Env, finding Finding) []Option {
+func options(env Env, finding Finding) []Option { return optionsUnder(rules(), env, finding) }
+
+func optionsUnder(rules []rule, env Env, finding Finding) []Option {
 	if finding.Elsewhere || finding.Reported {
 		return nil // nothing is changed on the word of a log alone
 	}
@@ -71,7 +75,7 @@ func options(env Env, finding Finding) []Option {
 		p.Cause, p.Remedy, p.Target = string(finding.Cause), remedy.ID, finding.Target
 		p.Title = RemedyTitle(remedy.ID)
 		if err == nil {
-			p, err = Guard(env, forgettingRestarts(env, p))
+			p, err = guardWith(rules, env, forgettingRestarts(env, p))
 		}
 		list = append(list, Option{Remedy: remedy.ID, Title: p.Title, Plan: p, LastResort: remedy.lastResort, Err: err})
 	}

@@ -69,15 +69,21 @@ func TestNoProxyIsExtendedWhereItIsSet(t *testing.T) {
 			n.Write("/etc/default/kubelet", "NO_PROXY=\"a.test\"\n")
 			n.Boot(nodetest.KubeletUnit)
 		}), "/etc/default/kubelet", `NO_PROXY="a.test,api.cluster.test"`},
-		"in the manifest, not its backup": {with(proxiedAPIServer("localhost"), func(n *nodetest.Node) {
-			n.Write(apiManifest+".bak", n.Read(apiManifest))
-		}), apiManifest, "value: localhost,.svc"},
 		"in a manifest": {proxiedAPIServer("localhost"), apiManifest, "value: localhost,.svc,10.96.0.0/12,192.0.2.10 # from the installer"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			fixesFile(t, c.build(t), flows.HTTPProxyIntercepts, "extend-no-proxy", c.file, c.want)
 		})
+	}
+}
+
+func TestNoManifestIsEditedWhileItsBackupMayBeTheOneInForce(t *testing.T) {
+	t.Parallel()
+	n := proxiedAPIServer("localhost")(t)
+	n.Write(apiManifest+".bak", n.Read(apiManifest))
+	if got := refusal(finding(t, n.Diagnose(flows.NotSure, ""), flows.HTTPProxyIntercepts).Options[0].Err); got != "refuse.second-manifest" {
+		t.Errorf("got %q", got)
 	}
 }
 

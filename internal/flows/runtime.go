@@ -3,6 +3,7 @@ package flows
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"k8s-wizard/internal/conf"
 	"k8s-wizard/internal/facts"
@@ -17,7 +18,7 @@ const RuntimeDown CauseID = "runtime-down"
 var runtimeDown = &Cause{
 	ID: RuntimeDown, Symptom: Kubelet, Check: runtimeCheck,
 	Explains:   []CauseID{EtcdStopped, ServerUnreachable},
-	Remedies:   []Remedy{{ID: "start-runtime", plan: startRuntime}},
+	Remedies:   []Remedy{{ID: "mount-and-start-runtime", plan: mountThenStartRuntime}, {ID: "start-runtime", plan: startRuntime}},
 	signatures: runtimeDownLines,
 	inspect:    []string{"journalctl", "-e", "-u", "containerd", "-u", "docker", "-u", "crio"},
 	guide: func(env Env, _ Finding) []Instruction {
@@ -125,6 +126,33 @@ func runtimeConfigError(env Env) string {
 }
 
 func startRuntime(env Env, _ Finding) (plan.Plan, error) {
+	p, err := runtimeStart(env)
+	return p, cmp.Or(err, dockerDiskMounted(env))
+}
+
+// mountThenStartRuntime applies where the disks that the node needs are attached and would hide nothing.
+func mountThenStartRuntime(env Env, _ Finding) (plan.Plan, error) {
+	disks, _ := facts.UnmountedDisks.Ask(env, facts.None{}) // start-runtime's guard reports a failure
+	var mounts []plan.Step
+	var points []string
+	for _, disk := range disks {
+		if disk.ForNode || disk.ForVolumes {
+			if disk.Missing || !disk.Empty {
+				return plan.Plan{}, errDoesNotApply
+			}
+			mounts, points = append(mounts, mountStep(disk)), append(points, disk.Point)
+		}
+	}
+	if mounts == nil {
+		return plan.Plan{}, errDoesNotApply
+	}
+	p, err := runtimeStart(env)
+	p.Why = msg.New("why.mount-and-start", "mounts", strings.Join(points, ", "), "name", env.Node.Layout.Runtime.Service.Unit)
+	p.Steps, p.Risk = append(mounts, p.Steps...), p.Risk.AtLeast(plan.Disruptive)
+	return p, err
+}
+
+func runtimeStart(env Env) (plan.Plan, error) {
 	runtime := env.Node.Layout.Runtime
 	if runtime.Service.Unit == "" {
 		return plan.Plan{}, errDoesNotApply
@@ -138,9 +166,6 @@ func startRuntime(env Env, _ Finding) (plan.Plan, error) {
 	}
 	if complaint := runtimeConfigError(env); complaint != "" {
 		return plan.Plan{}, msg.Fail("refuse.config-broken", "path", runtime.Config).With(complaint)
-	}
-	if err := dockerDiskMounted(env); err != nil {
-		return plan.Plan{}, err
 	}
 	var steps []plan.Step
 	if !service.Enabled {

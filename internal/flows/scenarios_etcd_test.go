@@ -1,6 +1,7 @@
 package flows_test
 
 import (
+	"path"
 	"time"
 
 	"k8s-wizard/internal/flows"
@@ -13,6 +14,54 @@ func youngMember(keys ...string) builder {
 		n.SecureStaticEtcd(24 * time.Hour)
 		n.Etcd.Serve(keys...)
 	})
+}
+
+// lostCluster is a snapshot of the cluster that was installed a month ago.
+func lostCluster() string {
+	return nodetest.Sealed(nodetest.DatabaseOf(nodetest.SystemNamespace("installed", 30*day), "/registry/a", "/registry/b", "/registry/c"))
+}
+
+func installedAMonthAgo(n *nodetest.Node, server string) {
+	n.Write(server+"/tls/server-ca.crt", n.Read(n.WriteKeyPair("/issued").CAFile))
+	n.Age(server+"/tls/server-ca.crt", 30*day)
+}
+
+// restartedServer is an RKE2 or k3s server, installed a month ago, whose member has just been founded and serves that namespace.
+func restartedServer(base builder, namespace string, withSnapshot bool) builder {
+	return with(base, func(n *nodetest.Node) {
+		server := path.Join(n.Etcd.DataDir, "../..")
+		installedAMonthAgo(n, server)
+		if n.Etcd.Serve(namespace, "/registry/a", "/registry/b"); withSnapshot {
+			n.Write(server+"/db/snapshots/etcd-snapshot-ash", lostCluster())
+		}
+	})
+}
+
+// restartedRKE1 is the same for RKE1, whose member has those keys.
+func restartedRKE1(keys ...string) builder {
+	return with(nodetest.RKE1AllRoles, func(n *nodetest.Node) {
+		n.Age("/etc/kubernetes/ssl/kube-ca.pem", 30*day)
+		n.Etcd.Serve(keys...)
+	})
+}
+
+// k3sOnSQLiteAgain has lost etcd's directory, and had no cluster-init.
+func k3sOnSQLiteAgain(snapshotAge time.Duration) builder {
+	return with(nodetest.K3sServer, func(n *nodetest.Node) {
+		installedAMonthAgo(n, k3sServer)
+		n.Write(k3sServer+"/token", "original\n")
+		n.Write(k3sServer+"/db/snapshots/nightly", nodetest.Sealed(nodetest.DatabaseOf(nodetest.BootstrapKey("original"))))
+		n.Age(k3sServer+"/db/snapshots/nightly", snapshotAge)
+		gone := "http://" + n.Loopback + ":2381"
+		n.Write("/etc/rancher/k3s/config.yaml", "etcd-arg: [listen-metrics-urls="+gone+", listen-client-urls="+gone+"]\n")
+	})
+}
+
+// firstStart is a server that has made its certificates, and whose etcd pod has never run.
+func firstStart(n *nodetest.Node) {
+	n.Etcd.Wipe()
+	n.Etcd.Stop()
+	n.CRI.Set(func(s *nodetest.CRIState) { s.Pods = nil })
 }
 
 func etcdScenarios(all map[flows.CauseID]coverage) {
@@ -57,16 +106,45 @@ func etcdScenarios(all map[flows.CauseID]coverage) {
 		}), "", "unexplained"},
 		{"running without quorum", with(nodetest.RKE1AllRoles, func(n *nodetest.Node) { n.Etcd.LoseQuorum() }), "", "unexplained"},
 	}}
+	const emptied = "fault; likely etcd-data-missing"
+	refounded, installed := nodetest.SystemNamespace("refounded", 0), nodetest.SystemNamespace("installed", 30*day)
 	all[flows.EtcdDataMissing] = coverage{fires: []scenario{
 		{"emptied", with(nodetest.KubeadmControlPlane, func(n *nodetest.Node) { n.Etcd.Wipe(); n.Etcd.Stop(); n.API.Stop() }), "",
 			"fault; likely etcd-data-missing; confirmed server-unreachable from etcd-data-missing"},
 		{"started again on nothing", youngMember(), "", "fault; likely etcd-data-missing"},
 		{"and written to by an API server that ran on", youngMember("/registry/masterleases/"+nodetest.Address, "compact_rev_key"), "", "fault; likely etcd-data-missing"},
 		{"emptied on RKE2", with(nodetest.RKE2Server, func(n *nodetest.Node) { n.Etcd.Wipe(); n.Etcd.LoseQuorum() }), "", "fault; likely etcd-data-missing"},
+		{"RKE2 has restarted on nothing", restartedServer(nodetest.RKE2Server, refounded, true), "", emptied},
+		{"and its snapshots went with the directory", with(restartedServer(nodetest.RKE2Server, refounded, false), func(n *nodetest.Node) {
+			n.Edit(n.Etcd.DataDir+"/name", nodetest.Hostname)
+		}), "", emptied},
+		{"k3s has restarted on nothing", restartedServer(nodetest.K3sEtcdServer, refounded, true), "", emptied},
+		{"the same, with no snapshot", restartedServer(nodetest.K3sEtcdServer, refounded, false), "", emptied},
+		{"k3s has fallen back on SQLite", k3sOnSQLiteAgain(day), "", "fault; confirmed etcd-data-missing"},
+		{"RKE1's container has restarted on nothing", restartedRKE1("/registry/masterleases/" + nodetest.Address), "", emptied},
 		{"disk not mounted", with(nodetest.KubeadmControlPlane, func(n *nodetest.Node) { n.DeclareDisk("/var/lib/etcd", false); n.Etcd.Stop() }), "",
 			"fault; confirmed etcd-data-missing"},
 	}, nearMisses: []scenario{
 		{"restored, or joined, lately", youngMember("/registry/configmaps/kube-system/kubeadm-config"), "", "healthy"},
+		{"RKE2 was restored lately", restartedServer(nodetest.RKE2Server, installed, true), "", "healthy"},
+		{"k3s has rejoined lately", restartedServer(nodetest.K3sEtcdServer, installed, false), "", "healthy"},
+		{"RKE1 was restored lately", restartedRKE1("/registry/secrets/kube-system/full-cluster-state"), "", "healthy"},
+		{"RKE2's first start waited for an image", with(restartedServer(nodetest.RKE2Server, refounded, false), func(n *nodetest.Node) {
+			n.Write(n.Etcd.DataDir+"/name", nodetest.Hostname)
+			n.Age(n.Etcd.DataDir+"/name", 30*day)
+		}), "", "healthy"},
+		{"k3s was installed with an old CA", with(restartedServer(nodetest.K3sEtcdServer, refounded, false), func(n *nodetest.Node) {
+			n.Edit(k3sServer+"/cred/ipsec.psk", "")
+		}), "", "healthy"},
+		{"k3s on SQLite, with an earlier installation's snapshot", k3sOnSQLiteAgain(90 * day), "", "healthy"},
+		{"it was begun afresh weeks ago", with(restartedServer(nodetest.K3sEtcdServer, nodetest.SystemNamespace("refounded", 20*day), true), func(n *nodetest.Node) {
+			n.Age(k3sServer+"/db/snapshots/etcd-snapshot-ash", 21*day)
+			n.Age(n.Etcd.DataDir+"/member", 20*day)
+		}), "", "healthy; warning etcd-data-missing"},
+		{"RKE2 has never started", with(nodetest.RKE2Server, firstStart), "", "unexplained"},
+		{"its disk is only mounted by hand", with(nodetest.KubeadmControlPlane, func(n *nodetest.Node) {
+			n.Append("/etc/fstab", "/dev/vdb1 /var/lib/etcd xfs noauto 0 2")
+		}), "", "healthy"},
 		{"its keys have another prefix", youngMember("/registry-eu/namespaces/kube-system"), "", "healthy"},
 		{"disk mounted", with(nodetest.KubeadmControlPlane, func(n *nodetest.Node) { n.DeclareDisk("/var/lib/etcd", true) }), "", "healthy"},
 		{"a disk of a similar name is not", with(nodetest.KubeadmControlPlane, func(n *nodetest.Node) { n.DeclareDisk("/var/lib/etc", false) }), "", "healthy"},

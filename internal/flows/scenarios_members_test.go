@@ -98,8 +98,7 @@ func wipeOwn(c *etcdtest.Cluster) {
 // refoundOwn starts the node's member as a cluster of its own, at the same address.
 func refoundOwn(c *etcdtest.Cluster) {
 	wipeOwn(c)
-	c.Own.Set("ETCD_INITIAL_CLUSTER", c.Own.Name+"="+c.Own.PeerURL)
-	c.Own.Start()
+	c.Own.Refound()
 	c.Own.Put("stray")
 	for !strings.Contains(c.Node.Read("/.standin/journal/"+etcdtest.Unit), "mismatch") {
 		c.Peers[0].Put("second") // which its leader tries to pass on
@@ -207,6 +206,7 @@ func memberScenarios(all map[flows.CauseID]coverage) {
 	crashing := func(n *nodetest.Node) { n.Etcd.Stop() }
 	all[flows.EtcdAddressChanged] = coverage{fires: []scenario{
 		{"it binds the old one", with(with(nodetest.KubeadmControlPlane, etcdFlags("--listen-peer-urls=https://192.0.2.99:2380")), crashing), "", "fault; confirmed etcd-address-changed"},
+		{"RKE2 still advertises the old one", with(nodetest.RKE2Server, readdressed), "", "fault; confirmed etcd-address-changed; warning node-ip-wrong"},
 		{"k3s is listed under the old one", with(nodetest.K3sEtcdServer, readdressed), "", "fault; confirmed etcd-address-changed"},
 	}, nearMisses: []scenario{
 		{"it binds every address", with(with(nodetest.KubeadmControlPlane, etcdFlags("--listen-peer-urls=https://0.0.0.0:2380")), crashing), "", "unexplained"},
@@ -225,8 +225,8 @@ func memberScenarios(all map[flows.CauseID]coverage) {
 	}}
 }
 
-// readdressed moves a supervised node to another address, which its next start writes into etcd's settings.
+// readdressed moves a supervised node to another address, where its next start has etcd listen. RKE2 goes on advertising the founding one.
 func readdressed(n *nodetest.Node) {
 	n.MoveTo("192.0.2.77")
-	n.Replace(n.Etcd.DataDir+"/config", nodetest.Address, "192.0.2.77")
+	n.Replace(n.Etcd.DataDir+"/config", ",https://"+nodetest.Address, ",https://192.0.2.77")
 }

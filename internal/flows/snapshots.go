@@ -23,6 +23,8 @@ type Snapshot struct {
 	Contents facts.Database
 	// Loses is the time between it and the member's last write, or now.
 	Loses time.Duration
+	// Foreign is set when it was taken of another cluster than this node's.
+	Foreign bool
 }
 
 // Usable reports whether checksum, database and token all verify.
@@ -43,6 +45,9 @@ func (s Snapshot) name() string { return strings.TrimSuffix(path.Base(s.Path), "
 func (s Snapshot) Summary() msg.Message {
 	if s.Contents.Revision == 0 {
 		return msg.New("snapshot.outside", "age", span(s.Age), "size", size(s.Size))
+	}
+	if s.Foreign {
+		return msg.New("snapshot.foreign", "age", span(s.Age), "size", size(s.Size), "keys", itoa(s.Contents.Keys), "members", memberNames(s.Contents.Members))
 	}
 	return msg.New("snapshot.summary", "age", span(s.Age), "size", size(s.Size), "revision", itoa(s.Contents.Revision), "keys", itoa(s.Contents.Keys), "loses", span(s.Loses))
 }
@@ -110,7 +115,15 @@ func readSnapshots(env Env, files []facts.Snapshot) (list []Snapshot) {
 // Snapshots verifies those in a place, or in all the usual ones.
 func Snapshots(env Env, place string) ([]Snapshot, error) {
 	files, err := findSnapshots(env, place)
-	return readSnapshots(env, files), err
+	return markForeign(env, readSnapshots(env, files)), err
+}
+
+func markForeign(env Env, list []Snapshot) []Snapshot {
+	for i, s := range list {
+		etcd := env.Node.Layout.Etcd
+		list[i].Foreign = etcd != nil && s.Usable() && isForeignSnapshot(env, etcd, s.dataCopy())
+	}
+	return list
 }
 
 // newestSnapshots verifies only a few.
@@ -164,55 +177,4 @@ func checkSnapshots(env Env, _ *facts.Etcd) (Result, error) {
 	}
 	result.Evidence = snapshotEvidence(env)
 	return result, nil
-}
-
-// chooseSnapshot never picks for the operator. An answer that names a directory asks again, among those in it.
-func chooseSnapshot(env Env) (Snapshot, error) {
-	given := env.Answers[AnswerSnapshot]
-	if given != "" && !path.IsAbs(given) {
-		return Snapshot{}, msg.Fail("refuse.no-such-snapshot", "path", given)
-	}
-	list, err := newestSnapshots(env, given)
-	switch {
-	case err != nil:
-		return Snapshot{}, err
-	case given != "" && len(list) == 0:
-		return Snapshot{}, msg.Fail("refuse.no-such-snapshot", "path", given)
-	case given != "" && list[0].Path == given:
-		return list[0], whyUnusable(env, list[0])
-	}
-	question := &Question{Key: AnswerSnapshot, Open: true}
-	for _, s := range list {
-		if s.Usable() {
-			question.Choices, question.Notes = append(question.Choices, s.Path), append(question.Notes, s.Summary())
-		}
-	}
-	if question.Choices == nil {
-		question.Because = msg.New("because.no-snapshot")
-	}
-	return Snapshot{}, question
-}
-
-func whyUnusable(env Env, s Snapshot) error {
-	switch {
-	case s.Usable() && isSupervised(env.Node) && s.Contents.Fit == "":
-		return msg.Fail("refuse.foreign-snapshot", "path", s.Path)
-	case s.Usable():
-		return nil
-	case s.Contents.Fit != "" && s.Contents.Fit != facts.TokenFits:
-		return msg.Fail("refuse.snapshot-token", "path", s.Path)
-	}
-	detail := s.evidence().Quote
-	if newest, there := newestUsable(env); there {
-		return msg.Fail("refuse.snapshot-unsound-but", "path", s.Path, "newest", newest.Path).With(detail)
-	}
-	return msg.Fail("refuse.snapshot-unsound", "path", s.Path).With(detail)
-}
-
-func newestUsable(env Env) (Snapshot, bool) {
-	list, _ := newestSnapshots(env, "") // the snapshots' check says why there is no list
-	if i := slices.IndexFunc(list, Snapshot.Usable); i >= 0 {
-		return list[i], true
-	}
-	return Snapshot{}, false
 }

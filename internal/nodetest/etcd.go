@@ -5,9 +5,11 @@ import (
 	"crypto/tls"
 	"net"
 	"net/http"
+	"strings"
 	"sync/atomic"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"go.etcd.io/etcd/api/v3/mvccpb"
 	"google.golang.org/grpc"
 )
 
@@ -39,7 +41,7 @@ func (e *Etcd) Wipe() { e.n.Remove(e.DataDir + "/member") }
 // Hold gives its database those keys.
 func (e *Etcd) Hold(keys ...string) { e.n.Write(e.DataDir+"/member/snap/db", DatabaseOf(keys...)) }
 
-// Serve has it count those keys when asked. Until then it answers no read.
+// Serve has it hold those keys, each alone or as key=value. Until then it answers no read.
 func (e *Etcd) Serve(keys ...string) { e.served.Store(&keys) }
 
 type etcdAPI struct {
@@ -64,9 +66,9 @@ func (a *etcdAPI) Range(ctx context.Context, request *pb.RangeRequest) (*pb.Rang
 	}
 	var found pb.RangeResponse
 	from, to := string(request.Key), string(request.RangeEnd)
-	for _, key := range *keys {
-		if key == from || key > from && (key < to || to == "\x00") {
-			found.Count++
+	for _, entry := range *keys {
+		if key, value, _ := strings.Cut(entry, "="); key == from || key > from && (key < to || to == "\x00") {
+			found.Count, found.Kvs = found.Count+1, append(found.Kvs, &mvccpb.KeyValue{Key: []byte(key), Value: []byte(value)})
 		}
 	}
 	return &found, nil
@@ -107,5 +109,5 @@ func (n *Node) startEtcd(listener net.Listener, config *tls.Config, dataDir stri
 func (n *Node) startSupervisedEtcd(dataDir string) {
 	n.startEtcd(n.listenTCP(), nil, dataDir)
 	n.Write(dataDir+"/config", "name: "+Hostname+"\nlisten-client-urls: http://"+n.Etcd.Addr+"\nlisten-metrics-urls: http://"+n.Etcd.Addr+
-		"\ninitial-advertise-peer-urls: "+peerURL+"\n")
+		"\nlisten-peer-urls: https://127.0.0.1:2380,"+peerURL+"\ninitial-advertise-peer-urls: "+peerURL+"\n")
 }

@@ -12,11 +12,16 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"time"
 
 	"go.etcd.io/bbolt"
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/mvccpb"
 	"go.etcd.io/etcd/server/v3/storage/wal/walpb"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 )
 
 func must[Value any](value Value, err error) Value {
@@ -29,7 +34,7 @@ func must[Value any](value Value, err error) Value {
 // Database is an etcd database as copied from a data directory, with no checksum.
 var Database = sync.OnceValue(func() string { return DatabaseOf("/registry/namespaces/default") })
 
-// DatabaseOf is one that holds those keys, written by bbolt itself.
+// DatabaseOf is one that holds those keys, each alone or as key=value, written by bbolt itself.
 func DatabaseOf(keys ...string) string {
 	dir := must(os.MkdirTemp("", "bolt"))
 	defer os.RemoveAll(dir)
@@ -39,9 +44,10 @@ func DatabaseOf(keys ...string) string {
 	err := db.Update(func(tx *bbolt.Tx) error {
 		err := must(tx.CreateBucket([]byte("members"))).Put([]byte("a1"), fmt.Appendf(nil, `{"id":%d,"name":%q,"peerURLs":[%q]}`, memberID, Hostname, peerURL))
 		revisions := must(tx.CreateBucket([]byte("key")))
-		for i, key := range keys {
+		for i, entry := range keys {
+			key, value, _ := strings.Cut(entry, "=")
 			revision := append(binary.BigEndian.AppendUint64(nil, uint64(i+2)), "_\x00\x00\x00\x00\x00\x00\x00\x00"...)
-			err = errors.Join(err, revisions.Put(revision, must((&mvccpb.KeyValue{Key: []byte(key)}).Marshal())))
+			err = errors.Join(err, revisions.Put(revision, must((&mvccpb.KeyValue{Key: []byte(key), Value: []byte(value)}).Marshal())))
 		}
 		return err
 	})
@@ -50,6 +56,13 @@ func DatabaseOf(keys ...string) string {
 		return err
 	})))
 	return content.String()
+}
+
+// SystemNamespace is the key=value by which a cluster of that age is known, as an API server stores it.
+func SystemNamespace(uid string, age time.Duration) string {
+	namespace := corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "kube-system", UID: types.UID(uid), CreationTimestamp: metav1.NewTime(time.Now().Add(-age))}}
+	envelope := runtime.Unknown{TypeMeta: runtime.TypeMeta{APIVersion: "v1", Kind: "Namespace"}, Raw: must(namespace.Marshal())}
+	return "/registry/namespaces/kube-system=k8s\x00" + string(must(envelope.Marshal()))
 }
 
 // BootstrapKey is where RKE2 and k3s keep their certificates under that token.

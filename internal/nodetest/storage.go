@@ -62,6 +62,7 @@ func (a *API) SetDiskPressure(status corev1.ConditionStatus) {
 
 // DeclareDisk adds a mount point to fstab, mounted or not.
 func (n *Node) DeclareDisk(point string, mounted bool) {
+	n.Write("/dev/vdb1", "")
 	n.Append("/etc/fstab", "/dev/vdb1 "+point+" xfs defaults,nofail 0 2")
 	if mounted {
 		n.Append("/proc/self/mounts", "/dev/vdb1 "+point+" xfs rw 0 0")

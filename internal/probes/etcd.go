@@ -141,6 +141,10 @@ func (l *Look) etcdStatusNow(ctx context.Context, endpoint facts.EtcdEndpoint) (
 	for _, m := range list.Members {
 		s.Members = append(s.Members, etcdfiles.JSONMember{ID: m.ID, Name: m.Name, PeerURLs: m.PeerURLs, ClientURLs: m.ClientURLs, IsLearner: m.IsLearner}.Fact())
 	}
+	// A member that serves no Kubernetes, or wants a password, has no identity to show.
+	if found, _ := client.Range(ctx, &pb.RangeRequest{Key: []byte(etcdfiles.SystemNamespace), Serializable: true}); len(found.GetKvs()) == 1 {
+		s.Kubernetes = etcdfiles.IdentityOf(found.Kvs[0].Value)
+	}
 	if s.Quorum = s.Leader != ""; s.Quorum && len(s.Members) > 1 {
 		// A leader that has just lost its majority still names itself.
 		brief, cancel := l.part(ctx, etcdPatience)

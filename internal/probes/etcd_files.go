@@ -37,36 +37,20 @@ func (l *Look) memberFiles(dir string) (files []fs.FileInfo, err error) {
 
 func (l *Look) etcdData(_ context.Context, dir string) (facts.DataDir, error) {
 	unmounted, unit, err := l.unmountedAbove(dir)
-	if err != nil {
+	switch {
+	case err != nil:
 		return facts.DataDir{}, err
-	}
-	if unmounted != "" {
-		data := facts.DataDir{Unmounted: unmounted, MountUnit: unit}
-		if l.wouldAutomount(dir) {
-			return data, nil
-		}
-		if member, err := l.Host.Stat(path.Join(dir, "member")); err == nil {
-			data.Beneath = max(time.Since(member.ModTime()).Round(time.Second), time.Second)
-		}
-		return data, nil
-	}
-	if l.wouldAutomount(dir) {
+	case l.wouldAutomount(dir) && unmounted != "":
+		return facts.DataDir{Unmounted: unmounted, MountUnit: unit}, nil
+	case l.wouldAutomount(dir):
 		return facts.DataDir{}, &facts.Problem{Reason: facts.Unsafe, Subject: dir}
 	}
-	var data facts.DataDir
-	if member, err := l.Host.Stat(path.Join(dir, "member")); err == nil {
-		data.Founded = member.ModTime().UTC()
-	}
-	files, err := l.memberFiles(dir)
-	for _, file := range files {
-		switch data.Bytes += file.Size(); {
-		case file.Name() == "db":
-			data.DBSize = file.Size()
-		case path.Ext(file.Name()) == ".wal":
-			if data.HasWAL = true; file.ModTime().After(data.LastWrite) {
-				data.LastWrite = file.ModTime().UTC()
-			}
+	data, err := l.describeMember(dir)
+	if unmounted != "" {
+		if data.HasWAL, data.Unmounted, data.MountUnit = false, unmounted, unit; !data.Founded.IsZero() {
+			data.Beneath = max(time.Since(data.Founded).Round(time.Second), time.Second)
 		}
+		return data, err
 	}
 	resolved, _ := l.Host.Resolve(dir)
 	if !l.Host.Exists(dir) {
@@ -80,6 +64,35 @@ func (l *Look) etcdData(_ context.Context, dir string) (facts.DataDir, error) {
 		data.Workspace = stem + strconv.Itoa(n)
 	}
 	return data, err
+}
+
+func (l *Look) describeMember(dir string) (facts.DataDir, error) {
+	data := facts.DataDir{Founded: l.writtenAt(path.Join(dir, "member")), Named: l.writtenAt(path.Join(dir, "name"))}
+	for _, name := range []string{"member", "member/wal", "member/snap", "member/snap/db"} {
+		if _, err := l.Host.Readlink(path.Join(dir, name)); err == nil {
+			data.Link = cmp.Or(data.Link, path.Join(dir, name))
+		}
+	}
+	files, err := l.memberFiles(dir)
+	for _, file := range files {
+		switch data.Bytes += file.Size(); {
+		case file.Name() == "db":
+			data.DBSize = file.Size()
+		case path.Ext(file.Name()) == ".wal":
+			if data.HasWAL = true; file.ModTime().After(data.LastWrite) {
+				data.LastWrite = file.ModTime().UTC()
+			}
+		}
+	}
+	return data, err
+}
+
+// writtenAt is zero for a file that is not there.
+func (l *Look) writtenAt(file string) time.Time {
+	if info, err := l.Host.Stat(file); err == nil && file != "" {
+		return info.ModTime().UTC()
+	}
+	return time.Time{}
 }
 
 // etcdStore claims no damage in files that changed while it read them.

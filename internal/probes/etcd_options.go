@@ -2,6 +2,7 @@ package probes
 
 import (
 	"cmp"
+	"net"
 	"net/url"
 	"path"
 	"slices"
@@ -102,7 +103,7 @@ func (o etcdOptions) layout() *facts.Etcd {
 		}
 	}
 	etcd.InitialCluster.Value = ""
-	etcd.Binds, _, _ = strings.Cut(o.value("listen-peer-urls"), ",")
+	etcd.Binds = outwardURL(o.value("listen-peer-urls"))
 	if etcd.InitialState.Path == "" && etcd.InitialCluster.Path != "" { // it would go beside the other
 		beside := etcd.InitialCluster
 		suffix := "_STATE"
@@ -118,7 +119,22 @@ func (o etcdOptions) layout() *facts.Etcd {
 		// Its data directory would look empty, and a copy of it would be of no use.
 		etcd.Problem = &facts.Problem{Reason: facts.Unsupported, Subject: "etcd --wal-dir"}
 	}
+	if dir := o.value("data-dir"); len(o.flags) > 0 && !path.IsAbs(dir) {
+		// etcd then works beneath the directory that it was started in, by default in NAME.etcd.
+		etcd.Problem = &facts.Problem{Reason: facts.Unsupported, Subject: "etcd --data-dir=" + dir}
+	}
 	return etcd
+}
+
+// outwardURL is the first of a list that other hosts could reach, or else its first.
+func outwardURL(list string) string {
+	urls := strings.Split(list, ",")
+	return urls[max(slices.IndexFunc(urls, func(one string) bool { return !isLoopbackURL(one) }), 0)]
+}
+
+func isLoopbackURL(address string) bool {
+	target, err := url.Parse(address)
+	return err == nil && (target.Hostname() == "localhost" || net.ParseIP(target.Hostname()).IsLoopback())
 }
 
 // etcdLayout reads the configuration file that the options may name.
@@ -130,6 +146,7 @@ func (l *Look) etcdLayout(o etcdOptions) *facts.Etcd {
 		}
 	}
 	etcd := o.layout()
+	etcd.Installed = l.writtenAt(etcd.Client.CAFile)
 	if err != nil {
 		etcd.Problem = facts.ProblemOf(o.file.Path, err)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"path"
 	"slices"
+	"time"
 
 	"k8s-wizard/internal/conf"
 	"k8s-wizard/internal/facts"
@@ -30,13 +31,24 @@ func (l *Look) staticEtcd(n *facts.Node, manifests string) *facts.Etcd {
 	etcd := l.podEtcd(pod)
 	etcd.Service, etcd.StaticPod, etcd.CertDir = facts.Service{Unit: kubeletUnit}, true, "/etc/kubernetes"
 	etcd.Manifest, etcd.ManifestAt, etcd.Absent = manifest, at, absent
-	if ca, err := l.Host.Stat(etcd.Client.CAFile); err == nil && !ca.IsDir() {
-		etcd.Installed = ca.ModTime().UTC()
-	}
+	etcd.FirstStart = !etcd.Installed.IsZero() && l.podHasNeverRun(n, etcd)
 	if err != nil && (!absent || at != "") {
 		etcd.Problem = facts.ProblemOf(manifest, err)
 	}
 	return etcd
+}
+
+// podHasNeverRun looks for what an etcd pod leaves behind. Only a recent installation can still be at its first start.
+func (l *Look) podHasNeverRun(n *facts.Node, etcd *facts.Etcd) bool {
+	const recent = 7 * 24 * time.Hour
+	if !etcd.Installed.IsZero() && time.Since(etcd.Installed) > recent {
+		return false
+	}
+	traces := []string{path.Join(etcd.DataDir, "member"), path.Join(podLogsDir(*n), "kube-system_etcd-*/etcd/*")}
+	if etcd.SnapshotDir != "" {
+		traces = append(traces, path.Join(etcd.SnapshotDir, "*"))
+	}
+	return !slices.ContainsFunc(traces, func(pattern string) bool { return len(l.search(pattern)) > 0 })
 }
 
 // movedEtcdManifest takes the node for a member only if the wizard parked the manifest, or if

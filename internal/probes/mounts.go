@@ -3,7 +3,6 @@ package probes
 import (
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 
 	"k8s-wizard/internal/conf"
@@ -59,48 +58,6 @@ func (l *Look) followLinks(file string) string {
 		links, rest = links+1, append(strings.Split(target, "/"), rest...)
 	}
 	return resolved
-}
-
-// mountUnits are the mounts that enabled units declare. Each has its unit for a device.
-func (l *Look) mountUnits() (declared []conf.Mount) {
-	for _, link := range l.Host.Glob("/etc/systemd/system/*.target.*/*.mount") {
-		unit := path.Base(link)
-		// A mount unit is named after its mount point.
-		if point, err := strconv.Unquote(`"/` + strings.ReplaceAll(strings.TrimSuffix(unit, ".mount"), "-", "/") + `"`); err == nil {
-			declared = append(declared, conf.Mount{Device: unit, Point: point})
-		}
-	}
-	return declared
-}
-
-// unmountedAbove finds a disk that fstab or a unit declares above dir and that is not
-// mounted. It triggers no automount.
-func (l *Look) unmountedAbove(dir string) (point, unit string, err error) {
-	declared, err := l.mountTable("/etc/fstab")
-	if err != nil {
-		return "", "", err
-	}
-	mounted, err := l.mounts()
-	if err != nil {
-		return "", "", err
-	}
-	resolved := l.followLinks(dir)
-	for _, entry := range append(declared, l.mountUnits()...) {
-		point := path.Clean(entry.Point)
-		if point == "/" || !isUnder(dir, point) && !isUnder(resolved, point) {
-			continue
-		}
-		listedAs := l.followLinks(point) // the kernel lists a mount point with its symlinks resolved
-		isMounted := slices.ContainsFunc(mounted, func(m conf.Mount) bool {
-			return (m.Point == point || m.Point == listedAs) && m.Type != "autofs"
-		})
-		if !isMounted && entry.Type == "" {
-			return point, entry.Device, nil
-		} else if !isMounted {
-			return point, "", nil
-		}
-	}
-	return "", "", nil
 }
 
 // localDirs lists the top-level directories and mount points that can be looked

@@ -59,7 +59,45 @@ func (l *Look) straySnapshots(ctx context.Context, _ facts.None) ([]facts.Snapsh
 			}
 		}
 	}
-	return l.describeSnapshots(files), ctx.Err()
+	return l.describeSnapshots(append(files, l.safeguardedSnapshots(places)...)), ctx.Err()
+}
+
+// safeguards are the directories of the wizard's own copies, in which each file has its original path.
+func (l *Look) safeguards() []string {
+	dirs := l.search(path.Join("/", l.StateDir, "safeguard/*"))
+	for _, dir := range l.localDirs() {
+		if path.Base(dir) != "tmp" {
+			dirs = slices.Concat(dirs, l.search(dir+"/wizard-safeguard/*"))
+		}
+	}
+	return slices.DeleteFunc(dirs, func(dir string) bool { return path.Ext(dir) == ".partial" || !l.Host.OnlyRootWrites(dir) })
+}
+
+// safeguardedSnapshots are the copies of those that have since been pruned from their places.
+func (l *Look) safeguardedSnapshots(places []string) (files []string) {
+	if n, _ := facts.ThisNode.Ask(l, facts.None{}); n.Layout.Etcd != nil && n.Layout.Etcd.SnapshotDir != "" {
+		places = append(slices.Clone(places), n.Layout.Etcd.SnapshotDir+"/*")
+	}
+	var originals []string
+	for _, dir := range l.safeguards() {
+		for _, place := range places {
+			for _, file := range l.search(dir + place) {
+				if original := file[len(dir):]; !slices.Contains(originals, original) && l.isAbsent(original) && l.looksLikeSnapshot(file) {
+					files, originals = append(files, file), append(originals, original)
+				}
+			}
+		}
+	}
+	return files
+}
+
+func (l *Look) savedDatabases(_ context.Context, dataDir string) ([]facts.Snapshot, error) {
+	const database = "/member/snap/db"
+	files := l.search(dataDir + "-old-*" + database) // as RKE2 and k3s rename it
+	for _, dir := range l.safeguards() {
+		files = append(files, l.search(dir+dataDir+database)...)
+	}
+	return l.describeSnapshots(files), nil
 }
 
 // looksLikeSnapshot takes a damaged one only on the word of its name, since other programs use bbolt too.

@@ -43,6 +43,8 @@ func etcdStep(s plan.Step) msg.Message {
 		return msg.New("step.rebuild", "path", cmp.Or(s.Rebuild.Snapshot, path.Join(s.Rebuild.DataDir, "member")), "dir", s.Rebuild.Workspace)
 	case s.Swap != nil:
 		return msg.New("step.swap", "path", s.Swap.Live, "spare", s.Swap.Spare)
+	case s.Reset != nil && s.Reset.Flag != "":
+		return msg.New("step.reset-again", "unit", s.Reset.Unit, "args", command(s.Reset.Args, 0).Text, "path", s.Reset.Flag)
 	case s.Reset != nil:
 		return msg.New("step.reset", "unit", s.Reset.Unit, "args", command(s.Reset.Args, 0).Text)
 	case s.Own != nil && s.Own.Back != nil:

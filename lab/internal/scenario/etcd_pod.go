@@ -66,6 +66,7 @@ var etcdEmptied = Scenario{
 	exercise: func(r *run) {
 		in := inCluster("etcd-data-missing", "snapshot=/root/snapshot.db")
 		in.diagnose(r)
+		r.expect("it names the snapshot to restore", strings.Contains(r.lastCall, "has the lost data is /root/snapshot.db"))
 		r.wizard(in.fixArgs("--yes", "--confirm", master134), exitUsage)
 		r.expect("it asks whether there were other members", strings.Contains(r.lastCall, "others-stopped=yes"))
 		in.recover(r, master134, "--answer", "others-stopped=yes")
@@ -156,7 +157,7 @@ var rkeSnapshots = Scenario{
 	exercise: func(r *run) {
 		const wanted = "/opt/rke/etcd-snapshots/wanted.zip"
 		asked := func(cause string) incident {
-			in := inCluster(cause)
+			in := inCluster(cause, "give-up=/var/lib/etcd") // the restore that may follow would drop the live data
 			in.pasted, in.state = "asked.txt", in.state+"; tree /opt/rke/etcd-snapshots"
 			return in
 		}

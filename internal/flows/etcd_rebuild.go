@@ -1,0 +1,82 @@
+package flows
+
+import (
+	"path"
+	"slices"
+
+	"k8s-wizard/internal/facts"
+	"k8s-wizard/internal/msg"
+	"k8s-wizard/internal/plan"
+)
+
+// workspace has a rebuild's room, and its safeguard's.
+func (r recovery) workspace(env Env, from origin) (*plan.Rebuild, *plan.Safeguard, error) {
+	need := from.size + plan.WALRoom
+	if from.snapshot != "" {
+		need += from.size
+	}
+	keep, err := roomBesideData(env, r.etcd.DataDir, need)
+	if err != nil {
+		return nil, nil, err
+	}
+	copied, err := safeguardStopped(env, r.etcd, r.data, need)
+	return &plan.Rebuild{Workspace: r.data.Workspace, Snapshot: from.snapshot, Checksum: from.checksum, DataDir: r.etcd.DataDir, Owner: r.etcd.Owner, KeepFree: keep}, copied, err
+}
+
+// rebuildOrder stages a snapshot before anything stops. The member's own files must be closed first.
+func rebuildOrder(rebuild *plan.Rebuild, copied *plan.Safeguard) (before, stopped []plan.Step) {
+	if rebuild.Snapshot != "" && !liesIn(rebuild.Snapshot, path.Join(rebuild.DataDir, "member")) {
+		return []plan.Step{{Rebuild: rebuild}}, []plan.Step{{Safeguard: copied}}
+	}
+	return nil, []plan.Step{{Safeguard: copied}, {Rebuild: rebuild}}
+}
+
+// rebuildSteps make the new member beside the old, so that no one-shot flag is ever in its settings.
+func (r recovery) rebuildSteps(env Env, from origin, silence []plan.Step) ([]plan.Step, error) {
+	rebuild, copied, err := r.workspace(env, from)
+	if err != nil {
+		return nil, err
+	}
+	if rebuild.Tool, err = etcdTool(env, r.etcd, from, rebuild.Workspace); err != nil {
+		return nil, err
+	}
+	member := path.Join(r.etcd.DataDir, "member")
+	swap := plan.Swap{Live: member, Spare: plan.Staged(rebuild.Workspace)}
+	beforeUndo := &plan.Safeguard{Closed: member, Into: copied.Into, KeepFree: copied.KeepFree}
+	before, stopped := rebuildOrder(rebuild, copied)
+	steps := slices.Concat(before, whileAllStopped(env, r.etcd, r.data, slices.Concat(stopped, silence, []plan.Step{{Swap: &swap, BeforeUndo: beforeUndo}})...))
+	if kubelet, _ := facts.ServiceState.Ask(env, env.Node.Layout.Kubelet); kubelet.Running {
+		steps = append(steps, plan.Do(plan.Restart, env.Node.Layout.Kubelet))
+	}
+	return steps, nil
+}
+
+// resetSteps leave the work to RKE2 or k3s, which also restore their certificates from the data.
+func (r recovery) resetSteps(env Env, from origin, silence []plan.Step) ([]plan.Step, error) {
+	rebuild, copied, err := r.workspace(env, from)
+	if err != nil {
+		return nil, err
+	}
+	reset := plan.Reset{Unit: r.etcd.Service.Unit, Args: []string{"--cluster-reset"}}
+	before, stopped := []plan.Step(nil), []plan.Step{{Safeguard: copied}}
+	if from.snapshot == "" {
+		reset.Flag = path.Join(path.Dir(r.etcd.DataDir), "reset-flag")
+	} else {
+		if liesIn(rebuild.Workspace, r.etcd.DataDir) { // they rename that directory, which a mount point does not allow
+			return nil, msg.Fail("refuse.data-is-mount", "path", r.etcd.DataDir)
+		}
+		before, stopped = rebuildOrder(rebuild, copied)
+		reset.Args = append(reset.Args, "--cluster-reset-restore-path="+path.Join(rebuild.Workspace, plan.StagedSnapshot), "--etcd-s3=false")
+	}
+	for _, file := range r.etcd.Fallback { // or k3s may copy the empty cluster's objects into the restored one
+		stopped = append(stopped, plan.Step{MoveAside: &plan.MoveAside{Path: file}})
+	}
+	if r.etcd.JoinsAt != "" {
+		reset.Args = append(reset.Args, "--server=")
+	}
+	steps := whileStopped(env, r.etcd, r.data, slices.Concat(stopped, silence, []plan.Step{{Reset: &reset, Commits: true}})...)
+	if r.etcd.Fallback != nil { // what is stopped is no etcd, and a failure starts it again
+		steps[0].Hold = &plan.Hold{Services: steps[0].Hold.Services}
+	}
+	return append(before, steps...), nil
+}

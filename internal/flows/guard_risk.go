@@ -1,0 +1,67 @@
+package flows
+
+import (
+	"k8s-wizard/internal/facts"
+	"k8s-wizard/internal/msg"
+	"k8s-wizard/internal/plan"
+)
+
+// rateRisk raises a plan's risk to what it would do to this node now.
+func rateRisk(env Env, p *plan.Plan) error {
+	raise := func(risk plan.Risk, effect msg.Message) {
+		p.Risk, p.Effects = p.Risk.AtLeast(risk), append(p.Effects, effect)
+	}
+	if hasStep(p, func(s plan.Step) bool { return s.Truncate != nil }) {
+		p.Risk = plan.Destructive
+	}
+	etcd := env.Node.Layout.Etcd
+	if etcd == nil || etcd.Fallback != nil {
+		if p.Risk != plan.Destructive && interruptsEmbeddedAPI(env, p) {
+			raise(plan.Destructive, msg.New("effect.api-restarts"))
+		}
+		return nil
+	}
+	interrupts := p.RestartsPods && (etcd.StaticPod || env.Node.Distribution == facts.RKE2) ||
+		hasStep(p, func(s plan.Step) bool { return impactOnEtcd(env.Node, s).interrupts })
+	wakes := func(s plan.Step) bool { return s.Release != nil || s.Control != nil && s.Control.Verb == plan.Start }
+	switch saysSo := p.Risk == plan.Destructive && hasStep(p, plan.Step.Recovers); {
+	case interrupts && !saysSo && etcdListens(env, etcd):
+		raise(interruption(env, etcd))
+	case !interrupts && hasStep(p, wakes) && startsEtcd(env, etcd, p) && !hasStep(p, bringsData):
+		// A restore stops every member on purpose, so waking one is never merely safe.
+		raise(plan.Disruptive, msg.New("effect.etcd-starts"))
+	}
+	return nil
+}
+
+// interruption counts the other voters that serve, and would go on doing so without this one.
+func interruption(env Env, etcd *facts.Etcd) (plan.Risk, msg.Message) {
+	r, err := readRoster(env, etcd)
+	all, others := voters(r.members), 0
+	for _, p := range r.peers {
+		if r.votes(p) && p.status.Quorum && p.cluster() == r.cluster && !p.emptied {
+			others++
+		}
+	}
+	switch {
+	case err != nil || !r.own.Serving || all == 0:
+		return plan.Destructive, msg.New("effect.interrupts-etcd")
+	case all == 1:
+		return plan.Destructive, msg.New("effect.interrupts-only-member")
+	case others > all/2:
+		return plan.Disruptive, msg.New("effect.others-keep-quorum", "others", itoa(others), "count", itoa(all))
+	}
+	return plan.Destructive, msg.New("effect.others-lose-quorum", "others", itoa(others), "count", itoa(all), "needed", itoa(all/2+1))
+}
+
+// interruptsEmbeddedAPI is for k3s without etcd, whose API server ends with its service all the same.
+func interruptsEmbeddedAPI(env Env, p *plan.Plan) bool {
+	interrupts := func(s plan.Step) bool {
+		return s.Control != nil && s.Control.Service == env.Node.Layout.Kubelet && (s.Control.Verb == plan.Stop || s.Control.Verb == plan.Restart)
+	}
+	if env.Node.Distribution != facts.K3s || !env.Node.Has(facts.ControlPlaneRole) || !hasStep(p, interrupts) {
+		return false
+	}
+	server, _ := apiServer(env, "")
+	return server.Served != nil
+}

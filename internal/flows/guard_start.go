@@ -1,0 +1,113 @@
+package flows
+
+import (
+	"slices"
+	"strings"
+
+	"k8s-wizard/internal/facts"
+	"k8s-wizard/internal/msg"
+	"k8s-wizard/internal/plan"
+)
+
+// guardEtcdStart refuses whatever may start etcd where it would found an empty cluster, or drop its peers.
+func guardEtcdStart(env Env, etcd *facts.Etcd, p *plan.Plan) error {
+	if !startsEtcd(env, etcd, p) && !mayUnblockEtcd(env, etcd, p) {
+		return nil
+	}
+	return safeToStartEtcd(env, etcd, hasStep(p, bringsData) || returnsToMountPoint(env, etcd, p))
+}
+
+// safeToStartEtcd looks only at the settings where the plan decides which data the member gets.
+func safeToStartEtcd(env Env, etcd *facts.Etcd, dataChanges bool) error {
+	if etcd.Problem != nil {
+		return msg.Fail("refuse.etcd-unknown").With(etcd.Problem.Error())
+	}
+	if etcd.ResetSetting != "" {
+		return msg.Fail("refuse.etcd-reset-setting", "setting", etcd.ResetSetting)
+	}
+	data, err := facts.EtcdData.Ask(env, etcd.DataDir)
+	switch {
+	case err != nil:
+		return msg.Fail("refuse.etcd-unknown").With(err.Error())
+	case dataChanges:
+		return nil
+	case data.Unmounted != "":
+		return msg.Fail("refuse.unmounted", "mount", data.Unmounted)
+	case !data.HasWAL && (etcd.Joins || atFirstStart(env, etcd)):
+		return nil
+	case !data.HasWAL:
+		return msg.Fail("refuse.etcd-empty", "path", etcd.DataDir)
+	case etcdListens(env, etcd):
+		return nil
+	}
+	if loss, _ := findEmptied(env, etcd); loss != nil && loss.recent { // the data's check says why it could not tell
+		return msg.Fail("refuse.etcd-emptied", "path", etcd.DataDir)
+	}
+	return nil
+}
+
+// etcdListens takes a member that could not be asked for one that runs.
+func etcdListens(env Env, etcd *facts.Etcd) bool {
+	health, err := facts.EtcdHealth.Ask(env, etcd.Health)
+	return err != nil || health.Listening
+}
+
+func startsEtcd(env Env, etcd *facts.Etcd, p *plan.Plan) bool {
+	return hasStep(p, func(s plan.Step) bool {
+		// Without its manifest, neither the kubelet nor the runtime would.
+		return impactOnEtcd(env.Node, s).starts && (!etcd.Absent || s.Control == nil && s.Run == nil)
+	})
+}
+
+// mayUnblockEtcd is for a member that is being started over and over. Any change to
+// the host may be what it waits for: an image, room, a port, a label.
+func mayUnblockEtcd(env Env, etcd *facts.Etcd, p *plan.Plan) bool {
+	stops := func(s plan.Step) bool {
+		stopsOwn := s.Control != nil && *s.Control == plan.Control{Verb: plan.Stop, Service: etcd.Service}
+		return stopsOwn || (s.Hold != nil || s.MoveAside != nil) && impactOnEtcd(env.Node, s).interrupts
+	}
+	return hasStep(p, changesHost) && !hasStep(p, stops) && awaitsStart(env, etcd)
+}
+
+func awaitsStart(env Env, etcd *facts.Etcd) bool {
+	if etcd.Absent || etcdListens(env, etcd) {
+		return false
+	}
+	process, err := facts.ServiceState.Ask(env, etcd.Service)
+	unknown := err != nil && !facts.Is(err, facts.Down)
+	return unknown || process.Running || process.State == "restarting" || strings.HasPrefix(process.State, "activating")
+}
+
+// bringsData is true of a step after which the data is not what it is now. Its Release looks again.
+func bringsData(s plan.Step) bool {
+	return s.Swap != nil || s.Reset != nil || s.BeforeUndo != nil || s.Release != nil && s.Release.Empty
+}
+
+// returnsToMountPoint is true where the member is meant to go on from what it wrote on the bare mount point:
+// its disk is given up, or the mount is undone. Such an undo has a Release only if there was data to go back to.
+func returnsToMountPoint(env Env, etcd *facts.Etcd, p *plan.Plan) bool {
+	switch p.Remedy {
+	case mountRemedy:
+		return p.Undoes != "" && hasStep(p, func(s plan.Step) bool { return s.Release != nil && s.Release.DataDir != "" })
+	case forgetDiskRemedy:
+		data, _ := facts.EtcdData.Ask(env, etcd.DataDir) // safeToStartEtcd reports a failure
+		return data.Beneath > 0 || p.Undoes != ""
+	}
+	return false
+}
+
+// atFirstStart reports whether the member has yet to run at all, so that founding a cluster is what it is for.
+func atFirstStart(env Env, etcd *facts.Etcd) bool {
+	if !etcd.FirstStart {
+		return false
+	}
+	running, err := facts.RunningPods.Ask(env, env.Node.Layout.Runtime)
+	if err != nil {
+		return runtimeFailing(env)
+	}
+	// Only static pods, which are named after the node, can run before there is a cluster.
+	return !slices.ContainsFunc(running, func(pod facts.PodName) bool {
+		name, static := strings.CutSuffix(pod.Name, "-"+env.Node.Kubelet.NodeName)
+		return !static || name == "etcd"
+	})
+}

@@ -1,0 +1,70 @@
+package flows
+
+import (
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s-wizard/internal/facts"
+	"k8s-wizard/internal/msg"
+	"k8s-wizard/internal/plan"
+)
+
+// guardManifests refuses to hold or edit a static pod while a second file declares it. The kubelet
+// loads a backup left in its directory too, and would run the pod from that one.
+func guardManifests(env Env, p *plan.Plan) error {
+	dir := env.Node.Kubelet.StaticPodDir
+	var files []string
+	for _, step := range p.Steps {
+		if step.Hold != nil {
+			files = append(files, step.Hold.Manifests...)
+		} else if step.Edit != nil && dir != "" && path.Dir(step.Edit.File.Path) == path.Clean(dir) {
+			files = append(files, step.Edit.File.Path)
+		}
+	}
+	if files == nil || dir == "" {
+		return nil
+	}
+	manifests, err := facts.Manifests.Ask(env, dir)
+	for _, file := range files {
+		pod := facts.PodName{Namespace: "kube-system", Name: strings.TrimSuffix(path.Base(file), ".yaml")}
+		if i := slices.IndexFunc(manifests, func(m facts.Manifest) bool { return m.Path == file }); i >= 0 {
+			pod = manifests[i].Pod
+		}
+		if i := slices.IndexFunc(manifests, func(m facts.Manifest) bool { return m.Pod == pod && m.Path != file }); i >= 0 {
+			return msg.Fail("refuse.second-manifest", "path", manifests[i].Path, "pod", pod.Name, "manifest", file)
+		}
+	}
+	return unlessUnrecorded(err)
+}
+
+// unlessUnrecorded lets a bundle that is older than a question still show its plan, which is never applied.
+func unlessUnrecorded(err error) error {
+	if facts.Is(err, facts.NotRecorded) {
+		return nil
+	}
+	return err
+}
+
+// guardKubeletWorks refuses a recovery of static pods that the kubelet would neither stop nor start.
+func guardKubeletWorks(env Env, p *plan.Plan) error {
+	holds := hasStep(p, func(s plan.Step) bool { return s.Hold != nil && s.Hold.Manifests != nil })
+	if p.Undoes != "" || !holds || !hasStep(p, func(s plan.Step) bool { return s.Release != nil }) {
+		return nil
+	}
+	return staticPodsWork(env)
+}
+
+// staticPodsWork bears with a kubelet that gives up now and then for want of an API server, which the recovery ends.
+func staticPodsWork(env Env) error {
+	const startsPodsWithin = 10 * time.Second
+	if _, err := runtimeOf(env); err != nil {
+		return msg.Fail("refuse.runtime-first").With(err.Error())
+	}
+	process, err := kubeletProcess(env)
+	if err == nil && (!process.Running || process.UpFor < startsPodsWithin && kubeletFailing(env)) {
+		return msg.Fail("refuse.kubelet-first").With(process.State)
+	}
+	return err
+}

@@ -1,0 +1,243 @@
+package flows_test
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+
+	"k8s-wizard/internal/etcdtest"
+	"k8s-wizard/internal/flows"
+	"k8s-wizard/internal/msg"
+	"k8s-wizard/internal/node"
+	"k8s-wizard/internal/nodetest"
+	"k8s-wizard/internal/plan"
+)
+
+func mustPlan(t *testing.T, r nodetest.Repairs, cause flows.CauseID, remedy string) plan.Plan {
+	t.Helper()
+	p, err := r.Plan(t.Context(), flows.Finding{Cause: cause}, remedy)
+	if err != nil {
+		t.Fatalf("%s: %v", remedy, err)
+	}
+	return p
+}
+
+func messageWith(t *testing.T, list []msg.Message, id string) msg.Message {
+	t.Helper()
+	i := slices.IndexFunc(list, func(m msg.Message) bool { return m.ID == id })
+	if i < 0 {
+		t.Fatalf("no %s in %v", id, list)
+	}
+	return list[i]
+}
+
+func instruction(t *testing.T, f flows.Finding, id string) flows.Instruction {
+	t.Helper()
+	i := slices.IndexFunc(f.Guide, func(step flows.Instruction) bool { return step.Text.ID == id })
+	if i < 0 {
+		t.Fatalf("no %s in %v", id, f.Guide)
+	}
+	return f.Guide[i]
+}
+
+// besideAnEmptiedPeer has the data, while one peer has founded an empty cluster and the other is down.
+func besideAnEmptiedPeer(t *testing.T) *etcdtest.Cluster {
+	c := etcdtest.New(t, 3)
+	c.Own.Put("second")
+	c.Peers[1].Kill()
+	c.Peers[0].Refound()
+	c.Own.AwaitStatus("lose its leader", func(s *pb.StatusResponse) bool { return s.Leader == 0 })
+	return c
+}
+
+func TestTheMemberWithTheDataContinuesAndNeverJoinsAnEmptyCluster(t *testing.T) {
+	t.Parallel()
+	c := besideAnEmptiedPeer(t)
+	report := c.Node.Diagnose(flows.Etcd, "")
+	wantSummary(t, report, "fault; confirmed etcd-quorum-lost; confirmed etcd-cluster-id-mismatch elsewhere "+c.Node.Loopback)
+	instruction(t, report.Findings[0], "guide.stop-emptied-peer")
+	if options := report.Findings[1].Options; options != nil {
+		t.Errorf("it offers %+v", options)
+	}
+	recoveries(c.Node, "others-stopped", "yes").Fix(flows.EtcdQuorumLost, "", "continue-alone")
+	c.Own.AwaitKey("first")
+	c.Own.AwaitKey("second")
+}
+
+func TestADamagedLogIsNoReasonToJoinAnEmptyCluster(t *testing.T) {
+	t.Parallel()
+	c := besideAnEmptiedPeer(t)
+	c.DamageLog()
+	r := recoveries(c.Node, "others-stopped", "yes", "give-up", etcdtest.DataDir)
+	wantOutcome(t, r, flows.EtcdWALCorrupt, "rejoin-etcd", "refuse.peer-emptied")
+	r.Fix(flows.EtcdWALCorrupt, "", "rebuild-from-database")
+	c.Own.AwaitKey("second")
+}
+
+func TestADatabaseBehindItsLogIsRebuiltAndNotThrownOver(t *testing.T) {
+	t.Parallel()
+	c := etcdtest.New(t, 1, "ETCD_SNAPSHOT_COUNT=2")
+	c.Own.Save(etcdtest.Snapshot)
+	c.Own.Put("second")
+	c.Own.Stop()
+	flushed := c.Node.Read(etcdtest.Database)
+	c.Own.Start()
+	for i := range 10 {
+		c.Own.Put(fmt.Sprint("unflushed-", i))
+	}
+	c.Own.Stop()
+	c.Node.Edit(etcdtest.Database, flushed) // as a power cut leaves it
+	c.Own.Start()
+	for deadline := time.Now().Add(time.Minute); c.Node.Unit(etcdtest.Unit).PID != 0 && time.Now().Before(deadline); {
+		time.Sleep(20 * time.Millisecond)
+	}
+
+	r := recoveries(c.Node, "snapshot", etcdtest.Snapshot)
+	wantOutcome(t, r, flows.EtcdDBCorrupt, "restore-snapshot", "asks give-up")
+	r.Answer(flows.AnswerGiveUp, "yes")
+	wantOutcome(t, r, flows.EtcdDBCorrupt, "restore-snapshot", "asks give-up")
+	r.Fix(flows.EtcdDBCorrupt, "", finding(t, c.Node.Diagnose(flows.Etcd, ""), flows.EtcdDBCorrupt).Options[0].Remedy)
+	c.Own.AwaitKey("second")
+}
+
+func TestWhatAFixHasSafeguardedIsInSightAndCanBeRestored(t *testing.T) {
+	t.Parallel()
+	c := etcdtest.New(t, 1)
+	damaged((*etcdtest.Cluster).DamageLog)(c)
+	record := recoveries(c.Node, "snapshot", etcdtest.Snapshot, "give-up", etcdtest.DataDir).Fix(flows.EtcdWALCorrupt, "", "restore-snapshot")
+	messageWith(t, record.Plan.Effects, "effect.gives-up")
+	messageWith(t, record.Plan.Effects, "effect.restore-stops-pods")
+	messageWith(t, record.Plan.Then, "then.restart-clients")
+
+	c.DamageDatabase()
+	wantOutcome(t, recoveries(c.Node, "snapshot", etcdtest.Snapshot, "others-stopped", "yes"), flows.EtcdDBCorrupt, "restore-snapshot", "asks give-up")
+	recoveries(c.Node, "snapshot", nodetest.StateDir+"/safeguard/1"+etcdtest.Database, "others-stopped", "yes").Fix(flows.EtcdDBCorrupt, "", "restore-snapshot")
+	c.Own.AwaitKey("second")
+}
+
+func TestAnOlderOrAnotherClustersSnapshotIsRestoredOnlyOnTheOperatorsWord(t *testing.T) {
+	t.Parallel()
+	const newer, foreign = "/root/newer.db", "/root/staging.db"
+	staging, c := etcdtest.New(t, 1), etcdtest.New(t, 1)
+	staging.Own.Put("staging")
+	staging.Own.Save(foreign)
+	c.Node.Edit(foreign, staging.Node.Read(foreign))
+	c.Own.Save(etcdtest.Snapshot)
+	c.Own.Put("second")
+	c.Own.Save(newer)
+	c.DamageDatabase()
+
+	restoring := func(path string) nodetest.Repairs {
+		return recoveries(c.Node, "snapshot", path, "others-stopped", "yes")
+	}
+	wantOutcome(t, restoring(newer), flows.EtcdDBCorrupt, "restore-snapshot", "destructive")
+	r := restoring(etcdtest.Snapshot)
+	wantOutcome(t, r, flows.EtcdDBCorrupt, "restore-snapshot", "asks give-up")
+	r.Answer(flows.AnswerGiveUp, newer)
+	wantOutcome(t, r, flows.EtcdDBCorrupt, "restore-snapshot", "destructive")
+
+	r = restoring(foreign)
+	if list, err := r.Snapshots(t.Context(), foreign); err != nil || list[0].Summary().ID != "snapshot.foreign" {
+		t.Errorf("it is listed as %+v (%v)", list, err)
+	}
+	wantOutcome(t, r, flows.EtcdDBCorrupt, "restore-snapshot", "asks foreign-snapshot")
+	r.Answer(flows.AnswerForeignSnapshot, "yes")
+	wantOutcome(t, r, flows.EtcdDBCorrupt, "restore-snapshot", "refuse.peer-answers")
+	staging.Own.Stop()
+	r.Fix(flows.EtcdDBCorrupt, "", "restore-snapshot")
+	c.Own.AwaitKey("staging")
+}
+
+func TestASnapshotNeedsTheKeysThatItWasEncryptedWith(t *testing.T) {
+	t.Parallel()
+	const config, secret = "/srv/encryption.yaml", "c2VjcmV0LXBsYW50ZWQtaGVyZQ=="
+	n := nodetest.KubeadmControlPlane(t)
+	etcdFlags("--initial-advertise-peer-urls=https://" + nodetest.Address + ":2380")(n)
+	n.Replace(nodetest.EtcdManifest, "    command:", "    image: etcd:3.5.12-0\n    command:")
+	n.Append("/etc/kubernetes/manifests/kube-apiserver.yaml", "    - --encryption-provider-config="+config)
+	n.Etcd.Stop()
+	n.Write(n.Etcd.DataDir+"/member/snap/db", strings.Repeat("X", 9000))
+	n.Write("/root/snapshot.db", nodetest.Sealed(nodetest.DatabaseOf(
+		"/registry/secrets/a/rotated=k8s:enc:aescbc:v1:first:x", "/registry/secrets/a/rotated=k8s:enc:aescbc:v1:second:x")))
+	keys := func(name string) {
+		n.Write(config, "resources:\n- resources: [secrets]\n  providers:\n  - aescbc: {keys: [{name: "+name+", secret: "+secret+"}]}\n  - identity: {}\n")
+	}
+	r := recoveries(n, "snapshot", "/root/snapshot.db", "others-stopped", "yes")
+	keys("third")
+	wantOutcome(t, r, flows.EtcdDBCorrupt, "restore-snapshot", "refuse.encryption")
+	keys("second")
+	p := mustPlan(t, r, flows.EtcdDBCorrupt, "restore-snapshot")
+	if !slices.ContainsFunc(p.Steps, func(s plan.Step) bool { return s.Safeguard != nil && slices.Contains(s.Safeguard.Others, config) }) {
+		t.Errorf("the safeguard leaves out %s", config)
+	}
+	if saved := string(collect(t, n.Look(t.Context()), "")); !strings.Contains(saved, "aescbc/second") || strings.Contains(saved, secret) {
+		t.Error("the facts lack the key's name, or hold the key")
+	}
+}
+
+func TestAnEmptiedClusterIsRestoredFromASnapshotThatWasKeptFromPruning(t *testing.T) {
+	t.Parallel()
+	c := etcdtest.New(t, 1)
+	n := c.Node
+	c.Own.Store(nodetest.SystemNamespace("installed", 20*time.Hour))
+	c.Own.Save(etcdtest.Snapshot)
+	n.Age(etcdtest.Snapshot, time.Hour)
+	c.Own.Refound()
+	c.Own.Store(nodetest.SystemNamespace("refounded", 0))
+	for i := range 9 {
+		c.Own.Save(fmt.Sprint("/var/backups/etcd/scheduled-", i))
+	}
+	report := n.Diagnose(flows.Etcd, "")
+	wantSummary(t, report, "fault; likely etcd-data-missing")
+	if named := instruction(t, report.Findings[0], "guide.restore-this").Text.Args["path"]; named != etcdtest.Snapshot {
+		t.Errorf("it says to restore %s", named)
+	}
+	wantOutcome(t, recoveries(n, "snapshot", "/var/backups/etcd/scheduled-8", "others-stopped", "yes"), flows.EtcdDataMissing, "restore-snapshot", "asks give-up")
+
+	recoveries(n).Fix(flows.EtcdDataMissing, "", "safeguard-snapshots")
+	n.Remove(etcdtest.Snapshot)
+	c.Own.Stop()
+	wantOutcome(t, recoveries(n), flows.EtcdStopped, "start-etcd", "refuse.etcd-emptied")
+	kept := instruction(t, finding(t, n.Diagnose(flows.Etcd, ""), flows.EtcdDataMissing), "guide.restore-this").Text.Args["path"]
+	recoveries(n, "snapshot", kept, "others-stopped", "yes").Fix(flows.EtcdDataMissing, "", "restore-snapshot")
+	c.Own.AwaitKey("first")
+	wantSummary(t, n.Diagnose(flows.Etcd, ""), "healthy")
+}
+
+func TestContinuingAloneDropsALearnerWhateverTheRelease(t *testing.T) {
+	t.Parallel()
+	c := etcdtest.New(t, 3)
+	c.Own.Until("add a learner", func(ctx context.Context, client node.EtcdClient) error {
+		_, err := client.MemberAdd(ctx, &pb.MemberAddRequest{PeerURLs: []string{"https://" + c.Node.Loopback + ":12480"}, IsLearner: true})
+		if err != nil && strings.Contains(err.Error(), "already exists") {
+			return nil
+		}
+		return err
+	})
+	c.Own.Put("second")
+	losePeers(c)
+	record := recoveries(c.Node, "others-stopped", "yes").Fix(flows.EtcdQuorumLost, "", "continue-alone")
+	if slices.ContainsFunc(record.Plan.Steps, func(s plan.Step) bool {
+		return s.Rebuild != nil && slices.Contains(s.Rebuild.Tool.Args, "--force-new-cluster")
+	}) {
+		t.Error("it relies on --force-new-cluster, which keeps learners in most releases")
+	}
+	wantVoters(t, c, 1)
+	c.Own.AwaitKey("second")
+}
+
+func TestAFirstMemberFindsItsPeersInASnapshotAndRejoins(t *testing.T) {
+	t.Parallel()
+	c := etcdtest.New(t, 3)
+	c.Own.Save(etcdtest.Snapshot)
+	wipeOwn(c)
+	c.Own.Set("ETCD_INITIAL_CLUSTER", c.Own.Name+"="+c.Own.PeerURL)
+	recoveries(c.Node).Fix(flows.EtcdDataMissing, "", "rejoin-etcd")
+	wantVoters(t, c, 3)
+	c.Own.AwaitKey("first")
+}
