@@ -128,7 +128,7 @@ refuse.object-replaced: "Someone has created {{.object}} again since. It is left
 finish.title: "Finish fix {{.id}}: {{.title}}"
 outcome.finish-with: "To finish it: {{.command}}"
 refuse.nothing-to-finish: "There is no fix to finish. Only the newest can be, if it stopped part of the way."
-confirm.statement: "Type yes to state this. Anything else goes back."
+confirm.statement: "Type yes to state this. Enter alone goes back."
 heading.ruled-out: "Why nothing gentler will do"
 heading.other-nodes: "Then, on the other nodes"
 step.commits: "no way back from here"

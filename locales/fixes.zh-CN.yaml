@@ -128,7 +128,7 @@ refuse.object-replaced: "{{.object}} 已被其他人重新创建，向导不会�
 finish.title: "继续完成修复 {{.id}}：{{.title}}"
 outcome.finish-with: "如需继续完成：{{.command}}"
 refuse.nothing-to-finish: "没有可以继续的修复。只能继续最近一次修复，而且它必须是中途停止的。"
-confirm.statement: "确认属实请输入 yes，输入其他内容则返回。"
+confirm.statement: "确认属实请输入 yes，直接回车则返回。"
 heading.ruled-out: "为什么不能用更稳妥的办法"
 heading.other-nodes: "之后在其他节点上"
 step.commits: "从这一步起无法撤销"

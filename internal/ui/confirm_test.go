@@ -7,6 +7,8 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
+	"k8s-wizard/internal/flows"
+	"k8s-wizard/internal/nodetest"
 	"k8s-wizard/internal/view"
 	"k8s-wizard/locales"
 )
@@ -46,6 +48,19 @@ func TestNoCancelsASafeFix(t *testing.T) {
 	if o.see(o.say("choice.evidence")); o.fixesApplied() != 0 {
 		t.Error("the fix ran")
 	}
+}
+
+func TestAnAnswerToAQuestionMayBeTypedOut(t *testing.T) {
+	n := nodetest.KubeadmControlPlane(t)
+	n.AddWebhook()
+	n.API.Delete(nodetest.WebhookServicePath)
+	o := start(t, &Dialogue{Session: n.Repairs(nil).Session, Symptom: flows.Webhook}, locales.English)
+	o.choose(o.say("remedy.remove-entry"))
+	o.see(o.say("question.uninstalled"))
+	o.confirm("yes")
+	o.see(o.say("question.uninstalled"), o.say("key.no-such-answer"))
+	o.confirm(nodetest.WebhookTarget)
+	o.see(o.say("confirm.disruptive"))
 }
 
 func TestNoLetterLeavesAConfirmationInLineMode(t *testing.T) {

@@ -43,14 +43,13 @@ func (d *Dialogue) prepare(title Phrase, planner func(context.Context) (plan.Pla
 
 // put asks a fix's question. A statement is typed, so that no stray Enter makes it.
 func (d *Dialogue) put(title Phrase, question *flows.Question) (answer string, answered bool) {
-	page := Page{Title: title, Body: func(v view.View) []view.Line { return v.Question(question) }}
+	page := Page{Title: title, Body: func(v view.View) []view.Line { return v.Question(question) }, Asks: true}
 	if question.Statement {
-		page.Input, page.Confirms = &Input{Prompt: msg.New("confirm.statement")}, true
-		reply := d.ask(page)
-		return question.Choices[0], reply.Intent == Submit && session.Consent{Word: "yes"}.GivenBy(reply.Text)
+		consent := session.Consent{Word: "yes", Prompt: msg.New("confirm.statement")}
+		return question.Choices[0], d.typedOut(page, consent, consent.Prompt)
 	}
 	for i, answer := range question.Choices {
-		if page.Choices = append(page.Choices, Choice{Label: func(view.View) string { return answer }}); question.Notes != nil {
+		if page.Choices = append(page.Choices, Choice{Label: func(view.View) string { return answer }, Words: []string{answer}}); question.Notes != nil {
 			page.Choices[i].Note = says(question.Notes[i])
 		}
 	}
