@@ -57,13 +57,10 @@ func previewStages() map[string]previewStage {
 		"raise-limit":               {build: hooked(func(w *nodetest.Webhook) { w.Crash("OOMKilled", "loading") })},
 		"reload-certificate":        {build: hooked(func(w *nodetest.Webhook) { w.Expire(); w.StoreCertificate(year) })},
 		"renew-webhook-certificate": {build: hooked(func(w *nodetest.Webhook) { w.PlayRancher(); w.Expire() })},
-		"reschedule-pod": {build: withWebhook(func(n *nodetest.Node, w *nodetest.Webhook) {
-			w.Wait("")
-			n.API.Put("/api/v1/nodes/birch", &corev1.Node{Status: corev1.NodeStatus{Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionUnknown}}}})
-		})},
-		"shrink-logs":        {build: onWorker(func(n *nodetest.Node) { n.WriteLog("/var/log/messages", 4) }, freeMiB(12))},
-		"shrink-logs-partly": {build: onWorker(func(n *nodetest.Node) { n.WriteLog("/var/log/messages", 2) }, freeMiB(12))},
-		"start-time-sync":    {build: with(clockBehind(), func(n *nodetest.Node) { n.Install(chronyUnit, "ExecStart=/usr/sbin/chronyd") })},
+		"reschedule-pod":            {build: stranded(corev1.ConditionUnknown, "", time.Hour)},
+		"shrink-logs":               {build: onWorker(func(n *nodetest.Node) { n.WriteLog("/var/log/messages", 4) }, freeMiB(12))},
+		"shrink-logs-partly":        {build: onWorker(func(n *nodetest.Node) { n.WriteLog("/var/log/messages", 2) }, freeMiB(12))},
+		"start-time-sync":           {build: with(clockBehind(), func(n *nodetest.Node) { n.Install(chronyUnit, "ExecStart=/usr/sbin/chronyd") })},
 		"store-token": {build: waitingK3s(staleToken), answers: func(n *nodetest.Node) map[string]string {
 			return map[string]string{flows.AnswerToken: goodToken(n)}
 		}},
@@ -141,11 +138,11 @@ func wantPrinted(t *testing.T, found planned) {
 	}
 	for _, language := range locales.Languages() {
 		preview := func(format string) string {
-			var out strings.Builder
+			var out, errs strings.Builder
 			args := []string{"fix", p.Cause, "--remedy", p.Remedy, "--target", p.Target, "--from", file, "--dry-run", "--format", format, "--lang", string(language)}
-			world := cli.World{Args: args, Host: laptop, Stdin: strings.NewReader(""), Stdout: &out, Stderr: &out, Getenv: func(string) string { return "" }}
+			world := cli.World{Args: args, Host: laptop, Stdin: strings.NewReader(""), Stdout: &out, Stderr: &errs, Getenv: func(string) string { return "" }}
 			if exit := cli.Run(t.Context(), world); exit != 0 || strings.Contains(out.String(), locales.Untranslated) {
-				t.Fatalf("exit code %d from %v:\n%s", exit, args, &out)
+				t.Fatalf("exit code %d from %v:\n%s%s", exit, args, &out, &errs)
 			}
 			return out.String()
 		}
@@ -155,7 +152,7 @@ func wantPrinted(t *testing.T, found planned) {
 			Undoable                        bool
 			Steps                           []struct{ Text string }
 		}
-		if err := json.Unmarshal([]byte(document[strings.Index(document, "{"):]), &printed); err != nil {
+		if err := json.Unmarshal([]byte(document), &printed); err != nil {
 			t.Fatalf("%v:\n%s", err, document)
 		}
 		if printed.State != "previewed" || printed.Remedy != p.Remedy || printed.Risk == "" || printed.Why == "" ||
