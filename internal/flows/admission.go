@@ -26,7 +26,7 @@ var tokenInvalidLines = lines{
 	suggests("bootstrap-token-unknown", "could not find a JWS signature in the cluster-info ConfigMap", "there is no JWS signed token in the cluster-info ConfigMap",
 		"is invalid for this cluster", "failed to verify JWS signature of received cluster info"),
 	proves("token-malformed", "invalid token CA hash length", "failed to normalize token", "failed to normalize server token", "the bootstrap token is invalid",
-		"_TOKEN is required to join a cluster", "CATTLE_TOKEN was not set"),
+		"token is required to join a cluster", "CATTLE_TOKEN was not set"),
 	proves("bootstrap-token-malformed", "was not of the form").with("bootstrap token"),
 	// Any program might say so of a token of its own.
 	suggests("token-absent", "invalid token format", "token must not be empty", "--token is required", "--token is a required option").

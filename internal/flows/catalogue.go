@@ -5,6 +5,7 @@ func Causes() []*Cause {
 	return []*Cause{
 		clockSkew, noDefaultRoute, cgroupKmemLeak, inotifyExhausted, diskFull, outOfMemory, selinuxDenied,
 		cgroupVersionUnsupported, cgroupControllerMissing, swapEnabled, kernelDefaultsProtected, kmsgUnavailable,
+		supervisorFlagUnknown, etcdUserMissing, serverConfigMismatch,
 		kubeletConfigInvalid, kubeletCheckpointCorrupt, kernelNetworkPrereq, subnetOverlap,
 		criUnavailable, runtimeDown, dockerDataRootChanged, binaryWrongArch,
 		cgroupDriverMismatch, resolvConfMissing, nodeNameLookupSlow,

@@ -110,7 +110,7 @@ func TestTreesAreWhole(t *testing.T) {
 // Matches carry only an ID, so two signatures with one ID would be taken for each other.
 func TestSignatureIDsAreUnique(t *testing.T) {
 	phrases := make(map[string][]string)
-	all := slices.Clone(kubeletMarkers)
+	all := slices.Clone(liveMarkers)
 	for _, cause := range Causes() {
 		for _, s := range cause.signatures {
 			all = append(append(all, s), s.endedBy...)

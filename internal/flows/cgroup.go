@@ -92,7 +92,7 @@ func checkCgroupDrivers(env Env) (Result, error) {
 func cgroupComplaint(env Env) []Evidence {
 	log, _ := kubeletLog(env)
 	process, _ := kubeletProcess(env)
-	if match, said := lastMatch(log, cgroupDriverMismatchLines.ids()...); said && (!process.Running || within(log, match, process.UpFor)) {
+	if match, said := lastStanding(log, cgroupDriverMismatchLines.ids()...); said && (!process.Running || within(log, match, process.UpFor)) {
 		return []Evidence{logEvidence(env.Node.Layout.KubeletLog, log, match)}
 	}
 	return nil

@@ -28,9 +28,10 @@ var cniNotReadyLines = lines{
 	// containerd says so once at every start, even under a Docker that has no use for CNI.
 	hints("cni-absent-at-start", "failed to load cni during init").alsoAtStart().until(nodeReady),
 	suggests("cni-binary-absent", "failed to find plugin").with("in path").alsoAtStart().until(nodeReady),
-	suggests("cni-agent-absent", "/run/flannel/subnet.env: no such file", "/var/lib/calico/nodename: no such file", "unable to connect to Cilium daemon",
-		"unable to connect to Cilium agent").alsoAtStart(),
-	suggests("cni-no-pod-range", "pod cidr not assigned", "specified in the flannel net config doesn't contain").alsoAtStart(),
+	suggests("flannel-subnet-absent", "/run/flannel/subnet.env: no such file").alsoAtStart().until(flannelStarted),
+	suggests("cni-agent-absent", "/var/lib/calico/nodename: no such file", "unable to connect to Cilium daemon", "unable to connect to Cilium agent").
+		alsoAtStart().until(calicoStarted),
+	suggests("cni-no-pod-range", "pod cidr not assigned", "specified in the flannel net config doesn't contain").alsoAtStart().until(flannelStarted),
 }
 
 // cniTrouble is the Node's condition or, on a Node that is Ready, a sandbox that has just failed over the CNI.

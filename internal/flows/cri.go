@@ -93,5 +93,5 @@ func guideToCRI(env Env, _ Finding) []Instruction {
 	case runtime.Service.Unit == "":
 		return []Instruction{advise(msg.New("guide.check-endpoint", "socket", runtime.Socket))}
 	}
-	return []Instruction{advise(msg.New("guide.cri-plugin-log"), logCommand(facts.LogSource{Service: runtime.Service})...)}
+	return []Instruction{advise(msg.New("guide.cri-plugin-log"), logCommand(runtimeLog(env))...)}
 }

@@ -29,10 +29,10 @@ func kubeletLog(env Env) (facts.Log, error) {
 	return facts.RecentLog.Ask(env, env.Node.Layout.KubeletLog)
 }
 
-// kubeletSaid quotes the latest of those lines, if the log can be read and has one.
+// kubeletSaid quotes the latest of those lines, if the log can be read and has one since its last recovery.
 func kubeletSaid(env Env, signatures ...string) []Evidence {
 	log, _ := kubeletLog(env)
-	if match, said := lastMatch(log, signatures...); said {
+	if match, said := lastStanding(log, signatures...); said {
 		return []Evidence{logEvidence(env.Node.Layout.KubeletLog, log, match)}
 	}
 	return nil
@@ -116,7 +116,8 @@ func checkPods(env Env) (Result, error) {
 	switch {
 	case len(waiting) > 0:
 		named := Evidence{Text: msg.New("evidence.pods-waiting", "names", strings.Join(waiting, ", "))}
-		return failedWithoutCause(msg.New("detail.pods-waiting", "count", itoa(len(waiting))), append([]Evidence{named}, kubeletSaid(env, sandboxFailLine)...)...), nil
+		said := loggedLately(env, []facts.LogSource{env.Node.Layout.KubeletLog}, backOffHorizon, sandboxFailLine)
+		return failedWithoutCause(msg.New("detail.pods-waiting", "count", itoa(len(waiting))), append([]Evidence{named}, said...)...), nil
 	case len(running) == 0:
 		return notApplicable(), nil
 	}

@@ -38,7 +38,7 @@ func runtimeComplaint(env Env, about lines) []Evidence {
 		return nil
 	}
 	process, _ := facts.ServiceState.Ask(env, runtime.Service)
-	return complaintIn(env, facts.LogSource{Service: runtime.Service}, about, func(log facts.Log, match logs.Match) bool {
+	return complaintIn(env, runtimeLog(env), about, func(log facts.Log, match logs.Match) bool {
 		return !process.Running || within(log, match, process.UpFor+5*time.Second)
 	})
 }

@@ -59,7 +59,7 @@ func staleStateLogged(env Env) (logs.Match, []Evidence) {
 	}
 	for _, source := range sources {
 		log, _ := facts.RecentLog.Ask(env, source)
-		if match, said := lastMatch(log, staleBridgeLine, staleCertsLine); said && match.Count > 1 && within(log, match, justNow) {
+		if match, said := lastStanding(log, staleBridgeLine, staleCertsLine); said && match.Count > 1 && within(log, match, justNow) {
 			return match, []Evidence{logEvidence(source, log, match)}
 		}
 	}

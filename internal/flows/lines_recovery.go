@@ -19,11 +19,15 @@ var (
 	// containerd boots whether or not the dockerd above it can.
 	dockerStarted  = line("docker-started", "Daemon has completed initialization")
 	sandboxStarted = line("sandbox-started", "returns sandbox id", "Ran pod sandbox")
+	flannelStarted = line("flannel-started", "Wrote flannel subnet file to", "Wrote subnet file to")
+	calicoStarted  = line("calico-started", "Calico node started successfully")
 
 	apiAnswered = line("api-answered", "Caches are synced", "successfully acquired lease")
 	apiServing  = line("api-serving", "Kube API server is now running", "All control plane components are healthy", "The API server is healthy after", "kube-apiserver is healthy after")
 	kubeadmDone = line("kubeadm-done", "This node has joined the cluster", "has initialized successfully").with("node has joined", "Your Kubernetes")
 	rkeDone     = line("rke-done", "Finished building Kubernetes cluster successfully")
+	// Before each snapshot, RKE's etcd-rolling-snapshots reads the cluster's state from the API.
+	rkeStateSaved = line("rke-state-saved", "Successfully written state file content to file")
 	// People write the same words about the nodes that work.
 	agentStarted = line("agent-started", "agent is up and running", "k3s is up and running", "rke2 is up and running").with("level=info", "INFO[")
 	// By now the supervisor has accepted the token and the node's password. The API server may still be out of reach.
@@ -33,7 +37,8 @@ var (
 	rancherAnswered  = line("rancher-answered", "/ping is accessible", "Successfully tested Rancher connection")
 	rancherTookToken = line("rancher-took-token", "Successfully downloaded Rancher connection information", "Successfully downloaded and validated Rancher connection")
 
-	etcdServing   = line("etcd-serving", "ready to serve client requests").by(byEtcd...)
+	// RKE takes a snapshot only of a member that has just passed its health check.
+	etcdServing   = line("etcd-serving", "ready to serve client requests", "Created local backup").by(byEtcd...)
 	leaderElected = line("etcd-leader-elected", "elected leader", "became leader at term").with("at term").by(byEtcd...)
 	alarmDisarmed = line("etcd-alarm-disarmed", "alarm disarmed", "NOSPACE disarmed successfully", "Alarms disarmed on etcd server").
 			unless("CORRUPT").by(byEtcd...)

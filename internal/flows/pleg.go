@@ -21,7 +21,7 @@ var plegUnhealthy = &Cause{
 	guide: func(env Env, _ Finding) []Instruction {
 		return []Instruction{
 			advise(msg.New("guide.pleg-load"), "ps", "-eo", "pid,stat,wchan:24,comm", "--sort=stat"),
-			advise(msg.New("guide.pleg-log"), logCommand(facts.LogSource{Service: env.Node.Layout.Runtime.Service})...),
+			advise(msg.New("guide.pleg-log"), logCommand(runtimeLog(env))...),
 		}
 	},
 }

@@ -12,7 +12,7 @@ import (
 // leftoverUnits maps the units of other installations to whether they may run a control plane.
 // etcd.service is not among them: it may be anyone's database.
 var leftoverUnits = map[string]bool{
-	"kubelet.service": false, "k3s-agent.service": false, "rke2-agent.service": false,
+	"kubelet.service": false, "k3s-agent.service": false, "k3s-node.service": false, "rke2-agent.service": false,
 	"k3s.service": true, "rke2-server.service": true, "kube-apiserver.service": true, "snap.microk8s.daemon-kubelite.service": true,
 }
 

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"k8s-wizard/internal/facts"
-	"k8s-wizard/internal/logs"
 	"k8s-wizard/internal/msg"
 	"k8s-wizard/internal/plan"
 )
@@ -115,32 +114,6 @@ func registeringAgent(env Env) ([]rancherAgent, error) {
 }
 
 func (a rancherAgent) stopped() bool { return a.process.Exists && !a.process.Running }
-
-// complaint is the agent's latest word on its connection, if that is a failure which keeps recurring.
-func (a rancherAgent) complaint(env Env) ([]Evidence, error) {
-	const repeatedly = 3 // it fails a few times whenever Rancher restarts
-	log, err := facts.RecentLog.Ask(env, a.log)
-	last, said := lastWordOfAgent(log)
-	if said && last.Signature == agentAccepted.ID {
-		return nil, err
-	}
-	// A pod logs its failure once, exits and waits out its back-off.
-	backsOff := said && a.service == (facts.Service{}) && within(log, last, backOffHorizon) && !a.podRuns(env)
-	if backsOff || said && last.Count >= repeatedly && within(log, last, retryHorizon) {
-		return []Evidence{logEvidence(a.log, log, last)}, nil
-	}
-	if a.earlier.Path != "" {
-		earlier, _ := facts.RecentLog.Ask(env, a.earlier) // the kubelet may have removed it
-		if last, said := lastWordOfAgent(earlier); said && last.Signature != agentAccepted.ID && within(earlier, last, backOffHorizon) {
-			return []Evidence{logEvidence(a.earlier, earlier, last)}, nil
-		}
-	}
-	return nil, err
-}
-
-func lastWordOfAgent(log facts.Log) (logs.Match, bool) {
-	return lastMatch(log, slices.Concat(rancherAgentDisconnectedLines.ids(), dnsFailureLines.ids(), serverUnreachableLines.ids(), []string{agentAccepted.ID})...)
-}
 
 func (a rancherAgent) podRuns(env Env) bool {
 	pods, err := facts.RunningPods.Ask(env, env.Node.Layout.Runtime)

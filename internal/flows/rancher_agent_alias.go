@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"net/url"
 	"slices"
+	"strings"
 
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/msg"
@@ -22,17 +23,20 @@ var agentRolloutCheck = &Check{ID: "agent-rolled-out", run: func(env Env) (Resul
 	return passed(raw(clusterAgent)), err
 }}
 
-func clusterAgentCannotResolve(env Env) bool {
+// failedLookup is the cluster agent's complaint, if that is about a name.
+func failedLookup(env Env) string {
 	agents, _ := rancherAgents(env)
-	return slices.ContainsFunc(agents, func(a rancherAgent) bool {
-		complaint, _ := a.complaint(env)
-		return a.name == clusterAgent && complaint != nil && blamesDNS(complaint[0].Quote)
-	})
+	for _, a := range agents {
+		if complaint, _ := a.complaint(env); a.name == clusterAgent && complaint != nil && blamesDNS(complaint[0].Quote) {
+			return complaint[0].Quote
+		}
+	}
+	return ""
 }
 
 func aliasRancher(env Env, _ Finding) (plan.Plan, error) {
-	admin := env.Node.Layout.Admin
-	if admin.Kubeconfig == "" || !clusterAgentCannotResolve(env) {
+	admin, said := env.Node.Layout.Admin, failedLookup(env)
+	if admin.Kubeconfig == "" || said == "" {
 		return plan.Plan{}, errDoesNotApply
 	}
 	agent, err := facts.ClusterAgent.Ask(env, admin)
@@ -40,7 +44,8 @@ func aliasRancher(env Env, _ Finding) (plan.Plan, error) {
 		return plan.Plan{}, err
 	}
 	server, err := url.Parse(agent.URL)
-	if err != nil || !plainHost.MatchString(server.Hostname()) ||
+	// The name that fails may be an HTTP proxy's.
+	if err != nil || !plainHost.MatchString(server.Hostname()) || !strings.Contains(said, server.Hostname()) ||
 		slices.ContainsFunc(agent.Aliases, func(a facts.HostAlias) bool { return slices.Contains(a.Hostnames, server.Hostname()) }) {
 		return plan.Plan{}, errDoesNotApply
 	}

@@ -20,20 +20,20 @@ const backOffHorizon = 6 * time.Minute
 // nodeLogs are the kubelet's log and, where that is a file of its own, its supervisor's.
 func nodeLogs(env Env) []facts.LogSource {
 	layout := env.Node.Layout
-	if layout.KubeletIsChild {
+	if layout.KubeletIsChild && layout.KubeletLog.Path != "" && layout.KubeletLog != layout.SupervisorLog {
 		return []facts.LogSource{layout.KubeletLog, supervisorLog(env)}
 	}
 	return []facts.LogSource{layout.KubeletLog}
 }
 
-// loggedLately quotes each of those lines that the logs hold within that time. A log
-// that cannot be read adds nothing, so this only ever strengthens a finding.
+// loggedLately quotes each of those lines that the logs hold within that time, and after its last recovery.
+// A log that cannot be read adds nothing, so this only ever strengthens a finding.
 func loggedLately(env Env, sources []facts.LogSource, age time.Duration, signatures ...string) []Evidence {
 	var evidence []Evidence
 	for _, source := range sources {
 		log, _ := facts.RecentLog.Ask(env, source)
 		for _, signature := range signatures {
-			if match, said := lastMatch(log, signature); said && within(log, match, age) {
+			if match, said := lastStanding(log, signature); said && within(log, match, age) {
 				evidence = append(evidence, logEvidence(source, log, match))
 			}
 		}
@@ -78,7 +78,7 @@ func saidLately(env Env, source facts.LogSource, about lines) []Evidence {
 	const lately = 3 * time.Minute
 	about = slices.DeleteFunc(slices.Clone(about), func(s signature) bool { return s.confidence == Possible })
 	log, _ := facts.RecentLog.Ask(env, source)
-	last, _ := lastMatch(log, append(about.ids(), nodeRegistered.ID, agentStarted.ID)...)
+	last, _ := lastStanding(log, append(about.ids(), nodeRegistered.ID, agentStarted.ID)...)
 	if !slices.Contains(about.ids(), last.Signature) || !within(log, last, lately) {
 		return nil
 	}

@@ -62,7 +62,7 @@ func csiNodeLoop(env Env) (Confidence, bool) {
 	if !said || last.Signature == registeredLine || !within(log, last, lately) {
 		return "", false
 	}
-	if _, exited := lastMatch(log, csiExitLine); exited {
+	if _, exited := lastStanding(log, csiExitLine); exited {
 		return Confirmed, true
 	}
 	return Likely, last.Count >= repeatedly

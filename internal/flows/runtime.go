@@ -26,7 +26,11 @@ var runtimeDown = &Cause{
 		if service.Unit == "" {
 			return []Instruction{advise(msg.New("guide.runtime-install"))}
 		}
-		return []Instruction{advise(msg.New("guide.runtime-log"), logCommand(facts.LogSource{Service: service})...)}
+		if embeddedRuntimeExit(env) != nil {
+			template := msg.New("guide.containerd-template", "path", env.Node.Layout.Runtime.Config)
+			return []Instruction{advise(msg.New("guide.runtime-log"), logCommand(runtimeLog(env))...), advise(template, "systemctl", "restart", "--no-block", service.Unit)}
+		}
+		return []Instruction{advise(msg.New("guide.runtime-log"), logCommand(serviceLog(env, service))...)}
 	},
 }
 
@@ -99,17 +103,33 @@ func checkRuntime(env Env) (Result, error) {
 		return failed(detail, finding), nil
 	}
 	service, err := facts.ServiceState.Ask(env, runtime.Service)
-	if err != nil || service.Running {
+	exit := embeddedRuntimeExit(env)
+	if err != nil || service.Running && exit == nil {
 		// It is still starting, or the kubelet looks for it in the wrong place.
 		return failedWithoutCause(detail, silence), nil
 	}
 	if service.Exists {
 		finding.Evidence = append(finding.Evidence, Evidence{Text: msg.New("evidence.service-state", "name", runtime.Service.Unit, "state", service.State)})
 	}
+	finding.Evidence = append(finding.Evidence, exit...)
 	if complaint := runtimeConfigError(env); complaint != "" {
 		finding.Evidence = append(finding.Evidence, Evidence{Text: msg.New("evidence.config-broken"), Source: runtime.Config, Quote: complaint})
 	}
 	return failed(detail, finding), nil
+}
+
+// embeddedRuntimeExit quotes the error with which the containerd inside RKE2 or k3s last ended,
+// while that keeps their service restarting. Their own log has only its exit status.
+func embeddedRuntimeExit(env Env) []Evidence {
+	source := env.Node.Layout.RuntimeLog
+	if source.Path == "" || !supervisorRestarts(env) {
+		return nil
+	}
+	log, _ := facts.RecentLog.Ask(env, source) // it only ever strengthens a finding
+	if exit, said := lastStanding(log, containerdExitLine); said {
+		return []Evidence{logEvidence(source, log, exit)}
+	}
+	return nil
 }
 
 func runtimeConfigError(env Env) string {
@@ -161,7 +181,8 @@ func runtimeStart(env Env) (plan.Plan, error) {
 	if err != nil {
 		return plan.Plan{}, err
 	}
-	if !service.Exists {
+	// One that systemd is already restarting needs its reason removed instead.
+	if !service.Exists || embeddedRuntimeExit(env) != nil || checkFails(env, supervisorCheck) {
 		return plan.Plan{}, errDoesNotApply
 	}
 	if complaint := runtimeConfigError(env); complaint != "" {

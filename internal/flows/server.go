@@ -49,7 +49,7 @@ var serverUnreachableLines = lines{
 	suggests("rke-api-port-closed", "Can't access KubeAPI port").until(rkeDone),
 	hints("discovery-timed-out", "abort connecting to API servers after timeout", "couldn't validate the identity of the API Server", "failed to request the cluster-info ConfigMap",
 		"Failed to request cluster info", "Failed to request cluster-info"),
-}.until(nodeRegistered, kubeadmDone, agentStarted)
+}.until(nodeRegistered, kubeadmDone, agentStarted, rkeStateSaved)
 
 const DNSFailure CauseID = "dns-failure"
 

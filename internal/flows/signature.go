@@ -141,9 +141,9 @@ func (l lines) firm(id string) (signature, bool) {
 func LogSignatures() []logs.Signature { return withWriters(distinctSignatures(nil)) }
 
 // Signatures adds the lines that only the live checks read.
-func Signatures() []logs.Signature { return distinctSignatures(kubeletMarkers) }
+func Signatures() []logs.Signature { return distinctSignatures(liveMarkers) }
 
-func distinctSignatures(markers lines) []logs.Signature {
+func distinctSignatures(extra lines) []logs.Signature {
 	var all []logs.Signature
 	listed := make(map[string]bool)
 	add := func(signatures ...signature) {
@@ -153,7 +153,7 @@ func distinctSignatures(markers lines) []logs.Signature {
 			}
 		}
 	}
-	add(markers...)
+	add(extra...)
 	for _, cause := range Causes() {
 		for _, s := range cause.signatures {
 			add(s)

@@ -57,7 +57,7 @@ func each(checks ...*Check) []Step {
 // Tree is the symptom's decision tree. NotSure's is made of the same groups, so a check
 // added to one of them also runs when everything is checked.
 func (s Symptom) Tree() []Step {
-	host := each(runtimeCheck, componentsCheck, diskCheck, memoryCheck, selinuxCheck)
+	host := each(runtimeCheck, supervisorCheck, componentsCheck, diskCheck, memoryCheck, selinuxCheck)
 	installed := each(cleanCheck, binariesCheck)
 	network := slices.Concat(
 		[]Step{{Check: serverCheck, IfNot: each(upstreamCheck)}},
