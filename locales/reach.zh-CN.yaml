@@ -21,7 +21,7 @@ effect.service-restarts: "{{.name}} 会重启，正在运行的 Pod 不受影响
 effect.api-restarts: "本节点的 API server 会重启，期间无法提供服务。"
 lasting.no-proxy: "其他节点的地址也要加上。安装脚本和 kubeadm upgrade 会按当时 shell 里的值重写这些变量，所以那里的 NO_PROXY 也要改。"
 
-check.api-server-runs: "本节点的 API server"
+check.api-server-runs: "本节点的控制平面"
 evidence.api-manifest-gone: "没有 kube-apiserver 的清单"
 evidence.api-manifest-copy: "有一份副本，但不在 kubelet 读取的目录里"
 evidence.api-container: "kube-apiserver 状态为 {{.state}}（已重启 {{.count}} 次）"
@@ -35,7 +35,7 @@ guide.api-log: "查看 API server 退出的原因，最近改过参数或挂载�
 guide.api-explain: "也可以让向导根据这份日志判断原因："
 remedy.restore-api-manifest: "放回 API server 的清单"
 why.restore-api-manifest: "{{.path}} 是唯一一份与其他组件版本一致的副本，原文件会保留。"
-remedy.start-api-server: "启动 kube-apiserver 容器"
+remedy.start-api-server: "启动已停止的控制平面组件"
 why.start-api-server: "容器是被主动停止的，Docker 不会自动拉起它。"
 effect.api-starts: "API server 会启动。如果它是为恢复 etcd 而停的，且恢复还没结束，请不要继续。"
 effect.api-stops: "本节点的 API server 会停止。"

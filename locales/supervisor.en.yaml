@@ -15,3 +15,4 @@ cause.server-config-mismatch.explanation: "All RKE2 or k3s servers of a cluster 
 cause.server-config-mismatch.next: "Compare this server's config.yaml and flags with those of a server that works, and give this one the cluster's values. Newer versions name each setting that differs, just before the error."
 guide.mismatch-log: "Newer versions name each setting that differs, just before the error:"
 guide.mismatch-copy: "Copy those settings from a server that works into {{.path}}. Do not change the other servers: a cluster's address ranges cannot be changed in place."
+why.start-server-unit: "{{.unit}} is stopped, and the API server runs inside it."

@@ -15,3 +15,4 @@ cause.server-config-mismatch.explanation: "同一集群的所有 RKE2 或 k3s se
 cause.server-config-mismatch.next: "把这台 server 的 config.yaml 和参数与正常的 server 对照，并改成集群的值。较新的版本会在这条报错之前列出不一致的设置。"
 guide.mismatch-log: "较新的版本会在这条报错之前列出不一致的设置："
 guide.mismatch-copy: "从正常的 server 把这些设置复制到 {{.path}}。不要修改其他 server：集群的网段不能原地更改。"
+why.start-server-unit: "{{.unit}} 已停止，而 API server 运行在它的进程里。"

@@ -26,6 +26,8 @@ type Layout struct {
 	Components []string `json:"components,omitempty"`
 	// APIProxy is the container that forwards 127.0.0.1:6443 to the control plane.
 	APIProxy string `json:"api_proxy,omitempty"`
+	// WithoutRancher is set on an RKE1 node that the rke command set up.
+	WithoutRancher bool `json:"without_rancher,omitempty"`
 	// Etcd is nil on a node that is no etcd member.
 	Etcd *Etcd `json:"etcd,omitempty"`
 	// SQLite is the file in which a k3s server without etcd keeps the cluster.

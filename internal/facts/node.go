@@ -77,6 +77,11 @@ type Address struct {
 // Has reports whether the node does that job.
 func (n Node) Has(role Role) bool { return slices.Contains(n.Roles, role) }
 
+// HasCilium reports whether Cilium, which can take the place of kube-proxy, has set up this host.
+func (n Node) HasCilium() bool {
+	return slices.ContainsFunc(n.Addresses, func(a Address) bool { return a.Interface == "cilium_host" })
+}
+
 // LacksKubernetes reports whether none was found, though the wizard saw all that this user can.
 func (n Node) LacksKubernetes() bool {
 	return n.Distribution == NoKubernetes && (len(n.Gaps) == 0 || !n.Privileged)

@@ -78,7 +78,10 @@ func checkAPIServerRuns(env Env) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	if down == nil {
+	if down = append(down, containerEvidence(faultyContainers(env, controllerNames...))...); down == nil {
+		if waiting := containersDown(env, controllerNames...); waiting != nil {
+			return awaitsAPI(waiting[0]), nil
+		}
 		// With no pod or container to show for it, only an answer proves that it runs.
 		if server, err := apiServer(env, ""); manifest.Path == "" && (err != nil || server.FailedAt != "") && !apiContainerRuns(env) {
 			return notApplicable(), nil
@@ -136,6 +139,11 @@ func whyAPIServerIsDown(env Env, manifest facts.APIServerManifest) ([]Evidence, 
 		}
 		text := msg.New("evidence.api-container", "state", process.State, "count", itoa(process.Restarts))
 		return []Evidence{{Text: text, Source: "docker ps -a"}}, nil
+	case env.Node.Layout.Agentless:
+		// On any other k3s node, a stopped service shows as its runtime being down.
+		if process, err := facts.ServiceState.Ask(env, apiServerService(env)); err == nil && process.Exists && !process.Running {
+			return []Evidence{{Text: msg.New("evidence.service-state", "name", env.Node.Layout.Kubelet.Unit, "state", process.State)}}, nil
+		}
 	case manifest.Path != "":
 		running, err := facts.RunningPods.Ask(env, env.Node.Layout.Runtime)
 		if err != nil {
@@ -201,10 +209,14 @@ func guideToAPIServer(env Env, f Finding) []Instruction {
 	case ownerless:
 		return []Instruction{advise(msg.New("guide.vip", "address", address.Value, "path", address.Path), "ip", "-brief", "address")}
 	}
+	controllers := readContainerLogs(faultyContainers(env, controllerNames...))
+	if down, _ := whyAPIServerIsDown(env, manifest); down == nil && controllers != nil {
+		return controllers
+	}
 	log := componentLogs(env, apiServerName, apiServerService(env))[0]
 	steps := []Instruction{advise(msg.New("guide.api-log"), logCommand(log)...)}
 	if log.Path != "" {
 		steps = append(steps, advise(msg.New("guide.api-explain"), "wizard", "explain", log.Path))
 	}
-	return steps
+	return append(steps, controllers...)
 }

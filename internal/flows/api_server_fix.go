@@ -3,6 +3,7 @@ package flows
 import (
 	"path"
 	"slices"
+	"strings"
 
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/msg"
@@ -29,21 +30,45 @@ func restoreAPIManifest(env Env, _ Finding) (plan.Plan, error) {
 	return apiServerPlan(msg.New("why.restore-api-manifest", "path", copies[0].Path), write), err
 }
 
+// startAPIServer starts all of the control plane that was stopped, the API server first.
 func startAPIServer(env Env, _ Finding) (plan.Plan, error) {
-	service := apiServerService(env)
-	if service.Container == "" {
+	if env.Node.Layout.Agentless {
+		return startAgentlessServer(env)
+	}
+	down := containersDown(env, append([]string{apiServerName}, controllerNames...)...)
+	api, apiIsDown := down.Named(apiServerName)
+	stopped := slices.DeleteFunc(down, func(c facts.Container) bool { return !wasStopped(c) })
+	if len(stopped) == 0 || apiIsDown && !wasStopped(api) {
 		return plan.Plan{}, errDoesNotApply
 	}
-	process, err := facts.ServiceState.Ask(env, service)
-	if err == nil && process.State != "exited" { // Docker is already restarting one that crashes
-		return plan.Plan{}, errDoesNotApply
+	var steps []plan.Step
+	var list []string
+	for _, c := range stopped {
+		steps, list = append(steps, plan.Do(plan.Start, facts.Service{Container: c.Name})), append(list, c.Name)
 	}
-	return apiServerPlan(msg.New("why.start-api-server"), plan.Do(plan.Start, service)), err
+	names := strings.Join(list, ", ")
+	p := apiServerPlan(msg.New("why.start-containers", "names", names), steps...)
+	p.UndoEffects = []msg.Message{msg.New("effect.containers-stop", "names", names)}
+	if !apiIsDown {
+		p.UndoRisk, p.Effects = plan.Disruptive, []msg.Message{msg.New("effect.controllers-start")}
+	} else if len(stopped) == 1 {
+		p.Why = msg.New("why.start-api-server")
+	}
+	return p, nil
 }
 
-func apiServerPlan(why msg.Message, step plan.Step) plan.Plan {
+func startAgentlessServer(env Env) (plan.Plan, error) {
+	service := env.Node.Layout.Kubelet
+	process, err := facts.ServiceState.Ask(env, service)
+	if err == nil && !strings.HasPrefix(process.State, "inactive") { // one that crashes needs its reason removed instead
+		return plan.Plan{}, errDoesNotApply
+	}
+	return apiServerPlan(msg.New("why.start-server-unit", "unit", service.Unit), plan.Do(plan.Start, service)), err
+}
+
+func apiServerPlan(why msg.Message, steps ...plan.Step) plan.Plan {
 	return plan.Plan{
-		Why: why, Risk: plan.Disruptive, UndoRisk: plan.Destructive, Steps: []plan.Step{step},
+		Why: why, Risk: plan.Disruptive, UndoRisk: plan.Destructive, Steps: steps,
 		Effects:     []msg.Message{msg.New("effect.api-starts")},
 		UndoEffects: []msg.Message{msg.New("effect.api-stops")},
 		Verify:      checkIDs(apiServerCheck, serverCheck),

@@ -27,10 +27,11 @@ var binaryWrongArch = &Cause{
 		if env.Node.Layout.APIProxy == "" {
 			return []Instruction{advise(msg.New("guide.reinstall-binary", "arch", env.Node.Arch))}
 		}
-		return []Instruction{
-			advise(msg.New("guide.upgrade-rke-tools", "version", firstGoodRKETools)),
-			advise(msg.New("guide.no-retag")),
+		upgrade := advise(msg.New("guide.upgrade-rke-tools", "version", firstGoodRKETools))
+		if env.Node.Layout.WithoutRancher {
+			upgrade = advise(msg.New("guide.upgrade-with-rke", "version", firstGoodRKETools), "rke", "up")
 		}
+		return []Instruction{upgrade, advise(msg.New("guide.no-retag"))}
 	},
 }
 

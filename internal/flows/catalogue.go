@@ -16,7 +16,7 @@ func Causes() []*Cause {
 		staleClusterState, portInUse, certExpired, certMissing, certSANMissing, caMismatch, nodeIPWrong, dnsFailure,
 		nodePasswordRejected, tokenInvalid, nodeNameInvalid, nodeIdentityMismatch, versionSkew, imagePullFailed,
 		etcdSlowDisk, etcdQuorumLost, kubeletConfigMissing, controlPlaneDown, controlPlaneMissing, proxyUpstreamWrong,
-		plegUnhealthy, serverUnreachable, csiNodeInitTimeout, csiMigrationDisabled, cniNotReady,
+		plegUnhealthy, serverUnreachable, csiNodeInitTimeout, csiMigrationDisabled, cniNotReady, kubeProxyDown,
 		vxlanChecksumOffload, webhookDeadlock, webhookCertExpired, webhookCAMismatch, webhookServiceMissing,
 		webhookBackendDown, webhookNoEndpoints, webhookUnreachable, webhookFlapping, apiServiceUnavailable, webhookProxyDialFailed, webhookLeftRelaxed,
 		rancherAgentDisconnected,

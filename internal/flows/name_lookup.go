@@ -38,7 +38,8 @@ func checkNameLookup(env Env) (Result, error) {
 	lookup, err := facts.NameLookup.Ask(env, facts.LookupQuery{Name: kubelet.NodeName, HostsFile: kubelet.HostsFile})
 	switch {
 	case err != nil:
-		return Result{}, err
+		// On a node that has registered it could only have warned.
+		return Result{Status: CouldNotCheck, Advisory: acceptsThisNode(env), Problem: facts.ProblemOf(kubelet.NodeName, err)}, nil
 	case lookup.Local:
 		return passed(msg.New("detail.lookup-local")), nil
 	case lookup.Stall < noticeable:

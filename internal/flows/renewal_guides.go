@@ -24,6 +24,8 @@ func guideToRenewal(env Env, f Finding) []Instruction {
 			advise(msg.New("guide.renew-rancher-restart"), "docker", "restart", name))
 	case r.has(facts.AsAuthority):
 		return append(steps, advise(msg.New("guide.renew-authority")))
+	case env.Node.Layout.WithoutRancher:
+		return append(steps, advise(msg.New("guide.renew-with-rke"), "rke", "cert", "rotate"))
 	case distribution == facts.RKE1:
 		return append(steps, advise(msg.New("guide.renew-rke1"), "rke", "cert", "rotate"))
 	case isSupervised(env.Node):

@@ -48,7 +48,7 @@ func kubeletScenarios(all map[flows.CauseID]coverage) {
 	all[flows.NodeNameLookupSlow] = coverage{fires: []scenario{
 		{"silent DNS", nodetest.SlowLookup, "", "fault; confirmed node-name-lookup-slow; confirmed csinode-init-timeout from node-name-lookup-slow"},
 	}, nearMisses: []scenario{
-		{"silent DNS on a registered node", with(nodetest.KubeadmWorker, func(n *nodetest.Node) { n.DNS.Silence() }), "", "healthy"},
+		{"silent DNS on a registered node", with(nodetest.KubeadmWorker, func(n *nodetest.Node) { n.DNS.Silence() }), "", "healthy; warning node-name-lookup-slow"},
 		{"DNS says no at once", kubeletLogs(0), "", "unexplained"},
 		{"hosts entry", with(kubeletLogs(0), func(n *nodetest.Node) { n.DNS.Silence(); n.Append("/etc/hosts", "192.0.2.10 ash.lan ash") }), "", "unexplained"},
 		{"node-ip set", with(kubeletLogs(0), func(n *nodetest.Node) { n.DNS.Silence(); n.SetKubelet("v1.27.4", "--node-ip=192.0.2.10") }), "", "unexplained"},

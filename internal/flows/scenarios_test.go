@@ -82,7 +82,7 @@ func scenarios() map[flows.CauseID]coverage {
 	for _, add := range []func(map[flows.CauseID]coverage){
 		reachScenarios, hostNetworkScenarios, firewallScenarios, imageScenarios, kubeletScenarios, joinScenarios, etcdScenarios, webhookScenarios,
 		trustScenarios, admissionScenarios, resourceScenarios, leftoverScenarios, agentScenarios, startScenarios, kernelScenarios, criScenarios, memberScenarios,
-		supervisorScenarios,
+		supervisorScenarios, rke1Scenarios,
 	} {
 		add(all)
 	}

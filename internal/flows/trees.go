@@ -67,12 +67,12 @@ func (s Symptom) Tree() []Step {
 		Step{
 			Check: registeredCheck,
 			IfOK:  []Step{{Check: heartbeatCheck}, {Check: readyCheck, IfNot: each(plegCheck)}, {Check: cniCheck}},
-			IfNot: each(nameLookupCheck),
-		})
+		},
+		Step{Check: nameLookupCheck})
 	kubelet := slices.Concat(
 		each(kernelCheck, kubeletConfigCheck, cgroupDriverCheck, kubeletRunningCheck),
 		registration,
-		each(podsCheck, checkpointCheck))
+		each(podsCheck, kubeProxyCheck, checkpointCheck))
 	webhooks := []Step{{
 		Check: webhookListCheck,
 		IfOK:  slices.Concat(each(conversionListCheck), each(hopChecks()...), each(aggregatedCheck)),

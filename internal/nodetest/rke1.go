@@ -78,7 +78,9 @@ func RKE1AllRoles(t testing.TB) *Node {
 	state := fmt.Sprintf(`{"currentState":{"certificatesBundle":{"kube-admin":{"config":%q}}}}`, n.API.Kubeconfig(AdminUser))
 	n.API.Put(ClusterStatePath, &corev1.ConfigMap{Data: map[string]string{"full-cluster-state": state}})
 	n.Write(rkeCerts+"kube-apiserver-key.pem", n.issue("kube-apiserver", n.API.ca).keyPEM())
-	n.Docker.AddRKE(Container{Name: "kube-apiserver", Image: hyperkube})
+	for _, name := range []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler"} {
+		n.Docker.AddRKE(Container{Name: name, Image: hyperkube})
+	}
 	n.RunAPIServer()
 
 	member, pair := n.issue("etcd", n.API.ca), rkeCerts+"kube-etcd-"+strings.ReplaceAll(Address, ".", "-")

@@ -2,6 +2,7 @@ package probes
 
 import (
 	"cmp"
+	"io/fs"
 	"path"
 	"slices"
 	"strings"
@@ -12,8 +13,10 @@ import (
 
 // RKE1 names its other containers as the static pods are named.
 const (
-	rkeKubelet = "kubelet"
-	rkeProxy   = "nginx-proxy"
+	rkeKubelet   = "kubelet"
+	rkeProxy     = "nginx-proxy"
+	rkeScheduler = "kube-scheduler"
+	rkeKubeProxy = "kube-proxy"
 )
 
 // rancherNodeAgent is the log of the pod that Rancher runs on each node of a cluster that it provisioned.
@@ -102,16 +105,31 @@ func (l *Look) layOutRKE1(n *facts.Node, docker facts.DockerInfo) {
 	if n.Layout.Etcd != nil {
 		n.Layout.Components = append(n.Layout.Components, etcdName)
 	}
-	controlPlane := containers.Has(apiServerName) || containers.Has(controllerName) ||
+	controlPlane := containers.Has(apiServerName) || containers.Has(controllerName) || containers.Has(rkeScheduler) ||
 		!hasKubelet && l.Host.Exists(path.Join(configDir, "ssl/kube-apiserver-key.pem"))
 	if controlPlane {
-		n.Layout.Components = append(n.Layout.Components, apiServerName)
+		n.Layout.Components = append(n.Layout.Components, apiServerName, controllerName, rkeScheduler)
 		n.Layout.Admin = facts.Credentials{Kubeconfig: n.Layout.Kubeconfig, ViaClusterState: true}
 	} else {
 		n.Layout.Components = append(n.Layout.Components, rkeProxy)
 		n.Layout.APIProxy = rkeProxy
 	}
+	if containers.Has(rkeKubeProxy) || l.lostKubeProxy(n) {
+		n.Layout.Components = append(n.Layout.Components, rkeKubeProxy)
+	}
+	// With its containers gone, so are the signs of Rancher.
+	n.Layout.WithoutRancher = hasKubelet && !l.rancherManages(containers, configDir)
 	n.Roles = roles(n.Layout.Etcd != nil, controlPlane, isRKE1Worker(containers, c, n.Layout.Etcd != nil, controlPlane))
+}
+
+// lostKubeProxy goes by the link to its log, which RKE makes and nothing removes. People remove it on purpose for Cilium.
+func (l *Look) lostKubeProxy(n *facts.Node) bool {
+	links, _ := l.Host.ReadDir("/var/lib/rancher/rke/log")
+	return !n.HasCilium() && slices.ContainsFunc(links, func(link fs.DirEntry) bool { return strings.HasPrefix(link.Name(), rkeKubeProxy+"_") })
+}
+
+func (l *Look) rancherManages(containers facts.Containers, configDir string) bool {
+	return slices.ContainsFunc(containers, isRancherAgent) || l.Host.Exists(path.Join(configDir, "ssl/certs/serverca")) || len(l.Host.Glob(rancherNodeAgent)) > 0
 }
 
 // isRKE1Worker has little to go by: every role runs a kubelet.
@@ -156,7 +174,7 @@ func (l *Look) rke1Etcd(n *facts.Node, containers facts.Containers, prefix, conf
 	}
 	etcd.Service = facts.Service{Container: etcdName}
 	etcd.CertDir = configDir
-	etcd.Managed = slices.ContainsFunc(containers, isRancherAgent) || l.Host.Exists(path.Join(configDir, "ssl/certs/serverca")) || len(l.Host.Glob(rancherNodeAgent)) > 0
+	etcd.Managed = l.rancherManages(containers, configDir)
 	etcd.SnapshotDir = "/opt/rke/etcd-snapshots" // prefix_path does not move it
 	return etcd
 }
