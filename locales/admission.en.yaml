@@ -30,7 +30,7 @@ guide.token-rancher: "Copy the registration command again from the cluster's pag
 guide.token-put: "Put the token in {{.place}}, then restart:"
 guide.token-unsigned: "The controller manager signs each token within seconds. If this lasts, check that it runs, and that the token has the signing usage:"
 remedy.store-token: "Store a new token"
-question.token: "What is the full token, from server/node-token on a server? It is stored only once the server accepts it."
+question.token: "What is the full token? On a server, an agent's is in server/agent-token, and a server's in server/token. It is stored only once the server accepts it."
 refuse.token-short: "That token holds no CA hash, so the server cannot be verified and the token was not sent. Use the full one, which begins with K10."
 refuse.token-not-accepted: "That token does not work with {{.address}} either, so it was not stored."
 why.store-token: "{{.address}} accepts the token that you gave."

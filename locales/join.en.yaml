@@ -65,7 +65,7 @@ cause.control-plane-missing.explanation: "Rancher provisions nothing until every
 cause.control-plane-missing.next: "In Rancher, check that nodes with the etcd, control-plane and worker roles are all registered. If they are, the cluster's provisioning log says what it waits for."
 cause.token-invalid.title: "The join token is not accepted"
 cause.token-invalid.explanation: "The token is malformed, has expired, or belongs to another cluster. kubeadm's tokens last 24 hours."
-cause.token-invalid.next: "Get a fresh one on a server (kubeadm token create --print-join-command, the server/node-token file of RKE2 or k3s, or Rancher's registration command), and copy it whole."
+cause.token-invalid.next: "Get a fresh one on a server, and copy it whole: kubeadm token create --print-join-command, or Rancher's registration command. On RKE2 and k3s, the file server/token admits a server, and server/agent-token an agent."
 cause.node-password-rejected.title: "The server rejects this node's password"
 cause.node-password-rejected.explanation: "RKE2 and k3s tie a node's name to the password in /etc/rancher/node/password. Another machine has this name, or this one was reinstalled."
 cause.node-password-rejected.next: "If a live node has this name, rename this one. If not, delete the old Node, or its <name>.node-password Secret in kube-system, and start the agent again."

@@ -65,7 +65,7 @@ cause.control-plane-missing.explanation: "每种角色都有节点之后 Rancher
 cause.control-plane-missing.next: "在 Rancher 中确认 etcd、控制平面和 worker 三种角色的节点都已注册。如果都有了，集群的部署日志会指出还在等什么。"
 cause.token-invalid.title: "加入集群用的 token 无效"
 cause.token-invalid.explanation: "token 格式不对、已过期，或者属于另一个集群。kubeadm 的 token 有效期是 24 小时。"
-cause.token-invalid.next: "在服务端重新获取 token（kubeadm token create --print-join-command、RKE2 或 k3s 的 server/node-token 文件，或 Rancher 的注册命令），并完整复制。"
+cause.token-invalid.next: "在服务端重新获取 token 并完整复制：kubeadm token create --print-join-command，或 Rancher 的注册命令。RKE2 和 k3s 的 server 节点用 server/token 文件，agent 节点用 server/agent-token 文件。"
 cause.node-password-rejected.title: "服务端拒绝了本节点的密码"
 cause.node-password-rejected.explanation: "RKE2 和 k3s 把节点名与 /etc/rancher/node/password 中的密码绑定。要么有另一台机器用了这个名字，要么本机重装过。"
 cause.node-password-rejected.next: "如果有同名节点正在运行，请给本机改名；如果没有，删除旧的 Node，或 kube-system 中名为 <节点名>.node-password 的 Secret，再启动 agent。"

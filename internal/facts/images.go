@@ -6,7 +6,9 @@ import "strings"
 const (
 	ImageState    Kind[ImageQuery, Images] = "images"
 	ImageArchives Kind[string, []string]   = "image-archives"
-	MirrorPlace   Kind[Runtime, Mirrors]   = "mirror-place"
+	// AirGapArchives goes by the names under which RKE2 or k3s releases its images, compressed or not.
+	AirGapArchives Kind[Distribution, []string] = "air-gap-archives"
+	MirrorPlace    Kind[Runtime, Mirrors]       = "mirror-place"
 )
 
 // ImageQuery asks a runtime about one image, or about its sandbox image where it names one.

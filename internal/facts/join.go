@@ -47,6 +47,8 @@ type JoinQuery struct {
 	Pins     []string `json:"pins,omitempty"`
 	AsServer bool     `json:"as_server,omitempty"`
 	NodeName string   `json:"node_name,omitempty"`
+	// StrictVerify is "true" or "false" where the command overrides Rancher's agent-tls-mode.
+	StrictVerify string `json:"strict_verify,omitempty"`
 	// Handle names the token, which is never part of a question.
 	Handle string `json:"handle"`
 	// Via, if set, is dialled in place of the URL's host.
@@ -80,8 +82,10 @@ func TokenVerdicts() []TokenVerdict {
 type Trial struct {
 	Server Server `json:"server"`
 	// Pinned are the CA hashes that were asked for, and Offered the one that the server has.
-	Pinned  []string     `json:"pinned,omitempty"`
-	Offered string       `json:"offered,omitempty"`
+	Pinned  []string `json:"pinned,omitempty"`
+	Offered string   `json:"offered,omitempty"`
+	// Strict is set when Rancher's agent would refuse a publicly trusted server, because agent-tls-mode is strict.
+	Strict  bool         `json:"strict,omitempty"`
 	Verdict TokenVerdict `json:"verdict"`
 	// Reply is the server's answer to the token.
 	Reply   string `json:"reply,omitempty"`

@@ -147,17 +147,20 @@ func guideToToken(env Env, f Finding) []Instruction {
 	}
 	if own, _ := checkOwnAdmission(env); own.Status == Failed && isSupervised(env.Node) {
 		return []Instruction{
-			whereToGetToken(facts.Installer(env.Node.Distribution)),
+			whereToGetToken(facts.JoinQuery{Installer: facts.Installer(env.Node.Distribution), AsServer: env.Node.Has(facts.ControlPlaneRole) || env.Node.Has(facts.EtcdRole)}),
 			advise(msg.New("guide.token-put", "place", f.Evidence[0].Source), "systemctl", "restart", "--no-block", env.Node.Layout.Kubelet.Unit),
 		}
 	} else if own.Status == Failed {
-		return []Instruction{whereToGetToken(facts.KubeadmJoin), advise(msg.New("guide.token-put", "place", env.Node.Layout.Kubeconfig), "systemctl", "restart", "kubelet")}
+		return []Instruction{
+			whereToGetToken(facts.JoinQuery{Installer: facts.KubeadmJoin}),
+			advise(msg.New("guide.token-put", "place", env.Node.Layout.Kubeconfig), "systemctl", "restart", "kubelet"),
+		}
 	}
 	pasted, _, _ := pastedApproach(env)
 	if pasted.Verdict == facts.TokenUnsigned {
 		return []Instruction{advise(msg.New("guide.token-unsigned"), "kubectl", "-n", "kube-system", "get", "pods", "-l", "component=kube-controller-manager")}
 	}
-	return []Instruction{whereToGetToken(pasted.query.Installer)}
+	return []Instruction{whereToGetToken(pasted.query)}
 }
 
 func storeToken(env Env, _ Finding) (plan.Plan, error) {

@@ -152,7 +152,7 @@ func pastedApproach(env Env) (a approach, given bool, err error) {
 	}
 	a, err = rehearse(env, approach{confidence: Confirmed, first: true, query: facts.JoinQuery{
 		Installer: command.Installer, URL: command.URL, Pins: command.Pins, AsServer: command.AsServer,
-		NodeName: strings.ToLower(name), Handle: AnswerJoin,
+		NodeName: strings.ToLower(name), StrictVerify: command.StrictVerify, Handle: AnswerJoin,
 	}}, command.Proxied)
 	return a, true, err
 }
@@ -165,12 +165,16 @@ func approaches(env Env) []approach {
 }
 
 // whereToGetToken says where to get a fresh join command or token.
-func whereToGetToken(installer facts.Installer) Instruction {
+func whereToGetToken(join facts.JoinQuery) Instruction {
+	dir := "/var/lib/rancher/" + string(join.Installer) + "/server/"
 	switch {
-	case installer == facts.KubeadmJoin:
+	case join.Installer == facts.KubeadmJoin:
 		return advise(msg.New("guide.token-kubeadm"), "kubeadm", "token", "create", "--print-join-command")
-	case installer.Supervised():
-		return advise(msg.New("guide.token-supervisor"), "cat", "/var/lib/rancher/"+string(installer)+"/server/node-token")
+	case join.Installer.Supervised() && join.AsServer:
+		return advise(msg.New("guide.token-supervisor"), "cat", dir+"token")
+	case join.Installer.Supervised():
+		// Where the cluster has an agent-token, the servers' own does not admit an agent.
+		return advise(msg.New("guide.token-agent"), "cat", dir+"agent-token")
 	}
 	return advise(msg.New("guide.token-rancher"))
 }

@@ -141,5 +141,10 @@ func guideToImages(env Env, f Finding) []Instruction {
 	case strings.Contains(said, "unauthorized"), strings.Contains(said, "access denied"), strings.Contains(said, "no basic auth"):
 		text = msg.New("guide.pull-credentials", "registry", registry)
 	}
-	return []Instruction{advise(text), advise(msg.New("guide.pull-import", "image", image), importCommand(env, "FILE.tar")...)}
+	steps := append([]Instruction{advise(text)}, airGapSteps(env, image)...)
+	// RKE2's ctr and containerd come out of its runtime image.
+	if _, err := runtimeOf(env); err != nil && runtime.Generated {
+		return steps
+	}
+	return append(steps, advise(msg.New("guide.pull-import", "image", image), importCommand(env, "FILE.tar")...))
 }

@@ -110,7 +110,7 @@ func balancer(n *nodetest.Node, configured string, remembered ...string) {
 }
 
 func staleBalancer(n *nodetest.Node) {
-	balancer(n, n.Listen().Addr, refusing(n))
+	balancer(n, n.AnotherAPIServer().Addr, refusing(n))
 	n.OnStart("k3s-agent.service", func() {
 		if n.Read(balancerFile) == "" {
 			n.API.Start()
@@ -202,6 +202,9 @@ func reachScenarios(all map[flows.CauseID]coverage) {
 			"fault; likely proxy-upstream-wrong; confirmed server-unreachable from proxy-upstream-wrong"},
 	}, nearMisses: []scenario{
 		{"nginx-proxy's upstream answers", with(nodetest.RKE1Worker, apiDown), "", "fault; confirmed server-unreachable"},
+		{"the configured server takes connections, and is no API server", with(nodetest.K3sAgent, func(n *nodetest.Node) {
+			balancer(n, n.Listen().Addr, refusing(n))
+		}), "", "fault; confirmed server-unreachable"},
 		{"one remembered server answers", with(nodetest.K3sAgent, func(n *nodetest.Node) {
 			balancer(n, n.Listen().Addr, refusing(n), n.Listen().Addr)
 		}), "", "fault; confirmed server-unreachable"},

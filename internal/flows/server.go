@@ -189,7 +189,9 @@ func checkJoinCommand(env Env) (Result, error) {
 
 func failedApproach(env Env, a approach) Result {
 	hop, first := a.Server.FailedAt, hopEvidence(a.Server)
-	first.Source = a.source
+	if first.Source = a.source; a.Strict {
+		first.Text = msg.New("evidence.strict-refuses", "address", a.Server.Address)
+	}
 	result := failed(first.Text)
 	if hopCause(hop) == "" {
 		result.Evidence = []Evidence{first}

@@ -53,10 +53,12 @@ func guideToSAN(env Env, f Finding) []Instruction {
 func guideToCA(env Env, f Finding) []Instruction {
 	keepChecks := advise(msg.New("guide.ca-keep-checks"))
 	switch a, _ := approachShowing(env, f); {
+	case a.Strict:
+		return []Instruction{advise(msg.New("guide.agent-strict")), whereToGetToken(a.query)}
 	case a.toRancher() && (len(a.Pinned) == 0 || a.Pinned[0] == a.Offered):
 		return []Instruction{advise(msg.New("guide.ca-rancher-chain", "address", a.Server.Address)), keepChecks}
 	case a.joins():
-		return []Instruction{advise(msg.New("guide.ca-right-cluster", "address", a.Server.Address)), whereToGetToken(a.query.Installer), keepChecks}
+		return []Instruction{advise(msg.New("guide.ca-right-cluster", "address", a.Server.Address)), whereToGetToken(a.query), keepChecks}
 	case !f.Reported:
 		return []Instruction{advise(msg.New("guide.ca-local", "path", env.Node.Layout.Kubeconfig)), keepChecks}
 	}

@@ -126,11 +126,20 @@ func brokenForwardings(env Env) (broken []forwarding, applies bool, err error) {
 			return nil, true, err
 		}
 		// An agent whose configured server is silent too has nothing stale: that server is unreachable.
-		if f.dead != nil && f.overlooked != nil {
+		if f.dead != nil && f.overlooked != nil && fallbackFailure(env, b) == nil {
 			broken = append(broken, f)
 		}
 	}
 	return broken, true, nil
+}
+
+// fallbackFailure shows why the configured server is of no use. An agent's balancer falls back
+// on it by itself, so forgetting the other servers can help only where that one works.
+func fallbackFailure(env Env, b facts.Balancer) []Evidence {
+	if server, _ := apiServer(env, b.Configured); server.FailedAt != "" {
+		return []Evidence{hopEvidence(server)}
+	}
+	return nil
 }
 
 func checkUpstreams(env Env) (Result, error) {
@@ -175,7 +184,7 @@ func checkAnyServerAnswers(env Env) (Result, error) {
 		if err != nil {
 			return Result{}, err
 		} else if f.dead != nil {
-			return failedWithoutCause(f.dead[0].Text, f.dead...), nil
+			return failedWithoutCause(f.dead[0].Text, append(f.dead, fallbackFailure(env, b)...)...), nil
 		}
 	}
 	return passed(msg.Message{}), err

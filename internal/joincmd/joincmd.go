@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/kballard/go-shellquote"
@@ -27,7 +28,12 @@ type Command struct {
 	AsServer bool
 	// Proxied is set when the command names an HTTP proxy, so its route may not be the direct one.
 	Proxied bool
+	// StrictVerify is "true" or "false" where the command overrides Rancher's agent-tls-mode.
+	StrictVerify string
 }
+
+// strictVariables override agent-tls-mode. The system agent's script sets STRICT_VERIFY itself.
+var strictVariables = map[facts.Installer]string{facts.RancherAgent: "STRICT_VERIFY", facts.SystemAgent: "CATTLE_AGENT_STRICT_VERIFY"}
 
 var (
 	hostAndPort = regexp.MustCompile(`^(?:https://)?(?:\[[0-9A-Fa-f:.]+\]|[\w.-]+):\d{1,5}/?$`)
@@ -91,6 +97,9 @@ func rancher(installer facts.Installer, args, line words) (Command, string) {
 	if pin := cmp.Or(args.value("--ca-checksum", "-c"), line.value("CATTLE_CA_CHECKSUM")); pin != "" {
 		c.Pins = []string{strings.ToLower(pin)}
 	}
+	if strict := line.value(strictVariables[installer]); strict != "" {
+		c.StrictVerify = strconv.FormatBool(strings.EqualFold(strict, "true"))
+	}
 	return c, cmp.Or(args.value("--token", "-t"), line.value("CATTLE_TOKEN"))
 }
 
@@ -137,6 +146,9 @@ func (c Command) String() string {
 	var args []string
 	if c.Proxied {
 		args = append(args, "HTTPS_PROXY=set")
+	}
+	if c.StrictVerify != "" {
+		args = append(args, strictVariables[c.Installer]+"="+c.StrictVerify)
 	}
 	pinFlag := "--ca-checksum"
 	switch {

@@ -51,7 +51,7 @@ func (h *Host) API(ctx context.Context, credentials facts.Credentials) (*API, er
 	if err != nil {
 		return nil, err
 	}
-	api, err := config.api()
+	api, err := config.api(ctx)
 	if err != nil || !credentials.ViaClusterState {
 		return api, err
 	}
@@ -65,7 +65,7 @@ func (h *Host) API(ctx context.Context, credentials facts.Credentials) (*API, er
 	}
 	// The stored address may be another node's; this one's is already verified.
 	config.user = admin.user
-	return config.api()
+	return config.api(ctx)
 }
 
 // Fetch gets one object, or one page of a list.

@@ -3,6 +3,7 @@
 package node
 
 import (
+	"crypto/x509"
 	"io"
 	"io/fs"
 	"net"
@@ -30,6 +31,8 @@ type Host struct {
 	DNSPort    string
 	// Dialer opens every TCP and UDP connection.
 	Dialer net.Dialer
+	// PublicRoots are the authorities that the machine trusts. If it is nil, they are the system's.
+	PublicRoots *x509.CertPool
 	// ClockSynchronised reports whether a time source disciplines the clock. It may be nil.
 	ClockSynchronised func() bool
 	// Interfaces lists the addresses of each network interface that is up.

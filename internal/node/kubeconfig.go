@@ -2,6 +2,7 @@ package node
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"net"
 	"net/http"
@@ -116,6 +117,20 @@ func (k kubeconfig) material(embedded []byte, path string) ([]byte, error) {
 	return content, nil
 }
 
+// ClientCertificate is the certificate and key of a kubeconfig's user.
+func (h *Host) ClientCertificate(path string) (tls.Certificate, error) {
+	k, err := h.kubeconfig(path)
+	if err != nil {
+		return tls.Certificate{}, err
+	}
+	certificate, certErr := k.material(k.user.ClientCertificateData, k.user.ClientCertificate)
+	key, keyErr := k.material(k.user.ClientKeyData, k.user.ClientKey)
+	if err := errors.Join(certErr, keyErr); err != nil {
+		return tls.Certificate{}, err
+	}
+	return tls.X509KeyPair(certificate, key)
+}
+
 // locate finds a file that the kubeconfig names.
 func (k kubeconfig) locate(path string) string {
 	switch dir := filepath.Dir(k.path); {
@@ -129,7 +144,7 @@ func (k kubeconfig) locate(path string) string {
 }
 
 // api refuses a kubeconfig that would run a plugin or send credentials to an unverified server.
-func (k kubeconfig) api() (*API, error) {
+func (k kubeconfig) api(ctx context.Context) (*API, error) {
 	trust, err := k.trust()
 	switch {
 	case err != nil:
@@ -158,6 +173,10 @@ func (k kubeconfig) api() (*API, error) {
 		WrapTransport: func(inner http.RoundTripper) http.RoundTripper {
 			if transport, plain := inner.(*http.Transport); plain {
 				transport.IdleConnTimeout = 15 * time.Second
+				// client-go's own ten seconds would cut a longer --timeout short.
+				if deadline, bounded := ctx.Deadline(); bounded {
+					transport.TLSHandshakeTimeout = max(transport.TLSHandshakeTimeout, time.Until(deadline))
+				}
 			}
 			return shareHandshake(inner)
 		},

@@ -1,6 +1,7 @@
 package nodetest
 
 import (
+	"cmp"
 	"io"
 	"net/http"
 	"strings"
@@ -47,17 +48,26 @@ func (n *Node) Supervisor(port string) *Server {
 	}))
 }
 
+// AgentScript is the file whose text Rancher serves as the system agent's install script.
+const AgentScript = standInDir + "/system-agent-install.sh"
+
+// RancherCA is the file whose text Rancher serves as its cacerts setting, in place of the cluster's CA.
+const RancherCA = standInDir + "/rancher-ca.pem"
+
 // Rancher serves what Rancher's agents ask before they use their token.
 func (n *Node) Rancher() *Server {
 	a := n.API
 	return n.serve(n.listenTCP(), a.tls, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		ca := cmp.Or(n.Read(RancherCA), a.ca.certPEM())
 		switch a.receive(w, r); r.URL.Path {
+		case "/system-agent-install.sh":
+			_, _ = io.WriteString(w, n.Read(AgentScript))
 		case "/ping":
 			_, _ = io.WriteString(w, "pong")
 		case "/cacerts":
-			_, _ = io.WriteString(w, a.ca.certPEM())
+			_, _ = io.WriteString(w, ca)
 		case "/v3/settings/cacerts":
-			reply(w, http.StatusOK, map[string]string{"value": strings.TrimSpace(a.ca.certPEM())})
+			reply(w, http.StatusOK, map[string]string{"value": strings.TrimSpace(ca)})
 		default:
 			n.t.Errorf("a probe asked Rancher for %s", r.URL.Path)
 		}

@@ -67,13 +67,28 @@ func (c *caller) get(ctx context.Context, path string) (node.Reply, bool) {
 
 var errUnverified = errors.New("the server is not verified")
 
-// getAs is the only way to send a credential. The handshake verifies the server again.
+// getAs and getWithCertificate are the only ways to send a credential. The handshake verifies the server again.
 func (c *caller) getAs(ctx context.Context, path, authorization string) (node.Reply, error) {
 	if !c.seen.Verified || c.url.Scheme != "https" {
 		return node.Reply{}, errUnverified
 	}
 	reply, _, err := c.request(ctx, path, &tls.Config{ServerName: c.name, RootCAs: c.roots}, authorization)
 	return reply, err
+}
+
+func (c *caller) getWithCertificate(ctx context.Context, path, kubeconfig string) (node.Reply, error) {
+	if !c.seen.Verified || c.url.Scheme != "https" {
+		return node.Reply{}, errUnverified
+	}
+	certificate, err := c.look.Host.ClientCertificate(kubeconfig)
+	if err != nil {
+		return node.Reply{}, err
+	}
+	ailing := func(reply node.Reply) bool { return reply.Status >= http.StatusInternalServerError }
+	return twice(ctx, c.look, ailing, func(ctx context.Context) (node.Reply, error) {
+		reply, _, err := c.request(ctx, path, &tls.Config{ServerName: c.name, RootCAs: c.roots, Certificates: []tls.Certificate{certificate}}, "")
+		return reply, err
+	})
 }
 
 func (c *caller) connect(ctx context.Context, config *tls.Config) (net.Conn, facts.Hop, error) {
@@ -112,6 +127,7 @@ func (c *caller) request(ctx context.Context, path string, config *tls.Config, a
 // verify judges the served chain by its CA, its dates and its names, in that order.
 // vouched says whether roots come from anywhere but the server itself.
 func (c *caller) verify(roots *x509.CertPool, vouched bool) bool {
+	roots = cmp.Or(roots, c.look.Host.PublicRoots)
 	hop, err := c.judge(roots)
 	if err != nil {
 		c.fail(hop, err)
@@ -163,6 +179,6 @@ func describeCertificate(c *x509.Certificate) facts.Certificate {
 }
 
 func (c *caller) publiclyTrusted() bool {
-	_, err := c.chain[0].Verify(x509.VerifyOptions{Intermediates: poolOf(c.chain[1:]), DNSName: c.name})
+	_, err := c.chain[0].Verify(x509.VerifyOptions{Roots: c.look.Host.PublicRoots, Intermediates: poolOf(c.chain[1:]), DNSName: c.name})
 	return err == nil
 }

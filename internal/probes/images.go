@@ -60,9 +60,31 @@ func (l *Look) containerdSandbox(ctx context.Context, runtime facts.Runtime) fac
 // leave them. One that another user could have planted is left out: its image would run as root.
 func (l *Look) imageArchives(ctx context.Context, image string) ([]string, error) {
 	var found []string
-	for _, dir := range []string{"/var/lib/rancher/*/agent/images", "/root", "/root/*", "/opt", "/opt/*", "/etc/kubeasz/down"} {
+	for _, dir := range l.archiveDirs() {
 		for _, file := range l.search(dir + "/*.tar") {
 			if l.Host.OnlyRootWrites(file) && slices.ContainsFunc(l.archivedTags(ctx, file), func(tag string) bool { return sameImage(tag, image) }) {
+				found = append(found, file)
+			}
+		}
+	}
+	return found, nil
+}
+
+func (l *Look) archiveDirs() []string {
+	dirs := []string{"/var/lib/rancher/*/agent/images", "/root", "/root/*", "/opt", "/opt/*", "/etc/kubeasz/down"}
+	n, _ := facts.ThisNode.Ask(l, facts.None{})
+	if s, supervised := supervisorOf(n); supervised && supervisorDataDir(n) != s.defaultDataDir() {
+		dirs = slices.Insert(dirs, 0, path.Join(supervisorDataDir(n), "agent/images"))
+	}
+	return dirs
+}
+
+// airGapArchives opens none: a compressed one shows what it holds only after gigabytes are unpacked.
+func (l *Look) airGapArchives(_ context.Context, distribution facts.Distribution) (found []string, _ error) {
+	formats := []string{".tar", ".tar.zst", ".tzst", ".tar.gz", ".tgz", ".tar.bz2", ".tbz", ".tar.lz4"}
+	for _, dir := range l.archiveDirs() {
+		for _, file := range l.search(dir + "/" + string(distribution) + "-*images*") {
+			if l.Host.OnlyRootWrites(file) && slices.ContainsFunc(formats, func(ending string) bool { return strings.HasSuffix(file, ending) }) {
 				found = append(found, file)
 			}
 		}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -24,9 +26,20 @@ func (r *rehearsal) rancher(ctx context.Context) {
 	case strings.TrimSpace(string(pong)) != "pong":
 		r.fail(facts.HopService, errors.New("GET /ping: the answer is not pong"))
 		return
-	case len(r.query.Pins) == 0:
-		r.verify(nil, true)
-		return
+	}
+	strict, scriptPin := r.agentTLSMode(ctx)
+	pins := r.query.Pins
+	if len(pins) == 0 {
+		// With nothing pinned, the script itself comes from a server that only the system's roots vouch for.
+		if !r.verify(nil, true) || !strict {
+			return
+		}
+		if scriptPin == "" {
+			r.trial.Strict = true
+			r.distrust(errors.New("strict CA verification with no CA checksum"))
+			return
+		}
+		pins = []string{scriptPin}
 	}
 	bundle, fetched := r.rancherCA(ctx)
 	if !fetched {
@@ -38,13 +51,40 @@ func (r *rehearsal) rancher(ctx context.Context) {
 		return
 	}
 	switch r.trial.Offered = sha256Hex(bundle); {
-	case !slices.Contains(r.query.Pins, r.trial.Offered):
-		r.fail(facts.HopCA, errNotPinned)
-	case r.publiclyTrusted():
+	case !slices.Contains(pins, r.trial.Offered):
+		r.distrust(errNotPinned)
+	case !strict && r.publiclyTrusted():
 		r.verify(nil, true)
 	default:
 		r.verify(poolOf(authorities), true)
+		r.trial.Strict = strict && r.seen.FailedAt == facts.HopCA && r.publiclyTrusted()
 	}
+}
+
+func (r *rehearsal) distrust(why error) {
+	r.fail(facts.HopCA, why)
+	r.seen.Verified = false
+}
+
+// Rancher writes these at the head of the script that it serves.
+var (
+	strictInScript   = regexp.MustCompile(`(?mi)^(?:export )?STRICT_VERIFY=["']?true`)
+	checksumInScript = regexp.MustCompile(`(?m)^CATTLE_CA_CHECKSUM=["']?([0-9a-f]{64})`)
+)
+
+// agentTLSMode reads, and never runs, the system agent's script. One that cannot be had says nothing.
+func (r *rehearsal) agentTLSMode(ctx context.Context) (strict bool, pin string) {
+	var script []byte
+	if r.query.Installer == facts.SystemAgent {
+		aside := *r.caller // a failure here is no failure of the join
+		if reply, _ := aside.get(ctx, "/system-agent-install.sh"); reply.Status == http.StatusOK {
+			script = reply.Body
+		}
+	}
+	if match := checksumInScript.FindSubmatch(script); match != nil {
+		pin = string(match[1])
+	}
+	return r.query.StrictVerify == "true" || r.query.StrictVerify == "" && strictInScript.Match(script), pin
 }
 
 // rancherCA is the very bytes that the installer hashes.

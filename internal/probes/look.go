@@ -107,6 +107,7 @@ func (p *Prober) Look(ctx context.Context) *Look {
 		facts.FirewalldZone.Handle(l.firewalldZone),
 		facts.ImageState.Handle(l.imageState),
 		facts.ImageArchives.Handle(l.imageArchives),
+		facts.AirGapArchives.Handle(l.airGapArchives),
 		facts.MirrorPlace.Handle(l.mirrorPlace),
 		facts.ClusterAgent.Handle(l.clusterAgent),
 		facts.NodeObject.Handle(l.nodeObject),

@@ -25,7 +25,8 @@ func (l *Look) dial(ctx context.Context, address string) (facts.Connection, erro
 	return facts.Connection{}, conn.Close()
 }
 
-// apiServer tries name, route, TCP, TLS and HTTP in turn, and sends no credential.
+// apiServer tries name, route, TCP, TLS and HTTP in turn. Only a server that is verified, and turns
+// strangers away, is shown the kubeconfig's certificate.
 func (l *Look) apiServer(ctx context.Context, query facts.ServerQuery) (facts.Server, error) {
 	trust, err := l.Host.Trust(query.Kubeconfig)
 	if err != nil {
@@ -41,11 +42,15 @@ func (l *Look) apiServer(ctx context.Context, query facts.ServerQuery) (facts.Se
 	defer cancel()
 	c := l.caller(trust.Server, trust.ServerName, query.Via)
 	reply, answered := c.get(ctx, "healthz")
-	if answered && reply.Status >= http.StatusInternalServerError {
-		c.fail(facts.HopHTTP, fmt.Errorf("GET /healthz: %d %s", reply.Status, failedHealthChecks(string(reply.Body))))
-	}
 	if len(c.chain) > 0 && !trust.Unverified {
 		c.verify(roots, true)
+	}
+	// RKE1, RKE2 and k3s run with anonymous-auth=false.
+	if answered && (reply.Status == http.StatusUnauthorized || reply.Status == http.StatusForbidden) {
+		reply, _ = c.getWithCertificate(ctx, "healthz", query.Kubeconfig) // other checks judge the certificate
+	}
+	if c.seen.FailedAt == "" && reply.Status >= http.StatusInternalServerError {
+		c.fail(facts.HopHTTP, fmt.Errorf("GET /healthz: %d %s", reply.Status, failedHealthChecks(string(reply.Body))))
 	}
 	return c.seen, l.ctx.Err()
 }
