@@ -13,7 +13,7 @@ evidence.snapshot.sound: "快照校验通过：{{.name}}（{{.size}}，{{.time}}
 evidence.snapshot.corrupt: "快照已损坏：{{.name}}（{{.size}}，{{.time}}）"
 evidence.snapshot.unsealed: "快照没有校验和，可能被截断或是直接复制的数据库：{{.name}}（{{.size}}，{{.time}}）"
 evidence.snapshot.unread: "快照无法读取：{{.name}}（{{.size}}，{{.time}}）"
-guide.do-not-clean: "不要清理本节点，也不要在 Rancher 中删除它：两者都会删掉 etcd 数据和快照。"
+guide.do-not-clean: "不要清理本节点，也不要在 Rancher 或 cluster.yml 中删除它：两者都会删掉 etcd 数据和快照。"
 
 cause.docker-data-root-changed.title: "Docker 的数据目录变了"
 cause.docker-data-root-changed.explanation: "节点的容器并没有丢。Docker 现在用的是另一个数据目录或存储驱动，或者数据盘没有挂载，所以看不到它们。不需要从快照恢复。"
@@ -35,15 +35,15 @@ lasting.data-root: "如果 Docker 的配置由自动化工具管理，请在那�
 
 cause.etcd-container-missing.title: "etcd 容器已不存在"
 cause.etcd-container-missing.explanation: "容器是被删除了，而不只是停止。etcd 的数据和快照保存在 Docker 之外，很可能还在。只有 Rancher 或 RKE 才能重建这个容器。"
-cause.etcd-container-missing.next: "不要清理节点，也不要在 Rancher 中删除它。先确认 Docker 的数据目录是否变了，然后把 /var/lib/etcd 和 /opt/rke/etcd-snapshots 复制到另一台机器，再做其他操作。可先查看："
+cause.etcd-container-missing.next: "不要清理节点，也不要在 Rancher 或 cluster.yml 中删除它。先确认 Docker 的数据目录是否变了，然后把 /var/lib/etcd 和 /opt/rke/etcd-snapshots 复制到另一台机器，再做其他操作。可先查看："
 evidence.no-other-root: "在本机其他 Docker 数据目录中也没有找到它们"
 guide.copy-off-host: "做任何操作之前，先备份数据、证书和快照，并把备份复制到另一台机器。"
-guide.recreate-etcd: "让 Rancher 重新同步集群（编辑并保存集群，或执行 rke up）。正常情况下它会基于 {{.path}} 中现有的数据重建容器，不丢数据。"
+guide.recreate-etcd: "让集群重新同步配置：执行 rke up；如果集群由 Rancher 管理，则在 Rancher 中编辑并保存集群。这应当会基于 {{.path}} 中的数据重建容器，不会丢失数据。"
 guide.restore-last: "上一步失败时才考虑从快照恢复：恢复会清空数据目录，并回退到快照时的状态。"
-guide.restore-only: "本机已没有数据：请让本成员重新加入集群，从健康的成员同步数据，或者从校验通过的快照恢复。不要让 Rancher 在空目录上重新部署唯一的 etcd 节点。"
+guide.restore-only: "本机已没有数据：请让本成员重新加入集群，从健康的成员同步数据，或者从校验通过的快照恢复。不要让 Rancher 或 rke up 在空目录上重新部署唯一的 etcd 节点。"
 guide.do-not-restore-yet: "暂时不要从快照恢复。目前看不到 etcd 的数据，它可能完好无损，而恢复会把它清空。"
 remedy.safeguard: "备份现存的数据"
-why.safeguard: "从 Rancher 发起的恢复会清空这些目录，而且可能随时开始。备份中含有集群的密钥和 Secret，请妥善保管。"
+why.safeguard: "Rancher 或 rke 发起的恢复都会清空这些目录，而且 Rancher 的恢复可能随时开始。备份中含有集群的密钥和 Secret，请妥善保管。"
 
 cause.etcd-stopped.title: "etcd 已停止"
 cause.etcd-stopped.explanation: "etcd 的容器或服务已停止，或者它的静态 Pod 清单被移走了。只要数据还在，启动它不会丢失任何内容。"
