@@ -101,9 +101,7 @@ func TestExplainSaysWhatLimitsItsAnswer(t *testing.T) {
 }
 
 func TestEncodingsAndLineEndsChangeNoResult(t *testing.T) {
-	utf16 := func(order unicode.Endianness, mark unicode.BOMPolicy) encoding.Encoding {
-		return unicode.UTF16(order, mark)
-	}
+	utf16 := unicode.UTF16
 	unicodes := []encoding.Encoding{
 		unicode.UTF8, unicode.UTF8BOM, utf16(unicode.LittleEndian, unicode.UseBOM), utf16(unicode.BigEndian, unicode.UseBOM),
 		utf16(unicode.LittleEndian, unicode.IgnoreBOM), utf16(unicode.BigEndian, unicode.IgnoreBOM),
@@ -153,7 +151,7 @@ func TestACompressedBundleIsRead(t *testing.T) {
 
 func TestAFileThatIsNoSnapshotIsCalledSo(t *testing.T) {
 	n := nodetest.KubeadmControlPlane(t)
-	for _, content := range []string{"short\n", strings.Repeat(swapLine+"\n", 50), nodetest.Zip("notes", swapLine)} {
+	for _, content := range []string{"short\n", strings.Repeat("x", 512+32), strings.Repeat(swapLine+"\n", 50), nodetest.Zip("notes", swapLine)} {
 		n.Write("/srv/notes", content)
 		if r := run(t, n, "snapshots", "/srv/notes").exits(exitFault, "NOT an etcd snapshot"); strings.Contains(r.stdout, "cut short") {
 			t.Errorf("got %s", r)

@@ -90,8 +90,10 @@ func (s Snapshot) Sealed() bool { return s.Size%sector == sha256.Size }
 
 // Verify applies etcd's rule: whole pages, then their SHA-256, which it returns. All that it reads goes to tee.
 func (s Snapshot) Verify(ctx context.Context, tee io.Writer) (string, error) {
+	// A file with just a snapshot's size may be one whose first page is damaged.
+	const usualPage = 4096
 	switch {
-	case s.Size > 0 && !s.Sealed() && s.beginsOtherwise():
+	case s.Size > 0 && s.Size%usualPage != sha256.Size && s.beginsOtherwise():
 		return "", Damage(facts.NoDatabase)
 	case s.Size <= sha256.Size:
 		return "", ofContent(io.ErrUnexpectedEOF)
