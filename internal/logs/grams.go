@@ -3,10 +3,10 @@ package logs
 import "encoding/binary"
 
 const (
-	filterBits = 18
-	bucketBits = 15
-	// Short literals are few, so their table drops this many bits of the hash and uses a quarter of its filter.
-	shortDrop = 2
+	filterBits = 17
+	bucketBits = 13
+	// Short literals are few, so their table drops this many bits of the hash and uses half of its filter.
+	shortDrop = 1
 )
 
 // gramTable finds many literals at once without looking at every byte. A literal

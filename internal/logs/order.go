@@ -49,6 +49,12 @@ func (d *direction) step(next moment) {
 	d.last = next
 }
 
+// isSettled spares the rest of a chunk whose first records all go one way.
+func (d *direction) isSettled() bool {
+	const enough = 64
+	return d.forward+d.backward >= enough && min(d.forward, d.backward) == 0
+}
+
 func (d *direction) merge(other direction) {
 	d.forward, d.backward = d.forward+other.forward, d.backward+other.backward
 }

@@ -164,6 +164,8 @@ func (a *assembler) send(l *line, number int, text []byte) {
 		r.at = position(number, 0)
 	}
 	r.time, r.sender, r.text = a.calendar.timeOf(l), l.envelope.sender, text
-	a.direction.step(momentOf(l, r.time))
+	if !a.direction.isSettled() {
+		a.direction.step(momentOf(l, r.time))
+	}
 	a.emit(r)
 }
