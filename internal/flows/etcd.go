@@ -68,7 +68,7 @@ func etcdLog(env Env, etcd *facts.Etcd) facts.LogSource {
 			return facts.LogSource{Path: log.Path, Component: "etcd"}
 		}
 	}
-	return facts.LogSource{Service: etcd.Service}
+	return serviceLog(env, etcd.Service)
 }
 
 // dyingWords are those of a member that does not serve, and may have been given up on long ago.

@@ -83,6 +83,10 @@ func TestASupervisorsLogIsReadWhereItIsWritten(t *testing.T) {
 			writes(k3sConfigFile, "log: "+file+"\nalsologtostderr: true\n"), unitSaid(k3sAgentUnit, 5*time.Second, passwordTaken))},
 		{name: "the kubelet's lines in it", want: "fault; confirmed image-pull-failed",
 			build: changed(nodetest.K3sAgent, writes(k3sConfigFile, "log: "+file+"\n"), logrusWrote(file, time.Second, noSandbox))},
+		{name: "etcd's lines in it", want: "fault; likely etcd-db-corrupt", build: changed(nodetest.K3sEtcdServer, func(n *nodetest.Node) {
+			n.Append(k3sConfigFile, "log: "+file)
+			n.Etcd.Stop()
+		}, logrusWrote(file, time.Second, "failed to recover v3 backend from snapshot"))},
 		{name: "a file that cannot be read", want: "incomplete", build: changed(nodetest.K3sAgent, writes(k3sConfigFile, "log: "+file+"\n"))},
 		{name: "RKE2's kubelet has a log-file", want: "fault; confirmed image-pull-failed",
 			build: changed(nodetest.RKE2Agent, writes(rke2Config, "kubelet-arg: [log-file="+file+"]\n"), logrusWrote(file, time.Second, noSandbox))},
