@@ -22,6 +22,8 @@ type APIServerManifest struct {
 	SiblingTag string `json:"sibling_tag,omitempty"`
 	// Copies lie where the kubelet does not read them. They are sought only when Path is empty.
 	Copies []ManifestCopy `json:"copies,omitempty"`
+	// Encryption is an EncryptionConfiguration beside the directory. It is sought only when there are Copies.
+	Encryption string `json:"encryption,omitempty"`
 	// Virtual lists the addresses that kube-vip or keepalived on this node may take.
 	Virtual []Setting `json:"virtual,omitempty"`
 }
@@ -30,6 +32,10 @@ type APIServerManifest struct {
 type ManifestCopy struct {
 	Path string `json:"path"`
 	Tag  string `json:"tag"`
+	// Predates is how long it had lain there untouched when the manifest directory last changed.
+	Predates time.Duration `json:"predates,omitempty"`
+	// Encrypts is set when it has --encryption-provider-config.
+	Encrypts bool `json:"encrypts,omitempty"`
 }
 
 // PodLogQuery names a container of any pod whose name begins with Pod.

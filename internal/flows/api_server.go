@@ -17,8 +17,11 @@ const ControlPlaneDown CauseID = "control-plane-down"
 
 var controlPlaneDown = &Cause{
 	ID: ControlPlaneDown, Symptom: Join, Check: apiServerCheck,
-	Explains:   []CauseID{ServerUnreachable},
-	Remedies:   []Remedy{{ID: "restore-api-manifest", plan: restoreAPIManifest}, {ID: "start-api-server", plan: startAPIServer}},
+	Explains: []CauseID{ServerUnreachable},
+	Remedies: []Remedy{
+		{ID: "restore-api-manifest", plan: restoreAPIManifest}, {ID: "start-api-server", plan: startAPIServer},
+		{ID: "restore-old-api-manifest", plan: restoreOldAPIManifest, lastResort: true},
+	},
 	signatures: controlPlaneDownLines,
 	inspect:    []string{"crictl", "ps", "-a"},
 	guide:      guideToAPIServer,

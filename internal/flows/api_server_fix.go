@@ -4,6 +4,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/msg"
@@ -11,23 +12,52 @@ import (
 )
 
 func restoreAPIManifest(env Env, _ Finding) (plan.Plan, error) {
+	p, doubts, err := manifestFromCopy(env)
+	if err == nil && doubts != nil {
+		err = errDoesNotApply
+	}
+	return p, err
+}
+
+// restoreOldAPIManifest is for a copy that need not be the manifest that last ran.
+func restoreOldAPIManifest(env Env, _ Finding) (plan.Plan, error) {
+	p, doubts, err := manifestFromCopy(env)
+	if err != nil || doubts == nil {
+		return p, errDoesNotApply // restoreAPIManifest reports an error
+	}
+	p.Effects = append(doubts, p.Effects...)
+	return p, nil
+}
+
+func manifestFromCopy(env Env) (p plan.Plan, doubts []msg.Message, err error) {
+	// One that was moved out, or copied and then deleted, is as new as that change of the directory.
+	const sameSitting = 5 * time.Minute
 	manifest, err := apiServerManifest(env)
 	if err != nil {
-		return plan.Plan{}, err
+		return p, nil, err
 	}
 	// A copy of another version is left from an upgrade. Among several, only the operator can choose.
 	copies := slices.DeleteFunc(manifest.Copies, func(c facts.ManifestCopy) bool { return c.Tag != manifest.SiblingTag })
 	if !manifestGone(env, manifest) || len(copies) != 1 {
-		return plan.Plan{}, errDoesNotApply
+		return p, nil, errDoesNotApply
 	}
-	text, err := wholeText(env, copies[0].Path)
+	saved := copies[0]
+	switch old, inClear := saved.Predates > sameSitting, manifest.Encryption != "" && !saved.Encrypts; {
+	case old && inClear:
+		return p, nil, msg.Fail("refuse.copy-predates-encryption", "path", saved.Path, "config", manifest.Encryption)
+	case old:
+		doubts = []msg.Message{msg.New("effect.copy-is-old", "path", saved.Path, "age", span(saved.Predates))}
+	case inClear:
+		doubts = []msg.Message{msg.New("effect.copy-does-not-encrypt", "path", saved.Path, "config", manifest.Encryption)}
+	}
+	text, err := wholeText(env, saved.Path)
 	if err != nil {
-		return plan.Plan{}, err
+		return p, nil, err
 	}
 	write, err := editFile(env, plan.Edit{
 		File: facts.Location{Path: path.Join(env.Node.Kubelet.StaticPodDir, apiServerName+".yaml")}, Replace: &plan.Content{Text: text}, Mode: 0o600,
 	})
-	return apiServerPlan(msg.New("why.restore-api-manifest", "path", copies[0].Path), write), err
+	return apiServerPlan(msg.New("why.restore-api-manifest", "path", saved.Path), write), doubts, err
 }
 
 // startAPIServer starts all of the control plane that was stopped, the API server first.

@@ -58,6 +58,7 @@ func previewStages() map[string]previewStage {
 		"reload-certificate":        {build: hooked(func(w *nodetest.Webhook) { w.Expire(); w.StoreCertificate(year) })},
 		"renew-webhook-certificate": {build: hooked(func(w *nodetest.Webhook) { w.PlayRancher(); w.Expire() })},
 		"reschedule-pod":            {build: stranded(corev1.ConditionUnknown, "", time.Hour)},
+		"restore-old-api-manifest":  {build: changed(nodetest.KubeadmControlPlane, manifestParked, copiedLongBefore)},
 		"shrink-logs":               {build: onWorker(func(n *nodetest.Node) { n.WriteLog("/var/log/messages", 4) }, freeMiB(12))},
 		"shrink-logs-partly":        {build: onWorker(func(n *nodetest.Node) { n.WriteLog("/var/log/messages", 2) }, freeMiB(12))},
 		"start-time-sync":           {build: with(clockBehind(), func(n *nodetest.Node) { n.Install(chronyUnit, "ExecStart=/usr/sbin/chronyd") })},

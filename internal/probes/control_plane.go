@@ -8,7 +8,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
+	"golang.org/x/sys/unix"
+
+	"k8s-wizard/internal/conf"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/kube"
 )
@@ -70,6 +74,9 @@ func (l *Look) apiServerFiles(_ context.Context, dir string) (facts.APIServerMan
 	if found.Path == "" && found.Sibling != "" {
 		found.Copies = l.manifestCopies(dir, apiServerName)
 	}
+	if found.Copies != nil {
+		found.Encryption = l.encryptionConfig(path.Dir(path.Clean(dir)))
+	}
 	return found, nil
 }
 
@@ -108,9 +115,37 @@ func (l *Look) manifestCopies(dir, name string) (copies []facts.ManifestCopy) {
 	for _, place := range []string{above, above + "/*", "/root", "/root/*"} {
 		for _, file := range l.search(place + "/*" + name + ".y*ml*") {
 			if pod, err := l.manifest(file); err == nil && pod.Name == name && l.Host.OnlyRootWrites(file) {
-				copies = append(copies, facts.ManifestCopy{Path: file, Tag: facts.ImageTag(pod.Spec.Containers[0].Image)})
+				copies = append(copies, facts.ManifestCopy{
+					Path: file, Tag: facts.ImageTag(pod.Spec.Containers[0].Image), Predates: l.predates(file, dir),
+					Encrypts: flagValue(podArgs(pod), "--encryption-provider-config") != "",
+				})
 			}
 		}
 	}
 	return copies
+}
+
+// predates goes by the file's ctime: a move out of dir sets it, and "cp -p" cannot keep it.
+func (l *Look) predates(file, dir string) time.Duration {
+	var stat unix.Stat_t
+	info, err := l.Host.Stat(dir)
+	if err != nil || unix.Stat(l.Host.Path(file), &stat) != nil {
+		return 0
+	}
+	return asAge(info.ModTime().Sub(time.Unix(stat.Ctim.Unix())))
+}
+
+// encryptionConfig gives only the file's path, since it holds keys.
+func (l *Look) encryptionConfig(dir string) string {
+	const largest = 64 << 10
+	for _, file := range slices.Concat(l.search(dir+"/*"), l.search(dir+"/*/*"), l.search(dir+"/pki/*/*")) {
+		if info, err := l.Host.Stat(file); err != nil || !info.Mode().IsRegular() || info.Size() > largest {
+			continue
+		}
+		content, _ := l.Host.ReadFile(file) // then it has no kind
+		if kind, _, _ := conf.Lookup(conf.YAML, content, "kind"); kind.Text == "EncryptionConfiguration" {
+			return file
+		}
+	}
+	return ""
 }
