@@ -68,9 +68,7 @@ func checkKubeletRunning(env Env) (Result, error) {
 
 // forgettingRestarts clears the count of a crash loop that the plan ends. systemd
 // keeps it across a restart, and the cured kubelet would still look like a looping one.
-// Every plan passes here on its way to Guard, so its risk is raised here too.
 func forgettingRestarts(env Env, p plan.Plan) plan.Plan {
-	p = RaiseRisk(env, p)
 	kubelet := env.Node.Layout.Kubelet
 	i := slices.IndexFunc(p.Steps, func(s plan.Step) bool {
 		return s.Control != nil && *s.Control == plan.Control{Verb: plan.Restart, Service: kubelet}

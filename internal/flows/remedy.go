@@ -75,7 +75,7 @@ func optionsUnder(rules []rule, env Env, finding Finding) []Option {
 		p.Cause, p.Remedy, p.Target = string(finding.Cause), remedy.ID, finding.Target
 		p.Title = RemedyTitle(remedy.ID)
 		if err == nil {
-			p, err = guardWith(rules, env, forgettingRestarts(env, p))
+			p, err = guardWith(rules, env, forgettingRestarts(env, RaiseRisk(env, p)))
 		}
 		list = append(list, Option{Remedy: remedy.ID, Title: p.Title, Plan: p, LastResort: remedy.lastResort, Err: err})
 	}
