@@ -90,6 +90,11 @@ func asUTF8(line []byte) []byte {
 	if utf8.Valid(line) {
 		return line
 	}
+	// UTF-8 that was cut in the middle of a character keeps the rest of its text.
+	whole := bytes.ToValidUTF8(line, nil)
+	if wide, broken := len(whole)-countASCII(whole), len(line)-len(whole); wide > 2*broken {
+		return bytes.ToValidUTF8(line, []byte("\ufffd"))
+	}
 	// The decoders replace what they cannot decode, and return no error.
 	text, _ := simplifiedchinese.GB18030.NewDecoder().Bytes(line)
 	// "ür" is valid GBK too, but Chinese seldom takes an ASCII byte for its second half.
