@@ -8,7 +8,7 @@ builds:
     binary: wizard
     env: [CGO_ENABLED=0]
     targets: [linux_amd64, linux_arm64, darwin_amd64, darwin_arm64]
-    # The tag and the flags below bring the file under 35 MB. Inlining stays on where the time goes: in logs and redaction.
+    # The tag and the flags below keep the file small. Inlining stays on where the time goes: in logs, decompression and redaction.
     tags: [grpcnotrace]
     flags: [-trimpath, -buildvcs=true]
     gcflags:
@@ -16,6 +16,8 @@ builds:
       - std=
       - k8s-wizard/internal/logs=
       - k8s-wizard/internal/redact=
+      - github.com/klauspost/compress/...=
+      - github.com/mikelolasagasti/xz=
     ldflags:
       - -s -funcalign=16 -X k8s-wizard/internal/cli.releaseVersion={{ .Version }}
 

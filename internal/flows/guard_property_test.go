@@ -138,7 +138,7 @@ func (r *rehearsal) goOnFrom(kept stored) {
 		}
 	}
 	if own := r.w.Members[0].Data; (own.History == original || own.History == unrelated) && own.Damage != "database" && kept.History != own.History &&
-		!(kept.Keys > 2*own.Keys && kept.Revision > own.Revision) {
+		(kept.Keys <= 2*own.Keys || kept.Revision <= own.Revision) {
 		r.fail("rule 1: the member's", string(own.History), "data gives way to the", string(kept.History))
 	}
 }
