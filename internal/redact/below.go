@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"slices"
 	"strings"
 )
 
@@ -8,10 +9,13 @@ var (
 	// A line that is one word: perhaps an item of a list, quoted, or with a remark after it.
 	loneWord = lazily(`^\s*(?:[-*•] +|\d+[.)] +|answer: )?["']?([!#-&(-\[\]-~]+?)(?:\\[rn])?["']?[,;]?(?: +[#(<].*| *[^\x00-\x7f].*)?$`)
 	// A line after which a secret is printed or typed.
-	printsSecret = lazily(`(?i)base64 +(?:-d|--decode)|base64decode|@base64d|FromBase64String|openssl rand|urandom|pwgen|` +
+	printingCommand = lazily(`(?i)base64 +(?:-d|--decode)|base64decode|@base64d|FromBase64String|openssl rand|urandom|pwgen|` +
 		`\b(?:cat|more|less|head|tail|type|Get-Content) +(?:-\S+ +)*\S*(?:token|pass|secret|pwd|cred|key)\S*\s*(?:[;&|].*)?$|` +
 		`\b(?:echo|printenv) +(?:-n )?"?\$?\{?\w*(?:token|pass|secret|pwd|key)|(?:jsonpath|template)[= ].*\.data|-field[= ]|` +
 		`token (?:create|generate)|create token|certs certificate-key|get-(?:auth-)?key|print-key|get-login-password|chpasswd|--password-stdin.*<<`)
+	// Each of its alternatives has one of these.
+	printingClues = strings.Split("base64|openssl rand|urandom|pwgen|cat |more |less |head |tail |type |get-content |echo |printenv |.data|-field|"+
+		"token create|token generate|create token|-key|get-login-password|chpasswd|--password-stdin", "|")
 	asksForSecret = lazily(`(?i)^[^\n.,]{0,60}:\s*["']?$|^["']?(?: ?= ?\\?)?$`)
 	// A line between a name and its secrets: a fence, a rule, a bracket, or one of cloud-init's settings.
 	filler = lazily("^\\s*(?:```\\w*|~~~|[-=]{3,}|[\\[{(]|\\[?/?code\\]?|(?:list|users):(?: \\|-?)?|expire: \\w+)$")
@@ -43,12 +47,16 @@ func (c *scan) below(from int, of class) {
 		} else if filler().MatchString(line) {
 			continue
 		}
-		prints := printsSecret().MatchString(above)
+		prints := c.printsSecret(above)
 		if prints {
 			line = withoutPrompt(line, above)
 		}
 		m := loneWord().FindStringSubmatchIndex(line)
-		if entry := printedEntry().FindStringSubmatchIndex(line); prints && entry != nil && strings.Trim(line[entry[2]:entry[3]], "=") != "" {
+		var entry []int
+		if prints {
+			entry = printedEntry().FindStringSubmatchIndex(line)
+		}
+		if entry != nil && strings.Trim(line[entry[2]:entry[3]], "=") != "" {
 			if mayBePassword(line[entry[2]:entry[3]]) && !publicLabel().MatchString(line[:entry[2]]) {
 				c.add(start+entry[2], start+entry[3])
 			}
@@ -72,6 +80,15 @@ func (c *scan) below(from int, of class) {
 		}
 		c.spans, c.belowEnd = append(c.spans, word), from+len(rest)
 	}
+}
+
+func (c *scan) printsSecret(line string) bool {
+	if line != c.judged {
+		lower := foldCase(line)
+		hasClue := slices.ContainsFunc(printingClues, func(clue string) bool { return strings.Contains(lower, clue) })
+		c.judged, c.prints = line, hasClue && printingCommand().MatchString(line)
+	}
+	return c.prints
 }
 
 // isSecretLine asks less of a word the more the line above asks for a secret or prints one.
@@ -124,7 +141,7 @@ func mayBeLoneWord(line string) bool {
 // printed reads what a command prints that names no secret itself, such as base64 -d.
 func (c *scan) printed(i int) int {
 	end := i + len(lineAt(c.text, i, maxWidth))
-	if printsSecret().MatchString(c.text[lineStart(c.text, i, maxWidth):end]) {
+	if c.printsSecret(c.text[lineStart(c.text, i, maxWidth):end]) {
 		c.below(i, token)
 	}
 	return end

@@ -81,6 +81,9 @@ func lowerASCII(text string) string {
 	return string(lower)
 }
 
+// foldCase makes small ASCII letters of all that a pattern's (?i) takes for them.
+func foldCase(text string) string { return strings.ReplaceAll(strings.ToLower(text), "ſ", "s") }
+
 // lineEnd returns the index after the newline that follows i, or the end of text.
 func lineEnd(text string, i int) int {
 	if n := strings.IndexByte(text[i:], '\n'); n >= 0 {

@@ -99,7 +99,7 @@ func findInCommand(args []string) map[int][]span {
 		for _, spec := range commandsByProgram()[program[strings.LastIndexByte(program, '/')+1:]] {
 			secrets := spec.secrets(text, places[i+1:end])
 			for j := i + 1; j < end && len(secrets) > 0; j++ {
-				found[j] = append(found[j], within(secrets, places[j].start, len(args[j]))...)
+				found[j] = append(found[j], within(slices.Clone(secrets), places[j].start, len(args[j]))...)
 			}
 		}
 		if i > 0 && strings.HasPrefix(args[i-1], "-") && isName(args[i-1]) {

@@ -4,6 +4,7 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"sync"
 	"unicode/utf8"
 )
 
@@ -50,7 +51,7 @@ var (
 // discover reads the names out of the places where programs put a host's.
 func discover(text string) sightings {
 	found := make(sightings)
-	isHostsFile := hostsFile().MatchString(text)
+	isHostsFile := sync.OnceValue(func() bool { return hostsFile().MatchString(text) })
 	for start, end := nextName(text, 0); start < end; start, end = nextName(text, end) {
 		name, before, after := text[start:end], text[:start], text[end:]
 		if start == 0 || text[start-1] == '\n' {
@@ -83,7 +84,7 @@ func discover(text string) sightings {
 }
 
 // fromLine reads the lines of /etc/hosts, of resolv.conf and of kubectl get nodes.
-func (s sightings) fromLine(first, after string, isHostsFile bool) {
+func (s sightings) fromLine(first, after string, isHostsFile func() bool) {
 	rest, _, _ := strings.Cut(after[:lineEnd(after, 0)], "#")
 	switch {
 	case startsWithAny(rest, " ") && nodeRow().MatchString(rest):
@@ -100,7 +101,7 @@ func (s sightings) fromLine(first, after string, isHostsFile bool) {
 			return
 		}
 		for _, name := range fields[1:] {
-			if isHostsFile && len(fields) <= 4 || looksLikeHost(name) {
+			if looksLikeHost(name) || len(fields) <= 4 && isHostsFile() {
 				s.add(name, asServer)
 			}
 		}

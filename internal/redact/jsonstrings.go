@@ -8,7 +8,7 @@ import (
 // withinStrings confines spans, which are in order and apart, to the strings of the lines that are JSON.
 // Whatever a rule made of such a line, it then still parses.
 func withinStrings(text string, spans []span) []span {
-	var confined []span
+	confined := make([]span, 0, len(spans))
 	isDocument := startsWithAny(strings.TrimLeft(text, " \t\r\n"), `{["`) && json.Valid([]byte(text))
 	for len(spans) > 0 {
 		from := lineStart(text, spans[0].start, len(text))
@@ -48,7 +48,7 @@ func appendConfined(confined []span, text string, i int, spans []span) []span {
 			switch {
 			case text[i] == '"':
 				inString = !inString
-			case !inString && i == s.start && s.open == `"` && isWholeNumber(text, s):
+			case !inString && i == s.start && s.open == doubleQuote && isWholeNumber(text, s):
 				confined = append(confined, s)
 			case !inString || next <= s.start:
 			case last >= first && confined[last].end == i:
@@ -59,7 +59,7 @@ func appendConfined(confined []span, text string, i int, spans []span) []span {
 			i = next
 		}
 		// YAML inside the string needs its quotes too.
-		if len(confined) == first+1 && confined[first].start == s.start && confined[first].end == s.end && s.open != `"` && s.close != `"` {
+		if len(confined) == first+1 && confined[first].start == s.start && confined[first].end == s.end && s.open != doubleQuote && s.close != doubleQuote {
 			confined[first] = s
 		}
 	}

@@ -18,7 +18,7 @@ func mask(text string, spans []span, keepNumbers bool) string {
 		if keepNumbers && s.number && plainNumber().MatchString(s.of(text)) {
 			out.WriteString(zeroFor(text, s))
 		} else {
-			out.WriteString(s.open + Mask + s.close)
+			out.WriteString(s.open.String() + Mask + s.close.String())
 		}
 		done = s.end
 	}
@@ -32,14 +32,14 @@ func merged(text string, spans []span) []span {
 		spans[i] = aroundMasks(text, spans[i])
 	}
 	slices.SortStableFunc(spans, func(a, b span) int { return cmp.Or(a.start-b.start, b.end-a.end) })
-	var apart []span
+	apart := spans[:0]
 	for len(spans) > 0 {
 		s := spans[0]
 		for spans = spans[1:]; len(spans) > 0 && spans[0].start < s.end; spans = spans[1:] {
 			next := spans[0]
 			s.end, s.open, s.close, s.number = max(s.end, next.end), cmp.Or(s.open, next.open), cmp.Or(s.close, next.close), s.number || next.number
 		}
-		if s.of(text) != Mask || s.open == `"` || s.close == `"` {
+		if s.of(text) != Mask || s.open == doubleQuote || s.close == doubleQuote {
 			apart = append(apart, s)
 		}
 	}
@@ -67,7 +67,7 @@ func zeroFor(text string, s span) string {
 	if strings.Contains(s.of(text), ".") {
 		zero = "0.0"
 	}
-	if s.open == "" && (s.end == len(text) || startsWithAny(text[s.end:], "\r\n")) {
+	if s.open.mark == 0 && (s.end == len(text) || startsWithAny(text[s.end:], "\r\n")) {
 		return zero + " # " + Mask
 	}
 	return zero

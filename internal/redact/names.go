@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"slices"
 	"strings"
 )
 
@@ -44,8 +45,9 @@ func (c *scan) name(i int) int {
 }
 
 var (
+	labelWords = strings.Fields(`name key variable parameter param env field setting path`)
 	// What makes a name the value of a label, as in a container's environment, an XML property or a Terraform variable.
-	nameLabel  = lazily(`(?i)(?:name|key|variable|parameter|param|env|field|setting|path)\\*["']?\s*[:=> ]\s*\\*["']?(?:[\w/]*/)?$`)
+	nameLabel  = lazily(`(?i)` + oneOf(labelWords...) + `\\*["']?\s*[:=> ]\s*\\*["']?(?:[\w/]*/)?$`)
 	valueLabel = lazily(`(?:\b|\\n)((?:Parameter)?[vV]alue|VALUE|[dD]efault|val)\\*["']?\s*[:=>]`)
 	// What ends one item and begins the next.
 	itemBreak = lazily(`[{}]|/>|</property>|(?:\n|\\n)\s*-\s|\n---|valueFrom|(?:[^\w/]|\\n)(?i:name)\\*["']?\s*[:=>]`)
@@ -68,6 +70,17 @@ func (s setting) nestedSecret() (span, bool) {
 	return s.secret()
 }
 
+var directoryBytes = byteSetOf(digitChars + letterChars + "_/")
+
+// mayEndInLabel spares most names the cost of nameLabel.
+func mayEndInLabel(text string) bool {
+	if strings.HasSuffix(text, "/") {
+		text = text[:directoryBytes.start(text, len(text))]
+	}
+	text = foldCase(strings.TrimRight(text, "\\\"'=:> \t\r\n\f"))
+	return slices.ContainsFunc(labelWords, func(word string) bool { return strings.HasSuffix(text, word) })
+}
+
 // pairedSecret finds the value that stands beside the name, before or after it.
 func (s setting) pairedSecret() (span, bool) {
 	const reach = 400
@@ -78,6 +91,9 @@ func (s setting) pairedSecret() (span, bool) {
 	if before := strings.TrimRight(s.text[from:s.start], "\\\"'=:> \t"); !strings.HasSuffix(before, "/") &&
 		(before == "" || !startsWithAny(before[len(before)-1:], "eyrmvdghEYRMVDGH")) {
 		return span{}, false // no label ends so
+	}
+	if !mayEndInLabel(s.text[from:s.start]) {
+		return span{}, false
 	}
 	label := nameLabel().FindStringIndex(s.text[from:s.start])
 	if label == nil {

@@ -59,6 +59,9 @@ func quotationLength(body string) int {
 		return len("\ufeff")
 	}
 	indent := blanks.end(body, 0)
+	if nameBytes.at(body, indent) {
+		return 0
+	}
 	for _, mark := range [...]string{">", "< ", "&gt;", "＞"} {
 		if strings.HasPrefix(body[indent:], mark) && (indent <= 1 || strings.HasPrefix(body[indent:], "> ")) {
 			return pastSpace(body, indent+len(strings.TrimSpace(mark)))

@@ -63,10 +63,11 @@ func (c *scan) linked(s setting) {
 			return
 		}
 	}
-	if words := severalWords().FindStringSubmatch(lineAt(s.text, start, nearReach)); words != nil &&
-		m[1] != "" && strings.EqualFold(s.name(), "passphrase") &&
-		!slices.ContainsFunc(strings.Fields(words[1])[1:], proseWord().MatchString) {
-		c.add(start, start+len(words[1]))
+	if m[1] != "" && strings.EqualFold(s.name(), "passphrase") {
+		words := severalWords().FindStringSubmatch(lineAt(s.text, start, nearReach))
+		if words != nil && !slices.ContainsFunc(strings.Fields(words[1])[1:], proseWord().MatchString) {
+			c.add(start, start+len(words[1]))
+		}
 	}
 	value, quoted := s.spoken(start)
 	word := value.of(s.text)
@@ -76,15 +77,15 @@ func (c *scan) linked(s setting) {
 	ends := value.end+1 >= len(s.text) || startsWithAny(s.text[value.end:], "\n.,;") || strings.HasPrefix(s.text[value.end:], " #")
 	// As in redis.conf, .netrc and a Dockerfile.
 	endsLine := ends && !startsWithAny(s.text[value.end:], ".,")
-	isSetting := !isSecretWord(strings.ToLower(s.name())) && s.name() != "node-passwd" ||
-		namesItsOwner().MatchString(s.text[lineStart(s.text, s.start, 64):s.start])
-	isDirective := m[1] == "" && (s.opensLine() && ends || isSetting && endsLine || s.name() == "requirepass" || s.name() == "masterauth")
-	isPlain := isASCII(word) && !proseWord().MatchString(word) && !isPath(word) && len(word) >= 4
+	isSetting := endsLine && (!isSecretWord(strings.ToLower(s.name())) && s.name() != "node-passwd" ||
+		namesItsOwner().MatchString(s.text[lineStart(s.text, s.start, 64):s.start]))
+	isDirective := m[1] == "" && (s.opensLine() && ends || isSetting || s.name() == "requirepass" || s.name() == "masterauth")
 	isAbout := strings.Contains(m[1], " for ") && !strings.Contains(m[1], " is") && !strings.HasSuffix(m[1], ":")
 	isLabelled := strings.HasSuffix(m[1], ":")
 	isStated := ends && (isLabelled || strings.HasSuffix(m[1], " is") && len(word) >= 6 && !describes().MatchString(word))
 	isMarked := isDirective || isStated || quoted && !isLabelled || m[1] != "" && passphrase().MatchString(word)
-	if (!isAbout || looksLikePassword(word)) && (mayBePassword(word) || isPlain && s.class == password && isMarked) {
+	isPlainPassword := isMarked && s.class == password && len(word) >= 4 && isASCII(word) && !proseWord().MatchString(word) && !isPath(word)
+	if (!isAbout || looksLikePassword(word)) && (isPlainPassword || mayBePassword(word)) {
 		c.spans = append(c.spans, value)
 	}
 }

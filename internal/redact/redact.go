@@ -17,7 +17,7 @@ const maxPasses = 8
 type span struct {
 	start, end int
 	// open and close go around the mask where a bare one would not parse.
-	open, close string
+	open, close quote
 	// number is set where JSON or YAML reads the secret as one.
 	number bool
 	// guessed is set where nothing but its look gives the secret away.
@@ -26,9 +26,25 @@ type span struct {
 
 func (s span) of(text string) string { return text[s.start:s.end] }
 
-func (s span) quotedWith(quote string) span {
-	s.open, s.close = quote, quote
+func (s span) quotedWith(text string) span {
+	s.open = quote{backslashes: uint8(backslashes(text)), mark: text[len(text)-1]}
+	s.close = s.open
 	return s
+}
+
+// quote is a quotation mark, perhaps escaped, or none. It is small, since a line may have a secret in every few bytes.
+type quote struct {
+	backslashes uint8 // fewer than maxLead
+	mark        byte
+}
+
+var doubleQuote = quote{mark: '"'}
+
+func (q quote) String() string {
+	if q.mark == 0 {
+		return ""
+	}
+	return strings.Repeat(`\`, int(q.backslashes)) + string(rune(q.mark))
 }
 
 // Secrets masks the secrets in text. It is idempotent and keeps the number of
@@ -79,9 +95,9 @@ func Args(args []string) []string {
 	return masked
 }
 
-// within returns the parts of spans that fall in one part of their text, relative to it.
+// within returns the parts of spans that fall in one part of their text, relative to it. It overwrites spans.
 func within(spans []span, offset, length int) []span {
-	var parts []span
+	parts := spans[:0]
 	for _, s := range spans {
 		if s.start, s.end = max(s.start-offset, 0), min(s.end-offset, length); s.start < s.end {
 			parts = append(parts, s)

@@ -19,6 +19,9 @@ type scan struct {
 	encodedEnd int
 	// nearEnd and belowEnd are where the searches around a word such as "password" have got to.
 	nearEnd, belowEnd int
+	// judged is the last line that was asked whether it prints a secret, and prints is the answer.
+	judged string
+	prints bool
 }
 
 // rule looks for secrets where one of its clues stands. Most text has none, and costs the rules nothing.

@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 	"unicode/utf8"
 )
@@ -50,13 +51,21 @@ func (r *Redactor) Copy(ctx context.Context, s Stream) error {
 	defer cancel()
 	queue := make(chan chan maskedChunk, min(runtime.GOMAXPROCS(0), maxWorkers))
 	var readErr error
+	var longLines sync.Mutex
 	go func() {
 		defer close(queue)
 		readErr = s.cut(ctx, func(c chunk) {
 			done := make(chan maskedChunk, 1)
 			select {
 			case queue <- done:
-				go func() { done <- c.mask(s.Decode, !r.keepIdentities) }()
+				go func() {
+					// One such chunk may take as much memory as all the workers' usual ones.
+					if c.end-c.start > 2*chunkSize {
+						longLines.Lock()
+						defer longLines.Unlock()
+					}
+					done <- c.mask(s.Decode, !r.keepIdentities)
+				}()
 			case <-ctx.Done():
 			}
 		})

@@ -1,7 +1,6 @@
 package redact
 
 import (
-	"cmp"
 	"slices"
 	"sort"
 	"strings"
@@ -12,15 +11,12 @@ import (
 type view struct {
 	original string
 	text     string
-	length   int // of text, while it is being built
-	segments []segment
+	segments segments
 	joins    []join
-}
-
-// segment says that the view, from at to the next segment, stands for original[from:to].
-type segment struct {
-	at, from, to int
-	plain        string // what it is read as, unless it is copied
+	// While the view is being built, it is written and then original[from:to].
+	written  strings.Builder
+	from, to int
+	size     int // roughly, of text
 }
 
 // join is a place in the view where a line's end was.
@@ -31,7 +27,10 @@ type join struct {
 }
 
 func newView(text string, lines []line, joined bool) *view {
-	v := &view{original: text, segments: make([]segment, 0, min(len(lines), 2048))}
+	v := &view{original: text}
+	for _, l := range lines {
+		v.size += l.end - l.start + len(" \n")
+	}
 	before := notWrapped
 	var quotes typography
 	for i, l := range lines {
@@ -55,51 +54,64 @@ func newView(text string, lines []line, joined bool) *view {
 			if before == atSpace || before == inWord && l.blanks > 0 {
 				v.put(" ", l.end, l.end)
 			}
-			v.joins = append(v.joins, join{v.length, continuesSecret(lines[i+1].body(text))})
+			v.joins = append(v.joins, join{v.written.Len() + v.to - v.from, continuesSecret(lines[i+1].body(text))})
 		case startsWithAny(text[l.end:], "\n"):
 			v.copy(l.end, l.end+1)
 		case i+1 < len(lines):
 			v.put("\n", l.end, l.end)
 		}
 	}
-	v.text = v.assembled()
+	v.finish()
 	return v
 }
 
-func (v *view) assembled() string {
-	if len(v.segments) == 1 && v.segments[0].plain == "" {
-		return v.original[v.segments[0].from:v.segments[0].to]
+func (v *view) finish() {
+	if v.written.Len() == 0 { // most text is read as it is
+		v.text = v.original[v.from:v.to]
+		v.segments.add(segment{length: len(v.text), from: v.from, to: v.to, copied: true})
+		return
 	}
-	var text strings.Builder
-	text.Grow(v.length)
-	for _, g := range v.segments {
-		text.WriteString(cmp.Or(g.plain, v.original[g.from:g.to]))
-	}
-	return text.String()
+	v.flush()
+	v.text = v.written.String()
 }
 
 func (v *view) copy(from, to int) {
-	if last := len(v.segments) - 1; last >= 0 && v.segments[last].plain == "" && v.segments[last].to == from {
-		v.segments[last].to = to
+	if from == v.to {
+		v.to = to
 	} else if from < to {
-		v.segments = append(v.segments, segment{at: v.length, from: from, to: to})
+		v.flush()
+		v.from, v.to = from, to
 	}
-	v.length += to - from
 }
 
 // put writes text in place of original[from:to].
 func (v *view) put(text string, from, to int) {
-	if text != "" {
-		v.segments = append(v.segments, segment{v.length, from, to, text})
-		v.length += len(text)
+	v.flush()
+	v.write(text, segment{from: from, to: to})
+}
+
+func (v *view) flush() {
+	v.write(v.original[v.from:v.to], segment{from: v.from, to: v.to, copied: true})
+	v.from = v.to
+}
+
+func (v *view) write(text string, g segment) {
+	if text == "" {
+		return
 	}
+	if v.written.Len() == 0 {
+		v.written.Grow(v.size)
+	}
+	g.at, g.length = v.written.Len(), len(text)
+	v.segments.add(g)
+	v.written.WriteString(text)
 }
 
 // secrets returns the places in the original of what the rules find in the view.
 func (v *view) secrets(guess bool) []span {
-	var spans []span
-	text := v.text
-	for _, s := range applyRules(text, guess) {
+	found := applyRules(v.text, guess)
+	spans := make([]span, 0, len(found))
+	for _, s := range found {
 		if s.start < s.end && !v.runsOn(s) {
 			spans = v.appendPieces(spans, s)
 		}
@@ -131,11 +143,9 @@ func (v *view) appendPieces(spans []span, s span) []span {
 			spans = append(spans, span{start: from, end: to, guessed: s.guessed})
 		}
 	}
-	i := sort.Search(len(v.segments), func(i int) bool { return v.segments[i].at > s.start }) - 1
-	for ; i < len(v.segments) && v.segments[i].at < s.end; i++ {
-		g := v.segments[i]
+	for g := range v.segments.touching(s.start, s.end) {
 		from, to := g.from, g.to
-		if g.plain == "" {
+		if g.copied {
 			from, to = g.from+max(s.start-g.at, 0), min(g.from+s.end-g.at, g.to)
 		}
 		for part := range strings.Lines(v.original[from:to]) {

@@ -114,7 +114,8 @@ func wrapOf(body, next string, own width, around []width) wrap {
 	word := rest[:wordBytes.end(rest, 0)]
 	full := short <= 1 && own.columns >= minWidth
 	switch {
-	case strings.Contains(body, Mask), endsItself().MatchString(body[max(len(body)-8, 0):]): // a mask has changed its width
+	case strings.Contains(body, Mask), // a mask has changed its width
+		startsWithAny(body[len(body)-1:], "-+|>") && endsItself().MatchString(body[max(len(body)-8, 0):]):
 		return notWrapped
 	case full && same > 0 && continuesSecret(rest), own.columns >= usualWidth && same > 1, full && splitsAName(body, rest):
 		if indent := len(next) - len(rest); indent > 1 && indent == blanks.end(body, 0) {
