@@ -63,7 +63,7 @@ func riskToPods(env Env, p plan.Plan) plan.Plan {
 // startsKubelet includes a plan that only takes away what keeps the kubelet from starting or working.
 func startsKubelet(env Env, p plan.Plan) bool {
 	layout := env.Node.Layout
-	if layout.Kubelet == (facts.Service{}) {
+	if layout.Kubelet == (facts.Service{}) || layout.Agentless {
 		return false
 	}
 	for _, step := range p.Steps {
