@@ -16,6 +16,9 @@ func youngMember(keys ...string) builder {
 	})
 }
 
+// The ages of a cluster.
+const justFounded, installed time.Duration = 0, 30 * day
+
 // lostCluster is a snapshot of the cluster that was installed a month ago.
 func lostCluster() string {
 	return nodetest.Sealed(nodetest.DatabaseOf(nodetest.SystemNamespace("installed", 30*day), "/registry/a", "/registry/b", "/registry/c"))
@@ -26,12 +29,16 @@ func installedAMonthAgo(n *nodetest.Node, server string) {
 	n.Age(server+"/tls/server-ca.crt", 30*day)
 }
 
-// restartedServer is an RKE2 or k3s server, installed a month ago, whose member has just been founded and serves that namespace.
-func restartedServer(base builder, namespace string, withSnapshot bool) builder {
+// restartedServer is an RKE2 or k3s server, installed a month ago, whose member has just been founded and serves a cluster of that age.
+func restartedServer(base builder, age time.Duration, withSnapshot bool) builder {
 	return with(base, func(n *nodetest.Node) {
 		server := path.Join(n.Etcd.DataDir, "../..")
 		installedAMonthAgo(n, server)
-		if n.Etcd.Serve(namespace, "/registry/a", "/registry/b"); withSnapshot {
+		uid := "refounded"
+		if age == installed {
+			uid = "installed"
+		}
+		if n.Etcd.Serve(nodetest.SystemNamespace(uid, age), "/registry/a", "/registry/b"); withSnapshot {
 			n.Write(server+"/db/snapshots/etcd-snapshot-ash", lostCluster())
 		}
 	})
@@ -107,19 +114,18 @@ func etcdScenarios(all map[flows.CauseID]coverage) {
 		{"running without quorum", with(nodetest.RKE1AllRoles, func(n *nodetest.Node) { n.Etcd.LoseQuorum() }), "", "unexplained"},
 	}}
 	const emptied = "fault; likely etcd-data-missing"
-	refounded, installed := nodetest.SystemNamespace("refounded", 0), nodetest.SystemNamespace("installed", 30*day)
 	all[flows.EtcdDataMissing] = coverage{fires: []scenario{
 		{"emptied", with(nodetest.KubeadmControlPlane, func(n *nodetest.Node) { n.Etcd.Wipe(); n.Etcd.Stop(); n.API.Stop() }), "",
 			"fault; likely etcd-data-missing; confirmed server-unreachable from etcd-data-missing"},
 		{"started again on nothing", youngMember(), "", "fault; likely etcd-data-missing"},
 		{"and written to by an API server that ran on", youngMember("/registry/masterleases/"+nodetest.Address, "compact_rev_key"), "", "fault; likely etcd-data-missing"},
 		{"emptied on RKE2", with(nodetest.RKE2Server, func(n *nodetest.Node) { n.Etcd.Wipe(); n.Etcd.LoseQuorum() }), "", "fault; likely etcd-data-missing"},
-		{"RKE2 has restarted on nothing", restartedServer(nodetest.RKE2Server, refounded, true), "", emptied},
-		{"and its snapshots went with the directory", with(restartedServer(nodetest.RKE2Server, refounded, false), func(n *nodetest.Node) {
+		{"RKE2 has restarted on nothing", restartedServer(nodetest.RKE2Server, justFounded, true), "", emptied},
+		{"and its snapshots went with the directory", with(restartedServer(nodetest.RKE2Server, justFounded, false), func(n *nodetest.Node) {
 			n.Edit(n.Etcd.DataDir+"/name", nodetest.Hostname)
 		}), "", emptied},
-		{"k3s has restarted on nothing", restartedServer(nodetest.K3sEtcdServer, refounded, true), "", emptied},
-		{"the same, with no snapshot", restartedServer(nodetest.K3sEtcdServer, refounded, false), "", emptied},
+		{"k3s has restarted on nothing", restartedServer(nodetest.K3sEtcdServer, justFounded, true), "", emptied},
+		{"the same, with no snapshot", restartedServer(nodetest.K3sEtcdServer, justFounded, false), "", emptied},
 		{"k3s has fallen back on SQLite", k3sOnSQLiteAgain(day), "", "fault; confirmed etcd-data-missing"},
 		{"RKE1's container has restarted on nothing", restartedRKE1("/registry/masterleases/" + nodetest.Address), "", emptied},
 		{"disk not mounted", with(nodetest.KubeadmControlPlane, func(n *nodetest.Node) { n.DeclareDisk("/var/lib/etcd", false); n.Etcd.Stop() }), "",
@@ -129,15 +135,15 @@ func etcdScenarios(all map[flows.CauseID]coverage) {
 		{"RKE2 was restored lately", restartedServer(nodetest.RKE2Server, installed, true), "", "healthy"},
 		{"k3s has rejoined lately", restartedServer(nodetest.K3sEtcdServer, installed, false), "", "healthy"},
 		{"RKE1 was restored lately", restartedRKE1("/registry/secrets/kube-system/full-cluster-state"), "", "healthy"},
-		{"RKE2's first start waited for an image", with(restartedServer(nodetest.RKE2Server, refounded, false), func(n *nodetest.Node) {
+		{"RKE2's first start waited for an image", with(restartedServer(nodetest.RKE2Server, justFounded, false), func(n *nodetest.Node) {
 			n.Write(n.Etcd.DataDir+"/name", nodetest.Hostname)
 			n.Age(n.Etcd.DataDir+"/name", 30*day)
 		}), "", "healthy"},
-		{"k3s was installed with an old CA", with(restartedServer(nodetest.K3sEtcdServer, refounded, false), func(n *nodetest.Node) {
+		{"k3s was installed with an old CA", with(restartedServer(nodetest.K3sEtcdServer, justFounded, false), func(n *nodetest.Node) {
 			n.Edit(k3sServer+"/cred/ipsec.psk", "")
 		}), "", "healthy"},
 		{"k3s on SQLite, with an earlier installation's snapshot", k3sOnSQLiteAgain(90 * day), "", "healthy"},
-		{"it was begun afresh weeks ago", with(restartedServer(nodetest.K3sEtcdServer, nodetest.SystemNamespace("refounded", 20*day), true), func(n *nodetest.Node) {
+		{"it was begun afresh weeks ago", with(restartedServer(nodetest.K3sEtcdServer, 20*day, true), func(n *nodetest.Node) {
 			n.Age(k3sServer+"/db/snapshots/etcd-snapshot-ash", 21*day)
 			n.Age(n.Etcd.DataDir+"/member", 20*day)
 		}), "", "healthy; warning etcd-data-missing"},

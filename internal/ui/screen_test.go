@@ -136,7 +136,7 @@ func TestUndoOfADataRootSwitchNeedsTheNodesName(t *testing.T) {
 		o.confirm("ｙｅｓ") // as a Chinese input method types it
 		o.choose(o.say("choice.undo"))
 		o.see(o.say("confirm.destructive", "name", "rke-node-01"))
-		requireAll(t, "preview", o.read(), o.say("effect.interrupts-etcd"), o.say("step.safeguard", "paths", "/var/lib/etcd"))
+		requireAll(t, "preview", o.read(), o.say("effect.interrupts-only-member"), o.say("step.safeguard", "paths", "/var/lib/etcd"))
 		o.confirm("yes")
 		o.see(o.say("confirm.retype", "word", "rke-node-01"))
 		o.confirm("rke-node-01")
