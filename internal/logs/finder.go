@@ -71,11 +71,11 @@ func (f *finder) verify(table *gramTable, padded []byte, from, suspects int) {
 		gram := wordAt(padded, at) & mask
 		for i := table.buckets[gramHash(gram)>>(filterBits-bucketBits)]; i != 0; i = entries[i].next {
 			entry := &entries[i]
-			if entry.gram != gram {
+			start := at - int(entry.offset)
+			if entry.gram != gram || start < 0 || wordAt(padded, start)&entry.headMask != entry.head {
 				continue
 			}
-			seen, start := &f.sightings[entry.literal], at-int(entry.offset)
-			if seen.search != f.search && hasAt(f.lower, start, f.literals[entry.literal]) {
+			if seen := &f.sightings[entry.literal]; seen.search != f.search && hasAt(f.lower, start, f.literals[entry.literal]) {
 				*seen = sighting{f.search, int32(start)}
 				f.found = append(f.found, entry.literal)
 			}

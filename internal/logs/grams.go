@@ -3,8 +3,8 @@ package logs
 import "encoding/binary"
 
 const (
-	filterBits = 17
-	bucketBits = 13
+	filterBits = 18
+	bucketBits = 15
 	// Short literals are few, so their table drops this many bits of the hash and uses half of its filter.
 	shortDrop = 1
 )
@@ -29,7 +29,9 @@ func (f *filter) passes(gram uint64, drop int) int {
 }
 
 type gramEntry struct {
-	gram                  uint64
+	gram uint64
+	// head is the literal's first word, under headMask. It turns most near misses away without a look at the literal.
+	head, headMask        uint64
 	literal, offset, next int32
 }
 
@@ -72,8 +74,10 @@ func (t *gramTable) fill(literals []string, members []int32) {
 				best, lowest = start, cost
 			}
 		}
+		head := wordAt(append([]byte(literals[id]), make([]byte, wordSize)...), 0)
+		headMask := ^uint64(0) >> (64 - 8*min(len(literals[id]), wordSize))
 		for offset := best; offset < best+t.stride; offset++ {
-			t.add(gramEntry{gram: grams[offset], literal: id, offset: int32(offset)})
+			t.add(gramEntry{gram: grams[offset], head: head, headMask: headMask, literal: id, offset: int32(offset)})
 		}
 	}
 }
