@@ -9,7 +9,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"io/fs"
-	"path"
 	"strings"
 
 	"sigs.k8s.io/yaml"
@@ -90,27 +89,6 @@ func (l *Look) readManifest(file string) (kube.Pod, error) {
 }
 
 // staticPods lists the pods a manifest directory declares, without the node-name suffix.
-func (l *Look) staticPods(_ context.Context, dir string) ([]facts.PodName, error) {
-	entries, err := l.listOptional(dir)
-	if err != nil {
-		return nil, err
-	}
-	var pods []facts.PodName
-	for _, entry := range entries {
-		if entry.IsDir() || entry.Name()[0] == '.' {
-			continue
-		}
-		pod, err := l.manifest(path.Join(dir, entry.Name()))
-		switch {
-		case err == nil:
-			pods = append(pods, facts.PodName{Namespace: cmp.Or(pod.Namespace, "default"), Name: pod.Name})
-		case path.Ext(entry.Name()) == ".yaml" && !errors.Is(err, errNotAPod): // a stray note beside the manifests is nobody's pod
-			return nil, err
-		}
-	}
-	return pods, nil
-}
-
 func sha256Hex(content []byte) string {
 	sum := sha256.Sum256(content)
 	return hex.EncodeToString(sum[:])

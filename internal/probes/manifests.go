@@ -3,22 +3,42 @@ package probes
 import (
 	"cmp"
 	"context"
+	"errors"
 	"path"
 
 	"k8s-wizard/internal/facts"
 )
 
-func (l *Look) manifests(_ context.Context, dir string) ([]facts.Manifest, error) {
+// readManifests lists the files that the kubelet would load. broken is why the first .yaml file that it would skip cannot be read.
+func (l *Look) readManifests(dir string) (found []facts.Manifest, broken, err error) {
 	entries, err := l.listOptional(dir)
-	var found []facts.Manifest
 	for _, entry := range entries {
 		if entry.IsDir() || entry.Name()[0] == '.' {
 			continue
 		}
 		file := path.Join(dir, entry.Name())
-		if pod, err := l.manifest(file); err == nil { // the kubelet skips one that does not parse
+		switch pod, err := l.manifest(file); {
+		case err == nil:
 			found = append(found, facts.Manifest{Path: file, Pod: facts.PodName{Namespace: cmp.Or(pod.Namespace, "default"), Name: pod.Name}})
+		case path.Ext(file) == ".yaml" && !errors.Is(err, errNotAPod): // a stray note beside the manifests is nobody's pod
+			broken = cmp.Or(broken, err)
 		}
 	}
+	return found, broken, err
+}
+
+func (l *Look) manifests(_ context.Context, dir string) ([]facts.Manifest, error) {
+	found, _, err := l.readManifests(dir) // a file that is skipped runs no pod
 	return found, err
+}
+
+func (l *Look) staticPods(_ context.Context, dir string) (pods []facts.PodName, err error) {
+	found, broken, err := l.readManifests(dir)
+	if err = cmp.Or(err, broken); err != nil {
+		return nil, err
+	}
+	for _, manifest := range found {
+		pods = append(pods, manifest.Pod)
+	}
+	return pods, nil
 }
