@@ -13,7 +13,7 @@ effect.interrupts-only-member: "This interrupts the cluster's only etcd member, 
 effect.others-keep-quorum: "This interrupts the etcd member here. {{.others}} other voters of {{.count}} serve now, so the cluster keeps its quorum."
 effect.others-lose-quorum: "This interrupts the etcd member here, and the cluster loses its quorum: {{.needed}} of {{.count}} voters are needed, and only {{.others}} besides this one serve. The API goes down until it is back."
 
-question.give-up: "Do you give up that data?"
+question.give-up: "Go on with this fix, and give up the data that is named first above?"
 because.own-is-newer: "This member's own data in {{.place}} is sound, at revision {{.revision}} with {{.keys}} keys. {{.from}} has revision {{.kept_revision}} and {{.kept_keys}} keys. If etcd will not start, rebuild-from-database keeps the member's data."
 because.copy-is-newer: "{{.place}} has revision {{.revision}} and {{.keys}} keys. This fix goes on from {{.from}}, with revision {{.kept_revision}} and {{.kept_keys}} keys. To lose less, recover from {{.place}} instead."
 because.other-history: "{{.place}} holds cluster {{.cluster}}, at revision {{.revision}} with {{.keys}} keys. {{.from}} serves cluster {{.kept_cluster}}, at revision {{.kept_revision}} with {{.kept_keys}} keys. After a rejoin, what is only here is out of the cluster's reach. If the data here is the right one, rejoin the other side instead."

@@ -13,7 +13,7 @@ effect.interrupts-only-member: "这会中断集群唯一的 etcd 成员，在它
 effect.others-keep-quorum: "这会中断本机的 etcd 成员。{{.count}} 个投票成员中另有 {{.others}} 个正在提供服务，集群仍满足多数派。"
 effect.others-lose-quorum: "这会中断本机的 etcd 成员，集群将失去多数派：{{.count}} 个投票成员中需要 {{.needed}} 个，而除本成员外只有 {{.others}} 个在提供服务。在它恢复之前 API 不可用。"
 
-question.give-up: "你确定放弃这份数据吗？"
+question.give-up: "确定继续修复，并放弃上面最先提到的那份数据吗？"
 because.own-is-newer: "本成员在 {{.place}} 中的数据完好，revision {{.revision}}，{{.keys}} 个 key；而 {{.from}} 的 revision 为 {{.kept_revision}}，{{.kept_keys}} 个 key。如果 etcd 无法启动，rebuild-from-database 可以保住本成员的数据。"
 because.copy-is-newer: "{{.place}} 的 revision 为 {{.revision}}，{{.keys}} 个 key；而本次修复使用的 {{.from}} 的 revision 为 {{.kept_revision}}，{{.kept_keys}} 个 key。改用 {{.place}} 恢复，丢失的数据更少。"
 because.other-history: "{{.place}} 中是集群 {{.cluster}} 的数据，revision {{.revision}}，{{.keys}} 个 key；{{.from}} 运行的是集群 {{.kept_cluster}}，revision {{.kept_revision}}，{{.kept_keys}} 个 key。重新加入后，只存在于本机的数据将不再属于集群。如果本机的数据才是对的，应该让另一边重新加入。"
