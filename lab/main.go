@@ -1,4 +1,4 @@
-// Command lab runs the wizard against really broken nodes in a virtual machine.
+// Command lab runs the wizard against really broken nodes: native ones made of namespaces, and virtual machines.
 // docs/lab.md is its manual.
 package main
 
@@ -10,26 +10,44 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
-	"slices"
+	"strings"
 	"syscall"
 	"text/tabwriter"
+	"time"
 
+	"k8s-wizard/lab/internal/native"
 	"k8s-wizard/lab/internal/scenario"
 )
 
 type options struct {
-	binary, record, logs string
-	fresh, shell         bool
-	scenarios            []scenario.Scenario
+	binary, record, logs     string
+	fresh, shell, withoutFix bool
+	batch                    time.Duration
+	scenarios                []scenario.Scenario
 }
 
 func main() {
-	var opts options
+	native.InitIfAsked()
+	var (
+		opts     options
+		subjects []string
+		tags     []scenario.Tag
+	)
+	flag.Func("subject", "run the scenarios of `SUBJECT`; may be repeated", func(subject string) error {
+		subjects = append(subjects, subject)
+		return nil
+	})
+	flag.Func("tag", "run only scenarios with `TAG`; may be repeated", func(tag string) error {
+		tags = append(tags, scenario.Tag(tag))
+		return nil
+	})
 	flag.StringVar(&opts.binary, "binary", "", "test the wizard at `PATH` instead of building it")
 	flag.StringVar(&opts.record, "record", "", "save the facts that \"wizard demo\" and the tests replay in `DIR`")
 	flag.StringVar(&opts.logs, "logs", "", "save the logs of each healthy node in `DIR`")
 	flag.BoolVar(&opts.fresh, "fresh", false, "also run the scenarios that this binary has already passed")
-	shell := flag.String("shell", "", "stage `SCENARIO`, print an ssh command and wait to be interrupted")
+	flag.BoolVar(&opts.withoutFix, "without-fix", false, "leave out each scenario's fix, and require it to fail for that")
+	flag.DurationVar(&opts.batch, "batch", 0, "begin no scenario after `DURATION`; the same command resumes")
+	flag.BoolVar(&opts.shell, "shell", false, "stage one scenario, print the ssh commands of its nodes and wait to be interrupted")
 	list := flag.Bool("list", false, "list the scenarios")
 	flag.Usage = func() {
 		fmt.Fprintln(os.Stderr, "usage: go -C lab run . [flags] [SCENARIO...]\nPaths are relative to the repository root.")
@@ -37,20 +55,16 @@ func main() {
 	}
 	flag.Parse()
 
+	var err error
+	opts.scenarios, err = scenario.Choose(flag.Args(), subjects, tags)
+	exitOn(err, 2)
 	if *list {
-		exitOn(listScenarios(), 1)
+		exitOn(listScenarios(opts.scenarios), 1)
 		return
 	}
-	names := flag.Args()
-	if opts.shell = *shell != ""; opts.shell {
-		if len(names) > 0 {
-			exitOn(errors.New("-shell takes one scenario"), 2)
-		}
-		names = []string{*shell}
+	if opts.shell && len(opts.scenarios) != 1 {
+		exitOn(errors.New("-shell takes one scenario"), 2)
 	}
-	var err error
-	opts.scenarios, err = choose(names)
-	exitOn(err, 2)
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	err = run(ctx, opts)
@@ -65,27 +79,12 @@ func exitOn(err error, code int) {
 	}
 }
 
-func listScenarios() error {
+func listScenarios(scenarios []scenario.Scenario) error {
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	for _, s := range scenario.All {
-		fmt.Fprintf(table, "%s\t%s\t%s\n", s.Name, s.Node.Name, s.Summary)
+	for _, s := range scenarios {
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", s.Name, s.Subject, strings.Trim(fmt.Sprint(s.Tags()), "[]"), s.Node.Name, s.Summary)
 	}
 	return table.Flush()
-}
-
-func choose(names []string) ([]scenario.Scenario, error) {
-	if len(names) == 0 {
-		return scenario.All, nil
-	}
-	var chosen []scenario.Scenario
-	for _, name := range names {
-		i := slices.IndexFunc(scenario.All, func(s scenario.Scenario) bool { return s.Name == name })
-		if i < 0 {
-			return nil, fmt.Errorf("no scenario is named %q; -list shows them, and flags go before names", name)
-		}
-		chosen = append(chosen, scenario.All[i])
-	}
-	return chosen, nil
 }
 
 // fromRoot resolves a path as the user typed it, before "go -C lab" changed directory.

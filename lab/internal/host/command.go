@@ -1,4 +1,4 @@
-// Package host does the little that the lab does outside the virtual machine:
+// Package host does the little that the lab does outside its nodes:
 // installing its tools, compiling Go programs and keeping its cache.
 package host
 
@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"syscall"
 )
@@ -41,12 +42,12 @@ func RunAsRoot(ctx context.Context, argv ...string) error {
 	return Run(ctx, argv...)
 }
 
-// GoBuild compiles pkg, relative to dir, into a static Linux program.
+// GoBuild compiles pkg, relative to dir, into a Linux program, which is static unless env turns cgo on.
 // The result depends on the source alone, so its hash can key a cache.
-func GoBuild(ctx context.Context, dir, pkg, arch, out string) error {
+func GoBuild(ctx context.Context, dir, pkg, out string, env ...string) error {
 	cmd := Command(ctx, "go", "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", out, pkg)
 	cmd.Dir = dir
-	cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH="+arch)
+	cmd.Env = slices.Concat(os.Environ(), []string{"CGO_ENABLED=0", "GOOS=linux", "GOARCH=amd64"}, env)
 	_, err := Output(cmd)
 	return err
 }

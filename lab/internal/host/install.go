@@ -10,15 +10,13 @@ import (
 	"strings"
 )
 
-var debianPackages = []string{"qemu-system-x86", "qemu-utils", "mmdebstrap", "e2fsprogs", "openssh-client", "tmux", "ansible-core"}
-
-// InstallTools installs whichever of the lab's Debian packages are missing.
-func InstallTools(ctx context.Context, progress io.Writer) error {
+// InstallTools installs whichever of those Debian packages are missing.
+func InstallTools(ctx context.Context, progress io.Writer, packages ...string) error {
 	if _, err := exec.LookPath("apt-get"); err != nil {
 		return errors.New("the lab needs a Debian host: apt-get is not on PATH")
 	}
 	var missing []string
-	for _, name := range debianPackages {
+	for _, name := range packages {
 		status, err := Output(Command(ctx, "dpkg-query", "--show", "--showformat=${db:Status-Status}", name))
 		if err != nil || status != "installed" {
 			missing = append(missing, name)
@@ -35,13 +33,14 @@ func InstallTools(ctx context.Context, progress io.Writer) error {
 	return RunAsRoot(ctx, append(install, missing...)...)
 }
 
-// FetchKubernetes unpacks a Kubernetes release below prefix and returns the directory of its programs.
-func FetchKubernetes(ctx context.Context, version, prefix string) (string, error) {
+// FetchConda unpacks packages of conda-forge below prefix and returns the directory of their programs.
+func FetchConda(ctx context.Context, prefix string, packages ...string) (string, error) {
 	if _, err := exec.LookPath("micromamba"); err != nil {
 		return "", errors.New("micromamba is not on PATH: install it and run again; the lab takes Kubernetes from conda-forge with it")
 	}
-	err := Run(ctx, "micromamba", "create", "--yes", "--quiet", "--prefix", prefix,
-		"--override-channels", "--channel", "conda-forge",
-		"kubernetes-node="+version, "kubernetes-server="+version, "kubernetes-client="+version)
-	return filepath.Join(prefix, "bin"), err
+	create := []string{
+		"micromamba", "create", "--yes", "--quiet", "--no-deps", "--prefix", prefix,
+		"--root-prefix", filepath.Join(filepath.Dir(prefix), "micromamba"), "--override-channels", "--channel", "conda-forge",
+	}
+	return filepath.Join(prefix, "bin"), Run(ctx, append(create, packages...)...)
 }

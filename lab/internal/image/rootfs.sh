@@ -1,18 +1,18 @@
 #!/bin/bash
-# Usage: rootfs.sh OUT KUBERNETES_BIN_DIR OWNER
-# Runs on the host, as root, and writes only below OUT: disk.img, vmlinuz, initrd.img.
+# Usage: rootfs.sh OUT [PACKAGE...]
+# Runs on the host, as root, and writes only OUT/root: the Debian system that every node starts from.
 # OUT already holds the ssh key pairs "client" and "server".
 set -euo pipefail
-out=$1 kubernetes=$2 owner=$3
+out=$1
 root=$out/root
-trap 'rm -rf --one-file-system "$root"' EXIT
 
 packages=(
-	linux-image-cloud-amd64 initramfs-tools systemd systemd-sysv dbus udev kmod procps
+	systemd systemd-sysv dbus kmod procps
 	openssh-server iproute2 iptables conntrack socat ethtool dnsmasq-base
 	docker.io containerd runc containernetworking-plugins
 	etcd-server etcd-client nginx libnginx-mod-stream
 	busybox-static openssl curl jq zip unzip
+	"${@:2}"
 )
 
 # Use the host's mirror when it serves the guest's release, else mmdebstrap's default.
@@ -23,34 +23,25 @@ for sources in /etc/apt/sources.list.d/debian.sources /etc/apt/sources.list; do
 		break
 	fi
 done
-mmdebstrap --quiet --variant=minbase --include="${packages[*]}" bookworm "$root" "${mirror[@]}"
+# In its own mount namespace, an interrupted mmdebstrap leaves nothing mounted.
+unshare --mount mmdebstrap --quiet --variant=minbase --include="${packages[*]}" bookworm "$root" "${mirror[@]}"
 
 # Programs wait in /opt/lab, off PATH, so that a node shows only what its kind installs.
 lab=$root/opt/lab
 mkdir -p "$lab/bin" "$lab/modules"
-cp "$kubernetes"/{kubelet,kubeadm,kubectl,kube-apiserver,kube-controller-manager,kube-scheduler} "$lab/bin"
 cp "$root"/usr/bin/{etcd,etcdctl} "$root/usr/sbin/nginx" "$lab/bin"
 cp "$root/usr/lib/nginx/modules/ngx_stream_module.so" "$lab/modules"
 rm -f "$root"/etc/systemd/system/{multi-user.target.wants/{etcd,nginx}.service,etcd2.service}
 rm -f "$root"/lib/systemd/system/{etcd,nginx}.service "$root"/etc/init.d/{etcd,nginx} "$root"/etc/rc?.d/*{etcd,nginx}
 rm -rf "$root"/usr/bin/{etcd,etcdctl} "$root"/usr/sbin/nginx "$root"/etc/{nginx,default/etcd} "$root"/var/lib/etcd
 
-# Setting the clock after a restore would fire every timer at once.
+# A node that starts long after it was saved would fire every timer at once.
 rm -f "$root"/etc/systemd/system/timers.target.wants/*
 
-echo '/dev/vda / ext4 defaults 0 1' >"$root/etc/fstab"
 echo debian >"$root/etc/hostname"
 printf '127.0.0.1\tlocalhost\n' >"$root/etc/hosts"
+echo 10.0.2.15 >"$lab/address"
 echo 'nameserver 10.0.2.15' >"$root/etc/resolv.conf"
-cat >"$root/etc/systemd/network/10-uplink.network" <<END
-[Match]
-Driver=virtio_net
-
-[Network]
-Address=10.0.2.15/24
-Gateway=10.0.2.2
-END
-chroot "$root" systemctl --quiet enable systemd-networkd.service
 
 mkdir -p "$root/etc/docker"
 cat >"$root/etc/docker/daemon.json" <<END
@@ -64,8 +55,3 @@ rm -f "$root"/etc/ssh/ssh_host_*
 install -m 600 "$out/server" "$root/etc/ssh/ssh_host_ed25519_key"
 install -D -m 600 "$out/client.pub" "$root/root/.ssh/authorized_keys"
 printf 'HostKey /etc/ssh/ssh_host_ed25519_key\nUsePAM no\n' >"$root/etc/ssh/sshd_config.d/lab.conf"
-
-cp "$root"/boot/vmlinuz-* "$out/vmlinuz"
-cp "$root"/boot/initrd.img-* "$out/initrd.img"
-mkfs.ext4 -q -E lazy_itable_init=0 -d "$root" "$out/disk.img" 20G
-chown "$owner" "$out"/{vmlinuz,initrd.img,disk.img}

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
+	"k8s-wizard/lab/internal/guest"
 	"k8s-wizard/lab/internal/image"
 	"k8s-wizard/lab/internal/terminal"
-	"k8s-wizard/lab/internal/vm"
 )
 
 var ownRestore = recovery("etcd-db-corrupt", "snapshot="+ownSnapshot, "others-stopped=yes")
@@ -16,18 +16,15 @@ var ownRestore = recovery("etcd-db-corrupt", "snapshot="+ownSnapshot, "others-st
 var powerCut = Scenario{
 	Name:    "power-cut",
 	Summary: "the machine is reset in the middle of a restore, and all that was not on its disks is lost",
-	Node:    image.Etcd35,
+	Node:    image.VMEtcd,
+	Fixes:   []string{"restore-snapshot"},
 	stage:   stageDamage,
 	exercise: func(r *run) {
 		broken := r.observe("sync; member_files")
-		r.attempt("step", "cut the power at step 3", func() error {
-			return r.Machine.RebootBy(r.ctx, vm.Quote("bash", "-c", ". "+guestDir+"/checks.sh; "+restoreCall(3, "cut_power")))
-		})
-		r.do("give the host its address again", "./finish-boot; ip address add 10.0.3.1/24 dev lo")
+		r.rebootBy("cut the power at step 3", guest.Quote("bash", "-c", ". "+guestDir+"/checks.sh; "+r.restoreCall(3, "cut_power")))
 		r.wizard(ownRestore.diagnoseArgs(), exitFault)
 		r.expect("the next start offers both ways", strings.Contains(r.lastCall, "wizard finish") && strings.Contains(r.lastCall, "wizard undo"))
-		r.wizard([]string{"finish", "--yes", "--confirm", etcdHost}, exitOK)
-		r.check("the known key reads back", "has_known first")
+		r.repairWith(storedData, "finish", "--yes", "--confirm", etcdHost)
 		ownRestore.undo(r, "the earlier directory is back byte for byte", broken, "--confirm", etcdHost)
 	},
 }
@@ -35,20 +32,22 @@ var powerCut = Scenario{
 var sshDropped = Scenario{
 	Name:    "ssh-dropped",
 	Summary: "the ssh client is killed in the middle of a restore",
-	Node:    image.Etcd35,
+	Node:    image.Etcd,
+	Fixes:   []string{"restore-snapshot"},
 	stage:   stageDamage,
 	exercise: func(r *run) {
-		r.attempt("run", "begin the restore through ssh -t, and hang up once etcd is stopped", func() error {
-			ssh := append(r.Machine.SSH("-t"), wizardCommand(ownRestore.fixArgs("--yes", "--confirm", etcdHost)...))
-			term, err := terminal.Open(r.ctx, filepath.Join(r.Scratch, "tmux"), ssh)
-			if err != nil {
-				return err
-			}
-			defer term.Close()
-			return term.Await(r.ctx, "done  Stop etcd.service", patience)
+		r.repair(storedData, func() {
+			r.attempt("run", "begin the restore through ssh -t, and hang up once etcd is stopped", func() error {
+				ssh := append(r.Machine.SSH("-t"), r.command(ownRestore.fixArgs("--yes", "--confirm", etcdHost)...))
+				term, err := terminal.Open(r.ctx, filepath.Join(r.Scratch, "tmux"), ssh)
+				if err != nil {
+					return err
+				}
+				defer term.Close()
+				return term.Await(r.ctx, "done  Stop etcd.service", r.patience())
+			})
+			r.await("the wizard ends", "eval '! pgrep --exact wizard'")
 		})
-		r.await("the wizard ends", "eval '! pgrep --exact wizard'")
-		r.await("the known key reads back", "has_known first")
 		r.wizard(ownRestore.diagnoseArgs(), exitOK)
 		r.expect("the next start says what happened", strings.Contains(r.lastCall, "cut off") && strings.Contains(r.lastCall, "not verified"))
 	},
@@ -57,14 +56,14 @@ var sshDropped = Scenario{
 var readOnlyDisk = Scenario{
 	Name:    "read-only-disk",
 	Summary: "the kernel has made every disk read-only",
-	Node:    image.Etcd35,
+	Node:    image.VMEtcd,
 	stage: func(r *run) {
 		stageDamage(r)
 		r.do("remount them", "sync; echo u >/proc/sysrq-trigger")
 		r.await("nothing can be written", "eval '! touch /var/lib/trial'")
 	},
 	exercise: func(r *run) {
-		r.expect("the cause is found", decode[report](r, ownRestore.diagnoseArgs(), exitFault).rank(ownRestore.cause) >= 0)
+		r.expect("the cause is the first finding", decode[report](r, ownRestore.diagnoseArgs(), exitFault).rank(ownRestore.cause) == 0)
 		r.expect("the post has it", strings.Contains(r.wizard([]string{"export"}, exitOK).Stdout, ownRestore.cause))
 		r.wizard(ownRestore.fixArgs("--yes", "--confirm", etcdHost), exitFault)
 		r.expect("the fix is refused", strings.Contains(r.lastCall, "Nothing was changed"))
@@ -74,7 +73,7 @@ var readOnlyDisk = Scenario{
 var allFrozen = Scenario{
 	Name:    "all-frozen",
 	Summary: "systemd, both runtimes, the API server and etcd are frozen, a mount hangs, and DNS is dead",
-	Node:    image.Kubeadm,
+	Node:    image.VMKubeadm,
 	stage: func(r *run) {
 		r.do("hang etcd's mount, and silence DNS", `modprobe fuse; exec 3<>/dev/fuse
 			mount --internal-only --no-canonicalize -t fuse -o fd=3,rootmode=40000,user_id=0,group_id=0 hung /var/lib/etcd

@@ -18,12 +18,13 @@ var benchmark = Scenario{
 	Name:    "benchmark",
 	Summary: "a diagnosis of every flow against one kubectl get pods -A",
 	Node:    image.Kubeadm,
+	tags:    []Tag{Slow},
 	stage: func(r *run) {
 		awaitHealth(r)
 		// For its first two minutes a kubelet may be in a crash loop, and the wizard looks harder.
 		r.await("the kubelet has been up for over two minutes", "kubelet_settled")
-		// So it does at a journal that is still busy, as in a snapshot that has only just been built.
-		r.check("its journal has been quiet for ten minutes", "await 720 kubelet_quiet")
+		// So it does at a journal that has been busy in the last ten minutes.
+		r.do("clear the journal of the boot", "journalctl --rotate; sleep 2; journalctl --vacuum-time=1s")
 	},
 	exercise: func(r *run) {
 		var wizard, kubectl costs
@@ -32,7 +33,7 @@ var benchmark = Scenario{
 				if err := kubectl.measure(r, "kubectl get pods -A"); err != nil {
 					return err
 				}
-				if err := wizard.measure(r, wizardCommand("diagnose")); err != nil {
+				if err := wizard.measure(r, r.command("diagnose")); err != nil {
 					return err
 				}
 			}
@@ -58,7 +59,7 @@ var benchmark = Scenario{
 var webhookBenchmark = Scenario{
 	Name:    "webhook-benchmark",
 	Summary: "the webhook flow over 50 webhooks, without and with 5,000 other pods in their namespace",
-	Node:    image.Webhook134,
+	Node:    image.Kubeadm134,
 	stage: func(r *run) {
 		r.do("add 48 webhooks, each with a Service of its own", "add_service hook-{1..48}; add_webhooks many configmaps hook-{1..48}")
 		r.await("they all answer", "kubectl create configmap probe --dry-run=server")
@@ -68,7 +69,7 @@ var webhookBenchmark = Scenario{
 		timed := func() (c costs) {
 			r.attempt("run", fmt.Sprintf("the flow, once to warm up and then %d times", rounds), func() (err error) {
 				for i := 0; i <= rounds && err == nil; i++ {
-					err = c.measure(r, wizardCommand("diagnose", "--symptom", "webhook"))
+					err = c.measure(r, r.command("diagnose", "--symptom", "webhook"))
 				}
 				return err
 			})
@@ -104,7 +105,7 @@ func (c *costs) measure(r *run, command string) error {
 	return nil
 }
 
-// mean leaves out the first run, which filled the caches. The emulated control plane works in
+// mean leaves out the first run, which filled the caches. The control plane works in
 // bursts, which most short runs miss and no long one does, so medians would not compare.
 func (c *costs) mean() time.Duration {
 	var sum time.Duration

@@ -1,8 +1,6 @@
 package scenario
 
 import (
-	"slices"
-
 	"k8s-wizard/lab/internal/image"
 )
 
@@ -13,8 +11,10 @@ var dataRoot = Scenario{
 	Name:    "004-data-root",
 	Summary: "Docker's data-root was changed, so every container seems gone",
 	Node:    image.RKE1,
+	Fixes:   []string{"restore-data-root"},
+	tags:    []Tag{Demo},
 	stage: func(r *run) {
-		r.do("write a ConfigMap", "kubectl create configmap marker --from-literal written=before-the-fault")
+		r.do("write a ConfigMap", "write_known first")
 		r.do("point data-root at an empty directory and restart Docker", "./break-data-root")
 		r.check("docker ps -a lists nothing", "no_containers")
 		r.check("etcd and the API server refuse connections", "refused 127.0.0.1:2379; refused 127.0.0.1:6443")
@@ -27,14 +27,13 @@ var dataRoot = Scenario{
 		in.fix(r)
 		r.check("Docker uses /var/lib/docker", "docker_info_is DockerRootDir /var/lib/docker")
 		r.await("etcd is healthy", "docker exec etcd etcdctl endpoint health")
-		r.await("the ConfigMap reads back", "prints before-the-fault kubectl get configmap marker -o 'jsonpath={.data.written}'")
-		r.check("the kubelet renews its lease", "lease_renewed")
+		r.check("the ConfigMap reads back", "has_known first")
 		in.settle(r)
 
 		fixed := r.observe("files; units; containers")
 		r.wizard([]string{"undo", "--yes"}, exitFault)
 		r.unchanged("undo without --confirm changed nothing", fixed)
-		in.undo(r, "the files are byte for byte the broken ones", broken, "--confirm", "rke-node-01")
+		in.undo(r, "the files are byte for byte the broken ones", broken, "--confirm", rkeNode)
 		r.check("etcd's data was copied first", "ls /var/lib/wizard/safeguard/*/var/lib/etcd/member/{wal/*.wal,snap/db}")
 		r.check("Docker uses the empty directory again", "docker_info_is DockerRootDir /data/docker")
 	},
@@ -44,8 +43,9 @@ var etcdStopped = Scenario{
 	Name:    "etcd-stopped",
 	Summary: "the etcd container was stopped, and for a while its data is out of place too",
 	Node:    image.RKE1,
+	Fixes:   []string{"start-etcd"},
 	stage: func(r *run) {
-		r.do("write a ConfigMap", "kubectl create configmap marker --from-literal written=before-the-fault")
+		r.do("write a ConfigMap", "write_known first")
 		r.do("stop etcd", "docker stop etcd")
 		r.check("etcd refuses connections", "refused 127.0.0.1:2379")
 	},
@@ -61,7 +61,7 @@ var etcdStopped = Scenario{
 		in.diagnose(r)
 		in.fix(r)
 		r.check("etcd is healthy", "docker exec etcd etcdctl endpoint health")
-		r.await("the ConfigMap reads back", "prints before-the-fault kubectl get configmap marker -o 'jsonpath={.data.written}'")
+		r.check("the ConfigMap reads back", "has_known first")
 		in.settle(r)
 	},
 }
@@ -70,6 +70,8 @@ var containerGone = Scenario{
 	Name:    "004-container-gone",
 	Summary: "every container was removed, and Rancher's restore asks for a missing snapshot",
 	Node:    image.RKE1,
+	Fixes:   []string{"safeguard"},
+	tags:    []Tag{Demo},
 	stage: func(r *run) {
 		r.do("add a truncated snapshot and remove every container", "./break-containers")
 		r.check("docker ps -a lists nothing", "no_containers")
@@ -81,14 +83,14 @@ var containerGone = Scenario{
 		in := incident{
 			symptom: "etcd", cause: "etcd-container-missing", pasted: "etcd-restore-failed.txt",
 			state: "files; units; containers; safeguards; tree " + precious, curesNothing: true, recorded: true,
+			job: job{what: "the data, certificates and snapshots have a copy", script: "safeguarded " + precious, atOnce: true, partly: true},
 		}
 		rep := in.diagnose(r, "etcd-snapshot-missing", "ca-mismatch")
-		r.expect("the CA mismatch is placed on "+otherHost, slices.ContainsFunc(rep.Findings, func(f finding) bool { return f.Cause == "ca-mismatch" && f.Host == otherHost }))
+		r.expect("the CA mismatch is placed on "+otherHost, rep.places("ca-mismatch", otherHost))
 		r.expect("docker-data-root-changed is not claimed", rep.rank("docker-data-root-changed") < 0)
 
 		originals := r.observe("files; containers; tree " + precious)
 		in.fix(r)
-		r.check("the data, certificates and snapshots are copied", "safeguarded "+precious)
 		r.unchanged("the originals are untouched", originals)
 		in.settle(r)
 	},

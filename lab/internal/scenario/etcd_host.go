@@ -8,7 +8,6 @@ import (
 )
 
 const (
-	etcdHost    = "etcd-01"
 	ownSnapshot = "/var/backups/etcd/snapshot.db"
 	// etcdState leaves out the files, which a member that keeps crashing touches.
 	etcdState = "files; safeguards; ls /var/lib/etcd; stat --format %i /var/lib/etcd/member"
@@ -16,7 +15,7 @@ const (
 
 // recovery is an incident whose fix is destructive.
 func recovery(cause string, answers ...string) incident {
-	in := incident{symptom: "etcd", cause: cause, state: etcdState, flags: []string{"--timeout", "20s"}}
+	in := incident{symptom: "etcd", cause: cause, state: etcdState, job: storedData}
 	for _, answer := range answers {
 		in.flags = append(in.flags, "--answer", answer)
 	}
@@ -29,19 +28,15 @@ func (in incident) recover(r *run, node string, flags ...string) {
 	r.wizard(in.fixArgs(append(flags, "--yes")...), exitFault)
 	r.expect("--yes alone is refused", strings.Contains(r.lastCall, "--confirm "+node))
 	r.unchanged("that changed nothing", before)
-	r.wizard(in.fixArgs(append(flags, "--yes", "--confirm", node)...), exitOK)
+	in.apply(r, append(flags, "--confirm", node)...)
 	in.settle(r)
-}
-
-// awaitSettled waits out the time in which a lost quorum may only be peers that are still booting.
-func awaitSettled(r *run) {
-	r.await("the host has been up for two minutes", "awk '{exit $1 < 121}' /proc/uptime")
 }
 
 var etcdUnmounted = Scenario{
 	Name:    "etcd-unmounted",
 	Summary: "etcd started without its disk, and founded an empty cluster on the mount point",
-	Node:    image.Etcd35,
+	Node:    image.Etcd,
+	Fixes:   []string{"mount-etcd-disk"},
 	stage: func(r *run) {
 		r.do("found a cluster", "start_members 1")
 		r.do("restart it without its disk", "systemctl stop etcd; umount /var/lib/etcd; systemctl start etcd")
@@ -51,7 +46,6 @@ var etcdUnmounted = Scenario{
 		in := recovery("etcd-data-missing")
 		in.diagnose(r)
 		in.recover(r, etcdHost)
-		r.check("the known key reads back", "has_known first")
 		r.wizard([]string{"undo", "--yes", "--confirm", etcdHost}, exitOK)
 		r.check("the data was copied first", "ls /var/lib/wizard/safeguard/*/var/lib/etcd/member/{wal/*.wal,snap/db}")
 		r.check("the disk is unmounted, and etcd is not started without it", "! mountpoint /var/lib/etcd && unit_is etcd inactive")
@@ -61,7 +55,8 @@ var etcdUnmounted = Scenario{
 var etcdPermissions = Scenario{
 	Name:    "etcd-permissions",
 	Summary: "the data was copied back as root",
-	Node:    image.Etcd35,
+	Node:    image.Etcd,
+	Fixes:   []string{"own-etcd-data"},
 	stage: func(r *run) {
 		r.do("found a cluster", "start_members 1")
 		r.do("give its files to root", "systemctl stop etcd; chown -R root:root /var/lib/etcd/member; systemctl start etcd")
@@ -72,7 +67,6 @@ var etcdPermissions = Scenario{
 		broken := r.observe("stat --format '%U:%G %a %n' /var/lib/etcd/member{,/wal,/snap,/snap/db}")
 		in.diagnose(r)
 		in.fix(r)
-		r.check("the known key reads back", "has_known first")
 		in.settle(r)
 		in.undo(r, "the owners and modes are the broken ones", broken, "--confirm", etcdHost)
 	},
@@ -81,7 +75,8 @@ var etcdPermissions = Scenario{
 var etcdClusterFull = Scenario{
 	Name:    "etcd-nospace-3",
 	Summary: "three members have reached their quota",
-	Node:    image.Etcd35,
+	Node:    image.Etcd,
+	Fixes:   []string{"reclaim-space"},
 	stage: func(r *run) {
 		r.do("found a cluster with a quota of 6 MB", "start_members 3 ETCD_QUOTA_BACKEND_BYTES=6000000")
 		r.do("fill it", "fill_quota")
@@ -92,7 +87,6 @@ var etcdClusterFull = Scenario{
 		in.recover(r, etcdHost)
 		r.check("no alarm is left, and it takes writes", "prints '' ctl alarm list && write_known second")
 		r.check("every member has shrunk", `ctl endpoint status --cluster -w json | jq --exit-status 'length == 3 and all(.Status.dbSize < 3000000)'`)
-		r.check("the known key reads back", "has_known first")
 		r.check("etcd's own tool takes the snapshot made first", "etcdutl snapshot restore /var/lib/wizard/safeguard/*/snapshot.db --data-dir /tmp/tried")
 	},
 }
@@ -100,12 +94,13 @@ var etcdClusterFull = Scenario{
 var etcdOneLost = Scenario{
 	Name:    "etcd-one-of-three",
 	Summary: "one member of three has a damaged database",
-	Node:    image.Etcd35,
+	Node:    image.Etcd,
+	Fixes:   []string{"rejoin-etcd"},
 	stage: func(r *run) {
 		r.do("found a cluster", "start_members 3")
 		r.wizard([]string{"diagnose"}, exitOK)
 		r.do("damage this member's database", "systemctl stop etcd; damage_database; systemctl start etcd")
-		r.await("the others take a write", "ctl 10.0.3.2 put /registry/second known-second")
+		r.await("the others take a write", "ctl 10.0.2.16 put /registry/second known-second")
 		r.await("etcd panics", "unit_logged etcd panic")
 	},
 	exercise: func(r *run) {
@@ -119,7 +114,7 @@ var etcdOneLost = Scenario{
 		r.check("this member has both keys itself", "holds_own_copy first && holds_own_copy second")
 		r.check("the damaged directory is kept", "ls /var/lib/etcd/wizard-1/data/member/snap/db")
 
-		r.do("have the others remove it", `ctl 10.0.3.2 member remove "$(ctl member list | awk -F, '/etcd1/ {print $1}')"`)
+		r.do("have the others remove it", `ctl 10.0.2.16 member remove "$(ctl member list | awk -F, '/etcd-01/ {print $1}')"`)
 		r.await("it is turned away", "unit_logged etcd 'permanently removed'")
 		in = recovery("etcd-member-removed")
 		in.diagnose(r)
@@ -131,12 +126,12 @@ var etcdOneLost = Scenario{
 var etcdTwoLost = Scenario{
 	Name:    "etcd-two-of-three",
 	Summary: "two members of three are gone, and the last has been restarted",
-	Node:    image.Etcd35,
+	Node:    image.Etcd,
+	Fixes:   []string{"continue-alone"},
 	stage: func(r *run) {
 		r.do("found a cluster", "start_members 3; write_known second")
-		r.do("kill all three, and start this one", "systemctl kill --signal KILL peer@2 peer@3 etcd; systemctl restart etcd")
+		r.do("kill all three, and start this one", "on_others 'systemctl kill --signal KILL etcd; systemctl stop etcd'; systemctl kill --signal KILL etcd; systemctl restart etcd")
 		r.await("it waits for a leader", "unit_logged etcd 'failed to publish'")
-		awaitSettled(r)
 	},
 	exercise: func(r *run) {
 		in := recovery("etcd-quorum-lost", "others-stopped=yes")
@@ -157,13 +152,12 @@ var etcdTwoLost = Scenario{
 var etcdPartition = Scenario{
 	Name:    "etcd-partition",
 	Summary: "this member is cut off from the other two, which go on",
-	Node:    image.Etcd35,
+	Node:    image.Etcd,
 	stage: func(r *run) {
 		r.do("found a cluster", "start_members 3")
 		r.do("cut it off", "cut_off 2379 2380")
-		r.await("the others take a write", "ip netns exec host2 bash -c '. ./checks.sh; write_known second'")
+		r.await("the others take a write", "on etcd-02 'write_known second'")
 		r.await("it has no leader", "eval \"ctl endpoint status | grep 'no leader'\"")
-		awaitSettled(r)
 	},
 	exercise: func(r *run) {
 		in := recovery("etcd-quorum-lost")
@@ -192,7 +186,8 @@ func stageDamage(r *run) {
 var etcdRestored = Scenario{
 	Name:    "etcd-db-corrupt",
 	Summary: "a lone member's database is damaged, and the newest snapshot is cut short",
-	Node:    image.Etcd35,
+	Node:    image.Etcd,
+	Fixes:   []string{"restore-snapshot"},
 	stage: func(r *run) {
 		stageDamage(r)
 		r.do("add half a snapshot", "head -c 10000 "+ownSnapshot+" >/var/backups/etcd/snapshot-2.db")
@@ -219,25 +214,25 @@ var etcdRestored = Scenario{
 // restoreSteps is the length of a lone unit's restore.
 const restoreSteps = 5
 
-func restoreCall(step int, action string) string {
+func (r *run) restoreCall(step int, action string) string {
 	args := ownRestore.fixArgs("--yes", "--confirm", etcdHost)
-	return fmt.Sprintf("during_step %d %s %s", step, action, strings.TrimPrefix(wizardCommand(args...), "wizard "))
+	return fmt.Sprintf("during_step %d %s %s", step, action, strings.TrimPrefix(r.command(args...), "wizard "))
 }
 
 var etcdRestoreKilled = Scenario{
 	Name:    "etcd-restore-killed",
 	Summary: "the wizard is killed at each step of a restore, which is then finished or taken back",
-	Node:    image.Etcd35,
+	Node:    image.Etcd,
+	Fixes:   []string{"restore-snapshot"},
 	stage:   stageDamage,
 	exercise: func(r *run) {
 		broken, snapshots := r.observe("member_files"), r.observe("tree /var/backups/etcd")
 		confirmed := []string{"--yes", "--confirm", etcdHost}
 		for step := 1; step <= restoreSteps; step++ {
-			r.do(fmt.Sprintf("kill the wizard at step %d", step), restoreCall(step, "kill_outright")+" || (($? == 137))")
-			r.wizard([]string{"diagnose", "--symptom", "etcd", "--timeout", "20s"}, exitOK, exitFault, exitNoVerdict)
-			if strings.Contains(r.lastCall, "wizard finish") && step%2 == 1 {
-				r.wizard(append([]string{"finish"}, confirmed...), exitOK)
-				r.check("the known key reads back", "has_known first")
+			r.do(fmt.Sprintf("kill the wizard at step %d", step), r.restoreCall(step, "kill_outright")+" || (($? == 137))")
+			r.wizard([]string{"diagnose", "--symptom", "etcd"}, exitOK, exitFault, exitNoVerdict)
+			if strings.Contains(r.lastCall, "wizard finish") && step%2 == 1 && step < restoreSteps {
+				r.repairWith(storedData, append([]string{"finish"}, confirmed...)...)
 			} else {
 				r.expect("both ways are offered, unless every step had run", step == restoreSteps || strings.Contains(r.lastCall, "wizard finish") && strings.Contains(r.lastCall, "wizard undo"))
 			}
@@ -252,7 +247,8 @@ var etcdRestoreKilled = Scenario{
 var etcdRestoreFull = Scenario{
 	Name:    "etcd-restore-disk-full",
 	Summary: "a disk is full before a restore, and fills during one",
-	Node:    image.Etcd35,
+	Node:    image.Etcd,
+	Fixes:   []string{"restore-snapshot"},
 	stage:   stageDamage,
 	exercise: func(r *run) {
 		in := ownRestore
@@ -260,16 +256,15 @@ var etcdRestoreFull = Scenario{
 		r.do("fill the data disk", "fill_data_disk")
 		r.wizard(in.fixArgs("--yes", "--confirm", etcdHost), exitFault)
 		r.expect("there is no room, so no change", strings.Contains(r.lastCall, "Nothing was changed"))
-		r.do("fill it only as the new directory is built", "rm /var/lib/etcd/filler; "+restoreCall(1, "fill_data_disk")+" || (($? == 1))")
+		r.do("fill it only as the new directory is built", "rm /var/lib/etcd/filler; "+r.restoreCall(1, "fill_data_disk")+" || (($? == 1))")
 		r.check("the fix stops, and leaves no workspace", "grep 'no space' /tmp/wizard.out && ! compgen -G '/var/lib/etcd/wizard-*'")
 		r.unchanged("the old data and the snapshot are whole", kept)
 
-		r.do("fill the journal's and the safeguard's disk instead", "rm /var/lib/etcd/filler; "+restoreCall(1, "fill_root_disk")+" || (($? == 1))")
+		r.do("fill the journal's and the safeguard's disk instead", "rm /var/lib/etcd/filler; "+r.restoreCall(1, "fill_root_disk")+" || (($? == 1))")
 		r.unchanged("the old data and the snapshot are whole", kept)
 		r.do("make room", "rm /filler")
 		r.wizard(in.diagnoseArgs(), exitFault)
 		r.expect("the next start offers both ways", strings.Contains(r.lastCall, "wizard finish") && strings.Contains(r.lastCall, "wizard undo"))
-		r.wizard([]string{"finish", "--yes", "--confirm", etcdHost}, exitOK)
-		r.check("the known key reads back", "has_known first")
+		r.repairWith(storedData, "finish", "--yes", "--confirm", etcdHost)
 	},
 }

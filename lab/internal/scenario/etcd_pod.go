@@ -6,30 +6,16 @@ import (
 	"k8s-wizard/lab/internal/image"
 )
 
-// The host names of the kinds with a control plane.
-const (
-	master123 = "k8s-master-01"
-	master134 = "k8s-cp-01"
-	rkeNode   = "rke-node-01"
-)
-
-// inCluster gives the control plane the time that it needs under emulation.
-func inCluster(cause string, answers ...string) incident {
-	in := recovery(cause, answers...)
-	in.flags[1] = "40s"
-	return in
-}
-
 var etcdManifestMoved = Scenario{
 	Name:    "etcd-manifest-moved",
 	Summary: "etcd.yaml was moved out of the manifest directory and never put back",
 	Node:    image.Kubeadm134,
+	Fixes:   []string{"start-etcd"},
 	stage:   func(r *run) { r.do("write a ConfigMap, and move the manifest", "write_known first; pause_etcd") },
 	exercise: func(r *run) {
-		in := inCluster("etcd-stopped")
+		in := recovery("etcd-stopped")
 		in.diagnose(r)
 		in.fix(r)
-		r.await("the ConfigMap reads back", "has_known first")
 		in.settle(r)
 	},
 }
@@ -38,19 +24,20 @@ var etcdWALCorrupt = Scenario{
 	Name:    "etcd-wal-corrupt",
 	Summary: "a lone member's log is damaged, and its database is newer than the snapshot",
 	Node:    image.Kubeadm134,
+	Fixes:   []string{"rebuild-from-database"},
+	tags:    []Tag{Smoke},
 	stage: func(r *run) {
 		r.do("take a snapshot between two ConfigMaps", "write_known first; ctl snapshot save /root/snapshot.db; write_known second")
 		r.do("damage the log", "pause_etcd; damage_wal; resume_etcd")
 		r.await("etcd gives up", "eval \"cat /var/log/pods/kube-system_etcd-*/etcd/*.log | grep 'crc mismatch'\"")
 	},
 	exercise: func(r *run) {
-		in := inCluster("etcd-wal-corrupt")
+		in := recovery("etcd-wal-corrupt")
 		settings := r.observe("files")
 		in.diagnose(r)
 		in.recover(r, master134)
 		r.check("both ConfigMaps read back", "has_known first && has_known second")
 		r.unchanged("the manifests are as they were", settings)
-		r.check("the kubelet renews its lease", "lease_renewed")
 	},
 }
 
@@ -58,19 +45,19 @@ var etcdEmptied = Scenario{
 	Name:    "etcd-emptied",
 	Summary: "the data directory was wiped, and the kubelet started an empty etcd",
 	Node:    image.Kubeadm134,
+	Fixes:   []string{"restore-snapshot"},
 	stage: func(r *run) {
 		r.do("write a ConfigMap, and take a snapshot", "write_known first; ctl snapshot save /root/snapshot.db")
 		r.do("wipe the directory of a day-old cluster", "touch -d yesterday /etc/kubernetes/pki/etcd/ca.crt; pause_etcd; rm -r /var/lib/etcd/member; resume_etcd")
 		r.await("an empty etcd serves", "ctl endpoint health")
 	},
 	exercise: func(r *run) {
-		in := inCluster("etcd-data-missing", "snapshot=/root/snapshot.db")
+		in := recovery("etcd-data-missing", "snapshot=/root/snapshot.db")
 		in.diagnose(r)
 		r.expect("it names the snapshot to restore", strings.Contains(r.lastCall, "has the lost data is /root/snapshot.db"))
 		r.wizard(in.fixArgs("--yes", "--confirm", master134), exitUsage)
 		r.expect("it asks whether there were other members", strings.Contains(r.lastCall, "others-stopped=yes"))
 		in.recover(r, master134, "--answer", "others-stopped=yes")
-		r.check("the ConfigMap reads back", "has_known first")
 	},
 }
 
@@ -78,17 +65,17 @@ var etcdNospace = Scenario{
 	Name:    "etcd-nospace",
 	Summary: "kubeadm's etcd has reached its quota",
 	Node:    image.Kubeadm,
+	Fixes:   []string{"reclaim-space"},
 	stage: func(r *run) {
 		r.do("write a ConfigMap, and set a quota of 16 MB", `write_known first; pause_etcd; sed -i 's/^    - etcd$/&\n    - --quota-backend-bytes=16000000/' /etc/kubernetes/etcd.yaml; resume_etcd`)
 		r.await("etcd is back", "ctl endpoint health")
 		r.do("fill it", "fill_quota")
 	},
 	exercise: func(r *run) {
-		in := inCluster("etcd-nospace")
+		in := recovery("etcd-nospace")
 		in.diagnose(r)
 		in.recover(r, master123)
 		r.check("no alarm is left, and the API takes writes", "prints '' ctl alarm list && write_known second")
-		r.check("the ConfigMap reads back", "has_known first")
 	},
 }
 
@@ -96,12 +83,13 @@ var etcdPhantom = Scenario{
 	Name:    "etcd-phantom-member",
 	Summary: "a second member was added and never started, which costs the first its quorum",
 	Node:    image.Kubeadm,
+	Fixes:   []string{"continue-alone"},
 	stage: func(r *run) {
 		r.do("write a ConfigMap, and add the member", "write_known first; ctl member add phantom --peer-urls https://10.0.2.15:12380")
 		r.await("etcd has no leader", `eval "curl --silent 127.0.0.1:2381/health | grep false"`)
 	},
 	exercise: func(r *run) {
-		in := inCluster("etcd-quorum-lost", "others-stopped=yes")
+		in := recovery("etcd-quorum-lost", "others-stopped=yes")
 		settings := r.observe("files")
 		in.diagnose(r)
 		in.recover(r, master123, "--remedy", "continue-alone")
@@ -112,19 +100,22 @@ var etcdPhantom = Scenario{
 
 var etcdPodRejoins = Scenario{
 	Name:    "etcd-pod-rejoins",
-	Summary: "kubeadm's first member, one of three, has a damaged log",
-	Node:    image.Kubeadm,
+	Summary: "one of three control planes has a damaged etcd log",
+	Node:    image.KubeadmHA,
+	Fixes:   []string{"rejoin-etcd"},
 	stage: func(r *run) {
-		r.do("write a ConfigMap, and add two members", "write_known first; add_peers")
+		r.do("write a ConfigMap", "write_known first")
 		r.do("damage the first one's log", "pause_etcd; damage_wal; resume_etcd")
 		r.await("etcd gives up", "eval \"cat /var/log/pods/kube-system_etcd-*/etcd/*.log | grep 'crc mismatch'\"")
 	},
 	exercise: func(r *run) {
-		in := inCluster("etcd-wal-corrupt")
+		in := recovery("etcd-wal-corrupt")
+		r.await("the other two serve behind the virtual address", "data_serves")
+		in.job = job{what: "this member serves", script: "ctl endpoint health", atOnce: true}
 		in.diagnose(r)
-		in.recover(r, master123)
+		in.recover(r, master134)
 		r.check("there are three voters", "members_are 3")
-		r.await("the ConfigMap reads back", "has_known first")
+		r.check("the ConfigMap reads back", "has_known first")
 	},
 }
 
@@ -132,12 +123,13 @@ var rkeRestored = Scenario{
 	Name:    "etcd-restore-rke1",
 	Summary: "RKE's lone member has a damaged database, and a zipped snapshot",
 	Node:    image.RKE1,
+	Fixes:   []string{"restore-snapshot"},
 	stage: func(r *run) {
 		r.do("take a snapshot between two ConfigMaps", "write_known first; /opt/lab/rke1/save-snapshot nightly; write_known second")
 		r.do("damage the database", "docker stop etcd; dd if=/dev/zero of=/var/lib/etcd/member/snap/db bs=4096 seek=2 count=40 conv=notrunc")
 	},
 	exercise: func(r *run) {
-		in := inCluster("etcd-db-corrupt", "snapshot=/opt/rke/etcd-snapshots/nightly.zip", "others-stopped=yes")
+		in := recovery("etcd-db-corrupt", "snapshot=/opt/rke/etcd-snapshots/nightly.zip", "others-stopped=yes")
 		broken := r.observe("member_files")
 		in.diagnose(r)
 		in.recover(r, rkeNode)
@@ -150,6 +142,7 @@ var rkeSnapshots = Scenario{
 	Name:    "etcd-snapshots",
 	Summary: "the snapshot that Rancher asks for is missing, then misnamed, then cut short",
 	Node:    image.RKE1,
+	Fixes:   []string{"place-snapshot"},
 	stage: func(r *run) {
 		r.do("write a ConfigMap, take the snapshot and move it away", `write_known first; /opt/lab/rke1/save-snapshot wanted; mv /opt/rke/etcd-snapshots/wanted.zip /root/from-s3.zip
 			echo 'failed to prepare backup: stat /backup/wanted: no such file or directory' >asked.txt`)
@@ -157,7 +150,8 @@ var rkeSnapshots = Scenario{
 	exercise: func(r *run) {
 		const wanted = "/opt/rke/etcd-snapshots/wanted.zip"
 		asked := func(cause string) incident {
-			in := inCluster(cause, "give-up=/var/lib/etcd") // the restore that may follow would drop the live data
+			in := recovery(cause, "give-up=/var/lib/etcd") // the restore that may follow would drop the live data
+			in.job = job{what: "Rancher's restore finds the snapshot", script: "unzip -t " + wanted + " /backup/wanted", atOnce: true}
 			in.pasted, in.state = "asked.txt", in.state+"; tree /opt/rke/etcd-snapshots"
 			return in
 		}

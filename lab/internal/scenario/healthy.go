@@ -7,45 +7,62 @@ import (
 	"k8s-wizard/lab/internal/image"
 )
 
-var (
-	healthyKubeadm    = healthyNode{image.Kubeadm, "kubeadm", "containerd", []string{"control-plane", "etcd"}}
-	healthyKubeadm134 = healthyNode{image.Kubeadm134, "kubeadm", "containerd", []string{"control-plane", "etcd"}}
-	healthyCgroupV1   = healthyNode{image.KubeadmCgroupV1, "kubeadm", "containerd", []string{"control-plane", "etcd"}}
-	healthyRKE1       = healthyNode{image.RKE1, "rke1", "docker", []string{"control-plane", "etcd", "worker"}}
-	healthyRKE1Worker = healthyNode{image.RKE1Worker, "rke1", "docker", []string{"worker"}}
-	healthyRKE2       = healthyNode{image.RKE2, "rke2", "containerd", []string{"control-plane", "etcd", "worker"}}
-)
+// healthyNode is what the wizard must recognise. Its roles are in alphabetical order.
+type healthyNode struct {
+	name                  string
+	kind                  *image.Layer
+	on                    string
+	distribution, runtime string
+	roles                 []string
+}
+
+func healthyNodes() (scenarios []Scenario) {
+	stacked, everyRole, worker := []string{"control-plane", "etcd"}, []string{"control-plane", "etcd", "worker"}, []string{"worker"}
+	for _, n := range []healthyNode{
+		{"kubeadm", image.Kubeadm, "", "kubeadm", "containerd", stacked},
+		{"kubeadm-worker", image.Kubeadm, "k8s-worker-02", "kubeadm", "containerd", worker},
+		{"kubeadm-1.34", image.Kubeadm134, "", "kubeadm", "containerd", stacked},
+		{"kubeadm-ha", image.KubeadmHA, "", "kubeadm", "containerd", stacked},
+		{"rke1", image.RKE1, "", "rke1", "docker", everyRole},
+		{"rke1-worker", image.RKE1, rkeWorker, "rke1", "docker", worker},
+		{"rke2", image.RKE2, "", "rke2", "containerd", everyRole},
+		{"k3s", image.K3s, "", "k3s", "containerd", []string{"control-plane", "worker"}},
+		{"kubeadm-cgroup-v2", image.VMKubeadm, "", "kubeadm", "containerd", stacked},
+		{"kubeadm-cgroup-v1", image.VMCgroupV1, "", "kubeadm", "containerd", stacked},
+	} {
+		scenarios = append(scenarios, n.running(), n.rebooted())
+	}
+	return scenarios
+}
 
 func (n healthyNode) running() Scenario {
-	return Scenario{
-		Name:     "healthy-" + n.kind.Name,
+	s := Scenario{
+		Name:     "healthy-" + n.name,
 		Summary:  "nothing is reported and nothing changes, even just after a kubelet restart",
 		Node:     n.kind,
+		On:       n.on,
 		stage:    awaitHealth,
 		exercise: n.staysQuiet,
 	}
+	if n.kind == image.Kubeadm134 {
+		s.tags = []Tag{Smoke}
+	}
+	return s
 }
 
 func (n healthyNode) rebooted() Scenario {
 	return Scenario{
-		Name:     "rebooted-" + n.kind.Name,
+		Name:     "rebooted-" + n.name,
 		Summary:  "nothing is reported just after a reboot, and the logs of every boot blame nothing",
 		Node:     n.kind,
-		stage:    awaitHealth,
+		On:       n.on,
 		exercise: n.staysQuietOverReboot,
 	}
 }
 
 func awaitHealth(r *run) {
-	r.check("the kubelet renews its lease", "lease_renewed")
-	r.await("the node is Ready", "node_is True")
-}
-
-// healthyNode is what the wizard must recognise. Its roles are in alphabetical order.
-type healthyNode struct {
-	kind                  *image.Layer
-	distribution, runtime string
-	roles                 []string
+	r.await(newPod.what, newPod.script)
+	r.await("the pod is gone, and the rest are ready", "eval 'cluster_well && job_pods_gone'")
 }
 
 func (n healthyNode) staysQuiet(r *run) {
@@ -58,8 +75,8 @@ func (n healthyNode) staysQuiet(r *run) {
 func (n healthyNode) staysQuietOverReboot(r *run) {
 	r.do("restart the kubelet", "restart_kubelet")
 	r.reboot()
-	r.check("the kubelet renews its lease", "lease_renewed")
-	r.independently(n.diagnose, func(r *run) { explainOwnLogs(r, n.kind.Name) })
+	r.independently(n.diagnose, func(r *run) { explainOwnLogs(r, n.name) })
+	r.await(newPod.what, newPod.script)
 }
 
 func (n healthyNode) diagnose(r *run) {

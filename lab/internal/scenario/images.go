@@ -19,15 +19,16 @@ var pauseSwitched = Scenario{
 	Name:    "pause-switched",
 	Summary: "containerd's sandbox image cannot be pulled, and another pause image is on the node",
 	Node:    image.Kubeadm,
+	Fixes:   []string{"use-local-pause"},
 	stage:   stageAbsentPause,
 	exercise: func(r *run) {
 		in, broken := pauseIncident, r.observe("files")
 		in.diagnose(r)
-		r.wizard(in.fixArgs("--yes", "--confirm", "k8s-master-01"), exitOK)
+		in.apply(r, "--confirm", master123)
 		r.check("containerd names the local image", `containerd config dump | grep 'sandbox_image = "k8s.gcr.io/pause:3.6"'`)
 		r.await("lb-nginx runs", newPodServes)
 		in.settle(r)
-		in.undo(r, "the files are byte for byte the broken ones", broken, "--confirm", "k8s-master-01")
+		in.undo(r, "the files are byte for byte the broken ones", broken, "--confirm", master123)
 	},
 }
 
@@ -35,6 +36,7 @@ var pauseImported = Scenario{
 	Name:    "pause-imported",
 	Summary: "containerd's sandbox image cannot be pulled, and lies in an archive under /root",
 	Node:    image.Kubeadm,
+	Fixes:   []string{"import-image"},
 	stage: func(r *run) {
 		r.do("leave the image in an archive", `image_archive "$(pause_root)" `+absentPause+" /pause >/root/offline.tar")
 		stageAbsentPause(r)
@@ -54,6 +56,7 @@ var mirrorAdded = Scenario{
 	Name:    "mirror-added",
 	Summary: "containerd's sandbox image cannot be pulled, and a mirror has it",
 	Node:    image.Kubeadm,
+	Fixes:   []string{"add-mirror"},
 	stage: func(r *run) {
 		r.do("serve the image on 127.0.0.1:5000", "./start-mirror")
 		stageAbsentPause(r)
@@ -61,7 +64,7 @@ var mirrorAdded = Scenario{
 	exercise: func(r *run) {
 		in, broken := pauseIncident, r.observe("find /etc/containerd -type f -exec sha256sum {} +")
 		in.diagnose(r)
-		r.wizard(append(in.fixArgs("--yes", "--remedy", "add-mirror", "--answer", "mirror=http://127.0.0.1:5000"), confirmNode...), exitOK)
+		in.apply(r, append(confirmNode, "--remedy", "add-mirror", "--answer", "mirror=http://127.0.0.1:5000")...)
 		r.check("containerd has pulled the image", "ctr --namespace k8s.io images list --quiet | grep -x "+absentPause)
 		r.await("lb-nginx runs", newPodServes)
 		in.settle(r)

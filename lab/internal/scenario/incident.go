@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"cmp"
 	"path"
 	"slices"
 )
@@ -16,6 +17,8 @@ type incident struct {
 	flags []string
 	// state is a script whose output stays the same until the fault is fixed.
 	state string
+	// job is newPod unless it is set.
+	job job
 	// curesNothing is set for a fix that only makes a copy, and so has nothing to verify.
 	curesNothing bool
 	// recorded marks the incidents that "wizard demo" replays.
@@ -65,7 +68,12 @@ func (in incident) fix(r *run) {
 	if in.recorded {
 		r.record("before", in.answers()...)
 	}
-	r.wizard(in.fixArgs("--yes"), exitOK)
+	in.apply(r)
+}
+
+// apply confirms the fix, with those flags too, and proves it.
+func (in incident) apply(r *run, flags ...string) {
+	r.repairWith(cmp.Or(in.job, newPod), in.fixArgs(append([]string{"--yes"}, flags...)...)...)
 }
 
 // settle follows the scenario's own checks of the fix.

@@ -9,7 +9,10 @@ import (
 var wrongArch = Scenario{
 	Name:    "000-wrong-arch",
 	Summary: "nginx-proxy is up but proxies nothing: its confd is a 32-bit ARM program",
-	Node:    image.RKE1Worker,
+	Node:    image.RKE1,
+	On:      rkeWorker,
+	Fixes:   []string{"write-proxy-config"},
+	tags:    []Tag{Demo},
 	stage: func(r *run) {
 		r.do("recreate nginx-proxy from the image with an ARM confd", "./break-confd")
 		r.await("its log says Exec format error", "container_logged nginx-proxy 'Exec format error'")
@@ -28,8 +31,6 @@ var wrongArch = Scenario{
 
 		in.fix(r)
 		r.check("the API server answers on 127.0.0.1:6443", "kubectl --server https://127.0.0.1:6443 get --raw /readyz")
-		r.await("the node is Ready", "node_is True")
-		r.check("the kubelet renews its lease", "lease_renewed")
 		in.settle(r)
 
 		in.undo(r, "the files are byte for byte the broken ones", broken)

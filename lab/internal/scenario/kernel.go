@@ -30,7 +30,8 @@ var (
 var swapOn = Scenario{
 	Name:    "swap-enabled",
 	Summary: "a swap file is active, and fstab would bring it back",
-	Node:    image.Kubeadm,
+	Node:    image.VMKubeadm,
+	Fixes:   []string{"turn-swap-off"},
 	stage: func(r *run) {
 		addSwap(r)
 		awaitExit(r, "running with swap on is not supported")
@@ -40,7 +41,6 @@ var swapOn = Scenario{
 		in.diagnose(r)
 		in.fix(r)
 		r.check("no swap is active, and fstab turns none on", "swapon --all; swap_is ''")
-		r.check("the kubelet renews its lease", "lease_renewed")
 		in.settle(r)
 		in.undo(r, "fstab and the swap are as they were", broken)
 	},
@@ -49,13 +49,13 @@ var swapOn = Scenario{
 var swapTolerated = Scenario{
 	Name:    "swap-tolerated",
 	Summary: "a swap file is active, and the operator chooses to keep it",
-	Node:    image.Kubeadm,
+	Node:    image.VMKubeadm,
+	Fixes:   []string{"tolerate-swap"},
 	stage:   swapOn.stage,
 	exercise: func(r *run) {
 		in, broken := swapIncident, r.observe("files")
-		r.wizard(in.fixArgs("--yes", "--remedy", "tolerate-swap"), exitOK)
+		in.apply(r, "--remedy", "tolerate-swap")
 		r.check("the swap is still on", "swap_is /swap.img")
-		r.check("the kubelet renews its lease", "lease_renewed")
 		in.undo(r, "the files are byte for byte the broken ones", broken)
 	},
 }
@@ -63,7 +63,8 @@ var swapTolerated = Scenario{
 var kernelDefaults = Scenario{
 	Name:    "kernel-defaults",
 	Summary: "a sysctl differs under protectKernelDefaults",
-	Node:    image.Kubeadm,
+	Node:    image.VMKubeadm,
+	Fixes:   []string{"set-kernel-defaults"},
 	stage: func(r *run) {
 		protectKernel(r)
 		awaitExit(r, "invalid kernel flag")
@@ -73,7 +74,6 @@ var kernelDefaults = Scenario{
 		in.diagnose(r)
 		in.fix(r)
 		r.check("the sysctl and the file that set it are right", "sysctl_is vm.overcommit_memory 1; prints 'vm.overcommit_memory = 1' cat /etc/sysctl.d/60-site.conf")
-		r.check("the kubelet renews its lease", "lease_renewed")
 		in.settle(r)
 		in.undo(r, "the files and the sysctl are as they were", broken)
 	},
@@ -82,7 +82,8 @@ var kernelDefaults = Scenario{
 var twoFaults = Scenario{
 	Name:    "two-faults",
 	Summary: "swap and a protected sysctl each stop the kubelet; their fixes and a third outlast a reboot",
-	Node:    image.Kubeadm,
+	Node:    image.VMKubeadm,
+	Fixes:   []string{"turn-swap-off", "set-kernel-defaults", "prepare-kernel-network"},
 	stage: func(r *run) {
 		addSwap(r)
 		protectKernel(r)
@@ -90,7 +91,9 @@ var twoFaults = Scenario{
 	},
 	exercise: func(r *run) {
 		swapIncident.diagnose(r, defaultsIncident.cause)
-		swapIncident.fix(r)
+		first := swapIncident
+		first.job = job{what: "no swap is on", script: "swap_is ''", atOnce: true, partly: true}
+		first.fix(r)
 		swapIncident.settle(r)
 		r.await("the kubelet now exits over the second fault", "kubelet_logged 'invalid kernel flag'")
 		r.await("it keeps restarting", "kubelet_loops")
@@ -98,7 +101,7 @@ var twoFaults = Scenario{
 		defaultsIncident.fix(r)
 		defaultsIncident.settle(r)
 		stopForwarding(r)
-		r.wizard(forwardingIncident.fixArgs("--yes"), exitOK)
+		forwardingIncident.apply(r)
 		r.reboot()
 		r.check("swap is still off, and the sysctls right", "swap_is ''; sysctl_is vm.overcommit_memory 1; sysctl_is kernel.panic 10; "+forwards)
 	},
@@ -107,7 +110,8 @@ var twoFaults = Scenario{
 var inotifyLimit = Scenario{
 	Name:    "inotify-exhausted",
 	Summary: "root has no inotify instance left for the kubelet",
-	Node:    image.Kubeadm,
+	Node:    image.VMKubeadm,
+	Fixes:   []string{"raise-inotify-limits"},
 	stage: func(r *run) {
 		r.do("allow one instance", "echo 'fs.inotify.max_user_instances = 1' >/etc/sysctl.d/60-site.conf; sysctl --load /etc/sysctl.d/60-site.conf")
 		awaitExit(r, "inotify.*too many open files")
@@ -117,14 +121,16 @@ var inotifyLimit = Scenario{
 		in.diagnose(r)
 		in.fix(r)
 		r.check("the limit holds when the files are read as at boot", "systemctl restart systemd-sysctl; sysctl_is fs.inotify.max_user_instances 8192")
-		r.check("the kubelet renews its lease", "lease_renewed")
 		in.settle(r)
 	},
 }
 
 const forwards = "sysctl_is net.ipv4.ip_forward 1; sysctl_is net.bridge.bridge-nf-call-iptables 1"
 
-var forwardingIncident = incident{symptom: "join", cause: "kernel-network-prereq", state: "files; sysctl net.ipv4.ip_forward; ls /proc/sys/net"}
+var forwardingIncident = incident{
+	symptom: "join", cause: "kernel-network-prereq", state: "files; sysctl net.ipv4.ip_forward; ls /proc/sys/net",
+	job: job{what: "packets are forwarded, and bridged ones filtered", script: forwards, atOnce: true},
+}
 
 func stopForwarding(r *run) {
 	r.do("turn forwarding off", "echo 'net.ipv4.ip_forward = 0' >/etc/sysctl.d/95-hardening.conf; sysctl --load /etc/sysctl.d/95-hardening.conf")
@@ -135,13 +141,13 @@ func stopForwarding(r *run) {
 var forwardingOff = Scenario{
 	Name:    "kernel-network",
 	Summary: "a hardening file turns forwarding off, and br_netfilter is not loaded",
-	Node:    image.Kubeadm,
+	Node:    image.VMKubeadm,
+	Fixes:   []string{"prepare-kernel-network"},
 	stage:   stopForwarding,
 	exercise: func(r *run) {
 		in, broken := forwardingIncident, r.observe(forwardingIncident.state)
 		in.diagnose(r)
 		in.fix(r)
-		r.check("both are on", forwards)
 		in.settle(r)
 		in.undo(r, "the files, the sysctl and the module are as they were", broken)
 	},

@@ -15,6 +15,8 @@ var cgroupDriver = Scenario{
 	Name:    "001-cgroup-driver",
 	Summary: "a drop-in gives the kubelet cgroupfs while containerd uses systemd",
 	Node:    image.Kubeadm,
+	Fixes:   []string{"switch-kubelet"},
+	tags:    []Tag{Demo, Smoke},
 	stage:   stageCgroupDriver,
 	exercise: func(r *run) {
 		in := cgroupIncident
@@ -45,7 +47,7 @@ func fixCgroupDriver(r *run, in incident, fix func(*run)) {
 	in.settle(r)
 
 	// etcd is serving again, so taking its pod away needs the node's name.
-	in.undo(r, "the files are byte for byte the broken ones", broken, "--confirm", "k8s-master-01")
+	in.undo(r, "the files are byte for byte the broken ones", broken, "--confirm", master123)
 	r.await("the kubelet runs with --cgroup-driver=cgroupfs again", "kubelet_has_flag --cgroup-driver=cgroupfs")
 }
 
@@ -55,24 +57,24 @@ var cgroupDriverRuntime = Scenario{
 	Name:    "001-cgroup-driver-runtime",
 	Summary: "the mismatch the other way round: containerd is on cgroupfs, and logs no error",
 	Node:    image.Kubeadm,
+	Fixes:   []string{"switch-runtime"},
 	stage: func(r *run) {
 		r.do("turn SystemdCgroup off", "sed -i 's/SystemdCgroup = true/SystemdCgroup = false/' "+containerdConfig+"; systemctl restart containerd")
 		r.do("add the static pod lb-nginx", "add_load_balancer")
 		r.await("its cgroup is a literal slice:prefix:name", "load_balancer_cgroup slice:cri-containerd:")
 	},
 	exercise: func(r *run) {
-		in, confirm := cgroupIncident, []string{"--confirm", "k8s-master-01"}
+		in, confirm := cgroupIncident, confirmNode
+		in.job = job{what: "a new pod's cgroup is a systemd scope", script: "new_pod_has_scope"}
 		broken := r.observe("files")
 		others := r.observe("files | grep -v " + containerdConfig + "; grep -v SystemdCgroup " + containerdConfig)
 		in.diagnose(r)
 		r.wizard(in.fixArgs("--yes"), exitFault)
 		r.unchanged("with etcd serving, --yes alone changed nothing", broken)
 
-		r.wizard(append(in.fixArgs("--yes"), confirm...), exitOK)
+		in.apply(r, confirm...)
 		r.check("containerd is set to systemd", "containerd config dump | grep 'SystemdCgroup = true'")
 		r.unchanged("nothing else changed, in that file or any other", others)
-		r.do("recreate lb-nginx", "rm /etc/kubernetes/manifests/lb-nginx.yaml; await 120 load_balancer_gone; add_load_balancer")
-		r.await("its cgroup is a systemd scope", `load_balancer_cgroup 'cri-containerd-.*\.scope'`)
 		in.settle(r)
 
 		in.undo(r, "the files are byte for byte the broken ones", broken, confirm...)
@@ -82,7 +84,10 @@ var cgroupDriverRuntime = Scenario{
 var slowLookupRKE1 = Scenario{
 	Name:     "003-slow-name-lookup",
 	Summary:  "dead name servers delay registration until the kubelet exits over its CSINode",
-	Node:     image.RKE1Worker,
+	Node:     image.RKE1,
+	On:       rkeWorker,
+	Fixes:    []string{"add-hosts-entry"},
+	tags:     []Tag{Demo},
 	stage:    stageSlowLookup,
 	exercise: func(r *run) { exerciseSlowLookup(r, true) },
 }
@@ -91,6 +96,8 @@ var slowLookupKubeadm = Scenario{
 	Name:     "003-slow-name-lookup-kubeadm",
 	Summary:  "the same fault with the kubelet under systemd",
 	Node:     image.Kubeadm,
+	On:       worker01,
+	Fixes:    []string{"add-hosts-entry"},
 	stage:    stageSlowLookup,
 	exercise: func(r *run) { exerciseSlowLookup(r, false) },
 }
@@ -114,7 +121,6 @@ func exerciseSlowLookup(r *run, recorded bool) {
 	in.fix(r)
 	r.check("/etc/hosts gives the node's name its address", `[[ $(getent -s files ahostsv4 "$(hostname)") == "$node_ip "* ]]`)
 	r.unchanged("every other file is untouched", others)
-	r.await("the Node is registered and Ready", "node_is True")
 	r.await("its CSINode exists", `kubectl get csinode "$(hostname)"`)
 	in.settle(r)
 
@@ -124,7 +130,9 @@ func exerciseSlowLookup(r *run, recorded bool) {
 var dockerDown = Scenario{
 	Name:    "docker-down",
 	Summary: "Docker is stopped, and any connection to its socket would start it",
-	Node:    image.RKE1Worker,
+	Node:    image.RKE1,
+	On:      rkeWorker,
+	Fixes:   []string{"start-runtime"},
 	stage: func(r *run) {
 		// The socket goes too at first, or the dying kubelet would start Docker again through it.
 		r.do("stop docker.service", "systemctl stop docker.socket docker.service; systemctl start docker.socket")
@@ -139,7 +147,6 @@ var dockerDown = Scenario{
 
 		in.fix(r)
 		r.check("docker.service is active", "unit_is docker.service active")
-		r.check("the kubelet renews its lease", "lease_renewed")
 		in.settle(r)
 	},
 }

@@ -15,6 +15,7 @@ var removedFlag = Scenario{
 	Name:    "removed-flag",
 	Summary: "the kubelet is given a flag that it no longer has, and the operator suspects etcd",
 	Node:    image.Kubeadm,
+	Fixes:   []string{"remove-refused-settings"},
 	stage: func(r *run) {
 		r.do("add --allow-privileged", `echo 'KUBELET_EXTRA_ARGS="--allow-privileged=true --max-pods=90"' >`+kubeletDefaults)
 		awaitExit(r, "unknown flag: --allow-privileged")
@@ -24,7 +25,6 @@ var removedFlag = Scenario{
 		in.diagnose(r)
 		in.fix(r)
 		r.check("only that flag is gone", `prints 'KUBELET_EXTRA_ARGS="--max-pods=90"' cat `+kubeletDefaults)
-		r.check("the kubelet renews its lease", "lease_renewed")
 		in.settle(r)
 		in.undo(r, "the files are byte for byte the broken ones", broken)
 	},
@@ -34,6 +34,7 @@ var unknownGate = Scenario{
 	Name:    "unknown-gate",
 	Summary: "the configuration file names a feature gate that this kubelet does not know",
 	Node:    image.Kubeadm,
+	Fixes:   []string{"remove-refused-settings"},
 	stage: func(r *run) {
 		r.do("add the gate", `printf 'featureGates:\n  SupportPodPidsLimit: true\n  GracefulNodeShutdown: true\n' >>`+kubeletConfig)
 		awaitExit(r, "unrecognized feature gate")
@@ -45,7 +46,6 @@ var unknownGate = Scenario{
 		in.fix(r)
 		r.check("the gate is gone", "! grep SupportPodPidsLimit "+kubeletConfig)
 		r.unchanged("the rest of the file is as it was", rest)
-		r.check("the kubelet renews its lease", "lease_renewed")
 		in.settle(r)
 	},
 }
@@ -54,6 +54,7 @@ var resolvConfGone = Scenario{
 	Name:    "resolv-conf-missing",
 	Summary: "the kubelet is pointed at systemd-resolved's file on a host without it",
 	Node:    image.Kubeadm,
+	Fixes:   []string{"repoint-resolv-conf"},
 	stage: func(r *run) {
 		r.do("set resolvConf", "sed -i /^resolvConf:/d "+kubeletConfig+"; echo 'resolvConf: /run/systemd/resolve/resolv.conf' >>"+kubeletConfig+"; systemctl restart kubelet")
 		r.do("add the static pod lb-nginx", "add_load_balancer")
@@ -73,15 +74,15 @@ var csiMigrationOff = Scenario{
 	Name:    "csimigration-disabled",
 	Summary: "the CSIMigration=false workaround is left on a node that resolves its name at once",
 	Node:    image.Kubeadm,
+	Fixes:   []string{"restore-csimigration"},
 	stage: func(r *run) {
 		r.do("turn the gate off", "echo 'KUBELET_EXTRA_ARGS=--max-pods=90 --feature-gates=CSIMigration=false' >"+kubeletDefaults+"; systemctl restart kubelet")
 		r.check("the kubelet renews its lease", "lease_renewed")
-		// A new kubelet may first report NotReady, which takes the webhook out of service: a real fault, while it lasts.
-		r.await("the kubelet has been up for over two minutes", "kubelet_settled")
-		r.await("admission works", "admission_works")
+		r.await("the cluster is well", "cluster_well")
 	},
 	exercise: func(r *run) {
 		in, services := incident{symptom: "kubelet", cause: "csimigration-disabled", state: "files; units"}, r.observe("units")
+		in.job = job{what: "the next kubelet is not given the gate", script: "! grep CSIMigration " + kubeletDefaults, atOnce: true}
 		rep := decode[report](r, in.diagnoseArgs(), exitOK)
 		r.expect("it is a warning", slices.ContainsFunc(rep.Warnings, func(f finding) bool { return f.Cause == in.cause }))
 		in.fix(r)

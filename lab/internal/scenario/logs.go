@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"k8s-wizard/lab/internal/guest"
 	"k8s-wizard/lab/internal/host"
 )
 
@@ -12,15 +13,17 @@ const guestLogs = "/tmp/logs"
 
 // explainOwnLogs requires that what a healthy node logged while starting and stopping accuses nothing.
 func explainOwnLogs(r *run, kind string) {
+	r.check("the journal holds both boots", "(($(journalctl --quiet --list-boots | wc -l) > 1))")
 	r.do("gather the node's logs", "./gather-logs "+guestLogs)
 	if r.Logs != "" {
-		r.attempt("step", "save them", func() error { return r.saveLogs(filepath.Join(r.Logs, kind)) })
+		r.attempt("step", "save them", func() error { return r.fetchTree(r.Machine, guestLogs, filepath.Join(r.Logs, kind)) })
 	}
 	r.call("wizard explain "+guestLogs+"/*", exitOK)
 }
 
-func (r *run) saveLogs(dir string) error {
-	archive, err := r.shell("tar --create --directory " + guestLogs + " .")
+// fetchTree copies a directory of a node to dir on the host.
+func (r *run) fetchTree(machine guest.Machine, from, dir string) error {
+	archive, err := machine.Output(r.ctx, "tar --create --directory "+from+" .")
 	if err != nil {
 		return err
 	}

@@ -9,7 +9,9 @@ import (
 var portInUse = Scenario{
 	Name:    "port-in-use",
 	Summary: "a leftover kubelet.service holds the port of RKE1's kubelet",
-	Node:    image.RKE1Worker,
+	Node:    image.RKE1,
+	On:      rkeWorker,
+	Fixes:   []string{"stop-leftover-unit"},
 	stage: func(r *run) {
 		r.do("start a unit that listens on 10250", "./break-kubelet-port")
 		r.await("the kubelet says: address already in use", "container_logged kubelet '10250: bind: address already in use'")
@@ -21,7 +23,6 @@ var portInUse = Scenario{
 		in.fix(r)
 		r.check("the leftover is stopped and disabled", "unit_is kubelet inactive && ! systemctl is-enabled kubelet")
 		r.await("the kubelet has its port", `bash -c "ss -ltnp sport = :10250 | grep kubelet"`)
-		r.check("the kubelet renews its lease", "lease_renewed")
 		in.settle(r)
 		in.undo(r, "the leftover is enabled as it was", broken)
 	},
@@ -31,6 +32,7 @@ var httpProxy = Scenario{
 	Name:    "http-proxy",
 	Summary: "the kubelet's requests go to a dead proxy, and the operator suspects etcd",
 	Node:    image.Kubeadm,
+	Fixes:   []string{"extend-no-proxy"},
 	stage: func(r *run) {
 		r.do("give the kubelet a proxy", `printf '[Service]\nEnvironment="HTTPS_PROXY=http://ops:labonly42@127.0.0.1:3128" "NO_PROXY=localhost"\n' `+
 			">/etc/systemd/system/kubelet.service.d/30-proxy.conf; systemctl daemon-reload; systemctl restart kubelet")
@@ -45,7 +47,6 @@ var httpProxy = Scenario{
 		in.fix(r)
 		r.check("the kubelet keeps its proxy and exempts the server",
 			`environ=/proc/$(pgrep --exact kubelet)/environ; grep -z labonly42 $environ && grep -zx NO_PROXY=localhost,10.0.2.15 $environ`)
-		r.check("the kubelet renews its lease", "lease_renewed")
 		in.settle(r)
 		in.undo(r, "the files are byte for byte the broken ones", broken)
 	},
@@ -54,10 +55,12 @@ var httpProxy = Scenario{
 var firewallBlocks = Scenario{
 	Name:    "firewall-blocks",
 	Summary: "iptables rejects the worker's calls to its API server, and calls to its kubelet",
-	Node:    image.RKE1Worker,
+	Node:    image.RKE1,
+	On:      rkeWorker,
+	Fixes:   []string{"allow-ports"},
 	stage: func(r *run) {
 		r.do("add and save two rules", "./break-firewall")
-		r.check("the API server cannot be reached", "refused 10.0.3.10:6443")
+		r.check("the API server cannot be reached", "refused 10.0.2.15:6443")
 		r.check("nor can the kubelet, from the control plane", "! "+kubeletFromOtherHost)
 	},
 	exercise: func(r *run) {
@@ -65,31 +68,37 @@ var firewallBlocks = Scenario{
 		broken := r.observe(in.state)
 		in.diagnose(r, "server-unreachable")
 		in.fix(r)
-		r.check("the API server answers on 127.0.0.1:6443", "kubectl --server https://127.0.0.1:6443 get --raw /readyz")
+		r.check("the API server answers on 127.0.0.1:6443", throughProxy)
 		r.check("the control plane reaches the kubelet", kubeletFromOtherHost)
-		r.check("other sources still do not", "refused 10.0.2.15:10250")
+		r.check("other sources still do not", "refused 10.0.2.16:10250")
 		r.check("the saved file holds both rules, and loads", "prints 2 grep -c node-wizard /etc/iptables/rules.v4 && iptables-restore --test /etc/iptables/rules.v4")
 		in.settle(r)
 		in.undo(r, "the rules and files are the broken ones", broken)
 	},
 }
 
-const kubeletFromOtherHost = "ip netns exec other-host socat -u /dev/null TCP:10.0.2.15:10250"
+const throughProxy = "api --server https://127.0.0.1:6443 get --raw /readyz"
+
+const kubeletFromOtherHost = "on " + rkeNode + " 'socat -u /dev/null TCP:10.0.2.16:10250'"
 
 var staleUpstream = Scenario{
 	Name:    "stale-upstream",
 	Summary: "nginx-proxy forwards to a control-plane address that is gone",
-	Node:    image.RKE1Worker,
+	Node:    image.RKE1,
+	On:      rkeWorker,
+	Fixes:   []string{"rewrite-upstreams"},
 	stage: func(r *run) {
-		r.do("change the upstream and reload nginx", `docker exec nginx-proxy sh -c 'sed -i s/10.0.3.10/10.0.3.11/ /etc/nginx/nginx.conf && kill -HUP 1'`)
-		r.await("127.0.0.1:6443 leads nowhere", "fails_with . kubectl --server https://127.0.0.1:6443 get --raw /readyz")
+		r.do("change the upstream and reload nginx", `docker exec nginx-proxy sh -c 'sed -i s/10.0.2.15/10.0.2.99/ /etc/nginx/nginx.conf && kill -HUP 1'`)
+		r.await("127.0.0.1:6443 leads nowhere", "fails_with 'EOF\\|reset by peer\\|imeout\\|deadline' "+throughProxy)
+		r.await("nginx says where", "container_logged nginx-proxy 'upstream.*10.0.2.99:6443'")
 	},
 	exercise: func(r *run) {
 		in := incident{symptom: "join", cause: "proxy-upstream-wrong", state: "files; docker exec nginx-proxy sha256sum /etc/nginx/nginx.conf; containers"}
+		// The kubelet keeps the connection that it had, so pods would start.
+		in.job = job{what: "the API server answers on 127.0.0.1:6443", script: throughProxy, atOnce: true}
 		in.diagnose(r, "server-unreachable")
 		in.fix(r)
-		r.check("the API server answers on 127.0.0.1:6443", "kubectl --server https://127.0.0.1:6443 get --raw /readyz")
-		r.check("the kubelet renews its lease", "lease_renewed")
+		r.await(newPod.what, newPod.script)
 		in.settle(r)
 	},
 }
@@ -97,15 +106,17 @@ var staleUpstream = Scenario{
 var agentStopped = Scenario{
 	Name:    "agent-stopped",
 	Summary: "the container of Rancher's agent was stopped",
-	Node:    image.RKE1Worker,
+	Node:    image.RKE1,
+	On:      rkeWorker,
+	Fixes:   []string{"start-agent"},
 	stage:   func(r *run) { r.do("start and stop a stand-in agent", "./start-agent; docker stop calm_wren") },
 	exercise: func(r *run) {
 		const status = "docker inspect --format '{{.State.Status}}' calm_wren"
 		in := incident{symptom: "join", cause: "rancher-agent-disconnected", state: "files; containers"}
+		in.job = job{what: "the agent runs", script: "prints running " + status, atOnce: true}
 		broken := r.observe(status)
 		in.diagnose(r)
 		in.fix(r)
-		r.check("the agent runs", "prints running "+status)
 		in.settle(r)
 		in.undo(r, "the agent is stopped again", broken)
 	},
@@ -115,6 +126,7 @@ var agentAliased = Scenario{
 	Name:    "agent-aliased",
 	Summary: "Rancher's cluster agent cannot resolve a name that only the node's hosts file has",
 	Node:    image.Kubeadm,
+	Fixes:   []string{"alias-rancher"},
 	stage: func(r *run) {
 		r.do("start stand-ins for Rancher and its agent", "./start-cluster-agent")
 		r.await("the agent says: Could not resolve host", "grep -rs 'Could not resolve host' /var/log/pods")
@@ -122,11 +134,11 @@ var agentAliased = Scenario{
 	exercise: func(r *run) {
 		const agent = "kubectl -n cattle-system get deployment cattle-cluster-agent -o json | jq .spec"
 		in, broken := incident{symptom: "join", cause: "rancher-agent-disconnected", state: "files; " + agent}, r.observe(agent)
+		in.job = job{what: "a pod of the agent reaches Rancher", script: "grep -rs '/ping is accessible' /var/log/pods"}
 		in.diagnose(r)
 		r.wizard(append(in.fixArgs("--yes", "--answer", "server-address=127.0.0.2"), confirmNode...), exitFault)
 		r.unchanged("an address that is not Rancher's changed nothing", broken)
-		r.wizard(append(in.fixArgs("--yes", "--answer", "server-address=10.0.2.15"), confirmNode...), exitOK)
-		r.await("a new pod has reached Rancher", "grep -rs '/ping is accessible' /var/log/pods")
+		in.apply(r, append(confirmNode, "--answer", "server-address=10.0.2.15")...)
 		in.settle(r)
 		in.undo(r, "the Deployment is as it was", broken, confirmNode...)
 	},

@@ -2,17 +2,18 @@ package scenario
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 
+	"k8s-wizard/lab/internal/guest"
 	"k8s-wizard/lab/internal/host"
-	"k8s-wizard/lab/internal/vm"
 )
 
 var debInstalled = Scenario{
 	Name:    "deb-installed",
 	Summary: "the release's .deb is installed, repairs etcd-permissions, and is removed",
 	Node:    etcdPermissions.Node,
+	Fixes:   []string{"own-etcd-data"},
+	tags:    []Tag{Slow},
 	stage: func(r *run) {
 		r.attempt("step", "build the release", func() error { return host.Run(r.ctx, "../scripts/release") })
 		r.attempt("step", "copy the .deb", r.copyDeb)
@@ -34,12 +35,8 @@ func (r *run) copyDeb() error {
 	if len(found) != 1 {
 		return fmt.Errorf("dist has these packages, want one: %v", found)
 	}
-	deb, err := os.ReadFile(found[0])
-	if err != nil {
-		return err
-	}
-	var files vm.Archive
-	if err := files.Add("/root/wizard.deb", deb); err != nil {
+	var files guest.Archive
+	if err := files.AddFile("/root/wizard.deb", found[0]); err != nil {
 		return err
 	}
 	return r.Machine.Unpack(r.ctx, &files)

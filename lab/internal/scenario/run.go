@@ -8,11 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"k8s-wizard/lab/internal/vm"
+	"k8s-wizard/lab/internal/guest"
 )
-
-// patience is how long an emulated node gets to reach a state.
-const patience = 6 * time.Minute
 
 // run is a scenario in progress. After the first failure every method does nothing,
 // so a scenario reads as a plain list of steps.
@@ -20,9 +17,31 @@ type run struct {
 	Bench
 	ctx      context.Context
 	scenario string
+	emulated bool
 	err      error
 	// lastCall is the wizard's latest command line and output, shown with a failure.
 	lastCall string
+	// repairing is set while repair applies a fix, and proved has the remedies that passed it.
+	repairing bool
+	proved    []string
+}
+
+// patience is how long a node gets to reach a state.
+func (r *run) patience() time.Duration {
+	if r.emulated {
+		return 6 * time.Minute
+	}
+	return 2 * time.Minute
+}
+
+// keepLastCall returns what puts lastCall back, for a step that the scenario does not see.
+func (r *run) keepLastCall() (restore func()) {
+	call := r.lastCall
+	return func() {
+		if r.err == nil {
+			r.lastCall = call
+		}
+	}
 }
 
 func (r *run) failure() error {
@@ -39,7 +58,7 @@ func (r *run) independently(parts ...func(*run)) {
 	}
 	r.lastCall = ""
 	for _, part := range parts {
-		own := &run{Bench: r.Bench, ctx: r.ctx, scenario: r.scenario}
+		own := &run{Bench: r.Bench, ctx: r.ctx, scenario: r.scenario, emulated: r.emulated}
 		part(own)
 		r.err = errors.Join(r.err, own.failure())
 	}
@@ -61,8 +80,10 @@ func (r *run) attempt(mark, what string, action func() error) {
 }
 
 // shell runs a script in the guest with the functions of checks.sh.
-func (r *run) shell(script string) (string, error) {
-	return r.Machine.Output(r.ctx, vm.Quote("bash", "-c", ". "+guestDir+"/checks.sh; "+script))
+func (r *run) shell(script string) (string, error) { return r.shellOn(r.Machine, script) }
+
+func (r *run) shellOn(machine guest.Machine, script string) (string, error) {
+	return machine.Output(r.ctx, guest.Quote("bash", "-c", ". "+guestDir+"/checks.sh; "+script))
 }
 
 func (r *run) script(mark, what, script string) {
@@ -80,7 +101,7 @@ func (r *run) check(what, script string) { r.script("ok", what, script) }
 
 // await requires a single command to succeed soon.
 func (r *run) await(what, command string) {
-	r.check(what, fmt.Sprintf("await %.0f %s", patience.Seconds(), command))
+	r.check(what, fmt.Sprintf("await %.0f %s", r.patience().Seconds(), command))
 }
 
 // expect requires something of the wizard's latest output.

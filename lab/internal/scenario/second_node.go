@@ -3,8 +3,8 @@ package scenario
 import (
 	"slices"
 
+	"k8s-wizard/lab/internal/guest"
 	"k8s-wizard/lab/internal/image"
-	"k8s-wizard/lab/internal/vm"
 )
 
 // joinCommand is the guest file with the line that the control plane printed for a new worker.
@@ -12,8 +12,8 @@ const joinCommand = "/root/join-command"
 
 var joinedWorker = Scenario{
 	Name:    "joined-worker",
-	Summary: "a second machine joins with kubeadm join, and nothing is reported on it",
-	Node:    image.Unjoined134,
+	Summary: "a fourth node joins with kubeadm join, and nothing is reported on it",
+	Node:    image.Unjoined,
 	Peer:    image.Kubeadm134,
 	stage:   inviteWorker,
 	exercise: func(r *run) {
@@ -33,38 +33,29 @@ func tryJoinCommand(r *run) {
 }
 
 func joinAndStayQuiet(r *run) {
-	r.do("kubeadm join", "bash "+joinCommand)
+	r.do("kubeadm join", "$(<"+joinCommand+") --ignore-preflight-errors SystemVerification")
 	awaitHealth(r)
-	r.do("run a pod on it", "kubectl run idle --image registry.k8s.io/pause:3.10.1 "+
-		`--overrides "{\"spec\": {\"nodeName\": \"$(hostname)\"}}"`)
-	r.await("the pod is Ready", "kubectl wait pod/idle --for condition=Ready")
-	joined := healthyNode{image.Unjoined134, "kubeadm", "containerd", []string{"worker"}}
+	joined := healthyNode{"joined-worker", image.Unjoined, "", "kubeadm", "containerd", []string{"worker"}}
 	joined.diagnose(r)
 	joined.staysQuietOverReboot(r)
-}
-
-func joinWorker(r *run) {
-	inviteWorker(r)
-	r.do("kubeadm join", "bash "+joinCommand)
-	r.await("the node is Ready", "node_is True")
 }
 
 var workerIPWrong = Scenario{
 	Name:    "node-ip-wrong",
 	Summary: "a worker's --node-ip is an address that it does not have",
-	Node:    image.Unjoined134,
-	Peer:    image.Kubeadm134,
+	Node:    image.Kubeadm134,
+	On:      worker01,
+	Fixes:   []string{"set-node-ip"},
 	stage: func(r *run) {
-		joinWorker(r)
-		r.do("give it another address", "echo KUBELET_EXTRA_ARGS=--node-ip=10.0.3.99 >/etc/default/kubelet; systemctl restart kubelet")
+		r.do("give it another address", "echo KUBELET_EXTRA_ARGS=--node-ip=10.0.2.99 >/etc/default/kubelet; systemctl restart kubelet")
 		r.await("the kubelet does not find it", "kubelet_logged 'not found in the host'")
 	},
 	exercise: func(r *run) {
-		in, broken := incident{symptom: "join", cause: "node-ip-wrong", flags: []string{"--answer", "address=10.0.3.11"}, state: "files"}, r.observe("files")
+		in, broken := incident{symptom: "join", cause: "node-ip-wrong", flags: []string{"--answer", "address=10.0.2.16"}, state: "files"}, r.observe("files")
+		in.job = job{what: "the kubelet reports the node's own address", script: "kubelet_has_flag --node-ip=10.0.2.16 && node_has_address 10.0.2.16"}
 		in.diagnose(r)
 		in.fix(r)
-		r.check("the kubelet runs with its own", "kubelet_has_flag --node-ip=10.0.3.11")
-		r.check("it renews its lease", "lease_renewed")
+		r.await(newPod.what, newPod.script)
 		in.undo(r, "the files are byte for byte the broken ones", broken)
 	},
 }
@@ -72,10 +63,14 @@ var workerIPWrong = Scenario{
 var workerClockWrong = Scenario{
 	Name:    "clock-set",
 	Summary: "a worker's clock is a day before the cluster's certificates",
-	Node:    image.Unjoined134,
-	Peer:    image.Kubeadm134,
+	Node:    image.VMWorker,
+	Peer:    image.VMKubeadm,
+	Fixes:   []string{"set-clock"},
 	stage: func(r *run) {
-		joinWorker(r)
+		inviteWorker(r)
+		// The checks want crictl, which no node has.
+		r.do("kubeadm join", "$(<"+joinCommand+") --skip-phases preflight")
+		r.await("the node is Ready", "node_is True")
 		r.do("set its clock back", `date --set "$(openssl x509 -in /etc/kubernetes/pki/ca.crt -noout -startdate | cut -d= -f2) 1 day ago"`)
 		r.await("kubectl refuses the API server's certificate", "fails_with 'not yet valid' kubectl get nodes")
 	},
@@ -83,10 +78,9 @@ var workerClockWrong = Scenario{
 		in := incident{symptom: "join", cause: "clock-skew", state: "files"}
 		in.diagnose(r)
 		r.wizard(in.fixArgs("--yes"), exitUsage)
-		r.wizard(in.fixArgs("--yes", "--answer", "clock=server"), exitOK)
+		in.apply(r, "--answer", "clock=server")
 		r.check("the clock is within a minute of the server's", `theirs=$(curl --silent --insecure --head https://10.0.3.10:6443/ | sed -n 's/^date: //Ip'); `+
 			`apart=$(($(date +%s) - $(date --date "$theirs" +%s))); ((apart * apart < 3600))`)
-		r.check("the kubelet renews its lease", "lease_renewed")
 	},
 }
 
@@ -102,7 +96,7 @@ cat /tmp/join`
 
 // inviteWorker gives a node that has not joined its join command, and the lab's checks there a way to the cluster.
 func inviteWorker(r *run) {
-	r.fromPeer("get a join command from the control plane", vm.Quote("bash", "-c", signedJoinCommand), joinCommand)
+	r.fromPeer("get a join command from the control plane", guest.Quote("bash", "-c", signedJoinCommand), joinCommand)
 	r.fromPeer("get the lab's kubeconfig", "cat /opt/lab/admin.conf", "/opt/lab/admin.conf")
 	r.await("the control plane does not know the node", "node_absent")
 }
@@ -114,7 +108,7 @@ func (r *run) fromPeer(what, command, file string) {
 		if err != nil {
 			return err
 		}
-		var files vm.Archive
+		var files guest.Archive
 		if err := files.Add(file, []byte(output)); err != nil {
 			return err
 		}

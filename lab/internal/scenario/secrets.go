@@ -25,6 +25,7 @@ var plantedSecrets = Scenario{
 	Name:    "planted-secrets",
 	Summary: "the cgroup fault, with a secret of its own in every file, log and object that the wizard reads",
 	Node:    image.Kubeadm,
+	Fixes:   []string{"switch-kubelet"},
 	stage: func(r *run) {
 		r.do("plant the secrets", "./plant-secrets; mkdir "+sharedDir)
 		stageCgroupDriver(r)
@@ -33,13 +34,13 @@ var plantedSecrets = Scenario{
 		// Identities are kept, so that nothing but the masking of secrets can hide one.
 		answers := []string{"--answer", "error=@" + plantedDir + "/error", "--answer", "join=@" + plantedDir + "/join"}
 		keep := func(name string, exit int, args ...string) {
-			r.call(wizardCommand(args...)+" >"+sharedDir+"/"+name+" 2>"+sharedDir+"/"+name+".stderr", exit)
+			r.call(r.command(args...)+" >"+sharedDir+"/"+name+" 2>"+sharedDir+"/"+name+".stderr", exit)
 		}
 		keep("broken.json", exitOK, append([]string{"collect", "--keep-identities"}, answers...)...)
 		keep("diagnosis.json", exitFault, append([]string{"diagnose", "--format", "json"}, answers...)...)
 		keep("post.json", exitOK, "export", "--keep-identities", "--template", "json", "--note", "@"+plantedDir+"/note")
 
-		r.converse(wizardCommand("--lang", "en"), fixAndExport)
+		r.repair(newPod, func() { r.converse(r.command("--lang", "en"), fixAndExport) })
 		r.expect("no screen shows a secret", !strings.Contains(r.lastCall, "planted0"))
 		r.await("the control plane and the webhook are back", "admission_works")
 		keep("fixed.json", exitOK, "collect")

@@ -17,8 +17,8 @@ var pastedJoin = Scenario{
 		r.do("make a live token, and one that lasts a second", "kubeadm token create --print-join-command >/tmp/live; "+
 			"kubeadm token create --ttl 1s --print-join-command >/tmp/expired")
 		r.do("give the live one a wrong hash", `sed -E "s/sha256:[0-9a-f]+/sha256:$(sha256sum </etc/hostname | cut -c1-64)/" /tmp/live >/tmp/wrong-hash`)
-		r.check("the live token has signed cluster-info", withTrust+"await 360 token_signed /tmp/live")
-		r.check("the API server refuses the expired one", withTrust+"await 360 token_refused /tmp/expired")
+		r.check("the live token has signed cluster-info", withTrust+"await 60 token_signed /tmp/live")
+		r.check("the API server refuses the expired one", withTrust+"await 60 token_refused /tmp/expired")
 	},
 	exercise: func(r *run) {
 		pasted := func(file string) []string {
@@ -41,6 +41,7 @@ var certExpired = Scenario{
 	Name:    "cert-expired",
 	Summary: "the API server's and the kubelet's certificates have expired",
 	Node:    image.Kubeadm,
+	Fixes:   []string{"renew-with-kubeadm"},
 	stage: func(r *run) {
 		r.do("let both certificates end", withTrust+"expire $pki/apiserver.{crt,key}; expire /var/lib/kubelet/pki/kubelet-client-current.pem{,}; sleep 2; systemctl restart kubelet")
 		r.await("the kubelet refuses its own", "kubelet_logged 'client certificate.* is expired'")
@@ -55,10 +56,8 @@ var certExpired = Scenario{
 		in.diagnose(r)
 		r.wizard(in.fixArgs("--yes"), exitFault)
 		r.unchanged("without the node's name, nothing changed", broken)
-		r.wizard(append(in.fixArgs("--yes"), confirm...), exitOK)
+		in.apply(r, confirm...)
 		r.check("the API server's certificate lasts 300 days more", "openssl x509 -in /etc/kubernetes/pki/apiserver.crt -checkend 25920000")
-		r.await("the node is Ready", "node_is True")
-		r.check("the kubelet renews its lease", "lease_renewed")
 		in.settle(r)
 
 		in.undo(r, "the files are byte for byte the expired ones", broken, confirm...)
@@ -69,6 +68,7 @@ var dnsFailure = Scenario{
 	Name:    "dns-failure",
 	Summary: "the kubelet dials the API server by a name that does not resolve",
 	Node:    image.Kubeadm,
+	Fixes:   []string{"add-server-to-hosts"},
 	stage: func(r *run) {
 		// kubeadm puts this name into every API server's certificate.
 		r.do("name the server in kubelet.conf", `sed -i "s|https://$node_ip:|https://kubernetes.default.svc:|" /etc/kubernetes/kubelet.conf; systemctl restart kubelet`)
@@ -81,9 +81,8 @@ var dnsFailure = Scenario{
 		in.diagnose(r)
 		r.wizard(in.fixArgs("--yes", "--answer", "server-address=127.0.0.1.1"), exitFault)
 		r.unchanged("a malformed address changed nothing", broken)
-		r.wizard(in.fixArgs("--yes", "--answer", "server-address=10.0.2.15"), exitOK)
+		in.apply(r, "--answer", "server-address=10.0.2.15")
 		r.check("the name resolves", "getent hosts kubernetes.default.svc")
-		r.check("the kubelet renews its lease", "lease_renewed")
 		in.settle(r)
 
 		in.undo(r, "/etc is byte for byte as it was", broken)
@@ -93,7 +92,7 @@ var dnsFailure = Scenario{
 var clockSkew = Scenario{
 	Name:    "clock-skew",
 	Summary: "the clock is set to before the cluster's certificates",
-	Node:    image.Kubeadm,
+	Node:    image.VMKubeadm,
 	stage: func(r *run) {
 		r.do("set the clock back", `date --set "$(openssl x509 -in /etc/kubernetes/pki/ca.crt -noout -startdate | cut -d= -f2) 1 day ago"`)
 		r.await("kubectl refuses the API server's certificate", "fails_with 'not yet valid' kubectl get nodes")

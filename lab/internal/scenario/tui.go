@@ -31,10 +31,11 @@ var tuiChinese = Scenario{
 	Name:    "tui-chinese",
 	Summary: "the cgroup fault, fixed and exported in the Chinese TUI through ssh -t",
 	Node:    image.Kubeadm,
+	Fixes:   []string{"switch-kubelet"},
 	stage:   stageCgroupDriver,
 	exercise: func(r *run) {
 		fixCgroupDriver(r, cgroupIncident, func(r *run) {
-			r.converse(wizardCommand("--lang", "zh-CN"), chineseSession)
+			r.repair(newPod, func() { r.converse(r.command("--lang", "zh-CN"), chineseSession) })
 			r.check("the exported post is in Chinese and has the evidence",
 				`LC_ALL=C.UTF-8 grep -P '\p{Han}' /root/wizard-*.md; grep -F -e --cgroup-driver=cgroupfs /root/wizard-*.md`)
 		})
@@ -55,11 +56,11 @@ func (r *run) converse(command string, turns []turn) {
 	}
 	defer term.Close()
 	for _, t := range turns {
-		r.attempt("ok", "the screen shows "+t.see, func() error { return term.Await(r.ctx, t.see, patience) })
+		r.attempt("ok", "the screen shows "+t.see, func() error { return term.Await(r.ctx, t.see, r.patience()) })
 		r.attempt("step", "press "+strings.Join(t.press, " "), func() error { return term.Press(r.ctx, t.press...) })
 	}
 	r.attempt("ok", "the wizard exits with 0", func() error {
-		exit, err := term.Wait(r.ctx, patience)
+		exit, err := term.Wait(r.ctx, r.patience())
 		if err == nil && exit != exitOK {
 			err = fmt.Errorf("exit code %d", exit)
 		}

@@ -24,6 +24,7 @@ var rancherHost = Scenario{
 	exercise: func(r *run) {
 		rep := diagnoseBareHost(r)
 		r.expect("the Rancher server is recognised", rep.Node.RancherServer == "rancher/rancher:v2.5.16")
+		r.expect("its log's CA mismatch is placed on "+otherHost, rep.places("ca-mismatch", otherHost))
 	},
 }
 
@@ -40,7 +41,7 @@ var notRoot = Scenario{
 	Summary: "an ordinary user is given the sudo command",
 	Node:    image.Kubeadm,
 	exercise: func(r *run) {
-		result := r.call("runuser -u operator -- "+wizardCommand("diagnose"), exitNoVerdict)
+		result := r.call("runuser -u operator -- "+r.command("diagnose"), exitNoVerdict)
 		r.expect("the output has a sudo command", strings.Contains(result.Stdout+result.Stderr, "sudo "))
 	},
 }

@@ -13,13 +13,15 @@ var webhookScaledDown = Scenario{
 	Name:    "002-webhook-scaled-down",
 	Summary: "rancher-webhook has no pod, and the operator pastes a 503",
 	Node:    image.Kubeadm,
+	Fixes:   []string{"scale-up"},
+	tags:    []Tag{Demo, Smoke},
 	stage: func(r *run) {
 		r.do("scale rancher-webhook to 0", "kubectl -n cattle-system scale deployment rancher-webhook --replicas 0")
 		r.await("its pod is gone", "webhook_pod_gone")
 		r.await("admission fails with: no endpoints available", "admission_fails 'no endpoints available'")
 	},
 	exercise: func(r *run) {
-		in := incident{symptom: "webhook", cause: "webhook-no-endpoints", pasted: "webhook-503.txt", state: webhookState, recorded: true}
+		in := incident{symptom: "webhook", cause: "webhook-no-endpoints", pasted: "webhook-503.txt", state: webhookState, job: admission, recorded: true}
 		broken := r.observe("webhook_spec")
 		in.diagnose(r, "webhook-proxy-dial-failed").failsAt(r, "endpoints")
 		fixWebhook(r, in)
@@ -33,13 +35,14 @@ var webhookBackendDown = Scenario{
 	Name:    "002-webhook-backend-down",
 	Summary: "the rancher-webhook pod is Ready but refuses connections",
 	Node:    image.Kubeadm,
+	Fixes:   []string{"replace-pod"},
 	stage: func(r *run) {
 		r.do("make the webhook close its listener", `kill -USR1 "$(pgrep --exact webhook)"`)
 		r.await("admission fails with: connection refused", "admission_fails 'connection refused'")
 		r.check("the Service still has a ready endpoint", "webhook_has_endpoint")
 	},
 	exercise: func(r *run) {
-		in := incident{symptom: "webhook", cause: "webhook-backend-down", state: webhookState}
+		in := incident{symptom: "webhook", cause: "webhook-backend-down", state: webhookState, job: admission}
 		in.diagnose(r)
 		fixWebhook(r, in)
 	},
@@ -48,7 +51,8 @@ var webhookBackendDown = Scenario{
 var webhookOutgrown = Scenario{
 	Name:    "webhook-outgrown",
 	Summary: "the webhook needs more memory than its limit",
-	Node:    image.Webhook134,
+	Node:    image.Kubeadm134,
+	Fixes:   []string{"raise-limit"},
 	stage: func(r *run) {
 		r.do("give it 60 MB to hold under a limit of 48", "rebuild_webhook 'set env deployment/rancher-webhook CACHE_MB=60' 'set resources deployment/rancher-webhook --limits memory=48Mi'")
 		r.await("it is killed again and again", "webhook_pod_shows 'OOMKilled.*CrashLoopBackOff\\|CrashLoopBackOff.*OOMKilled'")
@@ -58,7 +62,7 @@ var webhookOutgrown = Scenario{
 		in.diagnose(r, "webhook-no-endpoints").failsAt(r, "pod")
 		r.expect("the evidence has its previous log", strings.Contains(r.lastCall, "filling a cache of 60 MB"))
 		// containerd reports some of the kills as plain errors, so the fix must fit between two of them.
-		r.check("a long back-off begins, after a kill reported as such", "await 900 webhook_backs_off_long")
+		r.check("a long back-off begins, after a kill reported as such", "await 300 webhook_backs_off_long")
 		fixWebhook(r, in)
 		in.undo(r, "the Deployment is as it was", broken)
 	},
@@ -67,7 +71,8 @@ var webhookOutgrown = Scenario{
 var webhookFrozen = Scenario{
 	Name:    "webhook-frozen",
 	Summary: "the webhook's process is stopped, so it takes connections and answers none",
-	Node:    image.Webhook134,
+	Node:    image.Kubeadm134,
+	Fixes:   []string{"replace-pod"},
 	stage: func(r *run) {
 		r.do("stop the process", `kill -STOP "$(pgrep --exact webhook)"`)
 		r.await("admission times out", "admission_fails 'deadline exceeded\\|imeout'")
@@ -75,17 +80,16 @@ var webhookFrozen = Scenario{
 	exercise: func(r *run) {
 		in := webhookIncident("webhook-backend-down")
 		in.diagnose(r).failsAt(r, "pod")
-		r.wizard(in.fixArgs("--yes"), exitOK)
-		r.check("both webhooks admit a server-side dry run", "admission_works")
+		in.apply(r)
 	},
 }
 
 var webhookFlapping = Scenario{
 	Name:    "webhook-flapping",
 	Summary: "the webhook is ready, after three restarts in a row",
-	Node:    image.Webhook134,
+	Node:    image.Kubeadm134,
 	stage: func(r *run) {
-		r.do("kill it three times", "for _ in 1 2 3; do await 300 admission_works; pkill -KILL --exact webhook; await 60 admission_fails ''; done")
+		r.do("kill it three times", "for _ in 1 2 3; do await 300 admission_works; pkill -KILL --exact webhook; await 60 admission_fails 'refused\\|no endpoints\\|EOF\\|reset'; done")
 		r.await("it is back", "admission_works")
 	},
 	exercise: func(r *run) {
@@ -105,15 +109,16 @@ var orphanedWebhook = Scenario{
 	Name:    "webhook-orphaned",
 	Summary: "one of a configuration's two webhooks calls a Service that was uninstalled",
 	Node:    image.Kubeadm,
+	Fixes:   []string{"remove-entry"},
 	stage:   func(r *run) { r.do("add the configuration", "add_webhooks policies configmaps gone rancher-webhook") },
 	exercise: func(r *run) {
 		in, broken := webhookIncident("webhook-service-missing"), r.observe("webhook_entries")
+		in.job = job{what: "a ConfigMap is admitted", script: "kubectl create configmap probe --dry-run=server"}
 		in.diagnose(r).failsAt(r, "service")
 		r.wizard(in.fixArgs("--yes"), exitUsage)
 		in.flags = append(in.flags, "--answer", "uninstalled=cattle-system/gone")
 		in.fix(r)
 		r.check("only the other entry is left", "prints rancher-webhook.lab.test kubectl get validatingwebhookconfiguration policies -o 'jsonpath={.webhooks[*].name}'")
-		r.await("a ConfigMap is admitted", "kubectl create configmap probe --dry-run=server")
 		in.undo(r, "both entries are back, in their order", broken)
 	},
 }
@@ -121,7 +126,8 @@ var orphanedWebhook = Scenario{
 var extensionsDown = Scenario{
 	Name:    "apiservice-unavailable",
 	Summary: "an aggregated API and a conversion webhook lose their pod",
-	Node:    image.Webhook134,
+	Node:    image.Kubeadm134,
+	Fixes:   []string{"scale-up"},
 	stage: func(r *run) {
 		r.do("add them, and remove the admission webhooks", "add_extensions; kubectl delete validatingwebhookconfiguration,mutatingwebhookconfiguration --all")
 		r.do("scale their Deployment to 0", "kubectl -n cattle-system scale deployment rancher-webhook --replicas 0")
@@ -130,8 +136,9 @@ var extensionsDown = Scenario{
 	},
 	exercise: func(r *run) {
 		webhookIncident("webhook-no-endpoints").diagnose(r, "apiservice-unavailable").failsAt(r, "endpoints")
-		webhookIncident("apiservice-unavailable").fix(r)
-		r.check("both work", "kubectl get --raw /apis/metrics.lab.test/v1; kubectl get hats.v2.shop.lab.test top")
+		in := webhookIncident("apiservice-unavailable")
+		in.job = job{what: "both work", script: "kubectl get --raw /apis/metrics.lab.test/v1 && kubectl get hats.v2.shop.lab.test top", atOnce: true}
+		in.fix(r)
 	},
 }
 
@@ -166,9 +173,8 @@ func workingWebhooks(kind *image.Layer) Scenario {
 	}
 }
 
-// webhookIncident has a shorter timeout, since a hop that drops packets is waited out.
 func webhookIncident(cause string) incident {
-	return incident{symptom: "webhook", cause: cause, flags: []string{"--timeout", "20s"}, state: "files; webhook_objects"}
+	return incident{symptom: "webhook", cause: cause, state: "files; webhook_objects", job: admission}
 }
 
 // failsAt requires the drawn path to mark that hop.
@@ -179,7 +185,6 @@ func (rep report) failsAt(r *run, hop string) {
 func fixWebhook(r *run, in incident) {
 	configurations := r.observe("webhook_configurations")
 	in.fix(r)
-	r.check("both webhooks admit a server-side dry run", "admission_works")
 	r.unchanged("the webhook configurations are untouched", configurations)
 	in.settle(r)
 }

@@ -10,6 +10,7 @@ var supervisor503 = Scenario{
 	Name:    "002-supervisor-503",
 	Summary: "the API server dials through an egress selector, and the pod behind it refuses",
 	Node:    image.Kubeadm,
+	Fixes:   []string{"replace-pod"},
 	stage: func(r *run) {
 		r.do("send the API server's calls through 127.0.0.1:9345", "add_egress_selector")
 		r.await("admission works that way", "admission_works")
@@ -33,7 +34,8 @@ var supervisor503 = Scenario{
 var podPortFirewalled = Scenario{
 	Name:    "webhook-firewalled",
 	Summary: "the node's firewall refuses connections to the webhook's port",
-	Node:    image.Webhook134,
+	Node:    image.Kubeadm134,
+	Fixes:   []string{"allow-ports"},
 	stage: func(r *run) {
 		r.do("reject port 9443", "iptables -A OUTPUT -p tcp --dport 9443 -j REJECT --reject-with tcp-reset")
 		r.await("admission fails", "admission_fails 'connection refused'")
@@ -50,10 +52,10 @@ var podPortFirewalled = Scenario{
 var serviceProxyGone = Scenario{
 	Name:    "webhook-no-kube-proxy",
 	Summary: "kube-proxy and its rules are gone, so the pod answers and its Service does not",
-	Node:    image.Webhook134,
+	Node:    image.Kubeadm134,
 	stage: func(r *run) {
-		r.do("remove them", "systemctl stop kube-proxy; iptables -t nat -F KUBE-SERVICES; conntrack -F")
-		r.await("admission fails", "admission_fails ''")
+		r.do("remove them", "stop_kube_proxy; iptables -t nat -F KUBE-SERVICES; conntrack -F")
+		r.await("admission fails", "admission_fails 'deadline exceeded\\|imeout'")
 	},
 	exercise: func(r *run) {
 		in, enforced := webhookIncident("webhook-unreachable"), r.observe("webhook_entries")
@@ -66,15 +68,15 @@ var serviceProxyGone = Scenario{
 var webhookProxied = Scenario{
 	Name:    "webhook-http-proxy",
 	Summary: "the API server has an HTTPS_PROXY, and its NO_PROXY leaves out the Services",
-	Node:    image.Webhook134,
+	Node:    image.Kubeadm134,
+	Fixes:   []string{"extend-no-proxy"},
 	stage: func(r *run) {
-		r.do("give it a dead proxy", `edit_api_server '/^    image: /i\    env:\n    - name: HTTPS_PROXY\n      value: http://127.0.0.1:3128\n    - name: NO_PROXY\n      value: 10.0.3.10'`)
+		r.do("give it a dead proxy", `edit_api_server '/^    image: /i\    env:\n    - name: HTTPS_PROXY\n      value: http://127.0.0.1:3128\n    - name: NO_PROXY\n      value: 10.0.2.15'`)
 		r.await("admission fails", "admission_fails 'proxyconnect\\|3128'")
 	},
 	exercise: func(r *run) {
 		in := webhookIncident("http-proxy-intercepts")
 		in.diagnose(r, "webhook-unreachable").failsAt(r, "egress")
-		r.wizard(in.fixArgs("--yes", "--confirm", "k8s-cp-01"), exitOK)
-		r.check("both webhooks admit a server-side dry run", "admission_works")
+		in.apply(r, "--confirm", master134)
 	},
 }

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"k8s-wizard/lab/internal/vm"
+	"k8s-wizard/lab/internal/guest"
 )
 
 // The wizard's exit codes.
@@ -21,20 +21,23 @@ const (
 
 var errUnexpected = errors.New("the wizard's output says otherwise")
 
-// wizardCommand allows each probe far longer than real hardware needs, unless args say otherwise.
-func wizardCommand(args ...string) string {
-	if !slices.Contains(args, "--timeout") {
+// command gives each probe of an emulated node far longer than real hardware needs.
+func (r *run) command(args ...string) string {
+	if r.emulated {
 		args = slices.Concat(args, []string{"--timeout", "60s"})
 	}
-	return vm.Quote(slices.Concat([]string{"wizard"}, args)...)
+	return guest.Quote(slices.Concat([]string{"wizard"}, args)...)
 }
 
 // wizard runs the wizard as root, without a terminal, and requires one of the given exit codes.
-func (r *run) wizard(args []string, exits ...int) vm.Result {
-	return r.call(wizardCommand(args...), exits...)
+func (r *run) wizard(args []string, exits ...int) guest.Result {
+	if changesNode(args, exits) && !r.repairing && r.err == nil {
+		r.err = errors.New("a scenario applies a fix through repair, which proves it")
+	}
+	return r.call(r.command(args...), exits...)
 }
 
-func (r *run) call(command string, exits ...int) (result vm.Result) {
+func (r *run) call(command string, exits ...int) (result guest.Result) {
 	r.attempt("run", command, func() (err error) {
 		if result, err = r.Machine.Run(r.ctx, command, nil); err != nil {
 			return err
@@ -87,13 +90,18 @@ func (rep report) rank(cause string) int {
 	return slices.IndexFunc(rep.Findings, func(f finding) bool { return f.Cause == cause })
 }
 
+// places tells whether the report has the cause on that host.
+func (rep report) places(cause, host string) bool {
+	return slices.ContainsFunc(slices.Concat(rep.Findings, rep.Warnings), func(f finding) bool { return f.Cause == cause && f.Host == host })
+}
+
 type history struct{ Fixes []fixRecord }
 
-type fixRecord struct{ Cause, State string }
+type fixRecord struct{ Cause, Remedy, State string }
 
 func (r *run) expectHistory(cause, state string) {
 	fixes := decode[history](r, []string{"history"}, exitOK).Fixes
-	r.expect("the history has the fix as "+state, slices.Contains(fixes, fixRecord{cause, state}))
+	r.expect("the history has the fix as "+state, slices.ContainsFunc(fixes, func(f fixRecord) bool { return f.Cause == cause && f.State == state }))
 }
 
 // record saves a moment of an incident that "wizard demo" replays, or of a healthy node.
@@ -107,11 +115,7 @@ func (r *run) save(name string, answers []string) {
 		return
 	}
 	const bundle = "/tmp/facts.json"
-	defer func(call string) {
-		if r.err == nil {
-			r.lastCall = call // which the scenario may go on to read
-		}
-	}(r.lastCall)
+	defer r.keepLastCall()()
 	r.wizard(append([]string{"collect", "--keep-identities", "-o", bundle}, answers...), exitOK)
 	r.attempt("step", "record "+name, func() error {
 		facts, err := r.shell("cat " + bundle + "; rm " + bundle)

@@ -14,8 +14,7 @@ import (
 	"syscall"
 	"time"
 
-	"golang.org/x/crypto/ssh"
-
+	"k8s-wizard/lab/internal/guest"
 	"k8s-wizard/lab/internal/host"
 )
 
@@ -36,6 +35,8 @@ const kernelArgs = "root=/dev/vda rw console=ttyS0 quiet apparmor=0 mitigations=
 const (
 	diskFile   = "disk.qcow2"
 	memoryFile = "memory"
+
+	bootTimeout = 5 * time.Minute
 )
 
 // Snapshot names the read-only files that a machine starts from.
@@ -57,14 +58,13 @@ type Options struct {
 
 // Machine is a running guest. Everything it writes goes to its own directory.
 type Machine struct {
+	guest.Login
 	from    Snapshot
 	dir     string
-	port    int
 	cable   cable
 	qemu    *exec.Cmd
 	stderr  bytes.Buffer
 	monitor *monitor
-	client  *ssh.Client
 }
 
 // Start runs a machine in the new directory dir and returns once it answers over ssh.
@@ -102,17 +102,19 @@ func (m *Machine) createDisk(ctx context.Context) error {
 	return host.Run(ctx, "qemu-img", "create", "-f", "qcow2", "-b", backing, "-F", format, filepath.Join(m.dir, diskFile))
 }
 
-func (m *Machine) launch(ctx context.Context) (err error) {
-	if m.port, err = freePort(); err != nil {
+func (m *Machine) launch(ctx context.Context) error {
+	port, err := freePort()
+	if err != nil {
 		return err
 	}
+	m.Login = guest.Login{Keys: m.from.System, KnownHosts: filepath.Join(m.dir, "known_hosts"), Address: "127.0.0.1:" + strconv.Itoa(port), Dial: net.Dial}
 	args := append([]string{
 		"-S", "-qmp", "stdio", "-serial", "file:console.log",
 		"-kernel", filepath.Join(m.from.System, "vmlinuz"),
 		"-initrd", filepath.Join(m.from.System, "initrd.img"),
 		"-drive", "file=" + diskFile + ",if=virtio,cache=unsafe",
 		// restrict=on drops everything that the guest sends outwards.
-		"-nic", fmt.Sprintf("user,model=virtio-net-pci,restrict=on,hostfwd=tcp:127.0.0.1:%d-:22", m.port),
+		"-nic", fmt.Sprintf("user,model=virtio-net-pci,restrict=on,hostfwd=tcp:127.0.0.1:%d-:22", port),
 	}, Hardware...)
 	card, err := m.lanCard()
 	if err != nil {
@@ -121,7 +123,7 @@ func (m *Machine) launch(ctx context.Context) (err error) {
 	args = append(args, card...)
 	if m.from.Saved != "" {
 		args = append(args, "-append", kernelArgs+" "+rebootArgs+" "+m.from.KernelArgs) // the last one counts
-		args = append(args, "-incoming", "exec:cat "+Quote(filepath.Join(m.from.Saved, memoryFile)))
+		args = append(args, "-incoming", "exec:cat "+guest.Quote(filepath.Join(m.from.Saved, memoryFile)))
 	}
 	m.qemu = exec.CommandContext(ctx, "qemu-system-x86_64", args...)
 	m.qemu.Dir = m.dir
@@ -146,7 +148,9 @@ func (m *Machine) wake(ctx context.Context) error {
 	if _, err := m.monitor.execute("cont", arguments{}); err != nil {
 		return err
 	}
-	if err := m.connect(ctx); err != nil {
+	booting, cancel := context.WithTimeout(ctx, bootTimeout)
+	defer cancel()
+	if err := m.Connect(booting); err != nil {
 		return err
 	}
 	// A restored guest believes it is still the moment it was saved.
@@ -157,7 +161,7 @@ func (m *Machine) wake(ctx context.Context) error {
 // Save ends the machine and leaves its directory usable as Snapshot.Saved.
 func (m *Machine) Save() error {
 	defer m.Stop()
-	_ = m.client.Close() // the connection would not survive a restore anyway
+	m.Disconnect() // the connection would not survive a restore anyway
 	if _, err := m.monitor.execute("stop", arguments{}); err != nil {
 		return err
 	}
@@ -177,10 +181,8 @@ func (m *Machine) Save() error {
 
 // Stop pulls the plug. It is safe to call more than once.
 func (m *Machine) Stop() {
+	m.Disconnect()
 	// Each of these fails only when there is nothing left to end.
-	if m.client != nil {
-		_ = m.client.Close()
-	}
 	_ = m.qemu.Process.Kill()
 	_ = m.qemu.Wait()
 }

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"k8s-wizard/lab/internal/guest"
 )
 
 // rebootArgs are for every boot but the first.
@@ -13,10 +15,7 @@ const rebootArgs = "modprobe.blacklist=aesni_intel"
 
 const bootID = "cat /proc/sys/kernel/random/boot_id"
 
-// Reboot restarts the guest in good order and returns once its next boot answers over ssh.
-func (m *Machine) Reboot(ctx context.Context) error { return m.RebootBy(ctx, "systemctl reboot") }
-
-// RebootBy does the same for any command that ends in a reset.
+// RebootBy runs a command that ends in a reset, and returns once the next boot answers over ssh.
 func (m *Machine) RebootBy(ctx context.Context, command string) error {
 	before, err := m.Output(ctx, bootID)
 	if err != nil {
@@ -26,19 +25,17 @@ func (m *Machine) RebootBy(ctx context.Context, command string) error {
 	if _, err := m.monitor.execute("set-action", arguments{Reboot: "reset"}); err != nil {
 		return err
 	}
-	// The delay lets this command report back before sshd stops.
-	if _, err := m.Output(ctx, "systemd-run --quiet --on-active=1 --timer-property=AccuracySec=100ms "+command); err != nil {
+	if _, err := m.Output(ctx, guest.Delayed(command)); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, 2*bootTimeout)
 	defer cancel()
 	for {
-		_ = m.client.Close() // the guest may have closed it first
-		if err := m.connect(ctx); err != nil {
+		if err := m.Connect(ctx); err != nil {
 			return fmt.Errorf("reboot: %w\n%s", err, m.console())
 		}
 		// The boot that is ending may still answer, or fall silent halfway.
-		attempt, stop := context.WithTimeout(ctx, handshakeTimeout)
+		attempt, stop := context.WithTimeout(ctx, guest.HandshakeTimeout)
 		now, err := m.Output(attempt, bootID)
 		stop()
 		if err == nil && now != before {

@@ -1,6 +1,12 @@
 # Ways to see a node's state without the wizard.
 # "await" calls these with errexit off, so each must carry its own failure to its last command.
-. /opt/lab/base/lib.sh
+if [[ -d /opt/lab/native ]]; then
+	. /opt/lab/native/lib.sh
+	library=/opt/lab/scenario/checks.sh slowness=1
+else
+	. /opt/lab/base/lib.sh
+	slowness=10
+fi
 cd /opt/lab/scenario
 
 # prints TEXT COMMAND... succeeds if the command does and prints exactly that.
@@ -30,7 +36,7 @@ files() {
 
 # units [UNIT...] prints each service's state and process.
 units() {
-	(($#)) || set -- docker containerd kubelet rke2-server
+	(($#)) || set -- docker containerd kubelet rke2-server k3s
 	systemctl show --property Id,ActiveState,MainPID "$@"
 }
 
@@ -39,7 +45,7 @@ containers() {
 	local socket
 	# Asking a stopped Docker would start it.
 	if systemctl --quiet is-active docker.service; then
-		docker ps --all --quiet | sort |
+		docker ps --all --format '{{.ID}} {{.Names}}' | awk '!/_job-/ {print $1}' | sort |
 			xargs --no-run-if-empty docker inspect --format '{{.Name}} {{.Id}} {{.State.StartedAt}} {{.State.Pid}}'
 	fi
 	for socket in /run/{,k3s/}containerd/containerd.sock; do
@@ -63,7 +69,6 @@ control_kubelet() { if kubelet_is_unit; then systemctl "$1" kubelet; else docker
 sysctl_is() { prints "$2" sysctl --values "$1"; }
 swap_is() { prints "$1" swapon --show=NAME --noheadings; }
 kubelet_settled() { (($(ps -o etimes= -C kubelet) > 125)); }
-kubelet_quiet() { (($(journalctl --quiet --unit kubelet --since -11min | wc -l) < 300)); }
 kubelet_loops() { (($(systemctl show --property NRestarts --value kubelet) >= 2)); }
 node_not_ready_over() { kubectl get node "$(hostname)" -o 'jsonpath={.status.conditions[?(@.type=="Ready")].message}' | grep -e "$1"; }
 
@@ -76,7 +81,11 @@ kill_for_memory() {
 }
 
 restart_kubelet() {
-	if systemctl --quiet is-active rke2-server; then
+	if systemctl --quiet is-active k3s; then
+		systemctl restart k3s
+		await 60 new_pod_works
+		await 60 job_pods_gone
+	elif systemctl --quiet is-active rke2-server; then
 		# RKE2 starts a new kubelet five seconds after the old one ends.
 		local old
 		old=$(pgrep --exact kubelet)
@@ -97,24 +106,17 @@ add_load_balancer() {
 load_balancer_cgroup() { grep -e "$1" "/proc/$(pgrep --oldest --exact nginx)/cgroup"; }
 load_balancer_gone() { ! pgrep --exact nginx; }
 
+new_pod_has_scope() {
+	rm -f /etc/kubernetes/manifests/lb-nginx.yaml
+	await 10 load_balancer_gone && add_load_balancer && await 10 pgrep --exact nginx && load_balancer_cgroup 'cri-containerd-.*\.scope'
+}
+
 node_is() { prints "$1" kubectl get node "$(hostname)" -o 'jsonpath={.status.conditions[?(@.type=="Ready")].status}'; }
+node_has_address() { prints "$1" kubectl get node "$(hostname)" -o 'jsonpath={.status.addresses[?(@.type=="InternalIP")].address}'; }
 node_absent() { fails_with NotFound kubectl get node "$(hostname)"; }
 
-# The Node and its pods keep their last status across a reboot, so only what is dated counts.
-ready_in_this_boot() {
-	prints "$(</proc/sys/kernel/random/boot_id) True" kubectl get node "$(hostname)" \
-		-o 'jsonpath={.status.nodeInfo.bootID} {.status.conditions[?(@.type=="Ready")].status}'
-}
-
-pods_restarted() {
-	kubectl get pods --all-namespaces --field-selector "spec.nodeName=$(hostname)" -o json |
-		jq --exit-status --argjson boot "$(awk '$1 == "btime" {print $2}' /proc/stat)" '
-			[.items[].status.containerStatuses[]? | select(.ready and (.state.running.startedAt | fromdate) >= $boot | not) | .name]
-			| debug | length == 0'
-}
-
 # lease_renewed waits for a heartbeat that is later than this call.
-lease_renewed() { await 360 lease_later_than "$(date +%s)"; }
+lease_renewed() { await $((60 * slowness)) lease_later_than "$(date +%s)"; }
 
 lease_later_than() {
 	local renewed
@@ -122,6 +124,7 @@ lease_later_than() {
 		(($(date --date "$renewed" +%s) > $1))
 }
 
+. ./cluster.sh
 . ./webhooks.sh
 . ./etcd.sh
 

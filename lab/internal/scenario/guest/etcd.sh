@@ -11,31 +11,33 @@ ctl() {
 	else
 		ca=/etc/kubernetes/pki/etcd/ca.crt pair=(/etc/kubernetes/pki/etcd/server.{crt,key})
 	fi
-	etcdctl --endpoints "https://$host:2379" --cacert "$ca" --cert "${pair[0]}" --key "${pair[1]}" --dial-timeout 10s --command-timeout 30s "$@"
+	etcdctl --endpoints "https://$host:2379" --cacert "$ca" --cert "${pair[0]}" --key "${pair[1]}" --dial-timeout $((2 * slowness))s --command-timeout $((3 * slowness))s "$@"
 }
 
-# start_members COUNT [SETTING...] founds a cluster of this host and its peers, and writes the known keys.
+# start_member COUNT [SETTING...] starts this host's member of a cluster on the first COUNT hosts.
+start_member() {
+	local n cluster=
+	for n in $(seq "$1"); do cluster+=,etcd-0$n=https://10.0.2.$((14 + n)):2380; done
+	printf '%s\n' "ETCD_NAME=$(hostname)" ETCD_DATA_DIR=/var/lib/etcd \
+		"ETCD_LISTEN_CLIENT_URLS=https://$node_ip:2379,https://127.0.0.1:2379" "ETCD_ADVERTISE_CLIENT_URLS=https://$node_ip:2379" \
+		"ETCD_LISTEN_PEER_URLS=https://$node_ip:2380" "ETCD_INITIAL_ADVERTISE_PEER_URLS=https://$node_ip:2380" \
+		"ETCD_INITIAL_CLUSTER=${cluster#,}" ETCD_INITIAL_CLUSTER_STATE=new ETCD_INITIAL_CLUSTER_TOKEN=k8s_etcd \
+		"ETCD_ELECTION_TIMEOUT=$((slowness > 1 ? 3000 : 1000))" ETCD_{,PEER_}CLIENT_CERT_AUTH=true \
+		ETCD_{,PEER_}{TRUSTED_CA_FILE=/etc/ssl/etcd/ca.pem,CERT_FILE=/etc/ssl/etcd/member.pem,KEY_FILE=/etc/ssl/etcd/member-key.pem} "${@:2}" >/etc/etcd.env
+	systemctl enable --now etcd
+}
+
+# start_members COUNT [SETTING...] founds a cluster of one member or three, and writes the first known key.
 start_members() {
-	local n file cluster=
-	for n in $(seq "$1"); do cluster+=,etcd$n=https://10.0.3.$n:2380; done
-	for n in $(seq "$1"); do
-		file=/opt/lab/etcd$n.env
-		((n > 1)) || file=/etc/etcd.env
-		printf '%s\n' "ETCD_NAME=etcd$n" "ETCD_DATA_DIR=$( ((n > 1)) && echo "/opt/lab/data$n" || echo /var/lib/etcd)" \
-			"ETCD_LISTEN_CLIENT_URLS=https://10.0.3.$n:2379,https://127.0.0.1:2379" "ETCD_ADVERTISE_CLIENT_URLS=https://10.0.3.$n:2379" \
-			"ETCD_LISTEN_PEER_URLS=https://10.0.3.$n:2380" "ETCD_INITIAL_ADVERTISE_PEER_URLS=https://10.0.3.$n:2380" \
-			"ETCD_INITIAL_CLUSTER=${cluster#,}" ETCD_INITIAL_CLUSTER_STATE=new ETCD_INITIAL_CLUSTER_TOKEN=k8s_etcd \
-			ETCD_ELECTION_TIMEOUT=3000 ETCD_HEARTBEAT_INTERVAL=250 ETCD_{,PEER_}CLIENT_CERT_AUTH=true \
-			ETCD_{,PEER_}{TRUSTED_CA_FILE=/etc/ssl/etcd/ca.pem,CERT_FILE=/etc/ssl/etcd/member.pem,KEY_FILE=/etc/ssl/etcd/member-key.pem} "${@:2}" >"$file"
-		((n > 1)) && systemctl start "peer@$n" || systemctl start etcd
-	done
+	start_member "$@"
+	(($1 == 1)) || on_others "start_member $*"
 	await 120 ctl endpoint health
 	write_known first
 }
 
 # write_known NAME and has_known NAME go through the API server where there is one.
 write_known() {
-	if [[ -e $KUBECONFIG ]]; then
+	if has_cluster; then
 		kubectl create configmap "$1" --from-literal "written=known-$1"
 	else
 		ctl put "/registry/$1" "known-$1"
@@ -43,14 +45,15 @@ write_known() {
 }
 
 read_known() {
-	if [[ -e $KUBECONFIG ]]; then
-		kubectl get configmap "$1" --ignore-not-found -o 'jsonpath={.data.written}'
+	if has_cluster; then
+		api get configmap "$1" --ignore-not-found -o 'jsonpath={.data.written}'
 	else
 		ctl get "/registry/$1" --print-value-only
 	fi
 }
 
 has_known() { prints "known-$1" read_known "$1"; }
+data_serves() { has_known first && if has_cluster; then api annotate configmap first --overwrite "tried=$RANDOM"; else ctl put /tried "$RANDOM"; fi; }
 lacks_known() { prints '' read_known "$1"; }
 holds_own_copy() { prints "known-$1" ctl get "/registry/$1" --consistency s --print-value-only; }
 voters_are() { prints "$1" eval "ctl member list -w json | jq '[.members[] | select(.name and (.isLearner | not))] | length'"; }
@@ -79,7 +82,7 @@ damage_wal() {
 	printf X | dd of="${wal[0]}" bs=1 seek="$offset" conv=notrunc status=none
 }
 
-# member_files prints all that makes the member's directory what it is. CRC-32 is quick enough under emulation.
+# member_files prints all that makes the member's directory what it is. CRC-32 is quick, even under emulation.
 member_files() (
 	cd "${1:-/var/lib/etcd/member}"
 	find . -printf '%y %m %U:%G %p\n' | sort
@@ -95,13 +98,11 @@ fill_quota() {
 
 # cut_off PORT... has the peers drop what this host sends to those ports, and all that they would send it.
 cut_off() {
-	local n port
-	for n in 2 3; do
-		ip netns exec "host$n" iptables --flush
-		for port; do
-			ip netns exec "host$n" iptables --append INPUT --source 10.0.3.1 --protocol tcp --match multiport --ports "$port" --jump DROP
-		done
+	local port script='iptables --flush'
+	for port; do
+		script+="; iptables --append INPUT --source $node_ip --protocol tcp --match multiport --ports $port --jump DROP"
 	done
+	on_others "$script"
 }
 
 # during_step NUMBER ACTION ARGUMENTS... runs the wizard, and that action with its process as soon as the step begins.
@@ -123,18 +124,4 @@ during_step() {
 kill_outright() { kill -KILL "$1"; }
 fill_data_disk() { fallocate --length 2G /var/lib/etcd/filler 2>/dev/null || cat /dev/zero >>/var/lib/etcd/filler || true; }
 fill_root_disk() { fallocate --length 30G /filler 2>/dev/null || cat /dev/zero >>/filler || true; }
-
-# add_peers gives kubeadm's member two more, as plain processes on other ports.
-add_peers() {
-	local n pki=/etc/kubernetes/pki/etcd cluster
-	for n in 1 2; do
-		await 60 ctl member add "peer$n" --peer-urls "https://$node_ip:${n}2380"
-		cluster=$(hostname)=https://$node_ip:2380$(for i in $(seq "$n"); do printf ',peer%s=https://%s:%s2380' "$i" "$node_ip" "$i"; done)
-		systemd-run --unit "peer$n" /opt/lab/bin/etcd --name "peer$n" --data-dir "/opt/lab/data$n" --initial-cluster "$cluster" --initial-cluster-state existing \
-			--{listen,advertise}-client-urls="https://$node_ip:${n}2379" --{listen,initial-advertise}-peer-urls="https://$node_ip:${n}2380" \
-			--{,peer-}trusted-ca-file="$pki/ca.crt" --{,peer-}cert-file="$pki/peer.crt" --{,peer-}key-file="$pki/peer.key" --{,peer-}client-cert-auth \
-			--election-timeout 5000 --heartbeat-interval 500
-		await 120 voters_are $((n + 1))
-	done
-}
 cut_power() { echo b >/proc/sysrq-trigger; }

@@ -6,13 +6,14 @@ admission_works() {
 		kubectl annotate clusters.management.cattle.io local probe=true --dry-run=server
 }
 
+# admission_fails PATTERN succeeds if the API server blames a webhook in those words.
 admission_fails() { fails_with "failed calling webhook.*\($1\)" kubectl create namespace probe --dry-run=server; }
 
 webhook_refused_a_pod() { kubectl -n cattle-system get events --field-selector reason=FailedCreate | grep 'failed calling webhook'; }
 webhook_pod_gone() { prints '' kubectl -n cattle-system get pods -o name; }
 webhook_pod_shows() { kubectl -n cattle-system get pods -o json | jq -c '.items[].status' | grep -e "$1"; }
 webhook_backs_off_long() {
-	kubectl -n cattle-system get pods -o json | jq -e '.items[0].status.containerStatuses[0] | .restartCount >= 5 and .state.running == null and (.state.terminated // .lastState.terminated).reason == "OOMKilled"'
+	kubectl -n cattle-system get pods -o json | jq -e '.items[0].status.containerStatuses[0] | .restartCount >= 3 and .state.running == null and (.state.terminated // .lastState.terminated).reason == "OOMKilled"'
 }
 webhook_has_endpoint() { kubectl -n cattle-system get endpoints rancher-webhook -o json | jq -e '.subsets[0].addresses[0].ip'; }
 webhook_spec() { kubectl -n cattle-system get deployment rancher-webhook -o json | jq .spec; }
@@ -41,12 +42,11 @@ rebuild_webhook() {
 }
 
 # add_service NAME... gives the webhook's pod more Services.
-# It and add_webhooks skip validation: an emulated API server can take over 30 s to build the OpenAPI schema.
 add_service() {
 	printf '%s\n' "$@" | jq -Rn '{apiVersion: "v1", kind: "List", items: [inputs | {
 		apiVersion: "v1", kind: "Service", metadata: {name: ., namespace: "cattle-system"},
 		spec: {selector: {app: "rancher-webhook"}, ports: [{name: "https", port: 443, targetPort: 9443}]}
-	}]}' | kubectl create --validate=false -f -
+	}]}' | kubectl create -f -
 }
 
 # add_webhooks CONFIGURATION RESOURCE SERVICE... has each Service check the creation of that resource.
@@ -58,7 +58,7 @@ add_webhooks() {
 			clientConfig: {caBundle: $ca, service: {name: ., namespace: "cattle-system", path: $path}},
 			rules: [{apiGroups: [""], apiVersions: ["v1"], resources: [$resource], operations: ["CREATE"]}]
 		}]
-	}' | kubectl create --validate=false -f -
+	}' | kubectl create -f -
 }
 
 add_extensions() {
@@ -94,7 +94,7 @@ add_egress_selector() {
 	certificate $pki/ca $pki/server /CN=supervisor IP:127.0.0.1
 	certificate $pki/ca $pki/client /CN=system:apiserver
 	cp egress.yaml $pki
-	systemd-run --unit tunnel $webhook_files/tunnel-amd64 $pki/ca.pem $pki/server.pem $pki/server-key.pem
+	systemd-run --unit tunnel /opt/lab/addons/tunnel-amd64 $pki/ca.pem $pki/server.pem $pki/server-key.pem
 	edit_api_server "/^    - kube-apiserver/a\\    - --egress-selector-config-file=$pki/egress.yaml"
 }
 
@@ -108,4 +108,9 @@ add_idle_pods() {
 		"spec": {"schedulerName": "none", "automountServiceAccountToken": false, "containers": [{"name": "none", "image": "none"}]}
 	}' "$(kubectl config view -o 'jsonpath={.clusters[0].cluster.server}')/api/v1/namespaces/cattle-system/pods?n=[1-$1]" >/dev/null
 	prints "$1" jq .metadata.remainingItemCount <(kubectl get --raw '/api/v1/namespaces/cattle-system/pods?limit=1')
+}
+
+stop_kube_proxy() {
+	kubectl -n kube-system delete daemonset kube-proxy
+	await 60 eval '! pgrep --exact kube-proxy'
 }

@@ -2,7 +2,7 @@
 set -euo pipefail
 export PATH=$PATH:/opt/lab/bin
 export KUBECONFIG=/opt/lab/admin.conf
-node_ip=10.0.2.15
+node_ip=$(</opt/lab/address)
 
 # await SECONDS COMMAND... repeats a command until it succeeds, and shows its last output if it never does.
 await() {
@@ -13,25 +13,42 @@ await() {
 			printf 'timed out waiting for: %s\n%s\n' "$*" "$output" >&2
 			return 1
 		fi
-		sleep 2
+		sleep 0.5
 	done
 }
 
+# name_host NAME [ADDRESS] gives a copy of a machine an identity of its own.
 name_host() {
+	node_ip=${2:-$node_ip}
+	echo "$node_ip" >/opt/lab/address
+	echo "nameserver $node_ip" >/etc/resolv.conf
 	echo "$1" >/etc/hostname
 	hostname "$1"
 	printf '%s\t%s\n' "$node_ip" "$1" >>/etc/hosts
 }
 
-# Applies what every Kubernetes installer does to a host, and gives it a one-node pod network.
+# Applies what every Kubernetes installer does to a host.
 prepare_for_kubernetes() {
 	printf 'overlay\nbr_netfilter\n' >/etc/modules-load.d/kubernetes.conf
 	printf 'net.bridge.bridge-nf-call-iptables = 1\nnet.ipv4.ip_forward = 1\n' >/etc/sysctl.d/90-kubernetes.conf
-	modprobe --all overlay br_netfilter
+	# A native node cannot load a module, and its host has these already.
+	[[ -d /proc/sys/net/bridge ]] || modprobe --all overlay br_netfilter
 	sysctl --quiet --load /etc/sysctl.d/90-kubernetes.conf
-	mkdir -p /opt/cni/bin
+	mkdir -p /opt/cni/bin /etc/cni/net.d
 	cp /usr/lib/cni/{bridge,host-local,loopback} /opt/cni/bin
-	install -D -m 644 /opt/lab/base/bridge.conflist /etc/cni/net.d/10-bridge.conflist
+}
+
+# add_bridge_network NUMBER gives pods the range 10.42.NUMBER.0/24, which reaches no other node.
+add_bridge_network() {
+	sed "s|10\.42\.0\.|10.42.$1.|" /opt/lab/base/bridge.conflist >/etc/cni/net.d/10-bridge.conflist
+}
+
+remove_docker() {
+	systemctl disable --now docker.socket docker.service
+	rm -rf /lib/systemd/system/docker.{socket,service} /etc/init.d/docker /usr/bin/docker /usr/sbin/dockerd \
+		/{etc,run}/docker /run/docker.sock /var/lib/docker/*
+	systemctl daemon-reload
+	ip link delete docker0
 }
 
 node_ready() {
@@ -56,7 +73,8 @@ image_root() {
 add_program() {
 	local library
 	install -D "$2" "$1$3"
-	for library in $(ldd "$2" 2>/dev/null | grep -o '/[^ ]*'); do
+	# Some programs need no library but do need the loader, which ldd then leaves out.
+	for library in /lib64/ld-linux-x86-64.so.2 $(ldd "$2" 2>/dev/null | grep -o '/[^ ]*'); do
 		[[ -e $1$library ]] || install -D "$library" "$1$library"
 	done
 }

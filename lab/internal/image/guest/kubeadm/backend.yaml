@@ -15,6 +15,7 @@ spec:
     metadata:
       labels: {app: rancher-webhook}
     spec:
+      nodeSelector: {node-role.kubernetes.io/control-plane: ""}
       containers:
       - name: rancher-webhook
         image: rancher/rancher-webhook:v0.3.5
@@ -23,9 +24,9 @@ spec:
         # With no readiness probe, a pod that stops listening keeps its endpoint.
         startupProbe:
           httpGet: {path: /healthz, port: https, scheme: HTTPS}
-          periodSeconds: 3
+          periodSeconds: 1
           timeoutSeconds: 10
-          failureThreshold: 60
+          failureThreshold: 120
         volumeMounts:
         - {name: tls, mountPath: /tls, readOnly: true}
         - {name: ca, mountPath: /ca, readOnly: true}
