@@ -10,7 +10,7 @@ has_add_ons() { [[ -d /opt/lab/addons ]]; }
 # new_pod_works has a pod scheduled on this node. Where there is DNS, it calls the Service web, whose pod is on another.
 new_pod_works() {
 	local name=job-$RANDOM work=true deadline=$((SECONDS + 7 * slowness)) phase=
-	! has_add_ons || work='until wget -T 1 -O - http://web | grep Welcome; do sleep 0.2; done'
+	! has_add_ons || work='until timeout 1 wget -O - http://web | grep Welcome; do sleep 0.2; done'
 	jq -n --arg name $name --arg node "$(hostname)" --arg image "$(grep -h pause: /opt/lab/*/images)" --arg work "$work" '{
 		apiVersion: "v1", kind: "Pod", metadata: {name: $name, labels: {lab: "job"}},
 		spec: {

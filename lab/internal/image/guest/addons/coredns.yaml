@@ -10,6 +10,11 @@ spec:
         podAntiAffinity:
           requiredDuringSchedulingIgnoredDuringExecution:
           - {topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {k8s-app: kube-dns}}}
+      # A connection that is tried before kube-proxy has its rules takes 30 s to fail.
+      initContainers:
+      - name: await-kube-proxy
+        image: nginx:1.22
+        command: [sh, -c, "until nc -w 1 10.96.0.1 443 </dev/null; do sleep 0.2; done"]
       containers:
       - name: coredns
         command: [/coredns]
