@@ -1,6 +1,7 @@
 package fixes
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"os"
@@ -10,6 +11,54 @@ import (
 	"k8s-wizard/internal/node/change"
 	"k8s-wizard/internal/plan"
 )
+
+type moveAsideStep struct{ *plan.MoveAside }
+
+func (s moveAsideStep) rehearse(_ context.Context, r rehearsal) error {
+	stops := func(c *plan.Control) bool { return c.Verb == plan.Stop }
+	if plan.Has[*plan.Hold](r.earlier) || plan.Any(r.earlier, stops) { // what holds it open may yet end
+		return nil
+	}
+	return r.Machine.CanMove(s.Path)
+}
+
+func (s moveAsideStep) apply(_ context.Context, r *run, i int) error { return r.moveAside(i, s.Path) }
+
+func (s moveAsideStep) inEffect(_ context.Context, e *Engine, entry Entry) (bool, error) {
+	if isThere(entry.Aside) {
+		return true, nil
+	}
+	if !isThere(e.Machine.Path(s.Path)) {
+		return false, msg.Fail("refuse.backup-damaged", "path", entry.Aside)
+	}
+	return false, nil
+}
+
+func (moveAsideStep) repeatable() bool { return false }
+
+type putBackStep struct{ *plan.PutBack }
+
+func (s putBackStep) rehearse(_ context.Context, r rehearsal) error { return r.canPutBack(*s.PutBack) }
+
+func (s putBackStep) apply(_ context.Context, r *run, i int) error {
+	if err := r.canPutBack(*s.PutBack); err != nil {
+		return err
+	}
+	var err error
+	if r.Machine.Occupied(s.Path) {
+		err = r.moveAside(i, s.Path)
+	} else {
+		err = r.begin(i)
+	}
+	if err != nil {
+		return err
+	}
+	return r.Machine.PutBack(s.From, s.Path)
+}
+
+func (putBackStep) inEffect(context.Context, *Engine, Entry) (bool, error) { return assumeActed() }
+
+func (putBackStep) repeatable() bool { return true }
 
 // moveAside tries the state directory, and then a hidden directory beside the
 // path, which is on its own disk. Daemons skip both dot names and subdirectories.
@@ -40,38 +89,11 @@ func (r *run) moveAside(i int, path string) error {
 	return err
 }
 
-func (r *run) putBack(i int, back plan.PutBack) error {
-	if err := r.canPutBack(back); err != nil {
-		return err
-	}
-	var err error
-	if r.Machine.Occupied(back.Path) {
-		err = r.moveAside(i, back.Path)
-	} else {
-		err = r.begin(i)
-	}
-	if err != nil {
-		return err
-	}
-	return r.Machine.PutBack(back.From, back.Path)
-}
-
 func (e *Engine) canPutBack(back plan.PutBack) error {
 	if !back.Displaces && e.Machine.Occupied(back.Path) {
 		return msg.Fail("refuse.place-taken", "path", back.Path, "aside", back.From)
 	}
 	return nil
-}
-
-// moved tells by where the thing lies now.
-func (e *Engine) moved(move plan.MoveAside, entry Entry) (bool, error) {
-	if isThere(entry.Aside) {
-		return true, nil
-	}
-	if !isThere(e.Machine.Path(move.Path)) {
-		return false, msg.Fail("refuse.backup-damaged", "path", entry.Aside)
-	}
-	return false, nil
 }
 
 func isThere(path string) bool {

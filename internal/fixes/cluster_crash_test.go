@@ -30,10 +30,10 @@ var objectKinds = map[string]struct {
 	field         facts.Field
 	before, after string
 }{
-	"scale":  {plan.Step{Scale: &plan.Scale{Credentials: admin, Deployment: "one", From: 1, To: 2}}, replicasField, "1", "2"},
-	"field":  {plan.Step{SetField: &plan.SetField{Credentials: admin, Object: objectPath, Field: replicasField, From: "1", To: "2"}}, replicasField, "1", "2"},
-	"policy": {plan.Step{Policy: &plan.Policy{Credentials: admin, Object: objectPath, Webhooks: []string{"hook"}, Relax: true}}, policyField, `"Fail"`, `"Ignore"`},
-	"delete": {plan.Step{Delete: &plan.Delete{Credentials: admin, Object: objectPath, UID: "first"}}, replicasField, "1", facts.Absent},
+	"scale":  {plan.Step{Action: &plan.Scale{Credentials: admin, Deployment: "one", From: 1, To: 2}}, replicasField, "1", "2"},
+	"field":  {plan.Step{Action: &plan.SetField{Credentials: admin, Object: objectPath, Field: replicasField, From: "1", To: "2"}}, replicasField, "1", "2"},
+	"policy": {plan.Step{Action: &plan.Policy{Credentials: admin, Object: objectPath, Webhooks: []string{"hook"}, Relax: true}}, policyField, `"Fail"`, `"Ignore"`},
+	"delete": {plan.Step{Action: &plan.Delete{Credentials: admin, Object: objectPath, UID: "first"}}, replicasField, "1", facts.Absent},
 }
 
 // oneObject is an API server that has the same object at every path.

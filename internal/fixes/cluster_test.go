@@ -112,7 +112,7 @@ func (a *apiServer) wantReplicas(want int32) {
 }
 
 func scaleUp() plan.Step {
-	return plan.Step{Scale: &plan.Scale{Credentials: admin, Namespace: "hooks", Deployment: "webhook", To: 1}}
+	return plan.Step{Action: &plan.Scale{Credentials: admin, Namespace: "hooks", Deployment: "webhook", To: 1}}
 }
 
 func TestScalingOutlastsAStatusUpdateAndIsUndone(t *testing.T) {
@@ -172,7 +172,7 @@ func TestOnlyThePreviewedPodIsDeleted(t *testing.T) {
 			api := f.serveAPI()
 			api.locked(func() { api.podUID = tc.before })
 			deletion := plan.DeletePod{Credentials: admin, Pod: facts.PodName{Namespace: "hooks", Name: "webhook-0"}, UID: "previewed"}
-			f.apply(planOf(plan.Step{DeletePod: &deletion}), quiet(), tc.state)
+			f.apply(planOf(plan.Step{Action: &deletion}), quiet(), tc.state)
 			api.locked(func() {
 				if api.podUID != tc.after {
 					t.Errorf("the pod is now %q", api.podUID)

@@ -105,10 +105,10 @@ func (d *dockerDaemon) want(text string, restarts int) {
 
 func proxyFix(text string) plan.Plan {
 	return planOf(
-		plan.Step{Edit: &plan.Edit{
+		plan.Step{Action: &plan.Edit{
 			File: facts.Location{Container: "proxy", Path: proxyConfig}, Before: previewed(stockConfig), Replace: &plan.Content{Text: text},
 		}},
-		plan.Step{Test: &plan.Test{Container: "proxy", Args: []string{"nginx", "-t"}}},
+		plan.Step{Action: &plan.Test{Container: "proxy", Args: []string{"nginx", "-t"}}},
 		plan.Do(plan.Restart, facts.Service{Container: "proxy"}),
 	)
 }

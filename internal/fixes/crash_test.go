@@ -33,7 +33,7 @@ func dieWhileApplying(f fixture) {
 		p, _ = f.engine().PlanUndo(context.Background(), "")
 	case kind == "":
 		p = f.driverFix()
-	case objectKinds[kind].step.Object() != "":
+	case objectKinds[kind].step.Action != nil:
 		p = planOf(objectKinds[kind].step)
 	case kind == "truncate":
 		p = f.freeSpace()

@@ -3,10 +3,7 @@ package fixes
 import (
 	"bytes"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
-	"io/fs"
 	"os"
 	"strconv"
 	"strings"
@@ -17,46 +14,64 @@ import (
 	"k8s-wizard/internal/redact"
 )
 
-// content is a file's real bytes, or its absence.
-type content struct {
-	bytes  []byte
-	exists bool
+type editStep struct{ *plan.Edit }
+
+func (s editStep) rehearse(ctx context.Context, r rehearsal) error {
+	_, _, err := r.prepare(ctx, r.beforeParking(*s.Edit), r.secrets)
+	return err
 }
 
-func (c content) hash() string {
-	if !c.exists {
-		return ""
+func (s editStep) apply(ctx context.Context, r *run, i int) error {
+	ctx, cancel := r.stepContext(ctx)
+	defer cancel()
+	edit, entry := *s.Edit, &r.record.Steps[i]
+	before, after, err := r.prepare(ctx, edit, r.secrets)
+	if err != nil {
+		return err
 	}
-	sum := sha256.Sum256(c.bytes)
-	return hex.EncodeToString(sum[:])
-}
-
-// isOrPads also accepts the blank lines that a write in place leaves if it is cut short.
-func (c content) isOrPads(hash string) bool {
-	sum := sha256.New()
-	end := len(bytes.TrimRight(c.bytes, "\n"))
-	for sum.Write(c.bytes[:end]); end < len(c.bytes); end++ {
-		if hex.EncodeToString(sum.Sum(nil)) == hash {
-			return true
+	if before.exists {
+		if entry.Backup, err = r.store("backup-"+strconv.Itoa(i+1), before.bytes); err != nil {
+			return err
 		}
-		sum.Write(c.bytes[end : end+1])
 	}
-	return c.hash() == hash
+	entry.SHA256 = after.hash()
+	if err := r.begin(i); err != nil {
+		return err
+	}
+	// Syncing the backup and the journal can take long on a sick disk, so look once more.
+	if _, _, err := r.prepare(ctx, edit, r.secrets); err != nil {
+		entry.NoEffect = true
+		return err
+	}
+	return r.write(ctx, edit.File, after, edit.NewFileMode())
 }
 
-func (e *Engine) read(ctx context.Context, at facts.Location) (content, error) {
-	data, err := e.Machine.ReadAt(ctx, at)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return content{}, facts.ProblemOf(at.String(), err)
+func (s editStep) inEffect(ctx context.Context, e *Engine, entry Entry) (bool, error) {
+	now, err := e.read(ctx, s.File)
+	switch {
+	case err != nil || now.hash() == s.Before.SHA256:
+		return false, err
+	case now.isOrPads(entry.SHA256):
+		return true, nil
+	case now.isOrPads(s.Before.SHA256): // it was the undo that was cut short
+		return false, nil
 	}
-	return content{data, err == nil}, nil
+	left, _ := s.After()
+	return false, fileChanged(s.File, left, now)
 }
 
-func (e *Engine) write(ctx context.Context, at facts.Location, c content, mode fs.FileMode) error {
-	if !c.exists {
-		return e.Machine.Remove(at.Path)
+func (editStep) repeatable() bool { return false }
+
+// beforeParking is the edit of a manifest, where that still lies until an earlier step holds its pod.
+func (r rehearsal) beforeParking(edit plan.Edit) plan.Edit {
+	for _, hold := range plan.All[*plan.Hold](r.earlier) {
+		for _, manifest := range hold.Manifests {
+			if facts.Parked(manifest) == edit.File.Path && r.Machine.Exists(manifest) {
+				edit.File.Path = manifest
+			}
+		}
 	}
-	return e.Machine.Write(ctx, at, c.bytes, mode)
+	return edit
 }
 
 // prepare works out an edit on the real bytes, provided they are still the ones previewed.
@@ -129,27 +144,4 @@ func (e *Engine) revert(ctx context.Context, edit plan.Edit) error {
 		return err
 	}
 	return e.write(ctx, edit.File, after, edit.NewFileMode())
-}
-
-func (r *run) edit(ctx context.Context, i int) error {
-	edit, entry := *r.record.Plan.Steps[i].Edit, &r.record.Steps[i]
-	before, after, err := r.prepare(ctx, edit, r.secrets)
-	if err != nil {
-		return err
-	}
-	if before.exists {
-		if entry.Backup, err = r.store("backup-"+strconv.Itoa(i+1), before.bytes); err != nil {
-			return err
-		}
-	}
-	entry.SHA256 = after.hash()
-	if err := r.begin(i); err != nil {
-		return err
-	}
-	// Syncing the backup and the journal can take long on a sick disk, so look once more.
-	if _, _, err := r.prepare(ctx, edit, r.secrets); err != nil {
-		entry.NoEffect = true
-		return err
-	}
-	return r.write(ctx, edit.File, after, edit.NewFileMode())
 }

@@ -169,7 +169,7 @@ func (f fixture) pausedCopy() plan.Plan {
 	f.write("/data/wal", "entries")
 	resume := plan.Do(plan.Start, kubelet)
 	resume.Always = true
-	return planOf(plan.Do(plan.Stop, kubelet), plan.Step{Safeguard: &plan.Safeguard{Closed: "/data"}}, resume, f.addHost())
+	return planOf(plan.Do(plan.Stop, kubelet), plan.Step{Action: &plan.Safeguard{Closed: "/data"}}, resume, f.addHost())
 }
 
 func TestACleanUpRunsWhateverWentWrong(t *testing.T) {

@@ -10,7 +10,8 @@ import (
 
 // Unfinished reports whether the fix was killed, or is a recovery that a failed step left half done.
 func (r Record) Unfinished() bool {
-	return (r.State == Interrupted || r.State == Failed && slices.ContainsFunc(r.Plan.Steps, plan.Step.Recovers)) && r.Plan.Undoes == ""
+	failedRecovery := r.State == Failed && slices.ContainsFunc(r.Plan.Steps, plan.Step.Recovers)
+	return (r.State == Interrupted || failedRecovery) && r.Plan.Undoes == ""
 }
 
 // HalfUndone reports whether this is an undo that was killed. Undoing the fix again takes it to its end.
@@ -45,14 +46,14 @@ func (e *Engine) unfinished(ctx context.Context, journals []journal, id string) 
 	record := journals[0].record
 	for i, step := range record.Plan.Steps {
 		entry := &record.Steps[i]
-		if entry.State != Finished && entry.NoEffect && step.Hold == nil {
+		if entry.State != Finished && entry.NoEffect && !plan.Is[*plan.Hold](step) {
 			*entry = Entry{State: Pending}
 		}
-		if entry.State == Finished || entry.State == Pending || step.Repeatable() {
+		if entry.State == Finished || entry.State == Pending || executorOf(step).repeatable() {
 			continue
 		}
 		// Only the node knows whether the step that was under way took effect.
-		done, err := e.inEffect(ctx, step, *entry)
+		done, err := executorOf(step).inEffect(ctx, e, *entry)
 		if err != nil {
 			return Record{}, err
 		}
@@ -60,15 +61,23 @@ func (e *Engine) unfinished(ctx context.Context, journals []journal, id string) 
 			*entry = Entry{State: Pending}
 		}
 	}
-	// A reboot may since have started what was held, and a peer may have come back.
-	if release := slices.IndexFunc(record.Plan.Steps, func(s plan.Step) bool { return s.Release != nil }); release >= 0 && record.Steps[release].State == Pending {
-		for i, step := range record.Plan.Steps[:release] {
-			if (step.Hold != nil || step.Gate != nil && step.Gate.Closed == "") && record.Steps[i].State == Finished {
-				record.Steps[i].State = Started
-			}
+	record.repeatHolds()
+	return record, nil
+}
+
+// repeatHolds has the steps that stopped etcd run again, unless it has been released:
+// a reboot may since have started what was held, and a peer may have come back.
+func (r *Record) repeatHolds() {
+	release := slices.IndexFunc(r.Plan.Steps, plan.Is[*plan.Release])
+	if release < 0 || r.Steps[release].State != Pending {
+		return
+	}
+	for i, step := range r.Plan.Steps[:release] {
+		gate := plan.As[*plan.Gate](step)
+		if (plan.Is[*plan.Hold](step) || gate != nil && gate.Closed == "") && r.Steps[i].State == Finished {
+			r.Steps[i].State = Started
 		}
 	}
-	return record, nil
 }
 
 // rest is the plan of the steps that are left. A clean-up is one of them if anything before it is.

@@ -163,7 +163,7 @@ func (f fixture) pinned(path string, edit plan.Edit) plan.Step {
 	if f.exists(path) {
 		edit.Before = previewed(f.read(path))
 	}
-	return plan.Step{Edit: &edit}
+	return plan.Step{Action: &edit}
 }
 
 func (f fixture) setDriver(value string) plan.Step {

@@ -43,7 +43,7 @@ func TestASecretReachesOnlyItsFile(t *testing.T) {
 	f.refused(setting("password"), quiet(), "refuse.secret-gone")
 	refusal := f.refused(setting("colour"), knowing, "refuse.cannot-edit") // no mask would hide it there
 	p := setting("password")
-	diff, err := p.Steps[0].Edit.Diff()
+	diff, err := plan.As[*plan.Edit](p.Steps[0]).Diff()
 	if !strings.Contains(diff, "-password: '[redacted]'\n+password: '[redacted:new]'\n") {
 		t.Errorf("the diff is %q (%v)", diff, err)
 	}
@@ -61,7 +61,7 @@ func TestASecretReachesOnlyItsFile(t *testing.T) {
 
 func TestADirectoryIsMovedWholeAndReplacesAnEmptyOne(t *testing.T) {
 	f := newHost(t)
-	f.apply(planOf(plan.Step{MoveAside: &plan.MoveAside{Path: "/pki"}}), quiet(), Done)
+	f.apply(planOf(plan.Step{Action: &plan.MoveAside{Path: "/pki"}}), quiet(), Done)
 	f.wantFile("/state/aside/1"+keyPath, secret)
 	f.must(os.Mkdir(f.path("/pki"), 0o755))
 	f.undo("")
@@ -89,7 +89,7 @@ func TestAMoveStaysOnItsOwnDisk(t *testing.T) {
 func TestNothingMountedOrOpenIsMoved(t *testing.T) {
 	f := newHost(t)
 	moving := func(path string) plan.Plan {
-		return planOf(f.addHost(), plan.Step{MoveAside: &plan.MoveAside{Path: path}})
+		return planOf(f.addHost(), plan.Step{Action: &plan.MoveAside{Path: path}})
 	}
 	f.write("/proc/self/mounts", "/dev/vdb /pki/etcd xfs rw 0 0\n/dev/vdc /var/lib/kubelet2 xfs rw 0 0\n")
 	f.must(os.Symlink("pki", f.path("/linked")))
@@ -107,7 +107,7 @@ func TestNothingMountedOrOpenIsMoved(t *testing.T) {
 
 func TestTheUndoOfAMoveKeepsWhatWasRegenerated(t *testing.T) {
 	f := newHost(t)
-	f.apply(planOf(plan.Step{MoveAside: &plan.MoveAside{Path: statePath, Regenerated: true}}), quiet(), Done)
+	f.apply(planOf(plan.Step{Action: &plan.MoveAside{Path: statePath, Regenerated: true}}), quiet(), Done)
 	f.write(statePath, "fresh")
 	f.undo("")
 	f.wantFile(statePath, "torn")
@@ -116,7 +116,7 @@ func TestTheUndoOfAMoveKeepsWhatWasRegenerated(t *testing.T) {
 
 func TestAMoveIsRolledBackWhenTheNextFails(t *testing.T) {
 	f := newHost(t)
-	p := planOf(moveState, plan.Step{MoveAside: &plan.MoveAside{Path: certPath}})
+	p := planOf(moveState, plan.Step{Action: &plan.MoveAside{Path: certPath}})
 	f.apply(p, atStep(1, func() { f.must(os.Remove(f.path(certPath))) }), RolledBack)
 	f.wantFile(statePath, "torn")
 }
@@ -132,13 +132,13 @@ func TestASysctlIsPinnedAndNeverCreated(t *testing.T) {
 	f := newHost(t)
 	f.write(forwardPath, "2\n")
 	f.refused(planOf(forward), quiet(), "refuse.sysctl-changed")
-	f.apply(planOf(plan.Step{Sysctl: &plan.Sysctl{Key: "net.ipv4.absent", To: "1"}}), quiet(), RolledBack)
+	f.apply(planOf(plan.Step{Action: &plan.Sysctl{Key: "net.ipv4.absent", To: "1"}}), quiet(), RolledBack)
 	f.wantContent("/proc/sys/net/ipv4/absent", "")
-	if _, err := f.engine().Apply(t.Context(), planOf(plan.Step{Sysctl: &plan.Sysctl{Key: "net/../../../etc/hosts", To: "1"}}), quiet()); err == nil {
+	if _, err := f.engine().Apply(t.Context(), planOf(plan.Step{Action: &plan.Sysctl{Key: "net/../../../etc/hosts", To: "1"}}), quiet()); err == nil {
 		t.Error("a key may lead out of /proc/sys")
 	}
 
-	f.apply(planOf(plan.Step{Sysctl: &plan.Sysctl{Key: forwardKey, To: "1"}}), quiet(), Done)
+	f.apply(planOf(plan.Step{Action: &plan.Sysctl{Key: forwardKey, To: "1"}}), quiet(), Done)
 	f.undo("")
 	f.wantFile(forwardPath, "2\n")
 }
@@ -168,7 +168,7 @@ func TestASignMayBeACommand(t *testing.T) {
 	f := newHost(t)
 	f.program("rule", `case $1 in add) : >"$root/rule";; del) rm "$root/rule";; has) [ -e "$root/rule" ];; esac`)
 	add := plan.Run{Args: []string{"rule", "add"}, Undo: []string{"rule", "del"}, Done: &plan.Sign{Args: []string{"rule", "has"}}}
-	f.apply(planOf(plan.Step{Run: &add}), quiet(), Done)
+	f.apply(planOf(plan.Step{Action: &add}), quiet(), Done)
 	f.wantFile("/rule", "")
 	f.undo("")
 	f.wantContent("/rule", "")
@@ -179,10 +179,10 @@ func TestACommandThatCannotRunStopsThePlanBeforeItBegins(t *testing.T) {
 	f.program("ufw", "exit 0")
 	for reason, runs := range map[string][]plan.Run{
 		"problem.missing":  {{Args: []string{"true"}}}, // the machine's own is out of reach
-		"refuse.forbidden": {{}, {Args: []string{"/bin/sh", "-c", ":"}}, {Args: []string{"ufw", "reload"}}, {Args: stopSwap.Run.Args, Undo: stopSwap.Run.Undo}},
+		"refuse.forbidden": {{}, {Args: []string{"/bin/sh", "-c", ":"}}, {Args: []string{"ufw", "reload"}}, {Args: plan.As[*plan.Run](stopSwap).Args, Undo: plan.As[*plan.Run](stopSwap).Undo}},
 	} {
 		for _, run := range runs {
-			_, err := f.engine().Apply(t.Context(), planOf(f.addHost(), plan.Step{Run: &run}), quiet())
+			_, err := f.engine().Apply(t.Context(), planOf(f.addHost(), plan.Step{Action: &run}), quiet())
 			if err == nil || facts.Explain(err).Message.ID != reason {
 				t.Errorf("%q: got %v, want %s", run.Args, err, reason)
 			}

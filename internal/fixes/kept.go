@@ -25,7 +25,8 @@ func (r *run) keep(ctx context.Context, i int, files []string) error {
 		kept := plan.KeptFile{Path: path, SHA256: now.hash()}
 		if info, err := r.Machine.Stat(path); err == nil {
 			kept.Mode = info.Mode().Perm()
-			if kept.Backup, err = r.store("backup-"+strconv.Itoa(i+1)+"-"+strconv.Itoa(len(entry.Kept)+1), now.bytes); err != nil {
+			name := "backup-" + strconv.Itoa(i+1) + "-" + strconv.Itoa(len(entry.Kept)+1)
+			if kept.Backup, err = r.store(name, now.bytes); err != nil {
 				return err
 			}
 		}
@@ -76,8 +77,14 @@ func (e *Engine) keptContent(kept plan.KeptFile) (content, error) {
 	return e.backup(plan.Content{Backup: kept.Backup, SHA256: kept.SHA256})
 }
 
-func (r *run) restoreKept(ctx context.Context, i int, restore plan.Restore) error {
-	files, err := r.changedSince(ctx, restore.Files)
+type restoreStep struct{ *plan.Restore }
+
+func (restoreStep) rehearse(context.Context, rehearsal) error { return nil }
+
+func (s restoreStep) apply(ctx context.Context, r *run, i int) error {
+	ctx, cancel := r.stepContext(ctx)
+	defer cancel()
+	files, err := r.changedSince(ctx, s.Files)
 	if err != nil {
 		return err
 	}
@@ -100,3 +107,7 @@ func (r *run) restoreKept(ctx context.Context, i int, restore plan.Restore) erro
 	}
 	return nil
 }
+
+func (restoreStep) inEffect(context.Context, *Engine, Entry) (bool, error) { return assumeActed() }
+
+func (restoreStep) repeatable() bool { return true }

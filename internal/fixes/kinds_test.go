@@ -54,14 +54,14 @@ func (f fixture) emptyLog() plan.Step {
 	info, err := os.Lstat(f.path(logPath))
 	f.must(err)
 	stat, _ := info.Sys().(*syscall.Stat_t)
-	return plan.Step{Truncate: &plan.Truncate{Path: logPath, Inode: stat.Ino}}
+	return plan.Step{Action: &plan.Truncate{Path: logPath, Inode: stat.Ino}}
 }
 
 var (
-	moveState = plan.Step{MoveAside: &plan.MoveAside{Path: statePath}}
-	forward   = plan.Step{Sysctl: &plan.Sysctl{Key: forwardKey, From: "0", To: "1"}}
-	renew     = plan.Step{Run: &plan.Run{Args: []string{"renew"}, Keep: []string{"/pki"}}}
-	stopSwap  = plan.Step{Run: &plan.Run{
+	moveState = plan.Step{Action: &plan.MoveAside{Path: statePath}}
+	forward   = plan.Step{Action: &plan.Sysctl{Key: forwardKey, From: "0", To: "1"}}
+	renew     = plan.Step{Action: &plan.Run{Args: []string{"renew"}, Keep: []string{"/pki"}}}
+	stopSwap  = plan.Step{Action: &plan.Run{
 		Args: []string{"swapoff", "/swap"}, Undo: []string{"swapon", "/swap"}, Done: &plan.Sign{File: swapsPath, Words: "/swap", Not: true},
 	}}
 )

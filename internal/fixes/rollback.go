@@ -3,7 +3,6 @@ package fixes
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"k8s-wizard/internal/plan"
 )
@@ -23,40 +22,50 @@ func (r *run) rollBack(ctx context.Context) (done bool) {
 	}
 	steps := r.record.Plan.Undo(r.record.ID, traces).Steps
 	for _, step := range steps {
-		switch {
-		case step.Edit != nil:
-			err = errors.Join(err, r.revert(ctx, *step.Edit))
-		case step.PutBack != nil:
-			err = errors.Join(err, r.Machine.PutBack(step.PutBack.From, step.PutBack.Path))
+		switch action := step.Action.(type) {
+		case *plan.Edit:
+			err = errors.Join(err, r.revert(ctx, *action))
+		case *plan.PutBack:
+			err = errors.Join(err, r.Machine.PutBack(action.From, action.Path))
 		}
 	}
 	for i, step := range r.record.Plan.Steps {
 		if err == nil && reloadsUnits(step) && r.record.Steps[i].mayHaveActed() {
-			err = r.Machine.Control(ctx, *step.Control)
+			err = r.Machine.Control(ctx, *plan.As[*plan.Control](step))
 		}
 	}
-	for _, step := range steps {
-		if err == nil && step.Release != nil {
-			err = r.Machine.Release(ctx, *step.Release)
+	for _, release := range plan.All[*plan.Release](steps) {
+		if err == nil {
+			err = r.Machine.Release(ctx, plan.Hold(*release))
 		}
 	}
 	return err == nil
 }
 
 func reloadsUnits(step plan.Step) bool {
-	return step.Control != nil && step.Control.Verb == plan.ReloadUnits
+	control := plan.As[*plan.Control](step)
+	return control != nil && control.Verb == plan.ReloadUnits
+}
+
+// rolledBack reports whether rollBack takes a step of this kind back. For any other, the operator is offered the undo.
+func rolledBack(step plan.Step) bool {
+	switch step.Action.(type) {
+	case *plan.Edit, *plan.MoveAside, *plan.Hold:
+		return true
+	}
+	return false
 }
 
 func (r *run) changedNothingForGood(ctx context.Context) bool {
-	holds := slices.ContainsFunc(r.record.Plan.Steps, func(s plan.Step) bool { return s.Hold != nil })
+	holds := plan.Has[*plan.Hold](r.record.Plan.Steps)
 	for i, step := range r.record.Plan.Steps {
 		entry := r.record.Steps[i]
-		onlyReads := step.Test != nil || step.Await != nil || step.Safeguard != nil || step.Gate != nil || step.Rebuild != nil || step.Run != nil && step.Run.Evidence
+		harmless := step.Scope() == plan.ReadsOnly || step.Scope() == plan.WritesCopy && !step.Reversible()
 		switch {
-		case !entry.mayHaveActed(), onlyReads, step.Edit != nil, step.MoveAside != nil, step.Hold != nil, holds && reloadsUnits(step):
-		case holds && (step.Swap != nil || step.BeforeUndo != nil) && entry.State == StepFailed:
+		case !entry.mayHaveActed(), harmless, rolledBack(step), holds && reloadsUnits(step):
+		case holds && (plan.Is[*plan.Swap](step) || step.BeforeUndo != nil) && entry.State == StepFailed:
 			// An exchange or a mount that failed has, as a rule, not happened. The node says for sure.
-			if happened, err := r.inEffect(ctx, step, entry); happened || err != nil {
+			if happened, err := executorOf(step).inEffect(ctx, r.Engine, entry); happened || err != nil {
 				return false
 			}
 		default:

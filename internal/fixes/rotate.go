@@ -11,6 +11,21 @@ import (
 	"k8s-wizard/internal/plan"
 )
 
+type rotateStep struct{ *plan.Rotate }
+
+func (rotateStep) rehearse(context.Context, rehearsal) error { return nil }
+
+func (s rotateStep) apply(ctx context.Context, r *run, i int) error {
+	if err := r.begin(i); err != nil {
+		return err
+	}
+	return r.rotate(ctx, *s.Rotate)
+}
+
+func (rotateStep) inEffect(context.Context, *Engine, Entry) (bool, error) { return assumeActed() }
+
+func (rotateStep) repeatable() bool { return true }
+
 // rotate may be cancelled while it waits: until then the embedded certificate serves.
 func (r *run) rotate(ctx context.Context, step plan.Rotate) error {
 	// The request is signed only once the API server and the controller manager are both back.

@@ -14,7 +14,7 @@ func TestAKubeconfigIsNeverPointedAtAPairThatDoesNotLoad(t *testing.T) {
 	f.write("/pki/current.pem", "half written")
 	engine := f.engine()
 	engine.StepTimeout = 10 * time.Millisecond
-	record, err := engine.Apply(t.Context(), planOf(plan.Step{Rotate: &plan.Rotate{Kubeconfig: kubeconfig, Pair: "/pki/current.pem"}}), quiet())
+	record, err := engine.Apply(t.Context(), planOf(plan.Step{Action: &plan.Rotate{Kubeconfig: kubeconfig, Pair: "/pki/current.pem"}}), quiet())
 	f.must(err)
 	f.wantState(record, Failed)
 	f.wantRefusal(record.Failure, "refuse.not-rotated")

@@ -45,7 +45,8 @@ func (r *run) steps(ctx context.Context) error {
 			continue
 		}
 		begun = true
-		err := facts.Contain(func() error { return r.step(ctx, i) }) // so that the clean-ups run after a bug too
+		// The clean-ups must run after a bug too.
+		err := facts.Contain(func() error { return executorOf(step).apply(ctx, r, i) })
 		if err == nil {
 			entry.State = Finished
 			continue

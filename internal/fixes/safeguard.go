@@ -10,6 +10,38 @@ import (
 	"k8s-wizard/internal/plan"
 )
 
+type safeguardStep struct{ *plan.Safeguard }
+
+func (s safeguardStep) rehearse(ctx context.Context, r rehearsal) error {
+	// Nothing is stopped for a copy that would be refused. As the first step, the copy finds out by itself.
+	if len(r.earlier) == 0 {
+		return nil
+	}
+	need, err := r.Machine.SafeguardNeeds(ctx, *s.Safeguard)
+	if err != nil {
+		return err
+	}
+	return r.Machine.EnsureRoom(r.safeguardDir(*s.Safeguard), need, s.KeepFree)
+}
+
+func (s safeguardStep) apply(ctx context.Context, r *run, i int) error {
+	if err := r.begin(i); err != nil {
+		return err
+	}
+	ctx, entry := r.cancellable(ctx, i), &r.record.Steps[i]
+	change.DiscardPartials(r.safeguardDir(*s.Safeguard))
+	dest := r.newCopyDir(*s.Safeguard)
+	err := r.Machine.Safeguard(ctx, *s.Safeguard, dest, r.meter(entry))
+	if err == nil {
+		entry.Copy = dest
+	}
+	return orCancelled(ctx, err)
+}
+
+func (safeguardStep) inEffect(context.Context, *Engine, Entry) (bool, error) { return assumeActed() }
+
+func (safeguardStep) repeatable() bool { return true }
+
 func (e *Engine) safeguardDir(s plan.Safeguard) string {
 	if s.Into != "" {
 		return e.Machine.Path(filepath.Join(s.Into, s.Folder()))
@@ -27,22 +59,4 @@ func (r *run) newCopyDir(s plan.Safeguard) string {
 		}
 		dir = first + "-" + strconv.Itoa(n)
 	}
-}
-
-func (r *run) safeguard(ctx context.Context, s plan.Safeguard, entry *Entry) error {
-	change.DiscardPartials(r.safeguardDir(s))
-	dest := r.newCopyDir(s)
-	err := r.Machine.Safeguard(ctx, s, dest, r.meter(entry))
-	if err == nil {
-		entry.Copy = dest
-	}
-	return orCancelled(ctx, err)
-}
-
-func (e *Engine) canSafeguard(ctx context.Context, s plan.Safeguard) error {
-	need, err := e.Machine.SafeguardNeeds(ctx, s)
-	if err != nil {
-		return err
-	}
-	return e.Machine.EnsureRoom(e.safeguardDir(s), need, s.KeepFree)
 }

@@ -1,19 +1,23 @@
 package fixes
 
 import (
+	"context"
+
 	"k8s-wizard/internal/plan"
 )
 
-func (e *Engine) canTruncate(t plan.Truncate) error {
-	log, err := e.Machine.OpenLog(t)
+type truncateStep struct{ *plan.Truncate }
+
+func (s truncateStep) rehearse(_ context.Context, r rehearsal) error {
+	log, err := r.Machine.OpenLog(*s.Truncate)
 	if err != nil {
 		return err
 	}
 	return log.Close()
 }
 
-func (r *run) truncate(i int, t plan.Truncate) error {
-	log, err := r.Machine.OpenLog(t)
+func (s truncateStep) apply(_ context.Context, r *run, i int) error {
+	log, err := r.Machine.OpenLog(*s.Truncate)
 	if err != nil {
 		return err
 	}
@@ -30,3 +34,7 @@ func (r *run) truncate(i int, t plan.Truncate) error {
 	}
 	return log.Empty()
 }
+
+func (truncateStep) inEffect(context.Context, *Engine, Entry) (bool, error) { return assumeActed() }
+
+func (truncateStep) repeatable() bool { return true }

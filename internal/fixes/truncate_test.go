@@ -53,9 +53,9 @@ func TestOnlyThePreviewedLogIsEmptied(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			f := newHost(t)
 			p := f.freeSpace()
-			swap(f, p.Steps[0].Truncate)
+			swap(f, plan.As[*plan.Truncate](p.Steps[0]))
 			f.refused(p, quiet(), "refuse.not-that-log")
-			f.wantFile(p.Steps[0].Truncate.Path, logText)
+			f.wantFile(plan.As[*plan.Truncate](p.Steps[0]).Path, logText)
 		})
 	}
 }

@@ -36,7 +36,8 @@ func (e *UnknownFixError) Error() string { return "no fix " + e.ID }
 
 func (e *Engine) planUndo(ctx context.Context, journals []journal, id string) (plan.Plan, error) {
 	// An unreadable journal may be of a fix that must be undone first, unless it is older.
-	if at := slices.IndexFunc(journals, func(j journal) bool { return j.id == id || id == "" && j.record.Undoable() }); at >= 0 {
+	wanted := func(j journal) bool { return j.id == id || id == "" && j.record.Undoable() }
+	if at := slices.IndexFunc(journals, wanted); at >= 0 {
 		journals = journals[:at+1]
 	}
 	records, err := readable(journals)
@@ -69,7 +70,10 @@ func (e *Engine) reversal(ctx context.Context, record Record) (plan.Plan, error)
 	}
 	undo := record.Plan.Undo(record.ID, traces)
 	if slices.ContainsFunc(undo.Steps, plan.Step.Recovers) { // a disk that turned out empty has nothing to copy
-		undo.Steps = slices.DeleteFunc(undo.Steps, func(s plan.Step) bool { return s.Safeguard != nil && !e.Machine.Exists(s.Safeguard.Closed) })
+		undo.Steps = slices.DeleteFunc(undo.Steps, func(s plan.Step) bool {
+			safeguard := plan.As[*plan.Safeguard](s)
+			return safeguard != nil && !e.Machine.Exists(safeguard.Closed)
+		})
 	}
 	if err := e.rehearse(ctx, undo, nil); err != nil {
 		return plan.Plan{}, err

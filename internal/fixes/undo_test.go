@@ -133,7 +133,7 @@ func TestAnUndoThatFailedHalfWayCanBeRetried(t *testing.T) {
 func TestAnUndoWhoseSafetyCopyFailsChangesNothing(t *testing.T) {
 	f := newFixture(t)
 	p := f.driverFix()
-	p.BeforeUndo = []plan.Step{{Safeguard: &plan.Safeguard{Closed: "/data"}}}
+	p.BeforeUndo = []plan.Step{{Action: &plan.Safeguard{Closed: "/data"}}}
 	f.apply(p, quiet(), Verified)
 	f.apply(f.planUndo(""), quiet(), RolledBack)
 	f.wantFile(configPath, repaired)

@@ -119,7 +119,7 @@ func moveCheckpoints(env Env, f Finding) (plan.Plan, error) {
 	_, bad, err := badCheckpoints(env)
 	p := plan.Plan{Why: msg.New("why.move-checkpoint"), Risk: plan.Safe, UndoRisk: plan.Disruptive, Verify: checkIDs(checkpointCheck, kubeletRunningCheck)}
 	for _, b := range bad {
-		p.Steps = append(p.Steps, plan.Step{MoveAside: &plan.MoveAside{Path: b.Path, Regenerated: true}})
+		p.Steps = append(p.Steps, plan.Step{Action: &plan.MoveAside{Path: b.Path, Regenerated: true}})
 	}
 	switch {
 	case slices.ContainsFunc(bad, func(b badCheckpoint) bool { return b.Pins }):

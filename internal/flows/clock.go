@@ -172,7 +172,7 @@ func setClock(env Env, _ Finding) (plan.Plan, error) {
 	step := fmt.Sprintf("%+d minutes", -witness.ahead().Round(time.Minute)/time.Minute)
 	return plan.Plan{
 		Why: msg.New("why.set-clock", "address", witness.Server.Address), Risk: plan.Disruptive,
-		Steps:   []plan.Step{{Run: &plan.Run{Args: []string{"date", "--utc", "--set=" + step}}}},
+		Steps:   []plan.Step{{Action: &plan.Run{Args: []string{"date", "--utc", "--set=" + step}}}},
 		Effects: []msg.Message{msg.New("effect.clock-jumps")}, Lasting: msg.New("lasting.clock"), Verify: checkIDs(certificatesCheck),
 	}, nil
 }

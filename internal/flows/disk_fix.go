@@ -116,7 +116,7 @@ func shrink(logs facts.Logs, wanted, worthIt int64) (steps []plan.Step, freed in
 	// By name, so that the plan stays the same while they grow.
 	slices.SortFunc(files, func(a, b facts.LogFile) int { return cmp.Compare(a.Path, b.Path) })
 	for _, file := range files {
-		steps = append(steps, plan.Step{Truncate: &plan.Truncate{Path: file.Path, Inode: file.Inode, Size: file.Bytes}})
+		steps = append(steps, plan.Step{Action: &plan.Truncate{Path: file.Path, Inode: file.Inode, Size: file.Bytes}})
 	}
 	return steps, freed
 }
@@ -128,7 +128,7 @@ func vacuum(archived, wanted int64) (steps []plan.Step, freed int64) {
 		kept *= 2
 	}
 	return []plan.Step{
-		{Run: &plan.Run{Args: []string{"journalctl", "--no-pager", "--quiet", "--output=short-iso", "--lines=2000"}, Evidence: true}},
-		{Run: &plan.Run{Args: []string{"journalctl", "--vacuum-size=" + itoa(kept>>20) + "M"}}},
+		{Action: &plan.Run{Args: []string{"journalctl", "--no-pager", "--quiet", "--output=short-iso", "--lines=2000"}, Evidence: true}},
+		{Action: &plan.Run{Args: []string{"journalctl", "--vacuum-size=" + itoa(kept>>20) + "M"}}},
 	}, archived - kept
 }

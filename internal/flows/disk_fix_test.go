@@ -9,6 +9,7 @@ import (
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/flows"
 	"k8s-wizard/internal/nodetest"
+	"k8s-wizard/internal/plan"
 )
 
 // withLogs answers for the logs, so that no test has to write gigabytes.
@@ -69,10 +70,10 @@ func TestNoMoreLogsAreEmptiedThanTheDiskNeeds(t *testing.T) {
 				}
 				got = append(got, option.Remedy)
 				for _, step := range option.Plan.Steps {
-					if step.Truncate != nil {
-						got = append(got, path.Base(step.Truncate.Path))
-					} else if !step.Run.Evidence {
-						got = append(got, step.Run.Args[1])
+					if plan.Is[*plan.Truncate](step) {
+						got = append(got, path.Base(plan.As[*plan.Truncate](step).Path))
+					} else if !plan.As[*plan.Run](step).Evidence {
+						got = append(got, plan.As[*plan.Run](step).Args[1])
 					}
 				}
 			}

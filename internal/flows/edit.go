@@ -22,7 +22,7 @@ func editFile(env Env, edit plan.Edit) (plan.Step, error) {
 	if _, err := edit.Diff(); err != nil {
 		return plan.Step{}, msg.Fail("refuse.cannot-edit", "path", edit.File.String()).With(err.Error())
 	}
-	return plan.Step{Edit: &edit}, nil
+	return plan.Step{Action: &edit}, nil
 }
 
 // changeFile makes all of a plan's changes to one host file, which need not exist yet.
@@ -77,5 +77,5 @@ func wholeText(env Env, path string) (string, error) {
 }
 
 func reversible(do, undo []string, done plan.Sign) plan.Step {
-	return plan.Step{Run: &plan.Run{Args: do, Undo: undo, Done: &done}}
+	return plan.Step{Action: &plan.Run{Args: do, Undo: undo, Done: &done}}
 }

@@ -157,7 +157,7 @@ func startEtcd(env Env, _ Finding) (plan.Plan, error) {
 		return p, noRKERestore(env)
 	}
 	release := holdOf(env, etcd)
-	p.Why, p.Steps = msg.New("why.restore-etcd-manifest", "path", etcd.ManifestAt), []plan.Step{{Release: &release}}
+	p.Why, p.Steps = msg.New("why.restore-etcd-manifest", "path", etcd.ManifestAt), []plan.Step{{Action: (*plan.Release)(&release)}}
 	// A copy may be left from before an upgrade.
 	store, err := facts.EtcdStore.Ask(env, etcd.DataDir)
 	if own, data := parseEtcdVersion(facts.ImageTag(etcd.Image)), parseEtcdVersion(store.Database.Version); own.minor != 0 && own.minor < data.minor {

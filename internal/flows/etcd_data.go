@@ -160,7 +160,7 @@ func ownEtcdData(env Env, _ Finding) (plan.Plan, error) {
 	copied, err := safeguardStopped(env, etcd, data, 0)
 	return plan.Plan{
 		Why: msg.New("why.own-etcd-data", "user", itoa(etcd.Owner.UID)), Risk: plan.Disruptive,
-		Steps:  whileStopped(env, etcd, data, plan.Step{Safeguard: copied}, plan.Step{Own: &plan.Own{Dir: etcd.DataDir, Owner: etcd.Owner}}),
+		Steps:  whileStopped(env, etcd, data, plan.Step{Action: copied}, plan.Step{Action: &plan.Own{Dir: etcd.DataDir, Owner: etcd.Owner}}),
 		Verify: checkIDs(etcdAccessCheck, etcdServingCheck),
 	}, err
 }

@@ -69,7 +69,7 @@ func mountEtcdDisk(env Env, f Finding) (plan.Plan, error) {
 	mount.BeforeUndo = &plan.Safeguard{Closed: path.Join(etcd.DataDir, "member"), Into: into}
 	p := plan.Plan{
 		Why: msg.New("why.mount-etcd-disk", "mount", disk.Point), Risk: plan.Disruptive, UndoRisk: plan.Destructive,
-		Steps:       []plan.Step{{Gate: &plan.Gate{Closed: disk.Point}}, mount},
+		Steps:       []plan.Step{{Action: &plan.Gate{Closed: disk.Point}}, mount},
 		UndoEffects: []msg.Message{msg.New("effect.etcd-left-stopped")},
 		Lasting:     msg.New("lasting.etcd-mount", "mount", disk.Point), Verify: checkIDs(etcdDataCheck),
 	}
@@ -80,7 +80,7 @@ func mountEtcdDisk(env Env, f Finding) (plan.Plan, error) {
 			var copied *plan.Safeguard
 			copied, err = safeguardStopped(env, etcd, data, 0)
 			err = unlessUnrecorded(err)
-			p.Why, p.Steps = msg.New("why.mount-over-data", "mount", disk.Point), slices.Insert(p.Steps, 0, plan.Step{Safeguard: copied})
+			p.Why, p.Steps = msg.New("why.mount-over-data", "mount", disk.Point), slices.Insert(p.Steps, 0, plan.Step{Action: copied})
 			p.UndoEffects = []msg.Message{msg.New("effect.back-to-beneath", "mount", disk.Point)}
 		}
 	}
@@ -90,7 +90,7 @@ func mountEtcdDisk(env Env, f Finding) (plan.Plan, error) {
 	}
 	if disk.ForNode && etcd.StaticPod {
 		node := plan.Hold{Services: []facts.Service{env.Node.Layout.Kubelet, env.Node.Layout.Runtime.Service}}
-		p.Steps = slices.Concat([]plan.Step{{Hold: &node}}, p.Steps, []plan.Step{{Release: &node}})
+		p.Steps = slices.Concat([]plan.Step{{Action: &node}}, p.Steps, []plan.Step{{Action: (*plan.Release)(&node)}})
 		p.Effects = append(p.Effects, msg.New("effect.node-restarts", "mount", disk.Point))
 	}
 	p.Steps, p.Verify = whileAllStopped(env, etcd, data, p.Steps...), checkIDs(etcdDataCheck, etcdServingCheck, etcdAPICheck)

@@ -147,7 +147,7 @@ func safeguardSnapshots(env Env, f Finding) (plan.Plan, error) {
 		copies.Others, need = append(copies.Others, s.Path), need+s.Size
 	}
 	copied, err := placeSafeguard(env, copies, etcd.DataDir, need, 0)
-	return plan.Plan{Why: msg.New("why.safeguard-snapshots"), Risk: plan.Safe, Steps: []plan.Step{{Safeguard: copied}}}, err
+	return plan.Plan{Why: msg.New("why.safeguard-snapshots"), Risk: plan.Safe, Steps: []plan.Step{{Action: copied}}}, err
 }
 
 // stopEtcd keeps a member from founding a cluster, so that the rest of the node can be repaired before its data is.
@@ -168,5 +168,5 @@ func wouldStart(env Env, etcd *facts.Etcd) bool {
 func keepStopped(env Env, etcd *facts.Etcd) plan.Step {
 	hold := holdOf(env, etcd)
 	hold.Empty = true
-	return plan.Step{Hold: &hold}
+	return plan.Step{Action: &hold}
 }

@@ -78,19 +78,22 @@ func whileAllStopped(env Env, etcd *facts.Etcd, data facts.DataDir, steps ...pla
 func betweenHolds(member, clients plan.Hold, data facts.DataDir, steps []plan.Step) []plan.Step {
 	stop := member
 	stop.Empty = !data.HasWAL
-	before, after := []plan.Step{{Hold: &stop}}, []plan.Step{{Release: &member}}
+	before, after := []plan.Step{{Action: &stop}}, []plan.Step{{Action: (*plan.Release)(&member)}}
 	if clients.Names() != nil {
-		before, after = slices.Insert(before, 0, plan.Step{Hold: &clients}), append(after, plan.Step{Release: &clients})
+		before, after = slices.Insert(before, 0, plan.Step{Action: &clients}), append(after, plan.Step{Action: (*plan.Release)(&clients)})
 	}
 	if pods := slices.Concat(clients.Manifests, member.Manifests); len(pods) > 0 {
-		before = append(before, plan.Step{Gate: &plan.Gate{Gone: pods}})
+		before = append(before, plan.Step{Action: &plan.Gate{Gone: pods}})
 	}
 	return slices.Concat(before, steps, after)
 }
 
 // memberRelease is the step that starts etcd.
 func memberRelease(steps []plan.Step) *plan.Step {
-	return &steps[slices.IndexFunc(steps, func(s plan.Step) bool { return s.Release != nil && s.Release.DataDir != "" })]
+	return &steps[slices.IndexFunc(steps, func(s plan.Step) bool {
+		release := plan.As[*plan.Release](s)
+		return release != nil && release.DataDir != ""
+	})]
 }
 
 // Open fails unless what a gate asks of other machines, or of the runtime, holds now.

@@ -26,9 +26,9 @@ func (r recovery) workspace(env Env, from origin) (*plan.Rebuild, *plan.Safeguar
 // rebuildOrder stages a snapshot before anything stops. The member's own files must be closed first.
 func rebuildOrder(rebuild *plan.Rebuild, copied *plan.Safeguard) (before, stopped []plan.Step) {
 	if rebuild.Snapshot != "" && !liesIn(rebuild.Snapshot, path.Join(rebuild.DataDir, "member")) {
-		return []plan.Step{{Rebuild: rebuild}}, []plan.Step{{Safeguard: copied}}
+		return []plan.Step{{Action: rebuild}}, []plan.Step{{Action: copied}}
 	}
-	return nil, []plan.Step{{Safeguard: copied}, {Rebuild: rebuild}}
+	return nil, []plan.Step{{Action: copied}, {Action: rebuild}}
 }
 
 // rebuildSteps make the new member beside the old, so that no one-shot flag is ever in its settings.
@@ -44,7 +44,7 @@ func (r recovery) rebuildSteps(env Env, from origin, silence []plan.Step) ([]pla
 	swap := plan.Swap{Live: member, Spare: plan.Staged(rebuild.Workspace)}
 	beforeUndo := &plan.Safeguard{Closed: member, Into: copied.Into, KeepFree: copied.KeepFree}
 	before, stopped := rebuildOrder(rebuild, copied)
-	steps := slices.Concat(before, whileAllStopped(env, r.etcd, r.data, slices.Concat(stopped, silence, []plan.Step{{Swap: &swap, BeforeUndo: beforeUndo}})...))
+	steps := slices.Concat(before, whileAllStopped(env, r.etcd, r.data, slices.Concat(stopped, silence, []plan.Step{{Action: &swap, BeforeUndo: beforeUndo}})...))
 	if kubelet, _ := facts.ServiceState.Ask(env, env.Node.Layout.Kubelet); kubelet.Running {
 		steps = append(steps, plan.Do(plan.Restart, env.Node.Layout.Kubelet))
 	}
@@ -58,7 +58,7 @@ func (r recovery) resetSteps(env Env, from origin, silence []plan.Step) ([]plan.
 		return nil, err
 	}
 	reset := plan.Reset{Unit: r.etcd.Service.Unit, Args: []string{"--cluster-reset"}}
-	before, stopped := []plan.Step(nil), []plan.Step{{Safeguard: copied}}
+	before, stopped := []plan.Step(nil), []plan.Step{{Action: copied}}
 	if from.snapshot == "" {
 		reset.Flag = path.Join(path.Dir(r.etcd.DataDir), "reset-flag")
 	} else {
@@ -69,14 +69,14 @@ func (r recovery) resetSteps(env Env, from origin, silence []plan.Step) ([]plan.
 		reset.Args = append(reset.Args, "--cluster-reset-restore-path="+path.Join(rebuild.Workspace, plan.StagedSnapshot), "--etcd-s3=false")
 	}
 	for _, file := range r.etcd.Fallback { // or k3s may copy the empty cluster's objects into the restored one
-		stopped = append(stopped, plan.Step{MoveAside: &plan.MoveAside{Path: file}})
+		stopped = append(stopped, plan.Step{Action: &plan.MoveAside{Path: file}})
 	}
 	if r.etcd.JoinsAt != "" {
 		reset.Args = append(reset.Args, "--server=")
 	}
-	steps := whileStopped(env, r.etcd, r.data, slices.Concat(stopped, silence, []plan.Step{{Reset: &reset, Commits: true}})...)
+	steps := whileStopped(env, r.etcd, r.data, slices.Concat(stopped, silence, []plan.Step{{Action: &reset, Commits: true}})...)
 	if r.etcd.Fallback != nil { // what is stopped is no etcd, and a failure starts it again
-		steps[0].Hold = &plan.Hold{Services: steps[0].Hold.Services}
+		steps[0].Action = &plan.Hold{Services: plan.As[*plan.Hold](steps[0]).Services}
 	}
 	return append(before, steps...), nil
 }

@@ -76,22 +76,22 @@ func rejoinEtcd(env Env, f Finding) (plan.Plan, error) {
 	swap := plan.Swap{Live: path.Join(etcd.DataDir, "member"), Spare: plan.Staged(r.data.Workspace)}
 	var settings, orders, promotion []plan.Step
 	for _, entry := range stale {
-		orders = append(orders, plan.Step{Order: &plan.Order{Verb: plan.RemoveMember, Via: cluster, ID: entry.ID}})
+		orders = append(orders, plan.Step{Action: &plan.Order{Verb: plan.RemoveMember, Via: cluster, ID: entry.ID}})
 	}
 	switch {
 	case !isSupervised(env.Node):
 		if settings, err = joiningSettings(env, etcd, others); err != nil {
 			return plan.Plan{}, err
 		}
-		orders = append(orders, plan.Step{Order: &plan.Order{Verb: plan.AddLearner, Via: cluster, PeerURL: etcd.Peer.URL}})
-		promotion = []plan.Step{{Order: &plan.Order{Verb: plan.Promote, Via: cluster, PeerURL: etcd.Peer.URL}}}
+		orders = append(orders, plan.Step{Action: &plan.Order{Verb: plan.AddLearner, Via: cluster, PeerURL: etcd.Peer.URL}})
+		promotion = []plan.Step{{Action: &plan.Order{Verb: plan.Promote, Via: cluster, PeerURL: etcd.Peer.URL}}}
 	case !liesIn(r.data.Workspace, etcd.DataDir):
 		swap.Live, swap.Spare = etcd.DataDir, r.data.Workspace // with its name, and any tombstone
 	}
 	// The settings change first, so that a reboot without the data founds no cluster.
-	steps := whileStopped(env, etcd, r.data, slices.Concat([]plan.Step{{Safeguard: copied}}, settings, []plan.Step{{Swap: &swap}}, orders)...)
-	memberRelease(steps).Release.Empty = true
-	steps[slices.IndexFunc(steps, func(s plan.Step) bool { return s.Order != nil || s.Release != nil })].Commits = true
+	steps := whileStopped(env, etcd, r.data, slices.Concat([]plan.Step{{Action: copied}}, settings, []plan.Step{{Action: &swap}}, orders)...)
+	plan.As[*plan.Release](*memberRelease(steps)).Empty = true
+	steps[slices.IndexFunc(steps, func(s plan.Step) bool { return plan.Is[*plan.Order](s) || plan.Is[*plan.Release](s) })].Commits = true
 	return plan.Plan{
 		Why: msg.New("why.rejoin-etcd", "host", hostOf(via.PeerURL)), Risk: plan.Destructive, Steps: append(steps, promotion...),
 		RuledOut: []msg.Message{ownDataUseless(env, f)}, Effects: append(r.bothSides(env, via), msg.New("effect.membership")),
@@ -229,7 +229,7 @@ func joiningSettings(env Env, etcd *facts.Etcd, others []facts.Member) ([]plan.S
 			return nil, err
 		}
 		if file == etcd.Manifest {
-			step.Edit.File.Path = facts.Parked(file)
+			plan.As[*plan.Edit](step).File.Path = facts.Parked(file)
 		}
 		steps = append(steps, step)
 	}

@@ -169,7 +169,7 @@ func (r recovery) foundCluster(env Env, from origin) (plan.Plan, error) {
 		}
 	}
 	if hosts != nil {
-		silence = []plan.Step{{Gate: gate}}
+		silence = []plan.Step{{Action: gate}}
 		p.RuledOut = []msg.Message{msg.New("ruled-out.peers-gone", "hosts", strings.Join(hosts, ", "))}
 	} else if len(r.peers) > 0 {
 		p.RuledOut = []msg.Message{msg.New("ruled-out.peers-emptied")}

@@ -135,7 +135,7 @@ func safeguardDatastore(env Env, _ Finding) (plan.Plan, error) {
 		return plan.Plan{}, etcd.Problem
 	}
 	copied, err := safeguardAsItIs(env, etcd)
-	p := plan.Plan{Why: msg.New("why.safeguard-only"), Risk: plan.Safe, Steps: []plan.Step{{Safeguard: copied}}}
+	p := plan.Plan{Why: msg.New("why.safeguard-only"), Risk: plan.Safe, Steps: []plan.Step{{Action: copied}}}
 	if env.Node.Distribution == facts.RKE1 && copied != nil {
 		p.Why, copied.Others = msg.New("why.safeguard"), append(copied.Others, etcd.SnapshotDir)
 	}
@@ -152,7 +152,7 @@ func safeguardSQLite(env Env) (plan.Plan, error) {
 	server := path.Dir(path.Dir(file))
 	keep := []string{path.Join(server, "token"), path.Join(server, "tls"), path.Join(server, "cred")}
 	copied, err := placeSafeguard(env, plan.Safeguard{Closed: path.Dir(file), Others: keep}, path.Dir(file), sqlite.Size, 0)
-	p := plan.Plan{Why: msg.New("why.safeguard-only"), Risk: plan.Safe, Steps: []plan.Step{{Safeguard: copied}}}
+	p := plan.Plan{Why: msg.New("why.safeguard-only"), Risk: plan.Safe, Steps: []plan.Step{{Action: copied}}}
 	if process, _ := facts.ServiceState.Ask(env, service); process.Running || strings.HasPrefix(process.State, "activating") {
 		p.Risk, p.Steps = plan.Disruptive, copyWhilePaused(service, copied)
 	}
@@ -163,5 +163,5 @@ func safeguardSQLite(env Env) (plan.Plan, error) {
 func copyWhilePaused(service facts.Service, copied *plan.Safeguard) []plan.Step {
 	resume := plan.Do(plan.Start, service)
 	resume.Always = true
-	return []plan.Step{plan.Do(plan.Stop, service), {Safeguard: copied}, resume}
+	return []plan.Step{plan.Do(plan.Stop, service), {Action: copied}, resume}
 }

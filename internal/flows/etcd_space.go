@@ -85,7 +85,7 @@ func reclaimSpace(env Env, _ Finding) (plan.Plan, error) {
 	copied, err := safeguardServing(env, etcd, r.own, r.own.InUse)
 	p := plan.Plan{
 		Why: msg.New("why.reclaim-space"), Risk: plan.Destructive, Lasting: msg.New("guide.raise-quota"),
-		Steps:   []plan.Step{{Safeguard: copied}, {Order: &plan.Order{Verb: plan.Compact, Via: etcd.Client}, Commits: true}},
+		Steps:   []plan.Step{{Action: copied}, {Action: &plan.Order{Verb: plan.Compact, Via: etcd.Client}, Commits: true}},
 		Effects: []msg.Message{msg.New("effect.compaction"), msg.New("effect.defragment")},
 		Verify:  checkIDs(etcdSpaceCheck, etcdServingCheck, etcdAPICheck),
 	}
@@ -105,9 +105,9 @@ func reclaimSpace(env Env, _ Finding) (plan.Plan, error) {
 		members = append(slices.Concat(members[:i], members[i+1:]), members[i])
 	}
 	for _, m := range members {
-		p.Steps = append(p.Steps, plan.Step{Order: &plan.Order{Verb: plan.Defragment, Via: etcd.Client.At(m.ClientURL)}})
+		p.Steps = append(p.Steps, plan.Step{Action: &plan.Order{Verb: plan.Defragment, Via: etcd.Client.At(m.ClientURL)}})
 	}
-	p.Steps = append(p.Steps, plan.Step{Order: &plan.Order{Verb: plan.DisarmSpace, Via: etcd.Client}})
+	p.Steps = append(p.Steps, plan.Step{Action: &plan.Order{Verb: plan.DisarmSpace, Via: etcd.Client}})
 	return p, err
 }
 

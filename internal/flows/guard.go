@@ -61,7 +61,7 @@ func guardDataDirectory(env Env, etcd *facts.Etcd, p *plan.Plan) error {
 	if hasStep(p, func(s plan.Step) bool { return touchesData(etcd, s) }) {
 		return msg.Fail("refuse.etcd-data", "path", etcd.DataDir)
 	}
-	if p.Undoes != "" || !hasStep(p, func(s plan.Step) bool { return s.Safeguard != nil && liesIn(s.Safeguard.Closed, etcd.DataDir) }) {
+	if p.Undoes != "" || !plan.Any(p.Steps, func(safeguard *plan.Safeguard) bool { return liesIn(safeguard.Closed, etcd.DataDir) }) {
 		return nil
 	}
 	data, err := facts.EtcdData.Ask(env, etcd.DataDir)
@@ -73,7 +73,7 @@ func guardDataDirectory(env Env, etcd *facts.Etcd, p *plan.Plan) error {
 
 // guardFollowUp fits an undo, or the rest of a fix, to what has happened since.
 func guardFollowUp(env Env, etcd *facts.Etcd, p *plan.Plan) error {
-	if p.Undoes != "" && hasStep(p, func(s plan.Step) bool { return s.Safeguard != nil }) && !hasStep(p, plan.Step.Recovers) {
+	if p.Undoes != "" && plan.Has[*plan.Safeguard](p.Steps) && !hasStep(p, plan.Step.Recovers) {
 		p.Steps = withoutIdlePause(env, etcd, p.Steps)
 	}
 	return cmp.Or(guardUndoneRestore(env, etcd, *p), guardStaleRecovery(env, etcd, *p))
@@ -85,13 +85,16 @@ func withoutIdlePause(env Env, etcd *facts.Etcd, steps []plan.Step) []plan.Step 
 	if process, err := facts.ServiceState.Ask(env, etcd.Service); process.Running || err != nil && !facts.Is(err, facts.Down) {
 		return steps
 	}
-	return slices.DeleteFunc(slices.Clone(steps), func(s plan.Step) bool { return s.Control != nil && s.Control.Service == etcd.Service })
+	return slices.DeleteFunc(slices.Clone(steps), func(s plan.Step) bool {
+		c := plan.As[*plan.Control](s)
+		return c != nil && c.Service == etcd.Service
+	})
 }
 
 // guardUndoneRestore refuses to take back the data of a cluster that others have since joined.
 func guardUndoneRestore(env Env, etcd *facts.Etcd, p plan.Plan) error {
-	if !slices.ContainsFunc(p.Steps, func(s plan.Step) bool {
-		return s.Swap != nil && s.Swap.Back != nil && liesIn(s.Swap.Live, etcd.DataDir)
+	if !plan.Any(p.Steps, func(swap *plan.Swap) bool {
+		return swap.Back != nil && liesIn(swap.Live, etcd.DataDir)
 	}) {
 		return nil
 	}
@@ -103,7 +106,7 @@ func guardUndoneRestore(env Env, etcd *facts.Etcd, p plan.Plan) error {
 
 // guardStaleRecovery refuses to finish replacing the data of a member that has recovered some other way.
 func guardStaleRecovery(env Env, etcd *facts.Etcd, p plan.Plan) error {
-	replaces := slices.ContainsFunc(p.Steps, func(s plan.Step) bool { return s.Swap != nil || s.Reset != nil })
+	replaces := plan.Has[*plan.Swap](p.Steps) || plan.Has[*plan.Reset](p.Steps)
 	if p.Finishes == "" || !replaces || !etcdIsWell(env, etcd) {
 		return nil
 	}

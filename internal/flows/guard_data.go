@@ -15,10 +15,10 @@ func guardBestCopy(env Env, etcd *facts.Etcd, p *plan.Plan) error {
 	if !isNew(p) {
 		return nil
 	}
-	if hasStep(p, func(s plan.Step) bool { return s.BeforeUndo != nil && s.Swap == nil }) {
+	if hasStep(p, func(s plan.Step) bool { return s.BeforeUndo != nil && !plan.Is[*plan.Swap](s) }) {
 		return guardHiddenData(env, etcd, p)
 	}
-	if hasStep(p, func(s plan.Step) bool { return s.Release != nil && s.Release.Empty }) {
+	if plan.Any(p.Steps, func(release *plan.Release) bool { return release.Empty }) {
 		return guardRejoin(env, etcd, p)
 	}
 	source, replaces := newData(env, etcd, p)
@@ -62,16 +62,22 @@ func memberNames(members []facts.Member) string {
 // newData finds the snapshot that the cluster would go on from. It is empty for the member's own files.
 func newData(env Env, etcd *facts.Etcd, p *plan.Plan) (snapshot string, replaces bool) {
 	for i, step := range p.Steps {
-		switch {
-		case step.Rebuild != nil && step.Rebuild.Snapshot != ownDatabasePath(etcd):
-			return step.Rebuild.Snapshot, true
-		case step.Rebuild != nil, step.Reset != nil:
-			return "", true
-		case step.Place != nil && pendingRestore(env) != nil: // Rancher may restore it at once
-			if i > 0 && p.Steps[i-1].Swap != nil {
-				return p.Steps[i-1].Swap.Live, true // where it lies until that step
+		switch action := step.Action.(type) {
+		case *plan.Rebuild:
+			if action.Snapshot == ownDatabasePath(etcd) {
+				return "", true
 			}
-			return step.Place.Snapshot, true
+			return action.Snapshot, true
+		case *plan.Reset:
+			return "", true
+		case *plan.Place:
+			if pendingRestore(env) == nil { // otherwise Rancher may restore it at once
+				continue
+			}
+			if i > 0 && plan.Is[*plan.Swap](p.Steps[i-1]) {
+				return plan.As[*plan.Swap](p.Steps[i-1]).Live, true // where it lies until that step
+			}
+			return action.Snapshot, true
 		}
 	}
 	return "", false
@@ -164,7 +170,7 @@ func (c dataCopy) holdsData() bool { return c.Keys != 0 || c.Damage != "" }
 
 // decryptable refuses a snapshot whose Secrets the API server here could not read. RKE2 and k3s restore their keys with it.
 func decryptable(env Env, p *plan.Plan, kept dataCopy) error {
-	if len(kept.EncryptedWith) == 0 || isSupervised(env.Node) || hasStep(p, func(s plan.Step) bool { return s.Place != nil }) {
+	if len(kept.EncryptedWith) == 0 || isSupervised(env.Node) || plan.Has[*plan.Place](p.Steps) {
 		return nil
 	}
 	config, err := facts.Encryption.Ask(env, facts.None{})

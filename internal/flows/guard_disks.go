@@ -46,7 +46,7 @@ func settles(env Env, p *plan.Plan, disk facts.UnmountedDisk) bool {
 	}
 	mount := mountStep(disk)
 	return hasStep(p, func(s plan.Step) bool {
-		return s.Run != nil && mount.Run != nil && slices.Equal(s.Run.Args, mount.Run.Args) || s.Control != nil && mount.Control != nil && *s.Control == *mount.Control
+		return slices.Equal(s.Preview().Command, mount.Preview().Command)
 	})
 }
 
@@ -66,15 +66,14 @@ func restartsNode(env Env, p *plan.Plan) bool {
 	isNode := func(s facts.Service) bool {
 		return s != facts.Service{} && (s == env.Node.Layout.Kubelet || s == env.Node.Layout.Runtime.Service)
 	}
-	return hasStep(p, func(s plan.Step) bool {
-		return s.Control != nil && (s.Control.Verb == plan.Start || s.Control.Verb == plan.Restart) && isNode(s.Control.Service) ||
-			s.Release != nil && slices.ContainsFunc(s.Release.Services, isNode)
-	})
+	return plan.Any(p.Steps, func(c *plan.Control) bool { return c.Starts() && isNode(c.Service) }) ||
+		plan.Any(p.Steps, func(r *plan.Release) bool { return slices.ContainsFunc(r.Services, isNode) })
 }
 
 // mayUnblockPods leaves out what only stops things, so that the undo of a start is never refused.
 func mayUnblockPods(s plan.Step) bool {
-	return changesHost(s) && !s.Recovers() && (s.Control == nil || s.Control.Verb != plan.Stop && s.Control.Verb != plan.Disable)
+	c := plan.As[*plan.Control](s)
+	return changesHost(s) && !s.Recovers() && (c == nil || c.Verb != plan.Stop && c.Verb != plan.Disable)
 }
 
 func declaredAt(disk facts.UnmountedDisk) string {

@@ -38,32 +38,32 @@ func rehearse(w *world, p plan.Plan) []string {
 
 func (r *rehearsal) play(step plan.Step) {
 	switch {
-	case step.Hold != nil:
-		r.hold(*step.Hold)
-	case step.Rebuild != nil:
+	case plan.Is[*plan.Hold](step):
+		r.hold(*plan.As[*plan.Hold](step))
+	case plan.Is[*plan.Rebuild](step):
 		r.needRoom()
-		if r.staged = r.data; strings.HasPrefix(step.Rebuild.Snapshot, "/var/backups/") {
-			if r.staged = r.w.snapshotAt(step.Rebuild.Snapshot); r.staged.History == unrelated {
+		if r.staged = r.data; strings.HasPrefix(plan.As[*plan.Rebuild](step).Snapshot, "/var/backups/") {
+			if r.staged = r.w.snapshotAt(plan.As[*plan.Rebuild](step).Snapshot); r.staged.History == unrelated {
 				r.fail("rule 1: it restores another cluster's snapshot")
 			}
 		}
-	case step.Swap != nil, step.Reset != nil && r.staged.History != noData:
+	case plan.Is[*plan.Swap](step), plan.Is[*plan.Reset](step) && r.staged.History != noData:
 		if r.data = r.staged; r.data.History != noData {
 			r.goOnFrom(r.data)
 		}
-	case step.Reset != nil:
+	case plan.Is[*plan.Reset](step):
 		r.goOnFrom(r.data)
-	case step.Order != nil:
-		r.via = r.w.memberAt(step.Order.Via.URL)
-	case step.Run != nil && step.Run.Args[0] == "mount":
+	case plan.Is[*plan.Order](step):
+		r.via = r.w.memberAt(plan.As[*plan.Order](step).Via.URL)
+	case plan.Is[*plan.Run](step) && plan.As[*plan.Run](step).Args[0] == "mount":
 		if r.data.Keys > 0 {
 			r.fail("rule 1: the mount hides data")
 		}
 		r.data, r.unmounted = stored{History: original}, false
-	case step.Release != nil && step.Release.DataDir != "":
+	case plan.Is[*plan.Release](step) && plan.As[*plan.Release](step).DataDir != "":
 		r.held = false
-		r.start(step.Release.Empty)
-	case step.Control != nil || step.Run != nil:
+		r.start(plan.As[*plan.Release](step).Empty)
+	case plan.Is[*plan.Control](step) || plan.Is[*plan.Run](step):
 		r.changeHost(step)
 	}
 }
@@ -83,8 +83,8 @@ func (r *rehearsal) needRoom() {
 // changeHost lets whatever was waiting go ahead.
 func (r *rehearsal) changeHost(step plan.Step) {
 	own, unit := r.w.Members[0], ""
-	if step.Control != nil {
-		unit = step.Control.Service.Unit
+	if plan.Is[*plan.Control](step) {
+		unit = plan.As[*plan.Control](step).Service.Unit
 	}
 	waiting := own.State == "crashing" && !r.w.KubeletDown
 	if !r.held && own.State != "up" && (waiting || unit == "kubelet.service" || unit == "etcd.service" || unit == "k3s.service") {
@@ -145,8 +145,8 @@ func (r *rehearsal) goOnFrom(kept stored) {
 
 // needsKubelet is rule 2 for a plan that both stops and starts static pods.
 func needsKubelet(w *world, p plan.Plan) []string {
-	restarts := slices.ContainsFunc(p.Steps, func(s plan.Step) bool { return s.Hold != nil && s.Hold.Manifests != nil }) &&
-		slices.ContainsFunc(p.Steps, func(s plan.Step) bool { return s.Release != nil })
+	restarts := plan.Any(p.Steps, func(hold *plan.Hold) bool { return hold.Manifests != nil }) &&
+		plan.Has[*plan.Release](p.Steps)
 	if restarts && (w.KubeletDown || w.RuntimeDown) {
 		return []string{"rule 2: nothing would stop or start the pod"}
 	}
@@ -155,7 +155,7 @@ func needsKubelet(w *world, p plan.Plan) []string {
 
 // otherPlans stand for the fixes of other subjects.
 func otherPlans(n facts.Node) []plan.Plan {
-	plans := []plan.Plan{{Remedy: "import-image", Steps: []plan.Step{{Run: &plan.Run{Args: []string{"ctr", "images", "import"}}}}}}
+	plans := []plan.Plan{{Remedy: "import-image", Steps: []plan.Step{{Action: &plan.Run{Args: []string{"ctr", "images", "import"}}}}}}
 	if n.Layout.Kubelet.Unit != "" {
 		plans = append(plans,
 			plan.Plan{Remedy: "restart-kubelet", Steps: []plan.Step{plan.Do(plan.Restart, n.Layout.Kubelet)}},

@@ -11,7 +11,7 @@ func rateRisk(env Env, p *plan.Plan) error {
 	raise := func(risk plan.Risk, effect msg.Message) {
 		p.Risk, p.Effects = p.Risk.AtLeast(risk), append(p.Effects, effect)
 	}
-	if hasStep(p, func(s plan.Step) bool { return s.Truncate != nil }) {
+	if plan.Has[*plan.Truncate](p.Steps) {
 		p.Risk = plan.Destructive
 	}
 	etcd := env.Node.Layout.Etcd
@@ -23,7 +23,10 @@ func rateRisk(env Env, p *plan.Plan) error {
 	}
 	interrupts := p.RestartsPods && (etcd.StaticPod || env.Node.Distribution == facts.RKE2) ||
 		hasStep(p, func(s plan.Step) bool { return impactOnEtcd(env.Node, s).interrupts })
-	wakes := func(s plan.Step) bool { return s.Release != nil || s.Control != nil && s.Control.Verb == plan.Start }
+	wakes := func(s plan.Step) bool {
+		c := plan.As[*plan.Control](s)
+		return plan.Is[*plan.Release](s) || c != nil && c.Verb == plan.Start
+	}
 	switch saysSo := p.Risk == plan.Destructive && hasStep(p, plan.Step.Recovers); {
 	case interrupts && !saysSo && etcdListens(env, etcd):
 		raise(interruption(env, etcd))
@@ -57,7 +60,8 @@ func interruption(env Env, etcd *facts.Etcd) (plan.Risk, msg.Message) {
 // interruptsEmbeddedAPI is for k3s without etcd, whose API server ends with its service all the same.
 func interruptsEmbeddedAPI(env Env, p *plan.Plan) bool {
 	interrupts := func(s plan.Step) bool {
-		return s.Control != nil && s.Control.Service == env.Node.Layout.Kubelet && (s.Control.Verb == plan.Stop || s.Control.Verb == plan.Restart)
+		c := plan.As[*plan.Control](s)
+		return c != nil && c.Service == env.Node.Layout.Kubelet && c.Stops()
 	}
 	if env.Node.Distribution != facts.K3s || !env.Node.Has(facts.ControlPlaneRole) || !hasStep(p, interrupts) {
 		return false

@@ -55,7 +55,7 @@ func etcdListens(env Env, etcd *facts.Etcd) bool {
 func startsEtcd(env Env, etcd *facts.Etcd, p *plan.Plan) bool {
 	return hasStep(p, func(s plan.Step) bool {
 		// Without its manifest, neither the kubelet nor the runtime would.
-		return impactOnEtcd(env.Node, s).starts && (!etcd.Absent || s.Control == nil && s.Run == nil)
+		return impactOnEtcd(env.Node, s).starts && (!etcd.Absent || !plan.Is[*plan.Control](s) && !plan.Is[*plan.Run](s))
 	})
 }
 
@@ -63,8 +63,8 @@ func startsEtcd(env Env, etcd *facts.Etcd, p *plan.Plan) bool {
 // the host may be what it waits for: an image, room, a port, a label.
 func mayUnblockEtcd(env Env, etcd *facts.Etcd, p *plan.Plan) bool {
 	stops := func(s plan.Step) bool {
-		stopsOwn := s.Control != nil && *s.Control == plan.Control{Verb: plan.Stop, Service: etcd.Service}
-		return stopsOwn || (s.Hold != nil || s.MoveAside != nil) && impactOnEtcd(env.Node, s).interrupts
+		stopsOwn := s.Does(plan.Stop, etcd.Service)
+		return stopsOwn || (plan.Is[*plan.Hold](s) || plan.Is[*plan.MoveAside](s)) && impactOnEtcd(env.Node, s).interrupts
 	}
 	return hasStep(p, changesHost) && !hasStep(p, stops) && awaitsStart(env, etcd)
 }
@@ -80,7 +80,10 @@ func awaitsStart(env Env, etcd *facts.Etcd) bool {
 
 // bringsData is true of a step after which the data is not what it is now. Its Release looks again.
 func bringsData(s plan.Step) bool {
-	return s.Swap != nil || s.Reset != nil || s.BeforeUndo != nil || s.Release != nil && s.Release.Empty
+	if release := plan.As[*plan.Release](s); release != nil && release.Empty {
+		return true
+	}
+	return plan.Is[*plan.Swap](s) || plan.Is[*plan.Reset](s) || s.BeforeUndo != nil
 }
 
 // returnsToMountPoint is true where the member is meant to go on from what it wrote on the bare mount point:
@@ -88,7 +91,7 @@ func bringsData(s plan.Step) bool {
 func returnsToMountPoint(env Env, etcd *facts.Etcd, p *plan.Plan) bool {
 	switch p.Remedy {
 	case mountRemedy:
-		return p.Undoes != "" && hasStep(p, func(s plan.Step) bool { return s.Release != nil && s.Release.DataDir != "" })
+		return p.Undoes != "" && plan.Any(p.Steps, func(release *plan.Release) bool { return release.DataDir != "" })
 	case forgetDiskRemedy:
 		data, _ := facts.EtcdData.Ask(env, etcd.DataDir) // safeToStartEtcd reports a failure
 		return data.Beneath > 0 || p.Undoes != ""

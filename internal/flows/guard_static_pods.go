@@ -17,10 +17,13 @@ func guardManifests(env Env, p *plan.Plan) error {
 	dir := env.Node.Kubelet.StaticPodDir
 	var files []string
 	for _, step := range p.Steps {
-		if step.Hold != nil {
-			files = append(files, step.Hold.Manifests...)
-		} else if step.Edit != nil && dir != "" && path.Dir(step.Edit.File.Path) == path.Clean(dir) {
-			files = append(files, step.Edit.File.Path)
+		switch action := step.Action.(type) {
+		case *plan.Hold:
+			files = append(files, action.Manifests...)
+		case *plan.Edit:
+			if dir != "" && path.Dir(action.File.Path) == path.Clean(dir) {
+				files = append(files, action.File.Path)
+			}
 		}
 	}
 	if files == nil || dir == "" {
@@ -49,8 +52,8 @@ func unlessUnrecorded(err error) error {
 
 // guardKubeletWorks refuses a recovery of static pods that the kubelet would neither stop nor start.
 func guardKubeletWorks(env Env, p *plan.Plan) error {
-	holds := hasStep(p, func(s plan.Step) bool { return s.Hold != nil && s.Hold.Manifests != nil })
-	if p.Undoes != "" || !holds || !hasStep(p, func(s plan.Step) bool { return s.Release != nil }) {
+	holds := plan.Any(p.Steps, func(hold *plan.Hold) bool { return hold.Manifests != nil })
+	if p.Undoes != "" || !holds || !plan.Has[*plan.Release](p.Steps) {
 		return nil
 	}
 	return staticPodsWork(env)

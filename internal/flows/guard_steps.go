@@ -12,22 +12,24 @@ import (
 type etcdImpact struct{ starts, interrupts bool }
 
 func impactOnEtcd(node facts.Node, step plan.Step) etcdImpact {
-	switch {
-	case step.Hold != nil:
-		return etcdImpact{interrupts: step.Hold.DataDir != ""}
-	case step.Release != nil:
-		return etcdImpact{starts: step.Release.DataDir != ""}
-	case step.Control != nil:
-		return impactOfControl(node.Layout, *step.Control)
-	case step.Run != nil && step.Run.Restarts != facts.Service{}:
-		return impactOfControl(node.Layout, plan.Control{Verb: plan.Restart, Service: step.Run.Restarts})
+	switch action := step.Action.(type) {
+	case *plan.Hold:
+		return etcdImpact{interrupts: action.DataDir != ""}
+	case *plan.Release:
+		return etcdImpact{starts: action.DataDir != ""}
+	case *plan.Control:
+		return impactOfControl(node.Layout, *action)
+	case *plan.Run:
+		if action.Restarts != (facts.Service{}) {
+			return impactOfControl(node.Layout, plan.Control{Verb: plan.Restart, Service: action.Restarts})
+		}
 	}
 	// The kubelet acts on a static pod's manifest by itself.
-	for _, file := range step.Files() {
+	for _, file := range step.ChangedFiles() {
 		dir := node.Kubelet.StaticPodDir
 		isManifest := path.Dir(file) == path.Clean(dir) && strings.Contains(path.Base(file), "etcd") && path.Base(file)[0] != '.'
 		if node.Layout.Etcd.StaticPod && dir != "" && (isManifest || liesIn(dir, file)) {
-			return etcdImpact{starts: step.MoveAside == nil, interrupts: true}
+			return etcdImpact{starts: !plan.Is[*plan.MoveAside](step), interrupts: true}
 		}
 	}
 	return etcdImpact{}
@@ -44,16 +46,12 @@ func impactOfControl(layout facts.Layout, c plan.Control) etcdImpact {
 }
 
 // changesHost is false of a step that only reads, copies, or asks the cluster for something.
-func changesHost(s plan.Step) bool {
-	reads := s.Test != nil || s.Await != nil || s.Gate != nil || s.Run != nil && s.Run.Evidence
-	copies := s.Safeguard != nil || s.Rebuild != nil || s.Place != nil
-	return !reads && !copies && s.Object() == "" && s.DeletePod == nil && s.Order == nil
-}
+func changesHost(s plan.Step) bool { return s.Scope() == plan.ChangesHost }
 
 // touchesData reports whether a step would change the member's data, which the
 // check before a start could not foresee.
 func touchesData(etcd *facts.Etcd, step plan.Step) bool {
-	for _, file := range step.Files() {
+	for _, file := range step.ChangedFiles() {
 		if etcd.DataDir != "" && (liesIn(file, etcd.DataDir) || liesIn(etcd.DataDir, file)) {
 			return true
 		}

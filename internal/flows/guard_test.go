@@ -45,10 +45,10 @@ func TestGuardProtectsEtcd(t *testing.T) {
 	recreatePods := restartKubelet
 	recreatePods.RestartsPods = true
 	only := func(step plan.Step) plan.Plan { return plan.Plan{Risk: plan.Safe, Steps: []plan.Step{step}} }
-	moving := func(path string) plan.Plan { return only(plan.Step{MoveAside: &plan.MoveAside{Path: path}}) }
-	importImage := only(plan.Step{Run: &plan.Run{Args: []string{"ctr", "images", "import", "pause.tar"}}})
-	scaleUp := only(plan.Step{Scale: &plan.Scale{To: 1}})
-	editAPIServer := only(plan.Step{Edit: &plan.Edit{File: facts.Location{Path: "/etc/kubernetes/manifests/kube-apiserver.yaml"}}})
+	moving := func(path string) plan.Plan { return only(plan.Step{Action: &plan.MoveAside{Path: path}}) }
+	importImage := only(plan.Step{Action: &plan.Run{Args: []string{"ctr", "images", "import", "pause.tar"}}})
+	scaleUp := only(plan.Step{Action: &plan.Scale{To: 1}})
+	editAPIServer := only(plan.Step{Action: &plan.Edit{File: facts.Location{Path: "/etc/kubernetes/manifests/kube-apiserver.yaml"}}})
 	startContainerd, restartRKE2 := onUnit(plan.Start, nodetest.ContainerdUnit), onUnit(plan.Restart, "rke2-server.service")
 	waitsWithoutDisk := with(nodetest.KubeadmControlPlane, func(n *nodetest.Node) { n.Etcd.Stop(); n.DeclareDisk("/var/lib/etcd", false) })
 	joining := func(base builder, config string) builder {
@@ -61,7 +61,7 @@ func TestGuardProtectsEtcd(t *testing.T) {
 	downWithout := func(unit, point string) builder {
 		return with(nodetest.KubeadmWorker, func(n *nodetest.Node) { n.Stop(unit); n.DeclareDisk(point, false) })
 	}
-	viaCommand := only(plan.Step{Run: &plan.Run{Args: []string{"renew"}, Restarts: facts.Service{Unit: "k3s.service"}}})
+	viaCommand := only(plan.Step{Action: &plan.Run{Args: []string{"renew"}, Restarts: facts.Service{Unit: "k3s.service"}}})
 
 	for name, c := range map[string]struct {
 		build builder
@@ -89,11 +89,11 @@ func TestGuardProtectsEtcd(t *testing.T) {
 		"moving etcd's manifest":     {nodetest.KubeadmControlPlane, moving(nodetest.EtcdManifest), "destructive"},
 		"moving all manifests":       {nodetest.KubeadmControlPlane, moving("/etc/kubernetes"), "destructive"},
 		"moving the data":            {nodetest.KubeadmControlPlane, moving("/var/lib"), "refuse.etcd-data"},
-		"emptying a log":             {nodetest.RKE1Worker, only(plan.Step{Truncate: &plan.Truncate{Path: "/var/log/messages"}}), "destructive"},
+		"emptying a log":             {nodetest.RKE1Worker, only(plan.Step{Action: &plan.Truncate{Path: "/var/log/messages"}}), "destructive"},
 		"a command that restarts it": {nodetest.K3sEtcdServer, viaCommand, "destructive"},
 		"the same, without data":     {with(nodetest.K3sEtcdServer, etcdWiped), viaCommand, "refuse.etcd-empty"},
 		"its manifest back, without data": {
-			with(nodetest.KubeadmControlPlane, etcdWiped), only(plan.Step{PutBack: &plan.PutBack{Path: nodetest.EtcdManifest}}), "refuse.etcd-empty",
+			with(nodetest.KubeadmControlPlane, etcdWiped), only(plan.Step{Action: &plan.PutBack{Path: nodetest.EtcdManifest}}), "refuse.etcd-empty",
 		},
 
 		"an image for a pod that waits without its disk": {waitsWithoutDisk, importImage, "refuse.unmounted"},

@@ -45,7 +45,7 @@ func importImage(env Env, _ Finding) (plan.Plan, error) {
 			return plan.Plan{}, errDoesNotApply
 		}
 		if !slices.Contains(archives, holding[0]) {
-			archives, steps = append(archives, holding[0]), append(steps, plan.Step{Run: &plan.Run{Args: importCommand(env, holding[0])}})
+			archives, steps = append(archives, holding[0]), append(steps, plan.Step{Action: &plan.Run{Args: importCommand(env, holding[0])}})
 		}
 	}
 	return plan.Plan{

@@ -38,7 +38,7 @@ func addMirror(env Env, _ Finding) (plan.Plan, error) {
 	if err != nil {
 		return p, err
 	}
-	if edit := p.Steps[0].Edit; strings.Contains(edit.Before.Text, mirror+`"`) {
+	if edit := plan.As[*plan.Edit](p.Steps[0]); strings.Contains(edit.Before.Text, mirror+`"`) {
 		return p, msg.Fail("refuse.mirror-listed", "mirror", mirror, "path", edit.File.Path)
 	}
 	p.Why, p.Risk = msg.New("why.add-mirror", "registry", registry, "mirror", mirror), plan.Disruptive

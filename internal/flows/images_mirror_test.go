@@ -7,6 +7,7 @@ import (
 
 	"k8s-wizard/internal/flows"
 	"k8s-wizard/internal/nodetest"
+	"k8s-wizard/internal/plan"
 )
 
 const mirror = "https://mirror.test:5000"
@@ -111,8 +112,8 @@ func TestAMirrorKeepsTheRegistrysCertificatesInUse(t *testing.T) {
 			p, err := n.Session(map[string]string{flows.AnswerMirror: mirror}).Plan(t.Context(), flows.Finding{Cause: flows.ImagePullFailed}, "add-mirror")
 			got := refusal(err)
 			if err == nil {
-				after, _ := p.Steps[0].Edit.After()
-				got = p.Steps[0].Edit.File.Path + " " + after
+				after, _ := plan.As[*plan.Edit](p.Steps[0]).After()
+				got = plan.As[*plan.Edit](p.Steps[0]).File.Path + " " + after
 			}
 			if got != c.want {
 				t.Errorf("got %q, want %q", got, c.want)

@@ -210,7 +210,7 @@ func prepareKernelNetwork(env Env, _ Finding) (plan.Plan, error) {
 
 func loadModule(env Env, name string) ([]plan.Step, error) {
 	// modprobe -r would unload the bridge module too, and every bridge on the host goes with that.
-	load := plan.Step{Run: &plan.Run{Args: []string{"modprobe", name}, Undo: []string{"rmmod", name}, Done: &plan.Sign{File: "/sys/module/" + name}}}
+	load := plan.Step{Action: &plan.Run{Args: []string{"modprobe", name}, Undo: []string{"rmmod", name}, Done: &plan.Sign{File: "/sys/module/" + name}}}
 	listed, err := facts.FileAt.Ask(env, facts.Location{Path: ownModules})
 	if err != nil || slices.Contains(strings.Split(listed.Text, "\n"), name) {
 		return []plan.Step{load}, err

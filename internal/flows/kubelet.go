@@ -71,7 +71,7 @@ func checkKubeletRunning(env Env) (Result, error) {
 func forgettingRestarts(env Env, p plan.Plan) plan.Plan {
 	kubelet := env.Node.Layout.Kubelet
 	i := slices.IndexFunc(p.Steps, func(s plan.Step) bool {
-		return s.Control != nil && *s.Control == plan.Control{Verb: plan.Restart, Service: kubelet}
+		return s.Does(plan.Restart, kubelet)
 	})
 	if i < 0 || kubelet.Unit == "" {
 		return p

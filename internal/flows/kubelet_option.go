@@ -47,7 +47,7 @@ func setKubeletOption(env Env, s facts.Setting, value string) ([]plan.Step, erro
 // overwrittenBy says what would write one of those files of the kubelet's anew.
 func overwrittenBy(env Env, steps []plan.Step) msg.Message {
 	for _, step := range steps {
-		for _, file := range step.Files() {
+		for _, file := range step.ChangedFiles() {
 			switch {
 			case path.Base(file) == "50-rancher.yaml":
 				return msg.New("lasting.rancher-plan")

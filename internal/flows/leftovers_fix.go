@@ -82,7 +82,7 @@ func moveLeftovers(env Env, _ Finding) (plan.Plan, error) {
 		}
 	}
 	for _, file := range l.files() {
-		p.Steps = append(p.Steps, plan.Step{MoveAside: &plan.MoveAside{Path: file}})
+		p.Steps = append(p.Steps, plan.Step{Action: &plan.MoveAside{Path: file}})
 	}
 	if kept := l.precious(); len(kept) > 0 {
 		p.Effects = append(p.Effects, msg.New("effect.precious-stays", "list", strings.Join(kept, ", ")))

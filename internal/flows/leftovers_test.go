@@ -66,7 +66,7 @@ func TestRKE2IsNotRestartedForACheckpoint(t *testing.T) {
 	n := with(nodetest.RKE2Agent, holding(cpuState, ""))(t)
 	n.Kill(n.Host.ProcessesNamed("kubelet")[0].PID)
 	option := finding(t, n.Diagnose(flows.Kubelet, ""), flows.KubeletCheckpointCorrupt).Options[0]
-	if steps := option.Plan.Steps; len(steps) != 1 || steps[0].MoveAside == nil {
+	if steps := option.Plan.Steps; len(steps) != 1 || !plan.Is[*plan.MoveAside](steps[0]) {
 		t.Errorf("the plan is %+v (%v)", steps, option.Err)
 	}
 }
@@ -100,7 +100,7 @@ func TestLeftoversAreMovedAsideAndBack(t *testing.T) {
 			}
 			moved := append([]string{c.kubeconfig, oldCNI}, c.moved...)
 			r := n.Repairs(abandoned)
-			if p := r.Fix(flows.StaleClusterState, "", "move-leftovers").Plan; p.Risk != plan.Destructive || p.Steps[0].Control == nil {
+			if p := r.Fix(flows.StaleClusterState, "", "move-leftovers").Plan; p.Risk != plan.Destructive || !plan.Is[*plan.Control](p.Steps[0]) {
 				t.Errorf("the plan is %s, and begins with %+v", p.Risk, p.Steps[0])
 			}
 			for _, file := range slices.Concat(moved, kept) {

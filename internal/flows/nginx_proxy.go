@@ -78,7 +78,7 @@ func writeProxyConfig(env Env, finding Finding) (plan.Plan, error) {
 	})
 	steps := []plan.Step{write}
 	if proxy.Process.Running {
-		steps = append(steps, plan.Step{Test: &plan.Test{Container: proxy.Name, Args: []string{"nginx", "-t"}}})
+		steps = append(steps, plan.Step{Action: &plan.Test{Container: proxy.Name, Args: []string{"nginx", "-t"}}})
 	}
 	return plan.Plan{
 		Why: msg.New("why.write-proxy-config", "hosts", strings.Join(proxy.ControlPlaneHosts, ", ")),

@@ -58,7 +58,7 @@ func aliasRancher(env Env, _ Finding) (plan.Plan, error) {
 	replaced := msg.New("effect.agent-replaced")
 	return reconnecting(env, plan.Plan{
 		Why: msg.New("why.alias-rancher", "name", server.Hostname(), "address", ip.String()), Risk: plan.Disruptive,
-		Steps: []plan.Step{{SetField: &plan.SetField{
+		Steps: []plan.Step{{Action: &plan.SetField{
 			Credentials: admin, Object: facts.ClusterAgentPath, Field: []string{"spec", "template", "spec", "hostAliases"}, From: string(was), To: string(now),
 		}}},
 		Effects: []msg.Message{replaced, msg.New("effect.agent-acts")}, UndoEffects: []msg.Message{replaced},

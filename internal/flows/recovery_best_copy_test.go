@@ -172,7 +172,7 @@ func TestASnapshotNeedsTheKeysThatItWasEncryptedWith(t *testing.T) {
 	wantOutcome(t, r, flows.EtcdDBCorrupt, "restore-snapshot", "refuse.encryption")
 	keys("second")
 	p := mustPlan(t, r, flows.EtcdDBCorrupt, "restore-snapshot")
-	if !slices.ContainsFunc(p.Steps, func(s plan.Step) bool { return s.Safeguard != nil && slices.Contains(s.Safeguard.Others, config) }) {
+	if !plan.Any(p.Steps, func(safeguard *plan.Safeguard) bool { return slices.Contains(safeguard.Others, config) }) {
 		t.Errorf("the safeguard leaves out %s", config)
 	}
 	if saved := string(collect(t, n.Look(t.Context()), "")); !strings.Contains(saved, "aescbc/second") || strings.Contains(saved, secret) {
@@ -223,7 +223,7 @@ func TestContinuingAloneDropsALearnerWhateverTheRelease(t *testing.T) {
 	losePeers(c)
 	record := recoveries(c.Node, "others-stopped", "yes").Fix(flows.EtcdQuorumLost, "", "continue-alone")
 	if slices.ContainsFunc(record.Plan.Steps, func(s plan.Step) bool {
-		return s.Rebuild != nil && slices.Contains(s.Rebuild.Tool.Args, "--force-new-cluster")
+		return plan.Is[*plan.Rebuild](s) && slices.Contains(plan.As[*plan.Rebuild](s).Tool.Args, "--force-new-cluster")
 	}) {
 		t.Error("it relies on --force-new-cluster, which keeps learners in most releases")
 	}

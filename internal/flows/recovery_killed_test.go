@@ -17,6 +17,7 @@ import (
 	"k8s-wizard/internal/node"
 	"k8s-wizard/internal/node/change"
 	"k8s-wizard/internal/nodetest"
+	"k8s-wizard/internal/plan"
 	"k8s-wizard/internal/probes"
 	"k8s-wizard/internal/session"
 )
@@ -143,7 +144,7 @@ func TestAToolThatFailsLeavesNothingBehind(t *testing.T) {
 		t.Fatal(err)
 	}
 	repair, err := r.Apply(t.Context(), p, func(session.Repair) {})
-	if err != nil || repair.Record.State != fixes.RolledBack || n.Host.Exists(p.Steps[0].Rebuild.Workspace) || len(n.Orders()) > 0 {
+	if err != nil || repair.Record.State != fixes.RolledBack || n.Host.Exists(plan.As[*plan.Rebuild](p.Steps[0]).Workspace) || len(n.Orders()) > 0 {
 		t.Errorf("%v; %s; %v", err, repair.Record.State, n.Orders())
 	}
 	wantContents(t, n.Host.Path(etcdtest.DataDir), before)

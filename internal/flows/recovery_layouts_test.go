@@ -80,7 +80,7 @@ func TestRKE2sStraysAreEndedAndNoOtherEtcd(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if err := n.Machine().Hold(t.Context(), *p.Steps[slices.IndexFunc(p.Steps, func(s plan.Step) bool { return s.Hold != nil })].Hold); err != nil {
+	if err := n.Machine().Hold(t.Context(), *plan.All[*plan.Hold](p.Steps)[0]); err != nil {
 		t.Fatal(err)
 	}
 	_, ownRuns := n.Host.Process(own)

@@ -117,8 +117,10 @@ func TestK3sIsTakenBackFromSQLiteToItsSnapshot(t *testing.T) {
 	wantOutcome(t, r, flows.EtcdDataMissing, "restore-snapshot", "asks give-up")
 	r.Answer(flows.AnswerGiveUp, nodetest.SQLiteFile)
 	p := mustPlan(t, r, flows.EtcdDataMissing, "restore-snapshot")
-	aside := slices.IndexFunc(p.Steps, func(s plan.Step) bool { return s.MoveAside != nil && s.MoveAside.Path == nodetest.SQLiteFile })
-	if aside < 0 || aside > p.Commit() || p.Steps[p.Commit()].Reset == nil {
+	aside := slices.IndexFunc(p.Steps, func(s plan.Step) bool {
+		return plan.Is[*plan.MoveAside](s) && plan.As[*plan.MoveAside](s).Path == nodetest.SQLiteFile
+	})
+	if aside < 0 || aside > p.Commit() || !plan.Is[*plan.Reset](p.Steps[p.Commit()]) {
 		t.Errorf("the steps are %+v", p.Steps)
 	}
 }

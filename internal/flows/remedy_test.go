@@ -26,22 +26,22 @@ func describe(t *testing.T, n *nodetest.Node, option flows.Option) string {
 	parts := []string{option.Remedy + ": " + string(option.Plan.Risk)}
 	for _, step := range option.Plan.Steps {
 		switch {
-		case step.Edit != nil:
-			parts = append(parts, describeEdit(t, n, step.Edit))
-		case step.Control != nil:
-			parts = append(parts, strings.TrimSpace(string(step.Control.Verb)+" "+step.Control.Service.Name()))
-		case step.Test != nil:
-			parts = append(parts, strings.Join(step.Test.Command(), " "))
-		case step.Scale != nil:
-			parts = append(parts, fmt.Sprintf("scale %s/%s from %d to %d", step.Scale.Namespace, step.Scale.Deployment, step.Scale.From, step.Scale.To))
-		case step.DeletePod != nil:
-			parts = append(parts, fmt.Sprintf("delete %s %s", step.DeletePod.Pod, step.DeletePod.UID))
-		case step.Policy != nil:
-			parts = append(parts, map[bool]string{true: "relax", false: "enforce"}[step.Policy.Relax]+map[bool]string{true: " always"}[step.Always])
-		case step.Await != nil:
+		case plan.Is[*plan.Edit](step):
+			parts = append(parts, describeEdit(t, n, plan.As[*plan.Edit](step)))
+		case plan.Is[*plan.Control](step):
+			parts = append(parts, strings.TrimSpace(string(plan.As[*plan.Control](step).Verb)+" "+plan.As[*plan.Control](step).Service.Name()))
+		case plan.Is[*plan.Test](step):
+			parts = append(parts, strings.Join(plan.As[*plan.Test](step).Command(), " "))
+		case plan.Is[*plan.Scale](step):
+			parts = append(parts, fmt.Sprintf("scale %s/%s from %d to %d", plan.As[*plan.Scale](step).Namespace, plan.As[*plan.Scale](step).Deployment, plan.As[*plan.Scale](step).From, plan.As[*plan.Scale](step).To))
+		case plan.Is[*plan.DeletePod](step):
+			parts = append(parts, fmt.Sprintf("delete %s %s", plan.As[*plan.DeletePod](step).Pod, plan.As[*plan.DeletePod](step).UID))
+		case plan.Is[*plan.Policy](step):
+			parts = append(parts, map[bool]string{true: "relax", false: "enforce"}[plan.As[*plan.Policy](step).Relax]+map[bool]string{true: " always"}[step.Always])
+		case plan.Is[*plan.Await](step):
 			parts = append(parts, "wait")
-		case step.Safeguard != nil:
-			parts = append(parts, "copy "+strings.Join(step.Safeguard.Paths(), " "))
+		case plan.Is[*plan.Safeguard](step):
+			parts = append(parts, "copy "+strings.Join(plan.As[*plan.Safeguard](step).Paths(), " "))
 		}
 	}
 	return strings.Join(parts, "; ")
@@ -166,7 +166,7 @@ func TestTheProxyConfigurationComesFromCPHosts(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, want := range []string{"server 192.0.2.21:6443;", "server [2001:db8::22]:6443;", "listen 6443;"} {
-		if text := p.Steps[0].Edit.Replace.Text; !strings.Contains(text, want) {
+		if text := plan.As[*plan.Edit](p.Steps[0]).Replace.Text; !strings.Contains(text, want) {
 			t.Errorf("no %q in:\n%s", want, text)
 		}
 	}
@@ -195,7 +195,7 @@ func TestAnAmbiguousAddressIsAskedFor(t *testing.T) {
 	if _, err := replan("192.0.2.99"); refusal(err) != "refuse.not-own-address" {
 		t.Errorf("another machine's address: %v", err)
 	}
-	if p, err := replan("192.0.2.11"); err != nil || p.Steps[0].Edit.Append != "192.0.2.11 ash" {
+	if p, err := replan("192.0.2.11"); err != nil || plan.As[*plan.Edit](p.Steps[0]).Append != "192.0.2.11 ash" {
 		t.Errorf("answered: %+v, %v", p.Steps, err)
 	}
 }

@@ -67,9 +67,9 @@ func renewWithKubeadm(env Env, _ Finding) (plan.Plan, error) {
 		renew = slices.Insert(renew, 1, "alpha")
 	}
 	if r.has(facts.ByComponent) {
-		p.Steps = []plan.Step{{Run: &plan.Run{Args: append(renew, "all"), Keep: kubeadmFiles()}}}
+		p.Steps = []plan.Step{{Action: &plan.Run{Args: append(renew, "all"), Keep: kubeadmFiles()}}}
 	} else if r.has(facts.ByAdmin) {
-		p.Steps = []plan.Step{{Run: &plan.Run{Args: append(renew, "admin.conf"), Keep: []string{path.Join(kubeadmDir, "admin.conf")}}}}
+		p.Steps = []plan.Step{{Action: &plan.Run{Args: append(renew, "admin.conf"), Keep: []string{path.Join(kubeadmDir, "admin.conf")}}}}
 	}
 	if r.has(facts.ByKubelet) {
 		steps, err := reissueKubeletCertificate(env, r)
@@ -103,7 +103,7 @@ func thenRotate(env Env, p plan.Plan) plan.Plan {
 	}
 	dir, _ := kubeletOption(env, facts.KubeletOption{Flag: "--cert-dir"}) // kubeadm's default holds unless it is known to be set
 	pair := path.Join(cmp.Or(dir.Value, "/var/lib/kubelet/pki"), "kubelet-client-current.pem")
-	p.Steps = append(p.Steps, plan.Step{Rotate: &plan.Rotate{Kubeconfig: env.Node.Layout.Kubeconfig, Pair: pair}})
+	p.Steps = append(p.Steps, plan.Step{Action: &plan.Rotate{Kubeconfig: env.Node.Layout.Kubeconfig, Pair: pair}})
 	return p
 }
 
@@ -117,9 +117,9 @@ func reissueKubeletCertificate(env Env, r renewal) ([]plan.Step, error) {
 	if kubeconfig != path.Join(kubeadmDir, "kubelet.conf") || env.Node.Version == "" {
 		return nil, errDoesNotApply
 	}
-	steps := []plan.Step{{MoveAside: &plan.MoveAside{Path: kubeconfig, Regenerated: true}}}
+	steps := []plan.Step{{Action: &plan.MoveAside{Path: kubeconfig, Regenerated: true}}}
 	if r.Rotated != nil && r.endsSoon(r.Rotated.Certificate) {
-		steps = append(steps, plan.Step{MoveAside: &plan.MoveAside{Path: r.Rotated.Path, Regenerated: true}})
+		steps = append(steps, plan.Step{Action: &plan.MoveAside{Path: r.Rotated.Path, Regenerated: true}})
 	}
 	// With the version given, kubeadm does not ask the internet for one.
 	args := []string{
@@ -129,7 +129,7 @@ func reissueKubeletCertificate(env Env, r renewal) ([]plan.Step, error) {
 	if host, port, _ := net.SplitHostPort(server.Address); slices.ContainsFunc(env.Node.Addresses, func(a facts.Address) bool { return a.IP == host }) {
 		args = append(args, "--apiserver-advertise-address="+host, "--apiserver-bind-port="+port)
 	}
-	return append(steps, plan.Step{Run: &plan.Run{Args: args, Keep: []string{kubeconfig}}}, plan.Do(plan.Restart, env.Node.Layout.Kubelet)), nil
+	return append(steps, plan.Step{Action: &plan.Run{Args: args, Keep: []string{kubeconfig}}}, plan.Do(plan.Restart, env.Node.Layout.Kubelet)), nil
 }
 
 // restartStaticPods annotates each manifest: the kubelet replaces a pod whose manifest
@@ -177,19 +177,19 @@ func renewByRestart(env Env, _ Finding) (plan.Plan, error) {
 		p.Risk, p.Effects = plan.Destructive, append(p.Effects, msg.New("effect.control-plane-restarts"))
 		// The supervisor's own certificate lives in a Secret, and is made anew only if it finds this file.
 		trigger := path.Join(dataDir, "server/tls/dynamic-cert-regenerate")
-		p.Steps = append(p.Steps, plan.Step{Run: &plan.Run{Args: []string{"touch", trigger}}})
+		p.Steps = append(p.Steps, plan.Step{Action: &plan.Run{Args: []string{"touch", trigger}}})
 	}
 	for _, f := range r.files {
 		if f.Use != facts.SelfIssued {
 			continue
 		}
 		for _, file := range []string{f.Path, f.Key} {
-			p.Steps = append(p.Steps, plan.Step{MoveAside: &plan.MoveAside{Path: file, Regenerated: true}})
+			p.Steps = append(p.Steps, plan.Step{Action: &plan.MoveAside{Path: file, Regenerated: true}})
 		}
 		// RKE2's pods outlive its restart. The kubelet brings back a container that is stopped.
 		if f.Container != "" {
 			stop := []string{path.Join(dataDir, "bin/crictl"), "--runtime-endpoint=unix://" + env.Node.Layout.Runtime.Socket, "stop", f.Container}
-			p.Steps = append(p.Steps, plan.Step{Run: &plan.Run{Args: stop}})
+			p.Steps = append(p.Steps, plan.Step{Action: &plan.Run{Args: stop}})
 		}
 	}
 	p.Steps = append(p.Steps, plan.Do(plan.Restart, service))

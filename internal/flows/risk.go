@@ -22,7 +22,7 @@ func RaiseRisk(env Env, p plan.Plan) plan.Plan {
 // riskOfEnabling is for a unit that somebody may have disabled on purpose.
 func riskOfEnabling(p plan.Plan) plan.Plan {
 	for _, step := range p.Steps {
-		if c := step.Control; c != nil && c.Verb == plan.Enable && p.Undoes == "" {
+		if c := plan.As[*plan.Control](step); c != nil && c.Verb == plan.Enable && p.Undoes == "" {
 			p = disruptive(p, msg.New("effect.was-disabled", "unit", c.Service.Unit))
 		}
 	}
@@ -67,11 +67,11 @@ func startsKubelet(env Env, p plan.Plan) bool {
 		return false
 	}
 	for _, step := range p.Steps {
-		if step.Run != nil && step.Run.Restarts == layout.Kubelet {
+		if run := plan.As[*plan.Run](step); run != nil && run.Restarts == layout.Kubelet {
 			return true
 		}
-		c := step.Control
-		if c == nil || c.Verb != plan.Start && c.Verb != plan.Restart {
+		c := plan.As[*plan.Control](step)
+		if c == nil || !c.Starts() {
 			continue
 		}
 		if c.Service == layout.Kubelet || c.Service == layout.Runtime.Service && (runtimeFailing(env) || kubeletFailing(env)) {

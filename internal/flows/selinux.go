@@ -129,7 +129,7 @@ func restoreLabels(env Env, _ Finding) (plan.Plan, error) {
 	p := plan.Plan{Why: msg.New("why.restore-labels"), Risk: plan.Safe, UndoRisk: plan.Disruptive, Verify: checkIDs(selinuxCheck)}
 	for _, d := range slices.CompactFunc(slices.Clone(denials), func(a, b denial) bool { return a.label == b.label }) {
 		file := d.label.Path
-		p.Steps = append(p.Steps, plan.Step{Run: &plan.Run{
+		p.Steps = append(p.Steps, plan.Step{Action: &plan.Run{
 			Args: []string{"restorecon", file}, Undo: []string{"chcon", d.label.Now, file},
 			Done: &plan.Sign{Args: []string{"stat", "-c", "%C", file}, Words: d.label.Wanted},
 		}})

@@ -209,13 +209,13 @@ func placeSnapshot(env Env, f Finding) (plan.Plan, error) {
 	copied, err := safeguardAsItIs(env, etcd)
 	p := plan.Plan{
 		Why: msg.New("why.place-snapshot", "path", s.Path, "revision", itoa(s.Contents.Revision), "keys", itoa(s.Contents.Keys)), Risk: plan.Safe,
-		Steps:  []plan.Step{{Safeguard: copied}, {Place: &plan.Place{Snapshot: s.Path, Checksum: s.Checksum, To: w.file, KeepFree: keep}}},
+		Steps:  []plan.Step{{Action: copied}, {Action: &plan.Place{Snapshot: s.Path, Checksum: s.Checksum, To: w.file, KeepFree: keep}}},
 		Verify: checkIDs(snapshotAskedCheck),
 	}
 	if s.Path == w.file { // it is repacked from a name of its own
 		aside := strings.TrimSuffix(w.file, ".zip") + ".original.zip"
-		p.Steps[1].Place.Snapshot = aside
-		p.Steps = slices.Insert(p.Steps, 1, plan.Step{Swap: &plan.Swap{Live: w.file, Spare: aside}})
+		plan.As[*plan.Place](p.Steps[1]).Snapshot = aside
+		p.Steps = slices.Insert(p.Steps, 1, plan.Step{Action: &plan.Swap{Live: w.file, Spare: aside}})
 	}
 	if pendingRestore(env) != nil {
 		p.Risk, p.Effects = plan.Destructive, []msg.Message{msg.New("effect.restore-may-start", "for", span(s.Loses))}

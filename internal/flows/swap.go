@@ -76,7 +76,7 @@ func turnSwapOff(env Env, f Finding) (plan.Plan, error) {
 			undo = []string{"swapon", "--priority", itoa(area.Priority), area.Path}
 		}
 		gone := &plan.Sign{File: "/proc/swaps", Words: area.Listed, Not: true}
-		p.Steps = append(p.Steps, plan.Step{Run: &plan.Run{Args: []string{"swapoff", area.Path}, Undo: undo, Done: gone}})
+		p.Steps = append(p.Steps, plan.Step{Action: &plan.Run{Args: []string{"swapoff", area.Path}, Undo: undo, Done: gone}})
 	}
 	if used > 0 && used+spare > swap.Available {
 		return p, msg.Fail("refuse.swap-needed", "used", size(used), "available", size(swap.Available))

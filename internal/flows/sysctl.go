@@ -35,7 +35,7 @@ func lastingSysctls(env Env, wanted map[string]string) ([]plan.Step, error) {
 			return nil, err
 		}
 		if now.Value != wanted[key] {
-			steps = append(steps, plan.Step{Sysctl: &plan.Sysctl{Key: key, From: now.Value, To: wanted[key]}})
+			steps = append(steps, plan.Step{Action: &plan.Sysctl{Key: key, From: now.Value, To: wanted[key]}})
 		}
 		for _, file := range sysctlFilesToChange(now, wanted[key]) {
 			changes[file] = append(changes[file], conf.Change{Op: conf.Put, Format: conf.Sysctl, Key: []string{key}, Value: wanted[key]})

@@ -181,7 +181,7 @@ func TestAKubeletThatDoesNotRotateKeepsItsEmbeddedCertificate(t *testing.T) {
 	t.Parallel()
 	n := with(kubeadmPKI(-day), clientEnds(nodetest.KubeletConf, nodetest.KubeletUser, -day, year))(t)
 	p, err := flows.Replan(n.Env(), flows.CertExpired, "", "renew-with-kubeadm")
-	if err != nil || slices.ContainsFunc(p.Steps, func(s plan.Step) bool { return s.Rotate != nil }) || p.Lasting.ID != "lasting.kubelet-does-not-rotate" {
+	if err != nil || plan.Has[*plan.Rotate](p.Steps) || p.Lasting.ID != "lasting.kubelet-does-not-rotate" {
 		t.Errorf("the plan is %+v: %v", p, err)
 	}
 }

@@ -214,7 +214,7 @@ func forgetUpstreams(env Env, _ Finding) (plan.Plan, error) {
 	}
 	var steps []plan.Step
 	for _, f := range broken {
-		steps = append(steps, plan.Step{MoveAside: &plan.MoveAside{Path: f.source, Regenerated: true}})
+		steps = append(steps, plan.Step{Action: &plan.MoveAside{Path: f.source, Regenerated: true}})
 	}
 	restarts := []msg.Message{msg.New("effect.service-restarts", "name", env.Node.Layout.Kubelet.Unit)}
 	return plan.Plan{

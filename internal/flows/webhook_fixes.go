@@ -46,7 +46,7 @@ func scaleUp(env Env, b backend) (plan.Plan, error) {
 	}
 	return b.reviving(env, plan.Plan{
 		Why: msg.New("why.scale-up", "deployment", workload.Name), Risk: plan.Disruptive,
-		Steps:       []plan.Step{{Scale: scale}},
+		Steps:       []plan.Step{{Action: scale}},
 		Effects:     []msg.Message{msg.New("effect.pod-starts"), msg.New("effect.was-scaled-down", "name", workload.Name)},
 		UndoEffects: []msg.Message{msg.New("effect.webhook-stops")},
 		Lasting:     msg.New("lasting.replicas"),
@@ -72,7 +72,7 @@ func raiseLimit(env Env, b backend) (plan.Plan, error) {
 	limit.Add(limit)
 	set.To = strconv.Quote(limit.String())
 	p := plan.Plan{
-		Why: msg.New("why.raise-limit", "limit", exit.MemoryLimit), Risk: plan.Disruptive, Steps: []plan.Step{{SetField: set}},
+		Why: msg.New("why.raise-limit", "limit", exit.MemoryLimit), Risk: plan.Disruptive, Steps: []plan.Step{{Action: set}},
 		Effects: []msg.Message{msg.New("effect.more-memory", "limit", limit.String())}, UndoEffects: []msg.Message{msg.New("effect.fault-returns")}, Lasting: msg.New("lasting.limit"),
 	}
 	if workload.Kind == facts.StatefulSets {
@@ -120,11 +120,11 @@ func removeEntry(env Env, b backend) (plan.Plan, error) {
 			return p, err
 		}
 		if hook.Aggregated {
-			p.Steps = append(p.Steps, plan.Step{Delete: &plan.Delete{Credentials: query.Credentials, Object: query.Object, UID: strings.Trim(now, `"`)}})
+			p.Steps = append(p.Steps, plan.Step{Action: &plan.Delete{Credentials: query.Credentials, Object: query.Object, UID: strings.Trim(now, `"`)}})
 			p.Effects = append(p.Effects, msg.New("effect.api-removed", "name", hook.Name))
 			continue
 		}
-		p.Steps = append(p.Steps, plan.Step{SetField: &plan.SetField{Credentials: query.Credentials, Object: query.Object, Field: query.Field, From: now, To: facts.Absent}})
+		p.Steps = append(p.Steps, plan.Step{Action: &plan.SetField{Credentials: query.Credentials, Object: query.Object, Field: query.Field, From: now, To: facts.Absent}})
 		p.Effects = append(p.Effects, msg.New("effect.never-checked", "name", hook.Name, "requests", strings.Join(hook.Matches, "; ")))
 	}
 	return p, nil

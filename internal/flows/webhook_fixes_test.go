@@ -15,6 +15,7 @@ import (
 	"k8s-wizard/internal/fixes"
 	"k8s-wizard/internal/flows"
 	"k8s-wizard/internal/nodetest"
+	"k8s-wizard/internal/plan"
 	"k8s-wizard/internal/session"
 )
 
@@ -130,7 +131,7 @@ func TestRanchersCertificateIsRenewedWithoutDeletingAConfiguration(t *testing.T)
 	before, expired, repairs := w.Configuration().Webhooks, certificate(), n.Repairs(nil)
 	record := repairs.Fix(flows.WebhookCertExpired, "policy/rancher-webhook", "renew-webhook-certificate")
 	wantWebhooks(t, w, before)
-	if certificate() == expired || record.Plan.Steps[0].Policy == nil {
+	if certificate() == expired || !plan.Is[*plan.Policy](record.Plan.Steps[0]) {
 		t.Errorf("it was not renewed under a relaxed policy: %+v", record.Plan.Steps)
 	}
 	if repairs.Undo(); certificate() != expired {

@@ -18,12 +18,13 @@ func (b backend) gates(secrets, removals bool) []facts.Webhook {
 
 // policySteps make one write for each configuration.
 func policySteps(env Env, hooks []facts.Webhook, relax, always bool) (steps []plan.Step) {
+	var last *plan.Policy
 	for _, hook := range hooks {
-		if n := len(steps); n > 0 && steps[n-1].Policy.Object == hook.Object() {
-			steps[n-1].Policy.Webhooks = append(steps[n-1].Policy.Webhooks, hook.Name)
-			continue
+		if last == nil || last.Object != hook.Object() {
+			last = &plan.Policy{Credentials: env.Node.Layout.Admin, Object: hook.Object(), Relax: relax}
+			steps = append(steps, plan.Step{Action: last, Always: always})
 		}
-		steps = append(steps, plan.Step{Always: always, Policy: &plan.Policy{Credentials: env.Node.Layout.Admin, Object: hook.Object(), Webhooks: []string{hook.Name}, Relax: relax}})
+		last.Webhooks = append(last.Webhooks, hook.Name)
 	}
 	return steps
 }
@@ -55,7 +56,7 @@ func (b backend) reviving(env Env, p plan.Plan, gates []facts.Webhook, await pla
 		return p
 	}
 	await.Credentials, await.Service = env.Node.Layout.Admin, b.ref
-	p.Steps = slices.Concat(policySteps(env, gates, true, false), p.Steps, []plan.Step{{Await: &await}},
+	p.Steps = slices.Concat(policySteps(env, gates, true, false), p.Steps, []plan.Step{{Action: &await}},
 		policySteps(env, gates, false, true), policySteps(env, left, false, false))
 	if len(gates) > 0 {
 		p.Risk, p.Effects = p.Risk.AtLeast(plan.Disruptive), slices.Concat(p.Effects, []msg.Message{msg.New("effect.relaxed-meanwhile")}, lostProtection(gates))

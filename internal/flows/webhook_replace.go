@@ -35,13 +35,13 @@ func (b backend) removals(env Env, pods []facts.Pod) []plan.Step {
 	var deletions, evictions []plan.Step
 	evicted := 0
 	for _, pod := range pods {
-		step := plan.Step{DeletePod: &plan.DeletePod{Credentials: env.Node.Layout.Admin, Pod: b.podQuery(env, pod.Name).Pod, UID: pod.UID, Evict: pod.Ready}}
+		step := plan.Step{Action: &plan.DeletePod{Credentials: env.Node.Layout.Admin, Pod: b.podQuery(env, pod.Name).Pod, UID: pod.UID, Evict: pod.Ready}}
 		if !pod.Ready {
 			deletions = append(deletions, step)
 			continue
 		}
 		if evicted > 0 {
-			evictions = append(evictions, plan.Step{Await: new(b.awaitNewPods(env, pods, evicted))})
+			evictions = append(evictions, plan.Step{Action: new(b.awaitNewPods(env, pods, evicted))})
 		}
 		evictions, evicted = append(evictions, step), evicted+1
 	}

@@ -103,13 +103,13 @@ func TestReadyPodsAreEvictedOneAtATime(t *testing.T) {
 		t.Fatalf("the steps are %+v: %v", p.Steps, err)
 	}
 	for i, uid := range []string{"a", "b", "c"} {
-		if d := p.Steps[2*i].DeletePod; d == nil || !d.Evict || d.UID != uid {
+		if d := plan.As[*plan.DeletePod](p.Steps[2*i]); d == nil || !d.Evict || d.UID != uid {
 			t.Fatalf("step %d is %+v", 2*i+1, d)
 		}
 	}
 	for replaced, uids := range [][]string{{"a", "b", "c"}, {"new", "b", "c"}, {"new", "newer", "c"}} {
 		replicate(n, uids...)
-		for i, await := range []*plan.Await{p.Steps[1].Await, p.Steps[3].Await} {
+		for i, await := range []*plan.Await{plan.As[*plan.Await](p.Steps[1]), plan.As[*plan.Await](p.Steps[3])} {
 			if got := flows.Ready(n.Look(t.Context()), *await); got != (replaced > i) {
 				t.Errorf("with %d replaced, wait %d is over: %t", replaced, i+1, got)
 			}
@@ -157,7 +157,7 @@ func TestAWebhookThatChecksEvictionsGivesWayToItsOwn(t *testing.T) {
 		w.Configure(func(h *admissionv1.ValidatingWebhook) { h.Rules[0].Resources = []string{"configmaps", "pods/eviction"} })
 		w.Refuse()
 	})
-	if steps := n.Repairs(nil).Fix(flows.WebhookBackendDown, gate, "replace-pod").Plan.Steps; steps[0].Policy == nil {
+	if steps := n.Repairs(nil).Fix(flows.WebhookBackendDown, gate, "replace-pod").Plan.Steps; !plan.Is[*plan.Policy](steps[0]) {
 		t.Errorf("the steps are %+v", steps)
 	}
 }

@@ -166,7 +166,7 @@ func renewRancherCertificate(env Env, b backend) (plan.Plan, error) {
 	}
 	secret := &plan.Delete{Credentials: env.Node.Layout.Admin, Object: facts.CorePath(b.ref.Namespace, "secrets", secrets.Generated.Name), UID: secrets.Generated.UID, Regenerated: true}
 	return b.replacing(env, b.podsAt(b.Endpoints), plan.Plan{
-		Why: msg.New("why.renew-webhook-certificate"), Steps: []plan.Step{{Delete: secret}},
+		Why: msg.New("why.renew-webhook-certificate"), Steps: []plan.Step{{Action: secret}},
 		UndoEffects: []msg.Message{msg.New("effect.expired-returns")},
 	}, true)
 }
@@ -183,7 +183,7 @@ func correctBundle(env Env, b backend) (plan.Plan, error) {
 		Effects: []msg.Message{msg.New("effect.trusts-ca")}, UndoEffects: []msg.Message{msg.New("effect.fault-returns")}, Lasting: msg.New("lasting.ca-bundle"),
 	}
 	for _, hook := range d.hooks {
-		p.Steps = append(p.Steps, plan.Step{SetField: &plan.SetField{
+		p.Steps = append(p.Steps, plan.Step{Action: &plan.SetField{
 			Credentials: env.Node.Layout.Admin, Object: hook.Object(), Field: hook.BundleField(), From: cmp.Or(hook.Bundle, facts.Absent), To: ca.Digest,
 			Source: &plan.Source{Object: facts.CorePath(b.ref.Namespace, "secrets", ca.Name), Field: facts.Field{"data", ca.Entry}},
 		}})

@@ -3,33 +3,12 @@ package plan
 import (
 	"cmp"
 	"path"
+	"strconv"
 	"strings"
 
 	"k8s-wizard/internal/facts"
+	"k8s-wizard/internal/msg"
 )
-
-// Object is the API path of the object that the step changes, and that is saved first; empty if there is none.
-func (s Step) Object() string {
-	object, _ := s.Where()
-	return object
-}
-
-// Where is that path, and the credentials to reach it with.
-func (s Step) Where() (string, facts.Credentials) {
-	switch {
-	case s.Scale != nil:
-		return s.Scale.Object(), s.Scale.Credentials
-	case s.SetField != nil:
-		return s.SetField.Object, s.SetField.Credentials
-	case s.Policy != nil:
-		return s.Policy.Object, s.Policy.Credentials
-	case s.Delete != nil:
-		return s.Delete.Object, s.Delete.Credentials
-	case s.Recreate != nil:
-		return s.Recreate.Object, s.Recreate.Credentials
-	}
-	return "", facts.Credentials{}
-}
 
 // ObjectName names an API path as kubectl would, with its namespace if it has one.
 func ObjectName(object string) string {
@@ -52,6 +31,27 @@ type Scale struct {
 	To         int32  `json:"to"`
 }
 
+func (*Scale) key() string            { return "scale" }
+func (s *Scale) Visit(v Visitor)      { v.Scale(s) }
+func (*Scale) Recovers() bool         { return false }
+func (*Scale) Scope() Scope           { return ChangesCluster }
+func (*Scale) ChangedFiles() []string { return nil }
+
+func (s *Scale) Preview() Preview {
+	kind := "Deployment"
+	if s.Kind == facts.StatefulSets {
+		kind = "StatefulSet"
+	}
+	from, to := strconv.Itoa(int(s.From)), strconv.Itoa(int(s.To))
+	return Preview{Text: msg.New("step.scale", "kind", kind, "name", s.Namespace+"/"+s.Deployment, "from", from, "to", to)}
+}
+
+func (s *Scale) inverse(Trace) inverse {
+	back := *s
+	back.From, back.To = s.To, s.From
+	return undoneBy(&back)
+}
+
 // Object is the workload's API path.
 func (s Scale) Object() string {
 	return facts.WorkloadPath(s.Namespace, cmp.Or(s.Kind, facts.Deployments), s.Deployment)
@@ -69,6 +69,31 @@ type SetField struct {
 	// Where To is a digest, its value is in another object, or in this one as it was saved.
 	Source *Source `json:"source,omitempty"`
 	Backup string  `json:"backup,omitempty"`
+}
+
+func (*SetField) key() string            { return "set_field" }
+func (s *SetField) Visit(v Visitor)      { v.SetField(s) }
+func (*SetField) Recovers() bool         { return false }
+func (*SetField) Scope() Scope           { return ChangesCluster }
+func (*SetField) ChangedFiles() []string { return nil }
+
+func (s *SetField) Preview() Preview {
+	switch {
+	case s.Source != nil:
+		source := ObjectName(s.Source.Object) + " " + s.Source.Field.String()
+		return Preview{Text: msg.New("step.copy-field", "field", s.Name(), "source", source)}
+	case facts.IsDigest(s.To):
+		return Preview{Text: msg.New("step.restore-field", "field", s.Name())}
+	case facts.IsDigest(s.From) && s.To == facts.Absent:
+		return Preview{Text: msg.New("step.remove-field", "field", s.Name())}
+	}
+	return Preview{Text: msg.New("step.set-field", "field", s.Name(), "from", s.From, "to", s.To)}
+}
+
+func (s *SetField) inverse(trace Trace) inverse {
+	back := *s
+	back.From, back.To, back.Source, back.Backup = s.To, s.From, nil, trace.Backup
+	return undoneBy(&back)
 }
 
 // Source is a field to copy.
@@ -92,6 +117,29 @@ type Policy struct {
 	Relax       bool              `json:"relax,omitempty"`
 }
 
+func (*Policy) key() string            { return "policy" }
+func (p *Policy) Visit(v Visitor)      { v.Policy(p) }
+func (*Policy) Recovers() bool         { return false }
+func (*Policy) Scope() Scope           { return ChangesCluster }
+func (*Policy) ChangedFiles() []string { return nil }
+
+func (p *Policy) Preview() Preview {
+	object, names := ObjectName(p.Object), strings.Join(p.Webhooks, ", ")
+	if p.Relax {
+		return Preview{Text: msg.New("step.relax", "object", object, "names", names)}
+	}
+	return Preview{Text: msg.New("step.enforce", "object", object, "names", names)}
+}
+
+func (p *Policy) inverse(trace Trace) inverse {
+	if trace.cleanUp { // it ended the plan's own relaxation, which no undo brings back
+		return notUndone
+	}
+	back := *p
+	back.Relax = !p.Relax
+	return undoneBy(&back)
+}
+
 // Delete deletes that very object.
 type Delete struct {
 	Credentials facts.Credentials `json:"credentials"`
@@ -99,6 +147,22 @@ type Delete struct {
 	UID         string            `json:"uid"`
 	// Regenerated is set when its program will make a new one, which the undo may displace.
 	Regenerated bool `json:"regenerated,omitempty"`
+}
+
+func (*Delete) key() string            { return "delete" }
+func (d *Delete) Visit(v Visitor)      { v.Delete(d) }
+func (*Delete) Recovers() bool         { return false }
+func (*Delete) Scope() Scope           { return ChangesCluster }
+func (*Delete) ChangedFiles() []string { return nil }
+
+func (d *Delete) Preview() Preview {
+	return Preview{Text: msg.New("step.delete-object", "object", ObjectName(d.Object))}
+}
+
+func (d *Delete) inverse(trace Trace) inverse {
+	return undoneBy(&Recreate{
+		Credentials: d.Credentials, Object: d.Object, Backup: trace.Backup, Displaces: d.Regenerated,
+	})
 }
 
 // Recreate is the undo of a Delete.
@@ -109,23 +173,13 @@ type Recreate struct {
 	Displaces   bool              `json:"displaces,omitempty"`
 }
 
-// DeletePod deletes one pod gracefully, so that its controller replaces it.
-type DeletePod struct {
-	Credentials facts.Credentials `json:"credentials"`
-	Pod         facts.PodName     `json:"pod"`
-	UID         string            `json:"uid"`
-	// Evict goes through the Eviction API, which keeps disruption budgets.
-	Evict bool `json:"evict,omitempty"`
-}
+func (*Recreate) key() string            { return "recreate" }
+func (r *Recreate) Visit(v Visitor)      { v.Recreate(r) }
+func (*Recreate) Recovers() bool         { return false }
+func (*Recreate) Scope() Scope           { return ChangesCluster }
+func (*Recreate) ChangedFiles() []string { return nil }
+func (*Recreate) inverse(Trace) inverse  { return notUndone }
 
-// Await waits until a Service has a ready pod.
-type Await struct {
-	Credentials facts.Credentials `json:"credentials"`
-	Service     facts.ServiceRef  `json:"service"`
-	// Deleted are the UIDs of pods that do not count, though they may still be listed.
-	Deleted []string `json:"deleted,omitempty"`
-	// Pods is how many must be ready, where one is not enough.
-	Pods int `json:"pods,omitempty"`
-	// Retry is the API path of a controller to wake meanwhile: one that was refused waits up to 17 minutes.
-	Retry string `json:"retry,omitempty"`
+func (r *Recreate) Preview() Preview {
+	return Preview{Text: msg.New("step.restore", "paths", ObjectName(r.Object))}
 }

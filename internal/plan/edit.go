@@ -2,12 +2,14 @@ package plan
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"slices"
 	"strings"
 
 	"k8s-wizard/internal/conf"
 	"k8s-wizard/internal/facts"
+	"k8s-wizard/internal/msg"
 	"k8s-wizard/internal/redact"
 )
 
@@ -28,6 +30,45 @@ type Edit struct {
 	Secret string `json:"secret,omitempty"`
 	// Mode is for a file that does not exist yet; see NewFileMode.
 	Mode fs.FileMode `json:"mode,omitempty"`
+}
+
+func (*Edit) key() string       { return "edit" }
+func (e *Edit) Visit(v Visitor) { v.Edit(e) }
+func (*Edit) Recovers() bool    { return false }
+func (*Edit) Scope() Scope      { return ChangesHost }
+
+func (e *Edit) ChangedFiles() []string {
+	if e.File.Container != "" {
+		return nil
+	}
+	return []string{e.File.Path}
+}
+
+func (e *Edit) Preview() Preview {
+	preview := Preview{Text: msg.New("step.edit", "path", e.File.String())}
+	switch {
+	case e.Replace != nil && e.Replace.Absent:
+		preview.Text = msg.New("step.move-aside", "path", e.File.String())
+	case e.Creates():
+		preview.Text = msg.New("step.create", "path", e.File.String(), "mode", fmt.Sprintf("%04o", e.NewFileMode()))
+	}
+	if target := e.Before.LinksTo; target != "" {
+		preview.Caution = msg.New("step.through-link", "path", target)
+	}
+	preview.Diff = func() string {
+		diff, _ := e.Diff() // it was proved to apply when it was planned
+		return diff
+	}
+	return preview
+}
+
+func (e *Edit) inverse(trace Trace) inverse {
+	edited, _ := e.After() // the preview applied the same edit to the same text
+	return undoneBy(&Edit{
+		File:    e.File,
+		Before:  facts.File{Text: edited, SHA256: trace.SHA256, LinksTo: e.Before.LinksTo},
+		Replace: &Content{Text: e.Before.Text, Backup: trace.Backup, SHA256: e.Before.SHA256, Absent: e.Creates()},
+	})
 }
 
 // SetKey gives one key a new value.
@@ -82,7 +123,9 @@ func (e Edit) Apply(content []byte, secret string) ([]byte, error) {
 }
 
 func (e Edit) applyChanges(content []byte, secret string) (_ []byte, err error) {
-	holdsSecret := slices.ContainsFunc(e.Changes, func(c conf.Change) bool { return strings.Contains(c.Value, SecretValue) })
+	holdsSecret := slices.ContainsFunc(e.Changes, func(c conf.Change) bool {
+		return strings.Contains(c.Value, SecretValue)
+	})
 	if holdsSecret != (e.Secret != "") {
 		return nil, errors.New("a secret needs both its handle and its place")
 	}

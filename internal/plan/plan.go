@@ -77,24 +77,24 @@ func (p Plan) Commit() int { return slices.IndexFunc(p.Steps, func(s Step) bool 
 
 // Undoable reports whether any step can be reversed once all have run.
 func (p Plan) Undoable() bool {
-	return p.Undoes == "" && p.Commit() < 0 && slices.ContainsFunc(p.Steps, func(s Step) bool {
-		_, reversible := s.inverse(Trace{})
-		return reversible
-	})
+	return p.Undoes == "" && p.Commit() < 0 && slices.ContainsFunc(p.Steps, Step.Reversible)
 }
 
 // Net leaves out a relaxation that the plan itself ends, so it is what remains once every step has run.
 func (p Plan) Net() Plan {
 	steps := p.Steps
 	p.Steps = slices.DeleteFunc(slices.Clone(steps), func(s Step) bool {
-		return s.Policy != nil && slices.ContainsFunc(steps, func(end Step) bool { return end.Always && end.Policy != nil && end.Policy.Object == s.Policy.Object })
+		policy := As[*Policy](s)
+		return policy != nil && slices.ContainsFunc(steps, func(end Step) bool {
+			return end.Always && Is[*Policy](end) && As[*Policy](end).Object == policy.Object
+		})
 	})
 	return p
 }
 
 // OnlyCopies reports whether the plan leaves all that exists as it is.
 func (p Plan) OnlyCopies() bool {
-	return len(p.Steps) > 0 && !slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Safeguard == nil })
+	return len(p.Steps) > 0 && len(All[*Safeguard](p.Steps)) == len(p.Steps)
 }
 
 // SameWork reports whether other would do exactly what p does, at the same risk.

@@ -12,22 +12,22 @@ import (
 var (
 	docker = facts.Service{Unit: "docker.service"}
 	reload = Do(ReloadUnits, facts.Service{})
-	backUp = Step{Safeguard: &Safeguard{Closed: "/var/lib/etcd"}}
+	backUp = Step{Action: &Safeguard{Closed: "/var/lib/etcd"}}
 )
 
 func edit(path string) Step {
-	return Step{Edit: &Edit{File: facts.Location{Path: path}, Before: facts.File{Text: "old\n", SHA256: "before"}, Append: "new"}}
+	return Step{Action: &Edit{File: facts.Location{Path: path}, Before: facts.File{Text: "old\n", SHA256: "before"}, Append: "new"}}
 }
 
 func outline(steps []Step) string {
 	var words []string
 	for _, step := range steps {
 		switch {
-		case step.Edit != nil:
-			words = append(words, step.Edit.File.Path)
-		case step.Control != nil:
-			words = append(words, string(step.Control.Verb))
-		case step.Safeguard != nil:
+		case Is[*Edit](step):
+			words = append(words, As[*Edit](step).File.Path)
+		case Is[*Control](step):
+			words = append(words, string(As[*Control](step).Verb))
+		case Is[*Safeguard](step):
 			words = append(words, "copy")
 		default:
 			words = append(words, "other")
@@ -47,7 +47,7 @@ func undoAfter(p Plan, happened int) Plan {
 
 func TestUndoReversesNewestFirstAndThenRestarts(t *testing.T) {
 	for want, steps := range map[string][]Step{
-		"/b /a daemon-reload restart": {edit("/a"), edit("/b"), {Test: &Test{}}, reload, Do(Restart, docker)},
+		"/b /a daemon-reload restart": {edit("/a"), edit("/b"), {Action: &Test{}}, reload, Do(Restart, docker)},
 		"stop disable":                {Do(Enable, docker), Do(Start, docker)},
 		"stop /a start":               {Do(Stop, docker), backUp, edit("/a"), Do(Start, docker)},
 	} {
@@ -89,8 +89,8 @@ func TestUndoIsAsGraveAsTheGraverRisk(t *testing.T) {
 
 func TestAnEditAndItsUndoShowOppositeDiffs(t *testing.T) {
 	step := edit("/a")
-	back := undoAfter(Plan{Steps: []Step{step}}, 1).Steps[0].Edit
-	for want, e := range map[string]*Edit{"@@ -1 +1,2 @@\n old\n+new\n": step.Edit, "@@ -1,2 +1 @@\n old\n-new\n": back} {
+	back := As[*Edit](undoAfter(Plan{Steps: []Step{step}}, 1).Steps[0])
+	for want, e := range map[string]*Edit{"@@ -1 +1,2 @@\n old\n+new\n": As[*Edit](step), "@@ -1,2 +1 @@\n old\n-new\n": back} {
 		if got, err := e.Diff(); got != want {
 			t.Errorf("got %q, want %q (%v)", got, want, err)
 		}
@@ -107,9 +107,9 @@ func TestAnEditWithoutAKeyFails(t *testing.T) {
 }
 
 func TestWhatHasNoUndo(t *testing.T) {
-	for _, step := range []Step{Do(Restart, docker), {DeletePod: &DeletePod{}}, backUp} {
+	for _, step := range []Step{Do(Restart, docker), {Action: &DeletePod{}}, backUp} {
 		p := Plan{Steps: []Step{step}}
-		if p.Undoable() || p.OnlyCopies() != (step.Safeguard != nil) {
+		if p.Undoable() || p.OnlyCopies() != (Is[*Safeguard](step)) {
 			t.Errorf("%s: undoable %v, only copies %v", outline(p.Steps), p.Undoable(), p.OnlyCopies())
 		}
 	}
@@ -124,7 +124,7 @@ func TestSameWorkComparesStepsPinsAndRisk(t *testing.T) {
 	previewed := build(func(*Plan) {})
 	for name, change := range map[string]func(*Plan){
 		"risk":  func(p *Plan) { p.Risk = Destructive },
-		"pin":   func(p *Plan) { p.Steps[0].Edit.Before.SHA256 = "other" },
+		"pin":   func(p *Plan) { As[*Edit](p.Steps[0]).Before.SHA256 = "other" },
 		"steps": func(p *Plan) { p.Steps = append(p.Steps, reload) },
 	} {
 		if previewed.SameWork(build(change)) {

@@ -7,7 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kballard/go-shellquote"
+
 	"k8s-wizard/internal/facts"
+	"k8s-wizard/internal/msg"
 )
 
 // Run runs a program on the host. With none of Undo, Keep, Rereads and Evidence
@@ -26,6 +29,44 @@ type Run struct {
 	Evidence bool `json:"evidence,omitempty"`
 	// Restarts is a service that it may restart, so that etcd can be guarded.
 	Restarts facts.Service `json:"restarts,omitzero"`
+}
+
+func (*Run) key() string              { return "run" }
+func (r *Run) Visit(v Visitor)        { v.Run(r) }
+func (*Run) Recovers() bool           { return false }
+func (r *Run) ChangedFiles() []string { return r.Keep }
+
+func (r *Run) Scope() Scope {
+	if r.Evidence {
+		return ReadsOnly
+	}
+	return ChangesHost
+}
+
+func (r *Run) Preview() Preview {
+	preview := Preview{Command: r.Args}
+	switch {
+	case r.Evidence:
+		preview.UndoNote = msg.New("step.saves-output")
+	case r.Keep != nil:
+		preview.UndoNote = msg.New("step.keeps", "paths", strings.Join(r.Keep, ", "))
+	case r.Undo != nil:
+		preview.UndoNote = msg.New("step.undone-by", "command", shellquote.Join(r.Undo...))
+	}
+	return preview
+}
+
+func (r *Run) inverse(trace Trace) inverse {
+	undo := inverse{repeat: r.Rereads, final: r.Undo == nil && r.Keep == nil && !r.Rereads && !r.Evidence}
+	switch {
+	case r.Keep != nil:
+		undo.action = &Restore{Files: trace.Kept}
+	case r.Undo != nil && r.Done != nil:
+		gone := *r.Done
+		gone.Not = !gone.Not
+		undo.action = &Run{Args: r.Undo, Undo: r.Args, Done: &gone, Restarts: r.Restarts}
+	}
+	return undo
 }
 
 // Sign is a look at the host that changes nothing: Args succeeds, or else File exists.
@@ -50,9 +91,6 @@ func (s Sign) In(text string) bool {
 		return strings.HasPrefix(spaced(line+" "+s.Until), spaced(s.Words+" "+s.Until))
 	})
 }
-
-// Final reports whether nothing reverses the command.
-func (r Run) Final() bool { return r.Undo == nil && r.Keep == nil && !r.Rereads && !r.Evidence }
 
 // forbidden lists the arguments that no fix gives a program; with none, the program itself.
 var forbidden = map[string][]string{
@@ -88,21 +126,10 @@ func (r Run) Check() error {
 			continue
 		}
 		words, listed := forbidden[path.Base(args[0])]
-		if listed && (words == nil || slices.ContainsFunc(args[1:], func(arg string) bool { return slices.Contains(words, arg) })) {
+		isForbidden := func(arg string) bool { return slices.Contains(words, arg) }
+		if listed && (words == nil || slices.ContainsFunc(args[1:], isForbidden)) {
 			return fmt.Errorf("no fix runs %s", strings.Join(args, " "))
 		}
 	}
 	return nil
-}
-
-func (r Run) inverse(trace Trace) (Step, bool) {
-	switch {
-	case r.Keep != nil:
-		return Step{Restore: &Restore{Files: trace.Kept}}, true
-	case r.Undo == nil || r.Done == nil:
-		return Step{}, false
-	}
-	gone := *r.Done
-	gone.Not = !gone.Not
-	return Step{Run: &Run{Args: r.Undo, Undo: r.Args, Done: &gone, Restarts: r.Restarts}}, true
 }

@@ -1,10 +1,8 @@
 package plan
 
 import (
-	"cmp"
 	"slices"
 
-	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/msg"
 )
 
@@ -25,6 +23,9 @@ type Trace struct {
 	// Inode is that of the directory which a swap took out of use, and Owners are who had its files.
 	Inode  uint64
 	Owners []Ownership
+
+	// cleanUp is the step's Always.
+	cleanUp bool
 }
 
 // Undo builds the plan that reverses fix id. There is one trace for each step.
@@ -36,12 +37,12 @@ func (p Plan) Undo(id string, traces []Trace) Plan {
 		if !traces[i].Happened {
 			continue
 		}
-		if inverse, reversible := step.inverse(traces[i]); reversible {
-			reversals = slices.Insert(reversals, 0, inverse)
+		if undo := step.undo(traces[i]); undo.action != nil {
+			reversals = slices.Insert(reversals, 0, Step{Action: undo.action})
 			if step.BeforeUndo != nil {
-				reversals = slices.Insert(reversals, 0, Step{Safeguard: step.BeforeUndo})
+				reversals = slices.Insert(reversals, 0, Step{Action: step.BeforeUndo})
 			}
-		} else if step.Rereads() {
+		} else if undo.repeat {
 			restarts = append(restarts, step)
 		}
 	}
@@ -62,41 +63,23 @@ func (p Plan) Undo(id string, traces []Trace) Plan {
 	return undo
 }
 
-var opposites = map[Verb]Verb{Start: Stop, Stop: Start, Enable: Disable, Disable: Enable, Mask: Unmask, Unmask: Mask}
+// inverse is how a step is undone.
+type inverse struct {
+	// action takes the step back. It is nil if none does.
+	action Action
+	// repeat is set when the step only makes a program pick up its files, so the undo runs it again.
+	repeat bool
+	// final is set when something is lost for good, which the preview then says.
+	final bool
+}
 
-func (s Step) inverse(trace Trace) (Step, bool) {
-	switch {
-	case s.Edit != nil:
-		// The preview applied the same edit to the same text, so this cannot fail.
-		edited, _ := s.Edit.After()
-		before := s.Edit.Before
-		return Step{Edit: &Edit{
-			File:    s.Edit.File,
-			Before:  facts.File{Text: edited, SHA256: trace.SHA256, LinksTo: before.LinksTo},
-			Replace: &Content{Text: before.Text, Backup: trace.Backup, SHA256: before.SHA256, Absent: before.SHA256 == ""},
-		}}, true
-	case s.MoveAside != nil:
-		return Step{PutBack: &PutBack{Path: s.MoveAside.Path, From: trace.Aside, Displaces: s.MoveAside.Regenerated}}, true
-	case s.Sysctl != nil:
-		return Step{Sysctl: &Sysctl{Key: s.Sysctl.Key, From: s.Sysctl.To, To: cmp.Or(trace.Was, s.Sysctl.From)}}, true
-	case s.Run != nil:
-		return s.Run.inverse(trace)
-	case s.Scale != nil:
-		back := *s.Scale
-		back.From, back.To = back.To, back.From
-		return Step{Scale: &back}, true
-	case s.SetField != nil:
-		back := *s.SetField
-		back.From, back.To, back.Source, back.Backup = back.To, back.From, nil, trace.Backup
-		return Step{SetField: &back}, true
-	case s.Policy != nil && !s.Always:
-		back := *s.Policy
-		back.Relax = !back.Relax
-		return Step{Policy: &back}, true
-	case s.Delete != nil:
-		return Step{Recreate: &Recreate{Credentials: s.Delete.Credentials, Object: s.Delete.Object, Backup: trace.Backup, Displaces: s.Delete.Regenerated}}, true
-	case s.Control != nil && opposites[s.Control.Verb] != "":
-		return Do(opposites[s.Control.Verb], s.Control.Service), true
-	}
-	return s.inverseOnEtcd(trace)
+// notUndone is for a step that leaves nothing to take back, is itself part of an undo,
+// or comes only at or after its plan's point of no return.
+var notUndone inverse
+
+func undoneBy(action Action) inverse { return inverse{action: action} }
+
+func (s Step) undo(trace Trace) inverse {
+	trace.cleanUp = s.Always
+	return s.inverse(trace)
 }

@@ -160,12 +160,12 @@ func (s *Session) verify(ctx context.Context, p plan.Plan, observe func([]flows.
 func restartedRuns(env flows.Env, p plan.Plan) []string {
 	var runs []string
 	for _, step := range p.Steps {
-		if c := step.Control; c != nil && (c.Verb == plan.Start || c.Verb == plan.Restart) {
+		if c := plan.As[*plan.Control](step); c != nil && c.Starts() {
 			process, _ := facts.ServiceState.Ask(env, c.Service) // an error reads as another run
 			runs = append(runs, process.Run)
 		}
-		if step.Release != nil && step.Release.DataDir != "" && len(step.Release.Services) > 0 {
-			process, _ := facts.ServiceState.Ask(env, step.Release.Services[0])
+		if r := plan.As[*plan.Release](step); r != nil && r.DataDir != "" && len(r.Services) > 0 {
+			process, _ := facts.ServiceState.Ask(env, r.Services[0])
 			runs = append(runs, process.Run)
 		}
 	}

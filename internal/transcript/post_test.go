@@ -38,7 +38,7 @@ func incident(foreign string, state fixes.State) session.Log {
 	record := fixes.NewRecord("1", "s1", plan.Plan{
 		Title: flows.RemedyTitle("switch-kubelet"), Why: said,
 		Steps: []plan.Step{
-			{Edit: &plan.Edit{File: facts.Location{Path: "/etc/kubelet.conf"}, Before: facts.File{Text: foreign + "\n"}, Append: "driver=systemd"}},
+			{Action: &plan.Edit{File: facts.Location{Path: "/etc/kubelet.conf"}, Before: facts.File{Text: foreign + "\n"}, Append: "driver=systemd"}},
 			plan.Do(plan.Restart, facts.Service{Unit: "kubelet.service"}),
 		},
 	})
@@ -149,7 +149,7 @@ func TestSecretsNeverReachThePost(t *testing.T) {
 					t.Fatalf("%s leaks:\n%s", name, post.Text)
 				}
 			}
-			if edit := log.Events[1].Repair.Record.Plan.Steps[0].Edit; !strings.Contains(edit.Before.Text, secret) {
+			if edit := plan.As[*plan.Edit](log.Events[1].Repair.Record.Plan.Steps[0]); !strings.Contains(edit.Before.Text, secret) {
 				t.Errorf("%s: exporting changed the session", name)
 			}
 		}

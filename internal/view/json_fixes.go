@@ -68,12 +68,10 @@ func (v View) fixJSON(r fixes.Record) fixJSON {
 // FixJSON is a fix in the public format.
 func (v View) FixJSON(r session.Repair) FixJSON {
 	steps := convert(r.Record.Plan.Steps, func(s plan.Step) stepJSON {
-		step := stepJSON{Text: v.Step(s)}
-		if s.Edit != nil {
-			step.Diff, _ = s.Edit.Diff() // it was proved to apply when it was planned
-		}
-		if s.Rebuild != nil && s.Rebuild.Tool != nil {
-			step.Command = s.Rebuild.Tool.Args
+		preview := s.Preview()
+		step := stepJSON{Text: v.Step(s), Command: preview.Tool}
+		if preview.Diff != nil {
+			step.Diff = preview.Diff()
 		}
 		return step
 	})

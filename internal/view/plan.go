@@ -28,7 +28,7 @@ func (v View) Stakes(p plan.Plan) string {
 		return risk
 	case p.OnlyCopies():
 		undo = msg.New("preview.only-copies")
-	case p.Undoable() && !p.Net().Undoable() && !slices.ContainsFunc(p.Steps, func(s plan.Step) bool { return s.DeletePod != nil }):
+	case p.Undoable() && !p.Net().Undoable() && !plan.Has[*plan.DeletePod](p.Steps):
 		undo = msg.New("preview.puts-back")
 	case !p.Net().Undoable():
 	case slices.ContainsFunc(p.Steps, plan.Step.Final):

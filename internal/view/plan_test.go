@@ -10,12 +10,12 @@ import (
 
 func TestThePreviewSaysWhatEachStepDoesAndHowItIsUndone(t *testing.T) {
 	p := plan.Plan{Risk: plan.Safe, Steps: []plan.Step{
-		{MoveAside: &plan.MoveAside{Path: "/a"}},
-		{Sysctl: &plan.Sysctl{Key: "vm.b", From: "0", To: "1"}},
-		{Run: &plan.Run{Args: []string{"swapoff", "/my swap"}, Undo: []string{"swapon", "/my swap"}, Done: &plan.Sign{}}},
-		{Run: &plan.Run{Args: []string{"renew"}, Keep: []string{"/pki"}}},
-		{Run: &plan.Run{Args: []string{"import"}}},
-		{Truncate: &plan.Truncate{Path: "/log", Size: 2 << 20}},
+		{Action: &plan.MoveAside{Path: "/a"}},
+		{Action: &plan.Sysctl{Key: "vm.b", From: "0", To: "1"}},
+		{Action: &plan.Run{Args: []string{"swapoff", "/my swap"}, Undo: []string{"swapon", "/my swap"}, Done: &plan.Sign{}}},
+		{Action: &plan.Run{Args: []string{"renew"}, Keep: []string{"/pki"}}},
+		{Action: &plan.Run{Args: []string{"import"}}},
+		{Action: &plan.Truncate{Path: "/log", Size: 2 << 20}},
 	}}
 	v := View{Language: locales.English}
 	var text strings.Builder

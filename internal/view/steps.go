@@ -1,14 +1,8 @@
 package view
 
 import (
-	"cmp"
-	"fmt"
 	"strconv"
-	"strings"
 
-	"github.com/docker/go-units"
-
-	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/msg"
 	"k8s-wizard/internal/plan"
 )
@@ -17,6 +11,10 @@ import (
 func (v View) Steps(p plan.Plan) []Line {
 	var lines []Line
 	for i, step := range p.Steps {
+		preview := step.Preview()
+		if p.Undoes != "" {
+			preview.UndoNote = msg.Message{}
+		}
 		line := Line{Indent: 1, Bullet: strconv.Itoa(i+1) + ".", Text: v.Step(step)}
 		switch {
 		case step.Always:
@@ -26,107 +24,35 @@ func (v View) Steps(p plan.Plan) []Line {
 		case step.Final():
 			line.Aside = v.Say(msg.New("preview.no-undo"))
 		}
-		lines = append(append(lines, line), v.toolLines(step.Rebuild)...)
-		if step.Edit != nil {
-			if target := step.Edit.Before.LinksTo; target != "" {
-				lines = append(lines, Line{Style: Caution, Indent: 4, Text: v.Say(msg.New("step.through-link", "path", target))})
-			}
-			diff, _ := step.Edit.Diff() // it was proved to apply when it was planned
-			lines = append(lines, diffLines(diff, 4)...)
-		}
-		if note := runNote(step.Run); !note.IsZero() && p.Undoes == "" {
-			lines = append(lines, Line{Style: Muted, Indent: 4, Text: v.Say(note)})
-		}
+		lines = append(append(lines, line), v.stepDetails(preview)...)
 	}
 	return lines
 }
 
-func runNote(run *plan.Run) msg.Message {
-	switch {
-	case run == nil:
-	case run.Evidence:
-		return msg.New("step.saves-output")
-	case run.Keep != nil:
-		return msg.New("step.keeps", "paths", strings.Join(run.Keep, ", "))
-	case run.Undo != nil:
-		return msg.New("step.undone-by", "command", command(run.Undo, 0).Text)
+func (v View) stepDetails(preview plan.Preview) (lines []Line) {
+	const indent = 4
+	note := func(style Style, text msg.Message) {
+		if !text.IsZero() {
+			lines = append(lines, Line{Style: style, Indent: indent, Text: v.Say(text)})
+		}
 	}
-	return msg.Message{}
+	if preview.Tool != nil {
+		lines = append(lines, command(preview.Tool, indent))
+	}
+	note(Muted, preview.ToolNote)
+	note(Caution, preview.Caution)
+	if preview.Diff != nil {
+		lines = append(lines, diffLines(preview.Diff(), indent)...)
+	}
+	note(Muted, preview.UndoNote)
+	return lines
 }
 
 // Step says what one step does.
 func (v View) Step(s plan.Step) string {
-	switch {
-	case s.Edit != nil && s.Edit.Replace != nil && s.Edit.Replace.Absent:
-		return v.Say(msg.New("step.move-aside", "path", s.Edit.File.String()))
-	case s.Edit != nil && s.Edit.Creates():
-		return v.Say(msg.New("step.create", "path", s.Edit.File.String(), "mode", fmt.Sprintf("%04o", s.Edit.NewFileMode())))
-	case s.Edit != nil:
-		return v.Say(msg.New("step.edit", "path", s.Edit.File.String()))
-	case s.Control != nil:
-		return command(s.Control.Command(), 0).Text
-	case s.Test != nil:
-		return command(s.Test.Command(), 0).Text
-	case s.Object() != "", s.DeletePod != nil, s.Await != nil:
-		return v.Say(clusterStep(s))
-	case s.Run != nil:
-		return command(s.Run.Args, 0).Text
-	case s.Restore != nil:
-		return v.Say(msg.New("step.restore", "paths", strings.Join(s.Files(), ", ")))
-	case s.MoveAside != nil:
-		return v.Say(msg.New("step.set-aside", "path", s.MoveAside.Path))
-	case s.PutBack != nil && s.PutBack.Displaces:
-		return v.Say(msg.New("step.swap-back", "path", s.PutBack.Path, "aside", s.PutBack.From))
-	case s.PutBack != nil:
-		return v.Say(msg.New("step.put-back", "path", s.PutBack.Path, "aside", s.PutBack.From))
-	case s.Sysctl != nil && s.Sysctl.From == "":
-		return v.Say(msg.New("step.sysctl", "key", s.Sysctl.Key, "to", s.Sysctl.To))
-	case s.Sysctl != nil:
-		return v.Say(msg.New("step.sysctl-from", "key", s.Sysctl.Key, "from", s.Sysctl.From, "to", s.Sysctl.To))
-	case s.Truncate != nil && s.Truncate.Size == 0:
-		return v.Say(msg.New("step.truncate", "path", s.Truncate.Path))
-	case s.Truncate != nil:
-		return v.Say(msg.New("step.truncate-sized", "path", s.Truncate.Path, "size", units.BytesSize(float64(s.Truncate.Size))))
-	case s.Rotate != nil:
-		return v.Say(msg.New("step.rotate", "kubeconfig", s.Rotate.Kubeconfig, "path", s.Rotate.Pair))
-	case s.Safeguard != nil:
-		return v.Say(safeguardStep(*s.Safeguard))
-	case s.Recovers():
-		return v.Say(etcdStep(s))
+	preview := s.Preview()
+	if preview.Text.IsZero() {
+		return command(preview.Command, 0).Text
 	}
-	return ""
-}
-
-func clusterStep(s plan.Step) msg.Message {
-	object := plan.ObjectName(s.Object())
-	switch {
-	case s.Scale != nil:
-		kind := cmp.Or(map[string]string{facts.StatefulSets: "StatefulSet"}[s.Scale.Kind], "Deployment")
-		return msg.New("step.scale", "kind", kind, "name", s.Scale.Namespace+"/"+s.Scale.Deployment, "from", strconv.Itoa(int(s.Scale.From)), "to", strconv.Itoa(int(s.Scale.To)))
-	case s.SetField != nil && s.SetField.Source != nil:
-		return msg.New("step.copy-field", "field", s.SetField.Name(), "source", plan.ObjectName(s.SetField.Source.Object)+" "+s.SetField.Source.Field.String())
-	case s.SetField != nil && facts.IsDigest(s.SetField.To):
-		return msg.New("step.restore-field", "field", s.SetField.Name())
-	case s.SetField != nil && facts.IsDigest(s.SetField.From) && s.SetField.To == facts.Absent:
-		return msg.New("step.remove-field", "field", s.SetField.Name())
-	case s.SetField != nil:
-		return msg.New("step.set-field", "field", s.SetField.Name(), "from", s.SetField.From, "to", s.SetField.To)
-	case s.Policy != nil && s.Policy.Relax:
-		return msg.New("step.relax", "object", object, "names", strings.Join(s.Policy.Webhooks, ", "))
-	case s.Policy != nil:
-		return msg.New("step.enforce", "object", object, "names", strings.Join(s.Policy.Webhooks, ", "))
-	case s.Delete != nil:
-		return msg.New("step.delete-object", "object", object)
-	case s.Recreate != nil:
-		return msg.New("step.restore", "paths", object)
-	case s.DeletePod != nil && s.DeletePod.Evict:
-		return msg.New("step.evict-pod", "pod", s.DeletePod.Pod.String())
-	case s.DeletePod != nil:
-		return msg.New("step.delete-pod", "pod", s.DeletePod.Pod.String())
-	case s.Await.Pods > 1:
-		return msg.New("step.await-pods", "service", s.Await.Service.String(), "count", strconv.Itoa(s.Await.Pods))
-	case s.Await.Retry != "":
-		return msg.New("step.retry-and-await", "object", plan.ObjectName(s.Await.Retry), "service", s.Await.Service.String())
-	}
-	return msg.New("step.await", "service", s.Await.Service.String())
+	return v.Say(preview.Text)
 }
