@@ -42,6 +42,8 @@ add_iptables() {
 	add_program "$1" /usr/sbin/conntrack /usr/sbin/conntrack
 	add_program "$1" /usr/sbin/xtables-nft-multi /usr/sbin/xtables-nft-multi
 	cp -r --parents /usr/lib/x86_64-linux-gnu/xtables "$1"
+	# kube-proxy spreads connections with this one, which has a library of its own.
+	add_program "$1" /usr/lib/x86_64-linux-gnu/xtables/libxt_statistic.so{,}
 	for name in {iptables,ip6tables}{,-save,-restore}; do
 		ln -s xtables-nft-multi "$1/usr/sbin/$name"
 	done
