@@ -168,16 +168,16 @@ func TestSourceAndCatalogueAgree(t *testing.T) {
 
 func TestEveryComputedIDHasText(t *testing.T) {
 	var messages []msg.Message
-	for _, cause := range flows.Causes() {
+	for _, cause := range flows.BuiltIn().Causes() {
 		messages = append(messages, cause.ID.Title(), cause.ID.Explanation(), cause.Advice().Text)
 		for _, remedy := range cause.Remedies {
 			messages = append(messages, flows.RemedyTitle(remedy.ID))
 		}
 	}
-	for _, check := range flows.AllChecks() {
-		messages = append(messages, flows.Result{Check: check.ID}.Title())
+	for _, check := range flows.BuiltIn().Checks() {
+		messages = append(messages, check.ID.Title())
 	}
-	for _, symptom := range append(flows.Symptoms(), flows.NotSure) {
+	for _, symptom := range append(flows.BuiltIn().Symptoms(), flows.NotSure) {
 		messages = append(messages, symptom.Title())
 	}
 	for _, verdict := range flows.Verdicts() {

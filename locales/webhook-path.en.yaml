@@ -79,3 +79,6 @@ guide.webhook-mtu: "Set the overlay's MTU in the CNI's configuration to at least
 guide.rancher-host-network: "If the control plane can never reach pods, set global.hostNetwork to true under the key rancher-webhook of the ConfigMap rancher-config, and allow TCP 9443."
 guide.api-first: "Webhooks cannot be read while the API server is down. That comes first, and etcd is the usual reason:"
 guide.known-servers: "This node reaches its control plane at {{.hosts}}."
+
+check.webhook-pods-answer: "Webhook pods answer"
+check.webhook-calls-direct: "No proxy blocks webhooks"

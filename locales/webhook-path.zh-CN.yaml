@@ -79,3 +79,6 @@ guide.webhook-mtu: "在 CNI 配置中把每个节点的 overlay MTU 设为比底
 guide.rancher-host-network: "如果控制平面始终无法访问 Pod，可在 ConfigMap rancher-config 的 rancher-webhook 键下把 global.hostNetwork 设为 true，并放行 TCP 9443。"
 guide.api-first: "API server 不可用时无法读取 webhook。请先解决它，常见原因是 etcd："
 guide.known-servers: "本节点连接的控制平面地址：{{.hosts}}。"
+
+check.webhook-pods-answer: "Webhook 的 Pod 有响应"
+check.webhook-calls-direct: "代理未阻断 Webhook"

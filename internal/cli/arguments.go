@@ -52,10 +52,10 @@ func parseSymptom(name string, fallback flows.Symptom) (flows.Symptom, error) {
 	if name == "" {
 		return fallback, nil
 	}
-	if symptom := flows.Symptom(name); symptom == flows.NotSure || slices.Contains(flows.Symptoms(), symptom) {
+	if symptom := flows.Symptom(name); symptom == flows.NotSure || slices.Contains(flows.BuiltIn().Symptoms(), symptom) {
 		return symptom, nil
 	}
-	return "", badValue("--symptom", name, flows.Symptoms()...)
+	return "", badValue("--symptom", name, flows.BuiltIn().Symptoms()...)
 }
 
 func needChoice(flag string, choices []string) error {

@@ -10,7 +10,7 @@ import (
 func (a *app) causesCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "causes [ID]", Short: a.say(msg.New("command.causes")), Args: arguments(0, 1)}
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		causes := flows.Causes()
+		causes := flows.BuiltIn().Causes()
 		if len(args) == 1 {
 			cause, err := findCause(args[0])
 			if err != nil {
@@ -32,7 +32,7 @@ func (a *app) causesCommand() *cobra.Command {
 }
 
 func findCause(id string) (*flows.Cause, error) {
-	if cause := flows.CauseByID(flows.CauseID(id)); cause != nil {
+	if cause := flows.BuiltIn().Cause(flows.CauseID(id)); cause != nil {
 		return cause, nil
 	}
 	return nil, msg.Fail("error.no-such-cause", "id", id)

@@ -53,7 +53,7 @@ func (a *app) explain(paths []string, showProgress bool) error {
 	if err != nil {
 		return err
 	}
-	reading := flows.Explain(survey.Results)
+	reading := flows.BuiltIn().Explain(survey.Results)
 	reading.Notes = append(reading.Notes, leftOut(survey)...)
 	if reading.Firm() {
 		a.exit = exitFault
@@ -71,7 +71,7 @@ func (a *app) scanLogs(paths []string, showProgress bool) (logfiles.Survey, erro
 		survey logfiles.Survey
 		err    error
 	}
-	scanner := &logfiles.Scanner{Set: logs.Compile(flows.LogSignatures()), Stdin: a.Stdin}
+	scanner := &logfiles.Scanner{Set: logs.Compile(flows.BuiltIn().LogSignatures()), Stdin: a.Stdin}
 	done := make(chan outcome, 1)
 	go func() {
 		survey, err := scanner.Scan(a.ctx, paths)

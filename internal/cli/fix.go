@@ -41,7 +41,7 @@ func (a *app) fixCommand() *cobra.Command {
 			return nil
 		}
 		finding, found, err := pickFinding(report, cause.ID, target)
-		_, unchecked := report.Unchecked(cause)
+		_, unchecked := flows.BuiltIn().Unchecked(report, cause.ID)
 		offered := finding
 		if remedy == "" {
 			finding.Options = finding.Cures()
@@ -132,7 +132,7 @@ func (a *app) noRemedy(finding flows.Finding) error {
 
 // nothingToFix succeeds only if the cause was really ruled out, so that running a fix twice is harmless.
 func (a *app) nothingToFix(p plan.Plan, report flows.Report) error {
-	gap, unchecked := report.Unchecked(flows.CauseByID(flows.CauseID(p.Cause)))
+	gap, unchecked := flows.BuiltIn().Unchecked(report, flows.CauseID(p.Cause))
 	state, outcome := view.NotFound, msg.Fail("fix.not-present", "cause", p.Cause)
 	switch {
 	case report.Verdict == flows.NoKubernetes:

@@ -111,20 +111,20 @@ func (s *suspects) Answer(key facts.Key) facts.Answer {
 func (c Comparison) suspects(broken *facts.Bundle) *suspects {
 	s, env := &suspects{Source: broken, asked: make(map[question]bool)}, session.EnvOf(broken)
 	env.Source, s.otherRoles = s, !slices.Equal(c.Broken.Node.Roles, c.Healthy.Node.Roles)
-	var ids []string
+	var checks []flows.CheckID
 	for _, f := range c.Findings {
-		if check := flows.CauseByID(f.Cause).Check; check != nil && f.CausedBy == "" && (f.Firm() || !c.Fault()) {
-			ids = append(ids, check.ID)
+		if check := flows.BuiltIn().Cause(f.Cause).Check; check != "" && f.CausedBy == "" && (f.Firm() || !c.Fault()) {
+			checks = append(checks, check)
 			for _, e := range f.Evidence {
 				arguments, _ := json.Marshal(e.Text.Args) // strings always encode
 				s.evidence += string(arguments)
 			}
 		}
 	}
-	for _, check := range flows.AllChecks() {
-		failed := slices.ContainsFunc(c.Checks, func(d CheckDifference) bool { return d.Broken.Check == check.ID })
-		if slices.Contains(ids, check.ID) || failed && !c.Fault() {
-			check.Run(env)
+	for _, check := range flows.BuiltIn().Checks() {
+		failed := slices.ContainsFunc(c.Checks, func(d CheckDifference) bool { return d.Broken.Check == string(check.ID) })
+		if slices.Contains(checks, check.ID) || failed && !c.Fault() {
+			env.Result(check.ID)
 		}
 	}
 	return s

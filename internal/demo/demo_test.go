@@ -86,7 +86,7 @@ func wantBothLanguages(t *testing.T, s *session.Session, report flows.Report) {
 
 func TestEveryRecordingRendersInBothLanguages(t *testing.T) {
 	eachRecording(t, "*.json", func(t *testing.T, s *session.Session) {
-		for _, symptom := range append(flows.Symptoms(), flows.NotSure) {
+		for _, symptom := range append(flows.BuiltIn().Symptoms(), flows.NotSure) {
 			wantBothLanguages(t, s, walk(t, s, symptom))
 		}
 	})
@@ -111,8 +111,9 @@ func TestADemoHasEveryFactOfItsOwnFlow(t *testing.T) {
 			t.Run(incident.scenario+moment, func(t *testing.T) {
 				source := complete{t, readRecording(t, filepath.Join("recordings", incident.scenario+moment))}
 				node, _ := facts.ThisNode.Ask(source, facts.None{})
-				for _, check := range incident.Symptom.Checks() {
-					check.Run(flows.Env{Source: source, Node: node, Answers: source.Answers})
+				env := flows.BuiltIn().Env(source, node, source.Answers)
+				for _, check := range env.Catalog.Entries(incident.Symptom) {
+					env.Result(check)
 				}
 			})
 		}

@@ -82,7 +82,7 @@ func outcome(t *testing.T, bundle *facts.Bundle) string {
 			fmt.Fprintf(&out, "%s\nverify: %v\n", view.Text(v.Preview(option.Plan), 0), option.Plan.Verify)
 		}
 	}
-	for _, symptom := range flows.Symptoms() {
+	for _, symptom := range flows.BuiltIn().Symptoms() {
 		r := walk(t, s, symptom)
 		fmt.Fprintf(&out, "\n== diagnose --symptom %s\n%s suggested=%q next_steps=%d checks=%d\n",
 			symptom, r.Verdict, r.Suggested, len(r.Redirect), len(r.Checks))

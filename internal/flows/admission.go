@@ -8,18 +8,28 @@ import (
 	"k8s-wizard/internal/plan"
 )
 
-// acceptedCheck applies only to a node that is trying to join.
-var acceptedCheck = &Check{ID: "join-accepted", run: checkAccepted, withoutKubernetes: true}
+const acceptedCheck CheckID = "join-accepted"
+
+// This check applies only to a node that is trying to join.
+var _ = joinSubject.AddCheck(Check{
+	ID:                acceptedCheck,
+	Run:               checkAccepted,
+	DependsOn:         []CheckID{joinCheck, certificatesCheck},
+	WithoutKubernetes: true,
+})
 
 const TokenInvalid CauseID = "token-invalid"
 
-var tokenInvalid = &Cause{
-	ID: TokenInvalid, Symptom: Join, Check: acceptedCheck,
+var _ = joinSubject.AddCause(Cause{
+	ID:         TokenInvalid,
+	Symptom:    Join,
+	Layer:      AccessLayer,
+	Check:      acceptedCheck,
 	Explains:   []CauseID{KubeletConfigMissing, RancherAgentDisconnected},
-	Remedies:   []Remedy{{ID: "store-token", plan: storeToken}},
-	signatures: tokenInvalidLines,
-	guide:      guideToToken,
-}
+	Remedies:   []Remedy{{ID: "store-token", Plan: storeToken}},
+	Signatures: tokenInvalidLines,
+	Guide:      guideToToken,
+})
 
 var tokenInvalidLines = lines{
 	// kubeadm retries while a new token is still being signed.
@@ -43,10 +53,13 @@ var tokenInvalidLines = lines{
 
 const NodePasswordRejected CauseID = "node-password-rejected"
 
-var nodePasswordRejected = &Cause{
-	ID: NodePasswordRejected, Symptom: Join, Check: acceptedCheck,
-	signatures: nodePasswordRejectedLines,
-	guide: func(env Env, f Finding) []Instruction {
+var _ = joinSubject.AddCause(Cause{
+	ID:         NodePasswordRejected,
+	Symptom:    Join,
+	Layer:      AccessLayer,
+	Check:      acceptedCheck,
+	Signatures: nodePasswordRejectedLines,
+	Guide: func(env Env, f Finding) []Instruction {
 		if f.Reported || !isSupervised(env.Node) {
 			return nil
 		}
@@ -57,7 +70,7 @@ var nodePasswordRejected = &Cause{
 			advise(msg.New("guide.password-reinstalled"), "kubectl", "-n", "kube-system", "delete", "secret", name+".node-password."+program),
 		}
 	},
-}
+})
 
 var nodePasswordRejectedLines = lines{
 	proves("node-password-refused", "Node password rejected", "Node password validation failed"),
@@ -103,14 +116,14 @@ func checkAgentAdmission(env Env) (Result, error) {
 		return notApplicable(), nil
 	}
 	// Asking the server about the password would register it, so only the log can tell.
-	if said := saidLately(env, supervisorLog(env), nodePasswordRejectedLines); said != nil {
+	if said := joinComplaint(env, supervisorLog(env), nodePasswordRejectedLines); said != nil {
 		waits := Evidence{Text: msg.New("evidence.password-rejected", "name", env.Node.Kubelet.NodeName), Source: "/etc/rancher/node/password"}
 		f := found(NodePasswordRejected, Confirmed, append([]Evidence{waits}, said...)...)
 		f.blocksJoin = true
 		return failed(waits.Text, f), nil
 	}
 	a, applies, err := configuredApproach(env)
-	said := saidLately(env, supervisorLog(env), tokenInvalidLines)
+	said := joinComplaint(env, supervisorLog(env), tokenInvalidLines)
 	if !applies || err != nil || !a.first && said == nil {
 		return notApplicable(), err // a node that has joined may get by on its certificate
 	}

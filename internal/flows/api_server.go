@@ -11,21 +11,31 @@ import (
 
 const apiServerName = "kube-apiserver"
 
-var apiServerCheck = &Check{ID: "api-server-runs", run: checkAPIServerRuns}
+const apiServerCheck CheckID = "api-server-runs"
+
+var _ = controlplaneSubject.AddCheck(Check{
+	ID:        apiServerCheck,
+	Run:       checkAPIServerRuns,
+	DependsOn: []CheckID{etcdServingCheck, podsCheck, componentsCheck, certificatesCheck, portsCheck},
+	Reads:     []CheckID{kubeletRunningCheck},
+})
 
 const ControlPlaneDown CauseID = "control-plane-down"
 
-var controlPlaneDown = &Cause{
-	ID: ControlPlaneDown, Symptom: Join, Check: apiServerCheck,
+var _ = controlplaneSubject.AddCause(Cause{
+	ID:       ControlPlaneDown,
+	Symptom:  Join,
+	Layer:    ControlPlaneLayer,
+	Check:    apiServerCheck,
 	Explains: []CauseID{ServerUnreachable},
 	Remedies: []Remedy{
-		{ID: "restore-api-manifest", plan: restoreAPIManifest}, {ID: "start-api-server", plan: startAPIServer},
-		{ID: "restore-old-api-manifest", plan: restoreOldAPIManifest, lastResort: true},
+		{ID: "restore-api-manifest", Plan: restoreAPIManifest}, {ID: "start-api-server", Plan: startAPIServer},
+		{ID: "restore-old-api-manifest", Plan: restoreOldAPIManifest, LastResort: true},
 	},
-	signatures: controlPlaneDownLines,
-	inspect:    []string{"crictl", "ps", "-a"},
-	guide:      guideToAPIServer,
-}
+	Signatures: controlPlaneDownLines,
+	Inspect:    []string{"crictl", "ps", "-a"},
+	Guide:      guideToAPIServer,
+})
 
 var controlPlaneDownLines = lines{
 	suggests("apiserver-crash-loop", "failed container=kube-apiserver", "failed container kube-apiserver", `for "kube-apiserver" with CrashLoopBackOff`).alsoAtStart(),
@@ -34,6 +44,8 @@ var controlPlaneDownLines = lines{
 	hints("kubeadm-control-plane-wait", "couldn't initialize a Kubernetes cluster", "could not initialize a Kubernetes cluster",
 		"The API server is not healthy after", "kube-apiserver is not healthy after", "failed while waiting for the control plane to start"),
 }.until(nodeRegistered, kubeadmDone, apiServing)
+
+var apiServerExitLines = controlPlaneDownLines.Only("apiserver-crash-loop", "apiserver-exited")
 
 func apiServerManifest(env Env) (facts.APIServerManifest, error) {
 	if env.Node.Kubelet.StaticPodDir == "" {
@@ -100,7 +112,7 @@ func checkAPIServerRuns(env Env) (Result, error) {
 	confidence := Confirmed
 	switch {
 	case manifestGone(env, manifest):
-	case manifest.Path != "" && checkFails(env, kubeletRunningCheck):
+	case manifest.Path != "" && env.Fails(kubeletRunningCheck):
 		return failedWithoutCause(down[0].Text, down...), nil
 	case env.settling(), manifest.Path != "" && kubeletJustStarted(env):
 		confidence = Possible
@@ -160,7 +172,7 @@ func whyAPIServerIsDown(env Env, manifest facts.APIServerManifest) ([]Evidence, 
 	if server.FailedAt == "" {
 		return nil, nil
 	}
-	said := loggedLately(env, nodeLogs(env), retryHorizon, "apiserver-crash-loop", "apiserver-exited")
+	said := Quote(env, apiServerExitLines, Within(retryHorizon), nodeLogs(env)...)
 	if said == nil {
 		return nil, nil
 	}

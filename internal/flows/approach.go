@@ -178,3 +178,8 @@ func whereToGetToken(join facts.JoinQuery) Instruction {
 	}
 	return advise(msg.New("guide.token-rancher"))
 }
+
+// joinIsBlocked reports whether one of the findings is why the node has not joined.
+func joinIsBlocked(_ Env, findings []Finding) bool {
+	return slices.ContainsFunc(findings, func(f Finding) bool { return f.blocksJoin && f.Firm() })
+}

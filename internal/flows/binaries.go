@@ -13,17 +13,25 @@ const confdPath = "/usr/bin/confd"
 // firstGoodRKETools is the first rke-tools whose arm64 image holds a 64-bit confd.
 const firstGoodRKETools = "v0.1.91"
 
-var binariesCheck = &Check{ID: "binaries-fit", run: checkBinaries}
+const binariesCheck CheckID = "binaries-fit"
+
+var _ = runtimeSubject.AddCheck(Check{
+	ID:  binariesCheck,
+	Run: checkBinaries,
+})
 
 const BinaryWrongArch CauseID = "binary-wrong-arch"
 
-var binaryWrongArch = &Cause{
-	ID: BinaryWrongArch, Symptom: Join, Check: binariesCheck,
+var _ = runtimeSubject.AddCause(Cause{
+	ID:         BinaryWrongArch,
+	Symptom:    Join,
+	Layer:      RuntimeLayer,
+	Check:      binariesCheck,
 	Explains:   []CauseID{ServerUnreachable},
-	Remedies:   []Remedy{{ID: "write-proxy-config", plan: writeProxyConfig, leavesWarning: true}},
-	signatures: binaryWrongArchLines,
-	inspect:    []string{"uname", "-m"},
-	guide: func(env Env, _ Finding) []Instruction {
+	Remedies:   []Remedy{{ID: "write-proxy-config", Plan: writeProxyConfig, LeavesWarning: true}},
+	Signatures: binaryWrongArchLines,
+	Inspect:    []string{"uname", "-m"},
+	Guide: func(env Env, _ Finding) []Instruction {
 		if env.Node.Layout.APIProxy == "" {
 			return []Instruction{advise(msg.New("guide.reinstall-binary", "arch", env.Node.Arch))}
 		}
@@ -33,13 +41,13 @@ var binaryWrongArch = &Cause{
 		}
 		return []Instruction{upgrade, advise(msg.New("guide.no-retag"))}
 	},
-}
+})
 
-const execFormatLine = "exec-format-error"
+var execFormatLines = binaryWrongArchLines.Only("exec-format-error")
 
 var binaryWrongArchLines = lines{
 	// A workload's image of the wrong architecture is not a fault of the node.
-	suggests(execFormatLine, "exec format error", "cannot execute binary file").with(
+	suggests("exec-format-error", "exec format error", "cannot execute binary file").with(
 		"confd", "/kubelet", "kubeadm", "kube-proxy", "kube-apiserver", "kube-scheduler", "kube-controller", "hyperkube", "/etcd", "/pause", "bin/runc",
 		"bin/containerd", "bin/dockerd", "bin/k3s", "bin/rke2", "k3s.service", "kubelet.service", "rancher-system-agent", "/opt/cni/bin", "flanneld", "rke-tools").
 		unless("/var/lib/kubelet/pods"),
@@ -97,12 +105,9 @@ func checkConfd(env Env) (Result, error) {
 		return Result{}, err
 	}
 	finding := found(BinaryWrongArch, Confirmed, archEvidence(env, at, binary))
-	source := facts.LogSource{Service: facts.Service{Container: proxy.Name}}
-	log, _ := facts.RecentLog.Ask(env, source) // the configuration is proof enough
-	match, complained := lastMatch(log, execFormatLine)
-	if complained {
-		finding.Evidence = append(finding.Evidence, logEvidence(source, log, match))
-	}
+	said := Quote(env, execFormatLines, AnyTime, facts.LogSource{Service: facts.Service{Container: proxy.Name}})
+	complained := said != nil
+	finding.Evidence = append(finding.Evidence, said...)
 	forwards := slices.ContainsFunc(upstreams(proxy), func(address string) bool { return strings.Contains(config.Text, address) })
 	switch {
 	case forwards && complained:

@@ -15,53 +15,61 @@ func (id CauseID) Title() msg.Message { return msg.New("cause." + string(id) + "
 // Explanation says what it means, whatever the node.
 func (id CauseID) Explanation() msg.Message { return msg.New("cause." + string(id) + ".explanation") }
 
+// Layer orders causes that do not explain each other: the lower one is shown, and fixed, first.
+type Layer int
+
+// Trait marks causes or remedies for a rule that treats them alike, so that it need not name them.
+type Trait string
+
 // Cause is everything the wizard knows about one fault.
 type Cause struct {
 	ID CauseID
-	// Symptom is the tree to suggest when this cause turns up.
+	// Symptom is the one to suggest when this cause turns up. Its walk always runs Check.
 	Symptom Symptom
-	// Check proves or refutes it on a live node; nil if only a log can show it.
-	Check *Check
+	Layer   Layer
+	// Check proves or refutes it on a live node; empty if only a log can show it.
+	Check CheckID
+	// AlsoFoundBy lists the other checks that can find it.
+	AlsoFoundBy []CheckID
+
 	// Explains lists the causes that are mere symptoms when this one is present.
-	Explains []CauseID
+	// In a Catalog it includes those that say so in their ExplainedBy.
+	Explains    []CauseID
+	ExplainedBy []CauseID
+	// RanksBefore lists causes of its layer that it does not explain, and that should be fixed after it.
+	RanksBefore []CauseID
+	Traits      []Trait
+
+	// Signatures are the log lines that point to it.
+	Signatures lines
 	// Remedies are tried in order; the first that applies is recommended.
 	Remedies []Remedy
-
-	// signatures are the log lines that point to it.
-	signatures lines
-	// inspect is a command that changes nothing and goes with the cause's advice.
-	inspect []string
-	// guide gives steps with this node's own values; without any, the advice is given.
-	guide func(Env, Finding) []Instruction
+	// Inspect is a command that changes nothing and goes with the cause's advice.
+	Inspect []string
+	// Guide gives steps with this node's own values; without any, the advice is given.
+	Guide func(Env, Finding) []Instruction
+	// Path draws the way of the request that fails.
+	Path func(Env, Finding) []Station
+	// Expected reports whether, given all that was found, this is a normal state and no finding.
+	Expected func(Env, []Finding) bool
 }
 
 // Advice says what to check or do next, knowing nothing of the node.
 func (c *Cause) Advice() Instruction {
-	return advise(msg.New("cause."+string(c.ID)+".next"), c.inspect...)
+	return advise(msg.New("cause."+string(c.ID)+".next"), c.Inspect...)
 }
 
 // ShowsInLogs reports whether any log line points to the cause.
-func (c *Cause) ShowsInLogs() bool { return len(c.signatures) > 0 }
+func (c *Cause) ShowsInLogs() bool { return len(c.Signatures) > 0 }
+
+// Has reports whether the cause has that trait. An unknown cause, which is nil, has none.
+func (c *Cause) Has(trait Trait) bool { return c != nil && slices.Contains(c.Traits, trait) }
 
 func (c *Cause) steps(env Env, f Finding) []Instruction {
-	if c.guide != nil {
-		if steps := c.guide(env, f); len(steps) > 0 {
+	if c.Guide != nil {
+		if steps := c.Guide(env, f); len(steps) > 0 {
 			return steps
 		}
 	}
 	return []Instruction{c.Advice()}
-}
-
-// CauseByID returns nil for an unknown ID.
-func CauseByID(id CauseID) *Cause {
-	causes := Causes()
-	if i := slices.IndexFunc(causes, func(c *Cause) bool { return c.ID == id }); i >= 0 {
-		return causes[i]
-	}
-	return nil
-}
-
-// IsRoot reports whether no other cause can explain this one.
-func (id CauseID) IsRoot() bool {
-	return !slices.ContainsFunc(Causes(), func(c *Cause) bool { return slices.Contains(c.Explains, id) })
 }

@@ -21,8 +21,8 @@ func (c coverage) shownIn(report flows.Report, cause flows.CauseID) bool {
 
 func TestEveryCauseHasAScenarioAndANearMiss(t *testing.T) {
 	all := scenarios()
-	for _, cause := range flows.Causes() {
-		if cause.Check == nil {
+	for _, cause := range flows.BuiltIn().Causes() {
+		if cause.Check == "" {
 			continue // only a log shows it, and its signatures have their own samples
 		}
 		if len(all[cause.ID].fires) == 0 {
@@ -82,8 +82,8 @@ func wantVerifiable(t *testing.T, f flows.Finding) {
 			t.Errorf("%s verifies nothing: give its plan a Verify", option.Remedy)
 		}
 		for _, id := range option.Plan.Verify {
-			if !slices.ContainsFunc(flows.AllChecks(), func(c *flows.Check) bool { return c.ID == id }) {
-				t.Errorf("%s is verified by %s, which is in no tree and not in AllChecks", option.Remedy, id)
+			if flows.BuiltIn().Check(flows.CheckID(id)) == nil {
+				t.Errorf("%s is verified by %s, which is no check", option.Remedy, id)
 			}
 		}
 	}

@@ -9,19 +9,29 @@ import (
 	"k8s-wizard/internal/msg"
 )
 
-// certificatesCheck also judges the clock, because a date means nothing until the clock is known to be right.
-var certificatesCheck = &Check{ID: "certificates", run: checkCertificates, withoutKubernetes: true}
+const certificatesCheck CheckID = "certificates"
+
+// This check also judges the clock, because a date means nothing until the clock is known to be right.
+var _ = certsSubject.AddCheck(Check{
+	ID:                certificatesCheck,
+	Run:               checkCertificates,
+	Reads:             []CheckID{etcdServingCheck, kubeletRunningCheck},
+	WithoutKubernetes: true,
+})
 
 const CertExpired CauseID = "cert-expired"
 
-var certExpired = &Cause{
-	ID: CertExpired, Symptom: Join, Check: certificatesCheck,
+var _ = certsSubject.AddCause(Cause{
+	ID:       CertExpired,
+	Symptom:  Join,
+	Layer:    AccessLayer,
+	Check:    certificatesCheck,
 	Explains: []CauseID{TokenInvalid, EtcdQuorumLost, KubeletConfigMissing, ControlPlaneDown, ServerUnreachable, RancherAgentDisconnected},
-	Remedies: []Remedy{{ID: "renew-with-kubeadm", plan: renewWithKubeadm}, {ID: "renew-by-restart", plan: renewByRestart}},
+	Remedies: []Remedy{{ID: "renew-with-kubeadm", Plan: renewWithKubeadm}, {ID: "renew-by-restart", Plan: renewByRestart}},
 
-	signatures: certExpiredLines,
-	guide:      guideToRenewal,
-}
+	Signatures: certExpiredLines,
+	Guide:      guideToRenewal,
+})
 
 // expiry leaves out a certificate that is not valid yet. A clock that runs ahead gives the same words as one that has expired.
 func expiry(id string, confidence Confidence) signature {
@@ -48,12 +58,15 @@ var certExpiredLines = lines{
 
 const CertMissing CauseID = "cert-missing"
 
-var certMissing = &Cause{
-	ID: CertMissing, Symptom: Join, Check: certificatesCheck,
+var _ = certsSubject.AddCause(Cause{
+	ID:         CertMissing,
+	Symptom:    Join,
+	Layer:      AccessLayer,
+	Check:      certificatesCheck,
 	Explains:   []CauseID{EtcdQuorumLost, ControlPlaneDown, ServerUnreachable},
-	signatures: certMissingLines,
-	guide:      guideToMissingCertificate,
-}
+	Signatures: certMissingLines,
+	Guide:      guideToMissingCertificate,
+})
 
 var certMissingLines = lines{
 	proves("cert-file-absent", ".pem: no such file", ".crt: no such file", ".key: no such file").
@@ -129,7 +142,7 @@ func checkCertificates(env Env) (Result, error) {
 	case firm >= 0:
 		return failed(findings[firm].Evidence[0].Text, findings...), nil
 	case c.Unread != nil:
-		return Result{Status: CouldNotCheck, Problem: c.Unread, findings: findings}, nil
+		return Result{Status: CouldNotCheck, Problem: c.Unread, Findings: findings}, nil
 	case len(findings) > 0:
 		return warned(findings[0].Evidence[0].Text, findings...), nil
 	}
@@ -160,7 +173,7 @@ func (c calendar) endEvidence(certificate facts.Certificate, source string) Evid
 func (c calendar) inUse(env Env, f facts.CertificateFile) bool {
 	if r := c.Rotated; f.Use == facts.ByKubelet && r != nil && r.Flaw == "" && !c.expired(r.Certificate) {
 		// A running kubelet has moved on from the one in its kubeconfig, and needs it only to start.
-		return checkFails(env, kubeletRunningCheck)
+		return env.Fails(kubeletRunningCheck)
 	}
 	return f.Use != facts.ByAdmin
 }
@@ -217,7 +230,7 @@ func flawFindings(env Env, c calendar) []Finding {
 		return nil
 	}
 	finding.Evidence = firstFewCertificates(finding.Evidence)
-	if said := saidLately(env, env.Node.Layout.KubeletLog, certMissingLines); said != nil {
+	if said := joinComplaint(env, env.Node.Layout.KubeletLog, certMissingLines); said != nil {
 		finding.Confidence, finding.Warning, finding.Evidence = Confirmed, false, append(finding.Evidence, said...)
 	}
 	return []Finding{finding}
@@ -227,9 +240,9 @@ func ownerFails(env Env, f facts.CertificateFile) bool {
 	server, err := apiServer(env, "")
 	switch f.Owner {
 	case "kubelet", string(env.Node.Distribution):
-		return checkFails(env, kubeletRunningCheck) || server.FailedAt != "" && isSupervised(env.Node)
+		return env.Fails(kubeletRunningCheck) || server.FailedAt != "" && isSupervised(env.Node)
 	case "etcd":
-		return checkFails(env, etcdServingCheck) || server.FailedAt != ""
+		return env.Fails(etcdServingCheck) || server.FailedAt != ""
 	case "kube-apiserver":
 		return err != nil || server.FailedAt != ""
 	}

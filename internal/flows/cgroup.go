@@ -11,27 +11,37 @@ import (
 
 const systemdDriver = "systemd"
 
-var cgroupDriverCheck = &Check{ID: "cgroup-drivers", run: checkCgroupDrivers}
+const cgroupDriverCheck CheckID = "cgroup-drivers"
+
+var _ = runtimeSubject.AddCheck(Check{
+	ID:         cgroupDriverCheck,
+	Run:        checkCgroupDrivers,
+	DependsOn:  []CheckID{runtimeCheck},
+	NeedsAgent: true,
+})
 
 const CgroupDriverMismatch CauseID = "cgroup-driver-mismatch"
 
-var cgroupDriverMismatch = &Cause{
-	ID: CgroupDriverMismatch, Symptom: Kubelet, Check: cgroupDriverCheck,
+var _ = runtimeSubject.AddCause(Cause{
+	ID:       CgroupDriverMismatch,
+	Symptom:  Kubelet,
+	Layer:    RuntimeLayer,
+	Check:    cgroupDriverCheck,
 	Explains: []CauseID{ServerUnreachable},
 	Remedies: []Remedy{
 		// It applies only where the kubelet is on systemd, and the runtime kept a poor default.
-		{ID: "switch-runtime", plan: switchRuntimeDriver},
-		{ID: "switch-kubelet", plan: switchKubeletDriver},
+		{ID: "switch-runtime", Plan: switchRuntimeDriver},
+		{ID: "switch-kubelet", Plan: switchKubeletDriver},
 	},
-	signatures: cgroupDriverMismatchLines,
-	inspect:    []string{"systemctl", "cat", "kubelet"},
-	guide: func(env Env, _ Finding) []Instruction {
+	Signatures: cgroupDriverMismatchLines,
+	Inspect:    []string{"systemctl", "cat", "kubelet"},
+	Guide: func(env Env, _ Finding) []Instruction {
 		if env.Node.Distribution == facts.RKE1 {
 			return []Instruction{advise(msg.New("guide.cgroup-rke1"), "docker", "restart", env.Node.Layout.Kubelet.Container)}
 		}
 		return []Instruction{advise(msg.New("guide.cgroup-installer", "runtime", string(env.Node.Layout.Runtime.Name)))}
 	},
-}
+})
 
 var cgroupDriverMismatchLines = lines{
 	proves("runc-wants-slice", "expected cgroupsPath to be of format").until(sandboxStarted),
@@ -90,12 +100,8 @@ func checkCgroupDrivers(env Env) (Result, error) {
 
 // cgroupComplaint quotes the error, if the kubelet now running has logged it.
 func cgroupComplaint(env Env) []Evidence {
-	log, _ := kubeletLog(env)
-	process, _ := kubeletProcess(env)
-	if match, said := lastStanding(log, cgroupDriverMismatchLines.ids()...); said && (!process.Running || within(log, match, process.UpFor)) {
-		return []Evidence{logEvidence(env.Node.Layout.KubeletLog, log, match)}
-	}
-	return nil
+	process, _ := kubeletProcess(env) // kubelet-running reports a failure
+	return Quote(env, cgroupDriverMismatchLines, sinceStart(process, 0), env.Node.Layout.KubeletLog)
 }
 
 func driverEvidence(program string, s facts.Setting) []Evidence {

@@ -11,19 +11,23 @@ import (
 
 const CgroupVersionUnsupported CauseID = "cgroup-version-unsupported"
 
-var cgroupVersionUnsupported = &Cause{
-	ID: CgroupVersionUnsupported, Symptom: Kubelet, Check: kernelCheck,
+var _ = hostSubject.AddCause(Cause{
+	ID:         CgroupVersionUnsupported,
+	Symptom:    Kubelet,
+	Layer:      KernelLayer,
+	Check:      kernelCheck,
+	Traits:     []Trait{StopsKubelet},
 	Explains:   []CauseID{CgroupControllerMissing, ControlPlaneDown, ServerUnreachable},
-	Remedies:   []Remedy{{ID: "allow-cgroup-v1", plan: allowCgroupV1}},
-	signatures: cgroupVersionUnsupportedLines,
-	inspect:    []string{"stat", "-fc", "%T", "/sys/fs/cgroup"},
-	guide: func(env Env, _ Finding) []Instruction {
+	Remedies:   []Remedy{{ID: "allow-cgroup-v1", Plan: allowCgroupV1}},
+	Signatures: cgroupVersionUnsupportedLines,
+	Inspect:    []string{"stat", "-fc", "%T", "/sys/fs/cgroup"},
+	Guide: func(env Env, _ Finding) []Instruction {
 		if env.Node.CgroupV2 {
 			return bootWith(env, "systemd.unified_cgroup_hierarchy=0")
 		}
 		return bootWith(env, "systemd.unified_cgroup_hierarchy=1")
 	},
-}
+})
 
 var cgroupVersionUnsupportedLines = lines{
 	proves("cgroup-v1-refused", "kubelet is configured to not run"),
@@ -37,13 +41,17 @@ var cgroupVersionUnsupportedLines = lines{
 
 const CgroupControllerMissing CauseID = "cgroup-controller-missing"
 
-var cgroupControllerMissing = &Cause{
-	ID: CgroupControllerMissing, Symptom: Kubelet, Check: kernelCheck,
+var _ = hostSubject.AddCause(Cause{
+	ID:         CgroupControllerMissing,
+	Symptom:    Kubelet,
+	Layer:      KernelLayer,
+	Check:      kernelCheck,
+	Traits:     []Trait{StopsKubelet},
 	Explains:   []CauseID{ControlPlaneDown, ServerUnreachable},
-	signatures: cgroupControllerMissingLines,
-	inspect:    []string{"cat", "/proc/cgroups", "/proc/cmdline"},
-	guide:      guideToControllers,
-}
+	Signatures: cgroupControllerMissingLines,
+	Inspect:    []string{"cat", "/proc/cgroups", "/proc/cmdline"},
+	Guide:      guideToControllers,
+})
 
 var cgroupControllerMissingLines = lines{
 	proves("k3s-cgroup-absent", "failed to find memory cgroup", "failed to find cpuset cgroup", "failed to find cpu cgroup", "pids cgroup controller not found").
@@ -59,13 +67,16 @@ var cgroupControllerMissingLines = lines{
 
 const CgroupKmemLeak CauseID = "cgroup-kmem-leak"
 
-var cgroupKmemLeak = &Cause{
-	ID: CgroupKmemLeak, Symptom: Kubelet, Check: kernelCheck,
+var _ = hostSubject.AddCause(Cause{
+	ID:         CgroupKmemLeak,
+	Symptom:    Kubelet,
+	Layer:      HostLayer,
+	Check:      kernelCheck,
 	Explains:   []CauseID{CNINotReady},
-	signatures: cgroupKmemLeakLines,
-	inspect:    []string{"uname", "-r"},
-	guide:      guideToKmemLeak,
-}
+	Signatures: cgroupKmemLeakLines,
+	Inspect:    []string{"uname", "-r"},
+	Guide:      guideToKmemLeak,
+})
 
 var cgroupKmemLeakLines = lines{
 	suggests("memory-cgroup-not-made", "mkdir /sys/fs/cgroup/memory").with("cannot allocate memory", noSpace),
@@ -111,7 +122,7 @@ func checkCgroupVersion(env Env) (Result, error) {
 	case env.Node.CgroupV2:
 		// An old Docker or runc shows only by what it says.
 		said := kubeletComplaint(env, cgroupVersionUnsupportedLines)
-		if said == nil && runtimeFailing(env) {
+		if said == nil && env.Fails(runtimeCheck) {
 			said = runtimeComplaint(env, cgroupVersionUnsupportedLines)
 		}
 		if said != nil {

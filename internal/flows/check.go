@@ -1,136 +1,98 @@
 package flows
 
 import (
-	"time"
-
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/msg"
 )
 
-// Env is all that a check may know.
-type Env struct {
-	facts.Source
-	Node    facts.Node
-	Answers map[string]string
-	// Target narrows the checks that cover several objects to one of them.
-	Target string
-}
+// CheckID is public and stable.
+type CheckID string
 
-// settling reports whether the node booted so recently that a component may just not be up yet.
-func (e Env) settling() bool { return e.Node.Uptime > 0 && e.Node.Uptime < 2*time.Minute }
+// Title says what holds when the check passes.
+func (id CheckID) Title() msg.Message { return msg.New("check." + string(id)) }
 
-// unlessSettling lowers the confidence of a fault that every boot passes through.
-func (e Env) unlessSettling(confidence Confidence) Confidence {
-	if e.settling() {
-		return Possible
-	}
-	return confidence
-}
-
-// Status is how a check ended.
-type Status string
+// Schedule says when a walk runs a check.
+type Schedule int
 
 const (
-	Running       Status = "running"
-	OK            Status = "ok"
-	Failed        Status = "failed"
-	NotApplicable Status = "not-applicable"
-	CouldNotCheck Status = "could-not-check"
+	// WhenReached is for a check that a symptom names, or that a failing one depends on.
+	WhenReached Schedule = iota
+	// OnFailure is for one that is worth running only once a check that depends on it has not passed.
+	OnFailure
+	// InEveryWalk is for one that bears on every symptom.
+	InEveryWalk
+	// OnDemand is for one that only verifies a fix, or that another check reads.
+	OnDemand
 )
 
 // Check is one question put to the node.
 type Check struct {
-	ID string
+	ID CheckID
+	// Run returns an error when it could not check, whatever it returns beside that.
+	Run func(Env) (Result, error)
+
+	// DependsOn lists the parts beneath this one. When it does not pass, the walk goes down to them.
+	DependsOn []CheckID
+	// NeededBy declares the same from the other end.
+	NeededBy []CheckID
+	// Requires is a check that must pass before a walk runs this one.
+	Requires CheckID
+	// Reads lists the checks whose results Run asks for, mostly to tell a fault from a warning.
+	Reads    []CheckID
+	Schedule Schedule
+
 	// Advisory is set when not being able to run it leaves the verdict standing.
 	Advisory bool
-	// withoutKubernetes is set on a check that also runs where no Kubernetes is installed.
-	withoutKubernetes bool
-	// withoutKubelet is set on one that also runs on a host that has only etcd.
-	withoutKubelet bool
-	// needsAgent is set on one that does not run on a k3s server with disable-agent.
-	needsAgent bool
-	// grouped is set on one made with allOf. It may go on failing after a fix, over a cause that takes another.
-	grouped bool
-	run     func(Env) (Result, error)
+	// WithoutKubernetes is set on a check that also runs where no Kubernetes is installed.
+	WithoutKubernetes bool
+	// WithoutKubelet is set on one that also runs on a host that has only etcd.
+	WithoutKubelet bool
+	// NeedsAgent is set on one that does not run on a server that has no kubelet, runtime or Node.
+	NeedsAgent bool
+	// Grouped is set on one made with AllOf. After a fix it may go on failing, over another cause.
+	Grouped bool
+	// Annotate adds to the report of a walk in which the check passed.
+	Annotate func(Env, *Report)
 }
 
-// Result is what a check saw.
-type Result struct {
-	Check    string      `json:"check"`
-	Status   Status      `json:"status"`
-	Advisory bool        `json:"advisory,omitempty"`
-	Detail   msg.Message `json:"detail,omitzero"`
-	// Problem is why the check could not run.
-	Problem *facts.Problem `json:"problem,omitempty"`
-	// Evidence backs a result that names no cause.
-	Evidence []Evidence `json:"evidence,omitempty"`
-	// Warned is set on a check that passed with a warning.
-	Warned bool `json:"warned,omitempty"`
-	// Depth is the check's level in the tree as it was walked.
-	Depth int `json:"depth,omitempty"`
-
-	findings []Finding
-	// gap is a part of the check that could not run, which a graver result hides.
-	gap *Result
-}
-
-// Run never fails: a missing fact becomes "could not check".
-func (c *Check) Run(env Env) Result {
+// result never fails: a missing fact or a panic becomes "could not check".
+func (c *Check) result(env Env) Result {
 	result := notApplicable()
 	if c.runsOn(env.Node) {
-		err := facts.Contain(func() (err error) {
-			result, err = c.run(env)
-			return err
+		var err error
+		env.running = c
+		unanswered := env.collecting(func(env Env) {
+			err = facts.Contain(func() (err error) {
+				result, err = c.Run(env)
+				return err
+			})
 		})
-		if err != nil {
-			result = Result{Status: CouldNotCheck, Problem: facts.ProblemOf(c.ID, err)}
+		switch {
+		case err != nil:
+			result = Result{Status: CouldNotCheck, Problem: facts.ProblemOf(string(c.ID), err)}
+		case unanswered != nil && (result.Status == OK || result.Status == NotApplicable):
+			result = Result{Status: CouldNotCheck, Problem: unanswered, Findings: result.Findings}
 		}
 	}
-	result.Check, result.Advisory = c.ID, result.Advisory || c.Advisory
+	result.Check, result.Advisory = string(c.ID), result.Advisory || c.Advisory
 	return result
 }
 
 func (c *Check) runsOn(node facts.Node) bool {
-	switch node.Distribution {
-	case facts.NoKubernetes:
-		return c.withoutKubernetes
-	case facts.EtcdAlone:
-		return c.withoutKubelet
-	default:
-		return !c.needsAgent || !node.Layout.Agentless
+	switch {
+	case !node.HasKubernetes():
+		return c.WithoutKubernetes
+	case node.OnlyEtcd():
+		return c.WithoutKubelet
 	}
+	return !c.NeedsAgent || !node.Layout.Agentless
 }
 
-// Title says what holds when the check passes.
-func (r Result) Title() msg.Message { return msg.New("check." + r.Check) }
-
-func passed(detail msg.Message) Result { return Result{Status: OK, Detail: detail} }
-
-func notApplicable() Result { return Result{Status: NotApplicable} }
-
-func couldNotCheck(why msg.Message) Result { return Result{Status: CouldNotCheck, Detail: why} }
-
-func failed(detail msg.Message, findings ...Finding) Result {
-	return Result{Status: Failed, Detail: detail, findings: findings}
-}
-
-// failedWithoutCause shows a symptom, and leaves it to other checks to say why.
-func failedWithoutCause(detail msg.Message, evidence ...Evidence) Result {
-	return Result{Status: Failed, Detail: detail, Evidence: evidence}
-}
-
-// warned passes, with risks that break nothing yet.
-func warned(detail msg.Message, findings ...Finding) Result {
-	for i := range findings {
-		findings[i].Warning = true
-	}
-	return Result{Status: OK, Warned: true, Detail: detail, findings: findings}
-}
-
-func checkIDs(checks ...*Check) []string {
+// checkIDs lists checks as a plan's Verify holds them.
+func checkIDs(checks ...CheckID) []string {
 	ids := make([]string, len(checks))
 	for i, check := range checks {
-		ids[i] = check.ID
+		ids[i] = string(check)
 	}
 	return ids
 }

@@ -14,22 +14,32 @@ import (
 
 const cpuCheckpoint, memoryCheckpoint = "cpu_manager_state", "memory_manager_state"
 
-var checkpointCheck = &Check{ID: "checkpoints-load", run: checkCheckpoints}
+const checkpointCheck CheckID = "checkpoints-load"
+
+var _ = kubeletSubject.AddCheck(Check{
+	ID:         checkpointCheck,
+	Run:        checkCheckpoints,
+	Reads:      []CheckID{kubeletRunningCheck},
+	NeedsAgent: true,
+})
 
 const KubeletCheckpointCorrupt CauseID = "kubelet-checkpoint-corrupt"
 
-var kubeletCheckpointCorrupt = &Cause{
-	ID: KubeletCheckpointCorrupt, Symptom: Kubelet, Check: checkpointCheck,
+var _ = kubeletSubject.AddCause(Cause{
+	ID:         KubeletCheckpointCorrupt,
+	Symptom:    Kubelet,
+	Layer:      ConfigLayer,
+	Check:      checkpointCheck,
 	Explains:   []CauseID{ControlPlaneDown, ServerUnreachable},
-	Remedies:   []Remedy{{ID: "move-checkpoint", plan: moveCheckpoints}},
-	signatures: kubeletCheckpointCorruptLines,
-	guide: func(env Env, _ Finding) []Instruction {
+	Remedies:   []Remedy{{ID: "move-checkpoint", Plan: moveCheckpoints}},
+	Signatures: kubeletCheckpointCorruptLines,
+	Guide: func(env Env, _ Finding) []Instruction {
 		return []Instruction{
 			advise(msg.New("guide.checkpoint-drain"), "kubectl", "drain", env.Node.Kubelet.NodeName, "--ignore-daemonsets"),
 			advise(msg.New("guide.checkpoint-move", "path", env.Node.Kubelet.Storage.Root())),
 		}
 	},
-}
+})
 
 var kubeletCheckpointCorruptLines = lines{
 	proves("checkpoint-refused", "could not restore state from checkpoint", "please drain this node and delete the", "please drain node and remove policy state file"),
@@ -58,17 +68,17 @@ func badCheckpoints(env Env) (all []facts.Checkpoint, bad []badCheckpoint, err e
 	if len(all) == 0 {
 		return nil, nil, err
 	}
-	var log facts.Log
+	var log Log
 	if kubeletFailing(env) {
-		log, _ = kubeletLog(env)
+		log = OptionalLog(env, env.Node.Layout.KubeletLog)
 	}
-	started, _ := lastMatch(log, managersStarted.ID)
+	refusals := log.Current(kubeletCheckpointCorruptLines.Firm(), AnyTime)
 	for _, file := range all {
 		b := badCheckpoint{Checkpoint: file}
-		for _, match := range log.Matches {
+		for _, match := range slices.Backward(refusals) {
 			// The log's stamps are whole seconds.
-			if match.LastLine > started.LastLine && blames(match, file) && !file.Modified.After(match.Last.Add(time.Second)) {
-				b.refusal = []Evidence{logEvidence(env.Node.Layout.KubeletLog, log, match)}
+			if blames(match, file) && !file.Modified.After(match.Last.Add(time.Second)) {
+				b.refusal = []Evidence{log.Evidence(match)}
 			}
 		}
 		// An upgrade leaves allocation files that nothing reads any more.
@@ -80,9 +90,8 @@ func badCheckpoints(env Env) (all []facts.Checkpoint, bad []badCheckpoint, err e
 }
 
 func blames(match logs.Match, file facts.Checkpoint) bool {
-	fatal := slices.ContainsFunc(kubeletCheckpointCorruptLines, func(s signature) bool { return s.ID == match.Signature && s.confidence == Confirmed })
 	name, text := path.Base(file.Path), strings.ToLower(match.Text)
-	return fatal && (strings.Contains(text, name) || slices.ContainsFunc(checkpointWords[name], func(words string) bool { return strings.Contains(text, words) }))
+	return strings.Contains(text, name) || slices.ContainsFunc(checkpointWords[name], func(words string) bool { return strings.Contains(text, words) })
 }
 
 func (b badCheckpoint) stopsKubelet() bool { return b.refusal != nil || b.listsPins() }

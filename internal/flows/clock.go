@@ -18,13 +18,16 @@ const serverIsRight, nodeIsRight = "server", "node"
 
 const ClockSkew CauseID = "clock-skew"
 
-var clockSkew = &Cause{
-	ID: ClockSkew, Symptom: Join, Check: certificatesCheck,
+var _ = certsSubject.AddCause(Cause{
+	ID:         ClockSkew,
+	Symptom:    Join,
+	Layer:      HostLayer,
+	Check:      certificatesCheck,
 	Explains:   []CauseID{CertExpired, TokenInvalid, ServerUnreachable, WebhookCertExpired, RancherAgentDisconnected},
-	Remedies:   []Remedy{{ID: "start-time-sync", plan: startTimeSync}, {ID: "set-clock", plan: setClock}},
-	signatures: clockSkewLines,
-	inspect:    []string{"timedatectl"},
-	guide: func(env Env, f Finding) []Instruction {
+	Remedies:   []Remedy{{ID: "start-time-sync", Plan: startTimeSync}, {ID: "set-clock", Plan: setClock}},
+	Signatures: clockSkewLines,
+	Inspect:    []string{"timedatectl"},
+	Guide: func(env Env, f Finding) []Instruction {
 		if f.Reported || f.Elsewhere {
 			return nil
 		}
@@ -36,7 +39,7 @@ var clockSkew = &Cause{
 		}
 		return []Instruction{advise(msg.New("guide.time-service"), "timedatectl")}
 	},
-}
+})
 
 var clockSkewLines = lines{
 	proves("cert-not-yet-valid", outOfDate).with(" is before ").until(nodeRegistered, kubeadmDone),

@@ -9,16 +9,28 @@ import (
 	"k8s-wizard/internal/msg"
 )
 
-var cniCheck = &Check{ID: "pod-network", run: checkCNI}
+const cniCheck CheckID = "pod-network"
+
+var _ = networkSubject.AddCheck(Check{
+	ID:         cniCheck,
+	Run:        checkCNI,
+	DependsOn:  []CheckID{kernelCheck, imagesCheck, kubeProxyCheck},
+	Requires:   registeredCheck,
+	Reads:      []CheckID{kubeletRunningCheck, podsCheck, runtimeCheck},
+	NeedsAgent: true,
+})
 
 const CNINotReady CauseID = "cni-not-ready"
 
-var cniNotReady = &Cause{
-	ID: CNINotReady, Symptom: Kubelet, Check: cniCheck,
-	signatures: cniNotReadyLines,
-	inspect:    []string{"ls", "-l", "/etc/cni/net.d", "/opt/cni/bin"},
-	guide:      guideToCNI,
-}
+var _ = networkSubject.AddCause(Cause{
+	ID:         CNINotReady,
+	Symptom:    Kubelet,
+	Layer:      NodeLayer,
+	Check:      cniCheck,
+	Signatures: cniNotReadyLines,
+	Inspect:    []string{"ls", "-l", "/etc/cni/net.d", "/opt/cni/bin"},
+	Guide:      guideToCNI,
+})
 
 var cniNotReadyLines = lines{
 	suggests("cni-uninitialised", "cni plugin not initialized", "cni config uninitialized", "NetworkPluginNotReady", "No CNI configuration file in",
@@ -44,7 +56,7 @@ func cniTrouble(env Env) []Evidence {
 	case strings.Contains(condition, "networkready=false") || strings.Contains(condition, "cni "):
 		return []Evidence{notReadyEvidence(env, node)}
 	}
-	if said := kubeletComplaint(env, cniNotReadyLines); said != nil && podsFailing(env) {
+	if said := kubeletComplaint(env, cniNotReadyLines); said != nil && env.Fails(podsCheck) {
 		return said
 	}
 	return nil
@@ -77,7 +89,7 @@ func checkCNI(env Env) (Result, error) {
 	}
 	trouble := cniTrouble(env)
 	switch {
-	case kubeletFailing(env) || runtimeFailing(env):
+	case kubeletFailing(env) || env.Fails(runtimeCheck):
 		return notApplicable(), nil
 	case trouble == nil:
 		return passed(msg.Message{}), nil

@@ -43,9 +43,9 @@ func worstOf(results []Result) Result {
 		return notApplicable()
 	}
 	worst := slices.MaxFunc(results, func(a, b Result) int { return a.severity() - b.severity() })
-	worst.findings, worst.Evidence = nil, nil
+	worst.Findings, worst.Evidence = nil, nil
 	for _, result := range results {
-		worst.findings, worst.Evidence = append(worst.findings, result.findings...), append(worst.Evidence, result.Evidence...)
+		worst.Findings, worst.Evidence = append(worst.Findings, result.Findings...), append(worst.Evidence, result.Evidence...)
 		if gap, has := result.unchecked(); has && !gap.Advisory {
 			worst.gap = &gap
 		}

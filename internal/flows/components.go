@@ -11,16 +11,25 @@ import (
 	"k8s-wizard/internal/plan"
 )
 
-var componentsCheck = &Check{ID: "node-containers", run: checkComponents}
+const componentsCheck CheckID = "node-containers"
+
+var _ = etcdSubject.AddCheck(Check{
+	ID:        componentsCheck,
+	Run:       checkComponents,
+	DependsOn: []CheckID{runtimeCheck},
+})
 
 const DockerDataRootChanged CauseID = "docker-data-root-changed"
 
-var dockerDataRootChanged = &Cause{
-	ID: DockerDataRootChanged, Symptom: Etcd, Check: componentsCheck,
+var _ = etcdSubject.AddCause(Cause{
+	ID:       DockerDataRootChanged,
+	Symptom:  Etcd,
+	Layer:    RuntimeLayer,
+	Check:    componentsCheck,
 	Explains: []CauseID{EtcdContainerMissing, ServerUnreachable},
-	Remedies: []Remedy{{ID: "restore-data-root", plan: restoreDataRoot}},
-	inspect:  []string{"docker", "info"},
-	guide: func(env Env, _ Finding) []Instruction {
+	Remedies: []Remedy{{ID: "restore-data-root", Plan: restoreDataRoot}},
+	Inspect:  []string{"docker", "info"},
+	Guide: func(env Env, _ Finding) []Instruction {
 		lost, _ := lostComponents(env)
 		keep := advise(msg.New("guide.do-not-clean"))
 		switch {
@@ -34,17 +43,20 @@ var dockerDataRootChanged = &Cause{
 		}
 		return []Instruction{keep, advise(msg.New("guide.move-data-root", "from", lost.root, "to", lost.docker.Root))}
 	},
-}
+})
 
 const EtcdContainerMissing CauseID = "etcd-container-missing"
 
-var etcdContainerMissing = &Cause{
-	ID: EtcdContainerMissing, Symptom: Etcd, Check: componentsCheck,
+var _ = etcdSubject.AddCause(Cause{
+	ID:         EtcdContainerMissing,
+	Symptom:    Etcd,
+	Layer:      DatastoreLayer,
+	Check:      componentsCheck,
 	Explains:   []CauseID{ServerUnreachable},
 	Remedies:   []Remedy{safeguardRemedy},
-	signatures: etcdContainerMissingLines,
-	inspect:    []string{"docker", "info"},
-	guide: func(env Env, _ Finding) []Instruction {
+	Signatures: etcdContainerMissingLines,
+	Inspect:    []string{"docker", "info"},
+	Guide: func(env Env, _ Finding) []Instruction {
 		steps := []Instruction{advise(msg.New("guide.do-not-clean")), advise(msg.New("guide.copy-off-host"))}
 		if etcd := env.Node.Layout.Etcd; etcd != nil {
 			switch data, err := facts.EtcdData.Ask(env, etcd.DataDir); {
@@ -56,7 +68,7 @@ var etcdContainerMissing = &Cause{
 		}
 		return append(steps, advise(msg.New("guide.do-not-restore-yet")))
 	},
-}
+})
 
 var etcdContainerMissingLines = lines{
 	suggests("rke-no-etcd-container", "No such container: etcd").unless("No such container: etcd-").capturing(rkeHost),

@@ -11,14 +11,18 @@ import (
 
 const CRIUnavailable CauseID = "cri-unavailable"
 
-var criUnavailable = &Cause{
-	ID: CRIUnavailable, Symptom: Kubelet, Check: runtimeCheck,
+var _ = runtimeSubject.AddCause(Cause{
+	ID:         CRIUnavailable,
+	Symptom:    Kubelet,
+	Layer:      RuntimeLayer,
+	Check:      runtimeCheck,
+	Traits:     []Trait{StopsKubelet},
 	Explains:   []CauseID{RuntimeDown, KubeletConfigMissing, ControlPlaneDown, ServerUnreachable},
-	Remedies:   []Remedy{{ID: "enable-cri", plan: enableCRI}},
-	signatures: criUnavailableLines,
-	inspect:    []string{"ctr", "plugins", "ls"},
-	guide:      guideToCRI,
-}
+	Remedies:   []Remedy{{ID: "enable-cri", Plan: enableCRI}},
+	Signatures: criUnavailableLines,
+	Inspect:    []string{"ctr", "plugins", "ls"},
+	Guide:      guideToCRI,
+})
 
 var criUnavailableLines = lines{
 	proves("cri-service-unknown", "unknown service runtime.", "CRI v1 runtime API is not implemented", "CRI v1 image API is not implemented").

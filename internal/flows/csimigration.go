@@ -1,7 +1,6 @@
 package flows
 
 import (
-	"slices"
 	"strings"
 
 	"k8s-wizard/internal/facts"
@@ -17,16 +16,19 @@ const (
 
 const CSIMigrationDisabled CauseID = "csimigration-disabled"
 
-var csiMigrationDisabled = &Cause{
-	ID: CSIMigrationDisabled, Symptom: Kubelet, Check: kubeletConfigCheck,
-	Remedies:   []Remedy{{ID: "restore-csimigration", plan: restoreCSIMigration}},
-	signatures: csiMigrationDisabledLines,
-	guide: func(env Env, _ Finding) []Instruction {
+var _ = kubeletSubject.AddCause(Cause{
+	ID:         CSIMigrationDisabled,
+	Symptom:    Kubelet,
+	Layer:      NodeLayer,
+	Check:      kubeletConfigCheck,
+	Remedies:   []Remedy{{ID: "restore-csimigration", Plan: restoreCSIMigration}},
+	Signatures: csiMigrationDisabledLines,
+	Guide: func(env Env, _ Finding) []Instruction {
 		name := env.Node.Kubelet.NodeName
 		return append([]Instruction{advise(msg.New("guide.time-own-name", "name", name), "getent", "hosts", name)},
 			throughRancher(env, msg.New("guide.remove-settings", "names", csiMigrationGate+"=false"))...)
 	},
-}
+})
 
 var csiMigrationDisabledLines = lines{
 	warns("csimigration-gate-off", "CSIMigration=false", "CSIMigration:false").with("--feature-gates", "feature gates:"),
@@ -69,11 +71,7 @@ func restoreCSIMigration(env Env, f Finding) (plan.Plan, error) {
 	if err != nil {
 		return plan.Plan{}, err
 	}
-	lookup, err := checkNameLookup(env)
-	if err != nil {
-		return plan.Plan{}, err
-	}
-	if slices.ContainsFunc(lookup.findings, func(f Finding) bool { return f.Cause == NodeNameLookupSlow }) {
+	if env.Result(nameLookupCheck).Found(NodeNameLookupSlow) {
 		return plan.Plan{}, msg.Fail("refuse.lookup-still-slow", "name", env.Node.Kubelet.NodeName)
 	}
 	volumes, err := facts.InTreeVolumes.Ask(env, facts.None{})

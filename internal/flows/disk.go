@@ -12,17 +12,27 @@ import (
 	"k8s-wizard/internal/msg"
 )
 
-var diskCheck = &Check{ID: "disks-have-room", withoutKubelet: true, run: checkDisks}
+const diskCheck CheckID = "disks-have-room"
+
+var _ = hostSubject.AddCheck(Check{
+	ID:             diskCheck,
+	Run:            checkDisks,
+	Reads:          []CheckID{kubeletRunningCheck, runtimeCheck},
+	WithoutKubelet: true,
+})
 
 const DiskFull CauseID = "disk-full"
 
-var diskFull = &Cause{
-	ID: DiskFull, Symptom: Kubelet, Check: diskCheck,
+var _ = hostSubject.AddCause(Cause{
+	ID:         DiskFull,
+	Symptom:    Kubelet,
+	Layer:      HostLayer,
+	Check:      diskCheck,
 	Explains:   []CauseID{RuntimeDown, ImagePullFailed, EtcdWALCorrupt, ControlPlaneDown, ServerUnreachable},
-	Remedies:   []Remedy{{ID: "shrink-logs", plan: shrinkLogs}, {ID: "shrink-logs-partly", plan: shrinkLogsPartly, lastResort: true}},
-	signatures: diskFullLines,
-	inspect:    []string{"df", "-h"},
-	guide: func(env Env, _ Finding) []Instruction {
+	Remedies:   []Remedy{{ID: "shrink-logs", Plan: shrinkLogs}, {ID: "shrink-logs-partly", Plan: shrinkLogsPartly, LastResort: true}},
+	Signatures: diskFullLines,
+	Inspect:    []string{"df", "-h"},
+	Guide: func(env Env, _ Finding) []Instruction {
 		var steps []Instruction
 		short, _ := shortages(env)
 		for _, s := range short {
@@ -34,7 +44,7 @@ var diskFull = &Cause{
 		}
 		return append(steps, advise(msg.New("guide.disk-keep")), advise(msg.New("guide.disk-images"), "wizard", "diagnose"))
 	},
-}
+})
 
 var (
 	// The kernel gives the same error at its limits on watches, cgroups, keys, namespaces and BPF maps.
@@ -135,7 +145,7 @@ func checkDisks(env Env) (Result, error) {
 	if pressure {
 		finding.Evidence = append(finding.Evidence, Evidence{Text: msg.New("evidence.disk-pressure"), Source: "kubectl describe node " + env.Node.Kubelet.NodeName})
 	}
-	if collected := kubeletSaid(env, imageCollectedLine); len(collected) > 0 {
+	if collected := Quote(env, imageCollectedLines, AnyTime, env.Node.Layout.KubeletLog); len(collected) > 0 {
 		collected[0].Text, collected[0].OnlyQuote = msg.New("evidence.images-collected"), false
 		finding.Evidence = append(finding.Evidence, collected...)
 	}
@@ -145,7 +155,7 @@ func checkDisks(env Env) (Result, error) {
 		finding.Confidence = Confirmed
 	case err == nil: // the kubelet itself sees no pressure yet
 		return warned(detail, finding), nil
-	case kubeletFailing(env) || runtimeFailing(env): // a threshold stops neither, and must not take the blame
+	case kubeletFailing(env) || env.Fails(runtimeCheck): // a threshold stops neither, and must not take the blame
 		return warned(detail, finding), nil
 	}
 	return failed(detail, finding), nil

@@ -9,24 +9,47 @@ import (
 	"k8s-wizard/internal/plan"
 )
 
-var (
-	etcdProcessCheck = etcdCheck("etcd-running", checkEtcdProcess)
-	etcdServingCheck = etcdCheck("etcd-serving", checkEtcdServing)
-	// etcdAPICheck only verifies a recovery.
-	etcdAPICheck = &Check{ID: "api-reads-etcd", run: checkAPIReadsEtcd}
-)
+const etcdProcessCheck CheckID = "etcd-running"
+
+var _ = etcdSubject.AddCheck(Check{
+	ID:             etcdProcessCheck,
+	Run:            onEtcdHost(checkEtcdProcess),
+	DependsOn:      []CheckID{runtimeCheck, componentsCheck},
+	WithoutKubelet: true,
+})
+
+const etcdServingCheck CheckID = "etcd-serving"
+
+var _ = etcdSubject.AddCheck(Check{
+	ID:             etcdServingCheck,
+	Run:            onEtcdHost(checkEtcdServing),
+	DependsOn:      []CheckID{etcdProcessCheck, etcdQuorumCheck, etcdDataCheck, etcdFilesCheck, etcdAccessCheck, etcdSpaceCheck, etcdTokenCheck, snapshotsCheck, podsCheck, certificatesCheck, portsCheck},
+	WithoutKubelet: true,
+})
+
+const etcdAPICheck CheckID = "api-reads-etcd"
+
+// This check only verifies a recovery.
+var _ = etcdSubject.AddCheck(Check{
+	ID:       etcdAPICheck,
+	Run:      checkAPIReadsEtcd,
+	Schedule: OnDemand,
+})
 
 // etcdDownSymptoms are the symptoms of a member that does not serve.
 var etcdDownSymptoms = []CauseID{EtcdStopped, EtcdQuorumLost, ControlPlaneDown, ServerUnreachable}
 
 const EtcdStopped CauseID = "etcd-stopped"
 
-var etcdStopped = &Cause{
-	ID: EtcdStopped, Symptom: Etcd, Check: etcdProcessCheck,
+var _ = etcdSubject.AddCause(Cause{
+	ID:         EtcdStopped,
+	Symptom:    Etcd,
+	Layer:      DatastoreLayer,
+	Check:      etcdProcessCheck,
 	Explains:   []CauseID{ServerUnreachable},
-	Remedies:   []Remedy{{ID: "start-etcd", plan: startEtcd}},
-	signatures: etcdStoppedLines,
-	guide: func(env Env, f Finding) []Instruction {
+	Remedies:   []Remedy{{ID: "start-etcd", Plan: startEtcd}},
+	Signatures: etcdStoppedLines,
+	Guide: func(env Env, f Finding) []Instruction {
 		switch etcd := env.Node.Layout.Etcd; {
 		case etcd == nil || f.Elsewhere:
 			return nil
@@ -36,18 +59,14 @@ var etcdStopped = &Cause{
 			return []Instruction{advise(msg.New("guide.why-etcd-stopped"), logCommand(etcdLog(env, etcd))...)}
 		}
 	},
-}
+})
 
 var etcdStoppedLines = lines{
 	suggests("rke-etcd-stopped", "etcd is not running on host [").capturing(rkeHost).until(rkeDone),
 	hints("etcd-refuses", ":2379: connect: connection refused", ":2379: getsockopt: connection refused", ":4001: getsockopt: connection refused").alsoAtStart(),
 }.until(etcdServing, apiAnswered, apiServing)
 
-// etcdCheck is a check of this node's member, if it has one.
-func etcdCheck(id string, check func(Env, *facts.Etcd) (Result, error)) *Check {
-	return &Check{ID: id, withoutKubelet: true, run: onEtcdHost(check)}
-}
-
+// onEtcdHost runs a check of this node's member, if it has one.
 func onEtcdHost(check func(Env, *facts.Etcd) (Result, error)) func(Env) (Result, error) {
 	return func(env Env) (Result, error) {
 		switch etcd := env.Node.Layout.Etcd; {
@@ -73,7 +92,7 @@ func etcdLog(env Env, etcd *facts.Etcd) facts.LogSource {
 
 // dyingWords are those of a member that does not serve, and may have been given up on long ago.
 func dyingWords(env Env, etcd *facts.Etcd, about lines) []Evidence {
-	return lastWords(env, etcdLog(env, etcd), env.Node.Uptime, about)
+	return Quote(env, about.Firm(), Within(env.Node.Uptime), etcdLog(env, etcd))
 }
 
 func checkEtcdProcess(env Env, etcd *facts.Etcd) (Result, error) {

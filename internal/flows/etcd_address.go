@@ -8,18 +8,27 @@ import (
 	"k8s-wizard/internal/msg"
 )
 
-var etcdAddressCheck = etcdCheck("etcd-address", checkEtcdAddress)
+const etcdAddressCheck CheckID = "etcd-address"
+
+var _ = etcdSubject.AddCheck(Check{
+	ID:             etcdAddressCheck,
+	Run:            onEtcdHost(checkEtcdAddress),
+	WithoutKubelet: true,
+})
 
 const EtcdAddressChanged CauseID = "etcd-address-changed"
 
-var etcdAddressChanged = &Cause{
-	ID: EtcdAddressChanged, Symptom: Etcd, Check: etcdAddressCheck,
+var _ = etcdSubject.AddCause(Cause{
+	ID:         EtcdAddressChanged,
+	Symptom:    Etcd,
+	Layer:      DatastoreLayer,
+	Check:      etcdAddressCheck,
 	Explains:   append([]CauseID{CertSANMissing, NodeIPWrong}, etcdDownSymptoms...),
-	Remedies:   []Remedy{{ID: "reset-address", plan: resetAddress}},
-	signatures: etcdAddressChangedLines,
-	inspect:    []string{"ip", "-brief", "address"},
-	guide:      guideToAddress,
-}
+	Remedies:   []Remedy{{ID: "reset-address", Plan: resetAddress}},
+	Signatures: etcdAddressChangedLines,
+	Inspect:    []string{"ip", "-brief", "address"},
+	Guide:      guideToAddress,
+})
 
 var etcdAddressChangedLines = lines{
 	proves("etcd-address-not-local", "bind: cannot assign requested address").with(":2379", ":2380", "etcd"),

@@ -9,24 +9,39 @@ import (
 	"k8s-wizard/internal/plan"
 )
 
-var (
-	etcdDataCheck   = etcdCheck("etcd-data", checkEtcdData)
-	etcdAccessCheck = etcdCheck("etcd-access", checkEtcdAccess)
-)
+const etcdDataCheck CheckID = "etcd-data"
+
+var _ = etcdSubject.AddCheck(Check{
+	ID:             etcdDataCheck,
+	Run:            onEtcdHost(checkEtcdData),
+	Reads:          []CheckID{runtimeCheck},
+	WithoutKubelet: true,
+})
+
+const etcdAccessCheck CheckID = "etcd-access"
+
+var _ = etcdSubject.AddCheck(Check{
+	ID:             etcdAccessCheck,
+	Run:            onEtcdHost(checkEtcdAccess),
+	WithoutKubelet: true,
+})
 
 const EtcdDataMissing CauseID = "etcd-data-missing"
 
-var etcdDataMissing = &Cause{
-	ID: EtcdDataMissing, Symptom: Etcd, Check: etcdDataCheck,
+var _ = etcdSubject.AddCause(Cause{
+	ID:       EtcdDataMissing,
+	Symptom:  Etcd,
+	Layer:    DatastoreLayer,
+	Check:    etcdDataCheck,
 	Explains: append([]CauseID{EtcdClusterIDMismatch, EtcdMemberConflict}, etcdDownSymptoms...),
 	Remedies: []Remedy{
-		{ID: mountRemedy, plan: mountEtcdDisk}, rejoinRemedy, ownDatabaseRemedy, restoreRemedy,
-		{ID: keepSnapshotsRemedy, plan: safeguardSnapshots}, {ID: "stop-etcd", plan: stopEtcd, lastResort: true},
-		{ID: forgetDiskRemedy, plan: forgetEtcdDisk, lastResort: true},
+		{ID: mountRemedy, Plan: mountEtcdDisk, Traits: []Trait{MountsEtcdDisk}}, rejoinRemedy, ownDatabaseRemedy, restoreRemedy,
+		{ID: keepSnapshotsRemedy, Plan: safeguardSnapshots}, {ID: "stop-etcd", Plan: stopEtcd, LastResort: true},
+		{ID: forgetDiskRemedy, Plan: forgetEtcdDisk, LastResort: true, Traits: []Trait{GivesUpEtcdDisk}},
 	},
-	signatures: etcdDataMissingLines,
-	guide:      guideToData,
-}
+	Signatures: etcdDataMissingLines,
+	Guide:      guideToData,
+})
 
 var etcdDataMissingLines = lines{
 	// The leader remembers entries that this member no longer has.
@@ -36,12 +51,15 @@ var etcdDataMissingLines = lines{
 
 const EtcdDataDirPermission CauseID = "etcd-data-dir-permission"
 
-var etcdDataDirPermission = &Cause{
-	ID: EtcdDataDirPermission, Symptom: Etcd, Check: etcdAccessCheck,
+var _ = etcdSubject.AddCause(Cause{
+	ID:         EtcdDataDirPermission,
+	Symptom:    Etcd,
+	Layer:      DatastoreLayer,
+	Check:      etcdAccessCheck,
 	Explains:   etcdDownSymptoms,
-	Remedies:   []Remedy{{ID: "own-etcd-data", plan: ownEtcdData}},
-	signatures: etcdDataDirPermissionLines,
-}
+	Remedies:   []Remedy{{ID: "own-etcd-data", Plan: ownEtcdData}},
+	Signatures: etcdDataDirPermissionLines,
+})
 
 var etcdDataDirPermissionLines = lines{
 	proves("etcd-dir-denied", "cannot access data directory", "error listing data dir", "failed to list data directory", "cannot access member directory",

@@ -101,7 +101,7 @@ func nothingCanStartEtcd(env Env, etcd *facts.Etcd) bool {
 	if etcdListens(env, etcd) {
 		return false
 	}
-	return etcd.StaticPod && staticPodsWork(env) != nil || etcd.Service.Container != "" && runtimeFailing(env)
+	return etcd.StaticPod && staticPodsWork(env) != nil || etcd.Service.Container != "" && env.Fails(runtimeCheck)
 }
 
 // forgetEtcdDisk stops declaring a disk that is gone or outdated, after which the other recoveries apply.

@@ -8,20 +8,34 @@ import (
 	"k8s-wizard/internal/msg"
 )
 
-var (
-	etcdFilesCheck = &Check{ID: "etcd-files", withoutKubelet: true, run: checkDatastoreFiles}
-	etcdTokenCheck = &Check{ID: "datastore-token", run: checkDatastoreToken}
-)
+const etcdFilesCheck CheckID = "etcd-files"
+
+var _ = etcdSubject.AddCheck(Check{
+	ID:             etcdFilesCheck,
+	Run:            checkDatastoreFiles,
+	DependsOn:      []CheckID{diskCheck},
+	WithoutKubelet: true,
+})
+
+const etcdTokenCheck CheckID = "datastore-token"
+
+var _ = etcdSubject.AddCheck(Check{
+	ID:  etcdTokenCheck,
+	Run: checkDatastoreToken,
+})
 
 const EtcdWALCorrupt CauseID = "etcd-wal-corrupt"
 
-var etcdWALCorrupt = &Cause{
-	ID: EtcdWALCorrupt, Symptom: Etcd, Check: etcdFilesCheck,
+var _ = etcdSubject.AddCause(Cause{
+	ID:         EtcdWALCorrupt,
+	Symptom:    Etcd,
+	Layer:      DatastoreLayer,
+	Check:      etcdFilesCheck,
 	Explains:   etcdDownSymptoms,
 	Remedies:   []Remedy{rejoinRemedy, ownDatabaseRemedy, restoreRemedy, safeguardRemedy},
-	signatures: etcdWALCorruptLines,
-	guide:      guideToDamage,
-}
+	Signatures: etcdWALCorruptLines,
+	Guide:      guideToDamage,
+})
 
 var etcdWALCorruptLines = lines{
 	proves("wal-crc", "walpb: crc mismatch", "wal: crc mismatch", "wal: max entry size limit exceeded", "wal: slice bounds out of range", "wal: snapshot mismatch", "wal: snapshot not found",
@@ -34,13 +48,16 @@ var etcdWALCorruptLines = lines{
 
 const EtcdDBCorrupt CauseID = "etcd-db-corrupt"
 
-var etcdDBCorrupt = &Cause{
-	ID: EtcdDBCorrupt, Symptom: Etcd, Check: etcdFilesCheck,
+var _ = etcdSubject.AddCause(Cause{
+	ID:         EtcdDBCorrupt,
+	Symptom:    Etcd,
+	Layer:      DatastoreLayer,
+	Check:      etcdFilesCheck,
 	Explains:   etcdDownSymptoms,
 	Remedies:   []Remedy{rejoinRemedy, ownDatabaseRemedy, restoreRemedy, safeguardRemedy},
-	signatures: etcdDBCorruptLines,
-	guide:      guideToDamage,
-}
+	Signatures: etcdDBCorruptLines,
+	Guide:      guideToDamage,
+})
 
 var etcdDBCorruptLines = append(lines{
 	proves("bolt-page-damaged", "Page expected to be:", "invalid page type: ", "invalid freelist page", "freepages: failed to get all reachable pages", "has unexpected type/flags",
@@ -61,11 +78,14 @@ var etcdDBCorruptLines = append(lines{
 
 const EtcdTokenMismatch CauseID = "etcd-token-mismatch"
 
-var etcdTokenMismatch = &Cause{
-	ID: EtcdTokenMismatch, Symptom: Etcd, Check: etcdTokenCheck,
+var _ = etcdSubject.AddCause(Cause{
+	ID:         EtcdTokenMismatch,
+	Symptom:    Etcd,
+	Layer:      DatastoreLayer,
+	Check:      etcdTokenCheck,
 	Explains:   etcdDownSymptoms,
-	signatures: etcdTokenMismatchLines,
-}
+	Signatures: etcdTokenMismatchLines,
+})
 
 var etcdTokenMismatchLines = lines{
 	proves("bootstrap-other-token", "encrypted with different token", "encrypted with a different token", "please pass --token to complete the restoration"),
@@ -119,7 +139,7 @@ func checkEtcdFiles(env Env, etcd *facts.Etcd) (Result, error) {
 			finding.Confidence, finding.Evidence = Confirmed, append([]Evidence{seen}, finding.Evidence...)
 		}
 		if len(finding.Evidence) > 0 {
-			result = failed(part.cause.Title(), append(result.findings, finding)...)
+			result = failed(part.cause.Title(), append(result.Findings, finding)...)
 		}
 	}
 	return result, nil
@@ -131,7 +151,7 @@ func checkSQLite(env Env) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	finding := found(EtcdDBCorrupt, Likely, lastWords(env, supervisorLog(env), backOffHorizon, etcdDBCorruptLines)...)
+	finding := found(EtcdDBCorrupt, Likely, Quote(env, etcdDBCorruptLines.Firm(), Within(backOffHorizon), supervisorLog(env))...)
 	if sqlite.Damage != "" {
 		seen := Evidence{Text: msg.New("evidence.damaged", "path", path.Base(file)), Source: path.Dir(file), Quote: sqlite.Damage}
 		finding.Confidence, finding.Evidence = Confirmed, append([]Evidence{seen}, finding.Evidence...)
@@ -172,7 +192,7 @@ func checkDatastoreToken(env Env) (Result, error) {
 	if !isSupervised(env.Node) || etcd == nil && env.Node.Layout.SQLite == "" {
 		return notApplicable(), nil
 	}
-	finding := found(EtcdTokenMismatch, Likely, lastWords(env, supervisorLog(env), backOffHorizon, etcdTokenMismatchLines)...)
+	finding := found(EtcdTokenMismatch, Likely, Quote(env, etcdTokenMismatchLines, Within(backOffHorizon), supervisorLog(env))...)
 	// RKE2's etcd runs on while the server fails to start.
 	if etcd != nil && etcd.Problem == nil && (finding.Evidence != nil || !etcdIsWell(env, etcd)) {
 		switch store, _ := facts.EtcdStore.Ask(env, etcd.DataDir); store.Database.Fit { // the files' check says why it could not be read

@@ -7,18 +7,27 @@ import (
 	"k8s-wizard/internal/msg"
 )
 
-var etcdIdentityCheck = etcdCheck("etcd-identity", checkEtcdIdentity)
+const etcdIdentityCheck CheckID = "etcd-identity"
+
+var _ = etcdSubject.AddCheck(Check{
+	ID:             etcdIdentityCheck,
+	Run:            onEtcdHost(checkEtcdIdentity),
+	WithoutKubelet: true,
+})
 
 const EtcdMemberRemoved CauseID = "etcd-member-removed"
 
-var etcdMemberRemoved = &Cause{
-	ID: EtcdMemberRemoved, Symptom: Etcd, Check: etcdIdentityCheck,
+var _ = etcdSubject.AddCause(Cause{
+	ID:         EtcdMemberRemoved,
+	Symptom:    Etcd,
+	Layer:      DatastoreLayer,
+	Check:      etcdIdentityCheck,
 	Explains:   etcdDownSymptoms,
 	Remedies:   []Remedy{rejoinRemedy},
-	signatures: etcdMemberRemovedLines,
-	inspect:    []string{"etcdctl", "member", "list", "-w", "table"},
-	guide:      guideToStranger,
-}
+	Signatures: etcdMemberRemovedLines,
+	Inspect:    []string{"etcdctl", "member", "list", "-w", "table"},
+	Guide:      guideToStranger,
+})
 
 var etcdMemberRemovedLines = lines{
 	proves("etcd-removed", "member has been permanently removed from the cluster", "data-dir used by this member must be removed"),
@@ -29,14 +38,17 @@ var etcdMemberRemovedLines = lines{
 
 const EtcdClusterIDMismatch CauseID = "etcd-cluster-id-mismatch"
 
-var etcdClusterIDMismatch = &Cause{
-	ID: EtcdClusterIDMismatch, Symptom: Etcd, Check: etcdIdentityCheck,
+var _ = etcdSubject.AddCause(Cause{
+	ID:         EtcdClusterIDMismatch,
+	Symptom:    Etcd,
+	Layer:      DatastoreLayer,
+	Check:      etcdIdentityCheck,
 	Explains:   etcdDownSymptoms,
 	Remedies:   []Remedy{rejoinRemedy},
-	signatures: etcdClusterIDMismatchLines,
-	inspect:    []string{"etcdctl", "endpoint", "status", "-w", "fields"},
-	guide:      guideToStranger,
-}
+	Signatures: etcdClusterIDMismatchLines,
+	Inspect:    []string{"etcdctl", "endpoint", "status", "-w", "fields"},
+	Guide:      guideToStranger,
+})
 
 var etcdClusterIDMismatchLines = lines{
 	proves("etcd-other-cluster", "cluster ID mismatch"),
@@ -44,14 +56,17 @@ var etcdClusterIDMismatchLines = lines{
 
 const EtcdMemberConflict CauseID = "etcd-member-conflict"
 
-var etcdMemberConflict = &Cause{
-	ID: EtcdMemberConflict, Symptom: Etcd, Check: etcdIdentityCheck,
+var _ = etcdSubject.AddCause(Cause{
+	ID:         EtcdMemberConflict,
+	Symptom:    Etcd,
+	Layer:      DatastoreLayer,
+	Check:      etcdIdentityCheck,
 	Explains:   etcdDownSymptoms,
 	Remedies:   []Remedy{rejoinRemedy},
-	signatures: etcdMemberConflictLines,
-	inspect:    []string{"etcdctl", "member", "list", "-w", "table"},
-	guide:      guideToStranger,
-}
+	Signatures: etcdMemberConflictLines,
+	Inspect:    []string{"etcdctl", "member", "list", "-w", "table"},
+	Guide:      guideToStranger,
+})
 
 var etcdMemberConflictLines = lines{
 	proves("etcd-bootstrapped-before", "has already been bootstrapped").with("member"),
@@ -130,7 +145,7 @@ func (r roster) stranger(env Env, p peer, cause CauseID, seen msg.Message) Findi
 
 // saysItIsAStranger goes by the log where no peer can be asked.
 func (r roster) saysItIsAStranger(env Env) Finding {
-	f := found(EtcdClusterIDMismatch, Likely, lastWords(env, etcdLog(env, r.etcd), retryHorizon, etcdClusterIDMismatchLines)...)
+	f := found(EtcdClusterIDMismatch, Likely, Quote(env, etcdClusterIDMismatchLines, Within(retryHorizon), etcdLog(env, r.etcd))...)
 	if f.Evidence == nil && !r.own.Serving {
 		if f = found(EtcdMemberRemoved, Likely, dyingWords(env, r.etcd, etcdMemberRemovedLines)...); f.Evidence == nil {
 			f = found(EtcdMemberConflict, Likely, dyingWords(env, r.etcd, etcdMemberConflictLines)...)

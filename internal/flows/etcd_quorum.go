@@ -8,17 +8,28 @@ import (
 	"k8s-wizard/internal/msg"
 )
 
-var etcdQuorumCheck = etcdCheck("etcd-quorum", checkEtcdQuorum)
+const etcdQuorumCheck CheckID = "etcd-quorum"
+
+var _ = etcdSubject.AddCheck(Check{
+	ID:             etcdQuorumCheck,
+	Run:            onEtcdHost(checkEtcdQuorum),
+	DependsOn:      []CheckID{etcdIdentityCheck, etcdAddressCheck, etcdSyncCheck, firewallCheck},
+	Reads:          []CheckID{etcdProcessCheck, kubeletRunningCheck, runtimeCheck},
+	WithoutKubelet: true,
+})
 
 const EtcdQuorumLost CauseID = "etcd-quorum-lost"
 
-var etcdQuorumLost = &Cause{
-	ID: EtcdQuorumLost, Symptom: Etcd, Check: etcdQuorumCheck,
+var _ = etcdSubject.AddCause(Cause{
+	ID:         EtcdQuorumLost,
+	Symptom:    Etcd,
+	Layer:      ControlPlaneLayer,
+	Check:      etcdQuorumCheck,
 	Explains:   []CauseID{ControlPlaneDown, ServerUnreachable},
-	Remedies:   []Remedy{{ID: "continue-alone", plan: continueAlone, lastResort: true}},
-	signatures: etcdQuorumLostLines,
-	guide:      guideToQuorum,
-}
+	Remedies:   []Remedy{{ID: "continue-alone", Plan: continueAlone, LastResort: true}},
+	Signatures: etcdQuorumLostLines,
+	Guide:      guideToQuorum,
+})
 
 var etcdQuorumLostLines = lines{
 	suggests("etcd-cannot-publish", "failed to publish local member to cluster through raft", "publish error: etcdserver: request timed out").alsoAtStart(),
@@ -76,10 +87,10 @@ func (r roster) quorumWhileDown(env Env) Result {
 
 func keepsBeingStarted(env Env, etcd *facts.Etcd) bool {
 	if etcd.StaticPod {
-		return !etcd.Absent && !kubeletFailing(env) && !runtimeFailing(env)
+		return !etcd.Absent && !kubeletFailing(env) && !env.Fails(runtimeCheck)
 	}
-	process, err := checkEtcdProcess(env, etcd)
-	return err == nil && process.Status != NotApplicable && len(process.findings) == 0
+	process := env.Result(etcdProcessCheck)
+	return (process.Status == OK || process.Status == Failed) && !process.Found(EtcdStopped)
 }
 
 func (r roster) votes(p peer) bool {

@@ -13,7 +13,7 @@ import (
 	"k8s-wizard/internal/plan"
 )
 
-var rejoinRemedy = Remedy{ID: "rejoin-etcd", plan: rejoinEtcd}
+var rejoinRemedy = Remedy{ID: "rejoin-etcd", Plan: rejoinEtcd}
 
 // recovery is what every change of a member's data or membership starts from.
 type recovery struct {

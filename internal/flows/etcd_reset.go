@@ -2,11 +2,13 @@ package flows
 
 const EtcdResetRefused CauseID = "etcd-reset-refused"
 
-var etcdResetRefused = &Cause{
-	ID: EtcdResetRefused, Symptom: Etcd,
+var _ = etcdSubject.AddCause(Cause{
+	ID:         EtcdResetRefused,
+	Symptom:    Etcd,
+	Layer:      DatastoreLayer,
 	Explains:   etcdDownSymptoms,
-	signatures: etcdResetRefusedLines,
-}
+	Signatures: etcdResetRefusedLines,
+})
 
 var etcdResetRefusedLines = lines{
 	// The second wording is the older one, and is a refusal too.

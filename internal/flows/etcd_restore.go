@@ -12,8 +12,8 @@ import (
 )
 
 var (
-	ownDatabaseRemedy = Remedy{ID: "rebuild-from-database", plan: rebuildFromDatabase}
-	restoreRemedy     = Remedy{ID: "restore-snapshot", plan: restoreSnapshot}
+	ownDatabaseRemedy = Remedy{ID: "rebuild-from-database", Plan: rebuildFromDatabase}
+	restoreRemedy     = Remedy{ID: "restore-snapshot", Plan: restoreSnapshot}
 )
 
 // origin is what a new cluster is founded on: a snapshot, or with none this member's own directory.
@@ -126,7 +126,7 @@ func resetAddress(env Env, f Finding) (plan.Plan, error) {
 		return plan.Plan{}, errDoesNotApply
 	}
 	p, err := continueAlone(env, f)
-	p.Why, p.RuledOut, p.Verify = msg.New("why.reset-address"), nil, append(p.Verify, etcdAddressCheck.ID)
+	p.Why, p.RuledOut, p.Verify = msg.New("why.reset-address"), nil, append(p.Verify, string(etcdAddressCheck))
 	return p, err
 }
 

@@ -11,7 +11,7 @@ import (
 	"k8s-wizard/internal/plan"
 )
 
-var safeguardRemedy = Remedy{ID: "safeguard", plan: safeguardDatastore}
+var safeguardRemedy = Remedy{ID: "safeguard", Plan: safeguardDatastore}
 
 // keepFree is the room below which the kubelet would evict pods or delete images. A disk that is not its own needs only a margin.
 func keepFree(env Env, room facts.Room) int64 {

@@ -9,26 +9,40 @@ import (
 	"k8s-wizard/internal/plan"
 )
 
-var (
-	etcdSpaceCheck = etcdCheck("etcd-space", checkEtcdSpace)
-	etcdSyncCheck  = etcdCheck("etcd-syncs", checkEtcdSyncs)
-)
+const etcdSpaceCheck CheckID = "etcd-space"
+
+var _ = etcdSubject.AddCheck(Check{
+	ID:             etcdSpaceCheck,
+	Run:            onEtcdHost(checkEtcdSpace),
+	WithoutKubelet: true,
+})
+
+const etcdSyncCheck CheckID = "etcd-syncs"
+
+var _ = etcdSubject.AddCheck(Check{
+	ID:             etcdSyncCheck,
+	Run:            onEtcdHost(checkEtcdSyncs),
+	WithoutKubelet: true,
+})
 
 const EtcdNospace CauseID = "etcd-nospace"
 
-var etcdNospace = &Cause{
-	ID: EtcdNospace, Symptom: Etcd, Check: etcdSpaceCheck,
+var _ = etcdSubject.AddCause(Cause{
+	ID:         EtcdNospace,
+	Symptom:    Etcd,
+	Layer:      DatastoreLayer,
+	Check:      etcdSpaceCheck,
 	Explains:   []CauseID{ControlPlaneDown, ServerUnreachable},
-	Remedies:   []Remedy{{ID: "reclaim-space", plan: reclaimSpace}},
-	signatures: etcdNospaceLines,
-	inspect:    []string{"etcdctl", "endpoint", "status", "-w", "table"},
-	guide: func(_ Env, f Finding) []Instruction {
+	Remedies:   []Remedy{{ID: "reclaim-space", Plan: reclaimSpace}},
+	Signatures: etcdNospaceLines,
+	Inspect:    []string{"etcdctl", "endpoint", "status", "-w", "table"},
+	Guide: func(_ Env, f Finding) []Instruction {
 		if f.Reported {
 			return nil
 		}
 		return []Instruction{advise(msg.New("guide.reclaim-space")), advise(msg.New("guide.raise-quota"))}
 	},
-}
+})
 
 var etcdNospaceLines = lines{
 	proves("etcd-over-quota", "database space exceeded", "etcdserver: no space", "alarm:NOSPACE", "ALARM NOSPACE", "alarm raised", "message exceeded backend quota",
@@ -38,12 +52,15 @@ var etcdNospaceLines = lines{
 
 const EtcdSlowDisk CauseID = "etcd-slow-disk"
 
-var etcdSlowDisk = &Cause{
-	ID: EtcdSlowDisk, Symptom: Etcd, Check: etcdSyncCheck,
+var _ = etcdSubject.AddCause(Cause{
+	ID:         EtcdSlowDisk,
+	Symptom:    Etcd,
+	Layer:      ControlPlaneLayer,
+	Check:      etcdSyncCheck,
 	Explains:   []CauseID{EtcdQuorumLost, ControlPlaneDown},
-	signatures: etcdSlowDiskLines,
-	inspect:    []string{"iostat", "-x", "2", "5"},
-}
+	Signatures: etcdSlowDiskLines,
+	Inspect:    []string{"iostat", "-x", "2", "5"},
+})
 
 var etcdSlowDiskLines = lines{
 	suggests("etcd-slow-sync", "slow fdatasync", "sync duration of").by(byEtcd...).repeated(2).alsoAtStart(),
@@ -51,6 +68,8 @@ var etcdSlowDiskLines = lines{
 	hints("etcd-stalled-request", "took too long").by(byEtcd...).matching(`took too long \(\d+\.\d+s\)|"took":"\d+\.\d+s"`),
 	hints("etcd-slow-request", "took too long").with("apply request", "apply entries", "to execute").by(byEtcd...).repeated(4),
 }
+
+var slowSyncLines = etcdSlowDiskLines.Only("etcd-slow-sync")
 
 func checkEtcdSpace(env Env, etcd *facts.Etcd) (Result, error) {
 	own, err := facts.EtcdStatus.Ask(env, etcd.Client)
@@ -114,18 +133,17 @@ func reclaimSpace(env Env, _ Finding) (plan.Plan, error) {
 // checkEtcdSyncs wants syncs of over a second that go on: several, over a minute or more, often, and until now.
 func checkEtcdSyncs(env Env, etcd *facts.Etcd) (Result, error) {
 	const several, lasting, atLeastEvery = 5, time.Minute, 2 * time.Minute
-	source := etcdLog(env, etcd)
-	log, err := facts.RecentLog.Ask(env, source)
+	log, err := ReadLog(env, etcdLog(env, etcd))
 	if err != nil {
 		return Result{}, err
 	}
-	slow, _ := lastMatch(log, "etcd-slow-sync")
+	slow, _ := log.Latest(slowSyncLines, Within(retryHorizon))
 	took := slow.Last.Sub(slow.First)
-	if slow.Count < several || took < lasting || !within(log, slow, retryHorizon) {
+	if slow.Count < several || took < lasting {
 		return passed(msg.Message{}), nil
 	}
 	detail := msg.New("evidence.slow-syncs", "count", itoa(slow.Count), "for", span(took))
-	f := found(EtcdSlowDisk, env.unlessSettling(Likely), Evidence{Text: detail}, logEvidence(source, log, slow))
+	f := found(EtcdSlowDisk, env.unlessSettling(Likely), Evidence{Text: detail}, log.Evidence(slow))
 	if took > time.Duration(slow.Count)*atLeastEvery {
 		return warned(detail, f), nil
 	}

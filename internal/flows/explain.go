@@ -25,13 +25,13 @@ type Reading struct {
 func (r Reading) Firm() bool { return slices.ContainsFunc(r.Findings, Finding.Firm) }
 
 // Explain names the causes that logs, scanned for LogSignatures, point to.
-func Explain(results []logs.Result) Reading {
+func (c *Catalog) Explain(results []logs.Result) Reading {
 	reading := Reading{Logs: len(results), Notes: notesOn(results)}
 	for _, result := range results {
 		reading.Lines += result.Lines
 	}
 	var current []Finding
-	for _, a := range weigh(results) {
+	for _, a := range c.weigh(results) {
 		f := a.finding()
 		f.Host, f.Evidence = a.host, a.evidence()
 		if f.ended {
@@ -41,7 +41,7 @@ func Explain(results []logs.Result) Reading {
 		f.Guide = []Instruction{a.cause.Advice()}
 		current = append(current, f)
 	}
-	for _, f := range rank(current) {
+	for _, f := range c.ranked(current) {
 		if f.Warning {
 			reading.Warnings = append(reading.Warnings, f)
 		} else {
@@ -50,7 +50,7 @@ func Explain(results []logs.Result) Reading {
 	}
 	reading.NextSteps = []Instruction{advise(msg.New("guide.ask-the-node"), "wizard")}
 	if len(reading.Findings) > 0 {
-		if cause := CauseByID(reading.Findings[0].Cause); cause.Check != nil {
+		if cause := c.Cause(reading.Findings[0].Cause); cause.Check != "" {
 			reading.NextSteps = []Instruction{advise(msg.New("guide.prove-on-node"), "wizard", "--symptom", string(cause.Symptom))}
 		} else {
 			reading.NextSteps = nil

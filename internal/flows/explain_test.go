@@ -12,7 +12,7 @@ import (
 
 func explain(t *testing.T, text string) flows.Reading {
 	t.Helper()
-	return flows.Explain([]logs.Result{scan(t, text, flows.LogSignatures()...)})
+	return flows.BuiltIn().Explain([]logs.Result{scan(t, text, flows.BuiltIn().LogSignatures()...)})
 }
 
 func told(r flows.Reading) string {
@@ -111,11 +111,11 @@ func TestLogsAreWeighedTogether(t *testing.T) {
 	} {
 		var results []logs.Result
 		for _, f := range tc.files {
-			result := scan(t, f.text, flows.LogSignatures()...)
+			result := scan(t, f.text, flows.BuiltIn().LogSignatures()...)
 			result.Name = f.name
 			results = append(results, result)
 		}
-		if got := told(flows.Explain(results)); got != tc.want {
+		if got := told(flows.BuiltIn().Explain(results)); got != tc.want {
 			t.Errorf("%s:\n got %s\nwant %s", name, got, tc.want)
 		}
 	}

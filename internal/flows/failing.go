@@ -58,17 +58,10 @@ func (p nodePart) failing(env Env) bool {
 	}
 }
 
-// checkFails reports whether another check sees something wrong, which one that could not run does not.
-func checkFails(env Env, check *Check) bool { return check.Run(env).Status == Failed }
-
-// fails is checkFails for a check's function, which it runs on any kind of host.
-func fails(env Env, check func(Env) (Result, error)) bool {
-	result, err := check(env)
-	return err == nil && result.Status == Failed
+// kubeletFailing reads kubelet-running. A server that has no kubelet is judged by the service that would run it.
+func kubeletFailing(env Env) bool {
+	if env.Node.Layout.Agentless {
+		return supervisorRestarts(env)
+	}
+	return env.Fails(kubeletRunningCheck)
 }
-
-func kubeletFailing(env Env) bool { return fails(env, checkKubeletRunning) }
-
-func runtimeFailing(env Env) bool { return fails(env, checkRuntime) }
-
-func podsFailing(env Env) bool { return fails(env, checkPods) }

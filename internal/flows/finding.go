@@ -44,18 +44,25 @@ type Finding struct {
 	Options []Option `json:"-"`
 
 	// independent is set when no fault on this node could explain it.
-	independent bool
+	independent bool `json:"-"`
 	// seenFromAfar is set when it is another machine's view, which a clean check on the host at fault cannot refute.
-	seenFromAfar bool
+	seenFromAfar bool `json:"-"`
 	// cutsOff is set on a fault shown to stop this node's connections, which explains even an independent finding.
-	cutsOff bool
+	cutsOff bool `json:"-"`
 	// blocksJoin is set when it is why the node has not joined.
-	blocksJoin bool
+	blocksJoin bool `json:"-"`
 	// ended is set when the log that reports it goes on to show its recovery.
-	ended bool
-	// backend is the webhook's, if a live check found it. unasked is set when the pasted error is about another.
-	backend *backend
-	unasked bool
+	ended bool `json:"-"`
+	// unasked is set when the pasted error is about another target.
+	unasked bool `json:"-"`
+	// Object is what a live check found at Target, for the cause's guide and remedies.
+	Object Object `json:"-"`
+}
+
+// Object is a thing that a finding is about. Only the subject that found it knows its type.
+type Object interface {
+	// target is the finding's Target.
+	target() string
 }
 
 // Firm reports whether the finding counts as a fault.
@@ -96,6 +103,7 @@ type Instruction struct {
 	Command []string    `json:"command,omitempty"`
 }
 
+// found is a finding on this node.
 func found(cause CauseID, confidence Confidence, evidence ...Evidence) Finding {
 	return Finding{Cause: cause, Confidence: confidence, Evidence: evidence}
 }
@@ -105,6 +113,7 @@ func (f Finding) at(target string) Finding {
 	return f
 }
 
+// advise is a step for the operator, with its command if it has one.
 func advise(text msg.Message, command ...string) Instruction {
 	return Instruction{Text: text, Command: command}
 }

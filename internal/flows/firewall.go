@@ -9,16 +9,26 @@ import (
 	"k8s-wizard/internal/msg"
 )
 
-var firewallCheck = &Check{ID: "firewall-open", Advisory: true, run: checkFirewall}
+const firewallCheck CheckID = "firewall-open"
+
+var _ = networkSubject.AddCheck(Check{
+	ID:       firewallCheck,
+	Run:      checkFirewall,
+	Reads:    []CheckID{silentPodsCheck},
+	Advisory: true,
+})
 
 const FirewallBlocksPort CauseID = "firewall-blocks-port"
 
-var firewallBlocksPort = &Cause{
-	ID: FirewallBlocksPort, Symptom: Join, Check: firewallCheck,
+var _ = networkSubject.AddCause(Cause{
+	ID:         FirewallBlocksPort,
+	Symptom:    Join,
+	Layer:      NetworkLayer,
+	Check:      firewallCheck,
 	Explains:   []CauseID{EtcdQuorumLost, ProxyUpstreamWrong, ServerUnreachable, WebhookUnreachable, APIServiceUnavailable},
-	Remedies:   []Remedy{{ID: "allow-ports", plan: allowPorts}},
-	signatures: firewallBlocksPortLines,
-	guide: func(env Env, f Finding) []Instruction {
+	Remedies:   []Remedy{{ID: "allow-ports", Plan: allowPorts}},
+	Signatures: firewallBlocksPortLines,
+	Guide: func(env Env, f Finding) []Instruction {
 		blocks, _, _ := firewallBlocks(env)
 		if blocks == nil || f.Elsewhere {
 			return nil
@@ -28,7 +38,7 @@ var firewallBlocksPort = &Cause{
 			advise(msg.New("guide.firewall-outside")),
 		}
 	},
-}
+})
 
 var firewallBlocksPortLines = lines{
 	suggests("rke-port-check", "is not able to connect to the following ports").unless("exec format error").fromAfar().until(rkeDone),
@@ -229,4 +239,13 @@ func checkFirewall(env Env) (Result, error) {
 		}
 	}
 	return warned(detail, finding), nil
+}
+
+// silentWebhooks are the pods whose silence makes this node's API server turn requests down.
+func silentWebhooks(env Env) (peers []silentPeer) {
+	for _, f := range env.Result(silentPodsCheck).Findings {
+		at, _ := netip.ParseAddrPort(f.Target) // a name gives the zero address, which has no route or rule
+		peers = append(peers, silentPeer{at.Addr(), int(at.Port()), f.Evidence[0]})
+	}
+	return peers
 }

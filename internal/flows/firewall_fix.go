@@ -90,7 +90,7 @@ func allowPorts(env Env, _ Finding) (plan.Plan, error) {
 		Verify:      checkIDs(firewallCheck, serverCheck),
 	}
 	if silentWebhooks(env) != nil {
-		p.Verify = append(p.Verify, podRouteCheck.ID)
+		p.Verify = append(p.Verify, string(podRouteCheck))
 	}
 	hasChain := func(part string) bool {
 		return slices.ContainsFunc(blocks[0].set.Chains, func(c facts.Chain) bool { return strings.Contains(c.Name, part) })

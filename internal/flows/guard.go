@@ -9,23 +9,19 @@ import (
 	"k8s-wizard/internal/plan"
 )
 
-// rule is one of those that every plan must pass. It may refuse the plan, ask about it, or raise its risk.
-type rule struct {
-	name  string
-	apply func(Env, *plan.Plan) error
-}
-
 // rules come in this order so that nothing is asked about a plan that would be refused.
-func rules() []rule {
-	return []rule{
-		{"data-directory", onMember(guardDataDirectory)},
-		{"follow-up", onMember(guardFollowUp)},
-		{"manifests", guardManifests},
-		{"kubelet", guardKubeletWorks},
-		{"etcd-start", onMember(guardEtcdStart)},
-		{"best-copy", onMember(guardBestCopy)},
-		{"pod-disks", guardPodDisks},
-		{"risk", rateRisk},
+func rules() []Rule {
+	return []Rule{
+		{Name: "risk-to-pods", Apply: raiseRisk},
+		{Name: "restart-count", Apply: resetRestartCount},
+		{Name: "data-directory", Apply: onMember(guardDataDirectory)},
+		{Name: "follow-up", Apply: onMember(guardFollowUp)},
+		{Name: "manifests", Apply: guardManifests},
+		{Name: "kubelet", Apply: guardKubeletWorks},
+		{Name: "etcd-start", Apply: onMember(guardEtcdStart)},
+		{Name: "best-copy", Apply: onMember(guardBestCopy)},
+		{Name: "pod-disks", Apply: guardPodDisks},
+		{Name: "risk", Apply: rateRisk},
 	}
 }
 
@@ -36,19 +32,6 @@ func onMember(apply func(Env, *facts.Etcd, *plan.Plan) error) func(Env, *plan.Pl
 		}
 		return apply(env, env.Node.Layout.Etcd, p)
 	}
-}
-
-// Guard applies the rules of docs/safety.md to any plan, an undo included.
-func Guard(env Env, p plan.Plan) (plan.Plan, error) { return guardWith(rules(), env, p) }
-
-func guardWith(rules []rule, env Env, p plan.Plan) (plan.Plan, error) {
-	p.Node, p.Effects = env.Node.Hostname, slices.Clone(p.Effects)
-	for _, r := range rules {
-		if err := r.apply(env, &p); err != nil {
-			return p, err
-		}
-	}
-	return p, nil
 }
 
 func hasStep(p *plan.Plan, is func(plan.Step) bool) bool { return slices.ContainsFunc(p.Steps, is) }
@@ -110,8 +93,11 @@ func guardStaleRecovery(env Env, etcd *facts.Etcd, p plan.Plan) error {
 	if p.Finishes == "" || !replaces || !etcdIsWell(env, etcd) {
 		return nil
 	}
-	if cause := CauseByID(CauseID(p.Cause)); cause == nil || !slices.ContainsFunc(cause.Check.Run(env).findings, func(f Finding) bool { return f.Cause == cause.ID }) {
+	if cause := env.Catalog.Cause(CauseID(p.Cause)); cause == nil || !env.Result(cause.Check).Found(cause.ID) {
 		return msg.Fail("refuse.no-longer")
 	}
 	return nil
 }
+
+// remedyOf is the one that made a plan, or the fix that the plan undoes or finishes.
+func remedyOf(env Env, p *plan.Plan) Remedy { return env.Catalog.Remedy(CauseID(p.Cause), p.Remedy) }

@@ -37,7 +37,7 @@ func guardPodDisks(env Env, p *plan.Plan) error {
 
 // settles reports whether the plan mounts that disk or is about it, as one for etcd's own is.
 func settles(env Env, p *plan.Plan, disk facts.UnmountedDisk) bool {
-	if p.Remedy == mountRemedy || p.Remedy == forgetDiskRemedy {
+	if remedy := remedyOf(env, p); remedy.Has(MountsEtcdDisk) || remedy.Has(GivesUpEtcdDisk) {
 		if etcd := env.Node.Layout.Etcd; etcd != nil {
 			data, _ := facts.EtcdData.Ask(env, etcd.DataDir) // the plan came from it
 			// No pod starts anew while only etcd's disk is dealt with, unless the kubelet itself is held.
@@ -58,7 +58,7 @@ func mayStartPods(env Env, p *plan.Plan) bool {
 	if !restartsNode(env, p) && !hasStep(p, mayUnblockPods) {
 		return false
 	}
-	return runtimeFailing(env) || kubeletFailing(env) || podsFailing(env)
+	return env.Fails(runtimeCheck) || kubeletFailing(env) || env.Fails(podsCheck)
 }
 
 // restartsNode reports whether the plan starts the kubelet or the runtime.

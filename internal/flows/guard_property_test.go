@@ -164,9 +164,35 @@ func otherPlans(n facts.Node) []plan.Plan {
 	return plans
 }
 
+// offeredUnasked lists the plans that would be offered with no further question: every remedy
+// for what etcd's checks find, and those of the other plans that pass.
+func offeredUnasked(env flows.Env) (offered []plan.Plan) {
+	for _, check := range []flows.CheckID{"etcd-data", "etcd-running", "etcd-quorum", "etcd-files", "etcd-identity"} {
+		for _, finding := range env.Result(check).Findings {
+			for _, option := range flows.Options(env, finding) {
+				if option.Err == nil {
+					offered = append(offered, option.Plan)
+				}
+			}
+		}
+	}
+	for _, p := range otherPlans(env.Node) {
+		if guarded, err := flows.Guard(env, p); err == nil {
+			offered = append(offered, guarded)
+		}
+	}
+	return offered
+}
+
 // explore reports each plan that is offered in the seeded worlds with that rule taken out, and its faults, until told to stop.
 func explore(without string, report func(w *world, p plan.Plan, faults []string) (goOn bool)) {
 	const worlds = 2500
+	definition := flows.BuiltInDefinition()
+	definition.Guard = slices.DeleteFunc(definition.Guard, func(r flows.Rule) bool { return r.Name == without })
+	catalog, err := flows.NewCatalog(definition)
+	if err != nil {
+		panic(err)
+	}
 	for seed := range uint64(worlds) {
 		r := rand.New(rand.NewPCG(seed, 17))
 		w := randomWorld(r)
@@ -175,8 +201,8 @@ func explore(without string, report func(w *world, p plan.Plan, faults []string)
 		if len(w.Snapshots) > 0 {
 			answers[flows.AnswerSnapshot] = snapshotPath(r.IntN(len(w.Snapshots)))
 		}
-		env := flows.Env{Source: w.source(), Node: w.node(), Answers: answers}
-		for _, p := range flows.OfferedWithout(without, env, otherPlans(env.Node)) {
+		env := catalog.Env(w.source(), w.node(), answers)
+		for _, p := range offeredUnasked(env) {
 			if !report(w, p, append(rehearse(w, p), needsKubelet(w, p)...)) {
 				return
 			}

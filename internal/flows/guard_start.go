@@ -89,10 +89,10 @@ func bringsData(s plan.Step) bool {
 // returnsToMountPoint is true where the member is meant to go on from what it wrote on the bare mount point:
 // its disk is given up, or the mount is undone. Such an undo has a Release only if there was data to go back to.
 func returnsToMountPoint(env Env, etcd *facts.Etcd, p *plan.Plan) bool {
-	switch p.Remedy {
-	case mountRemedy:
+	switch remedy := remedyOf(env, p); {
+	case remedy.Has(MountsEtcdDisk):
 		return p.Undoes != "" && plan.Any(p.Steps, func(release *plan.Release) bool { return release.DataDir != "" })
-	case forgetDiskRemedy:
+	case remedy.Has(GivesUpEtcdDisk):
 		data, _ := facts.EtcdData.Ask(env, etcd.DataDir) // safeToStartEtcd reports a failure
 		return data.Beneath > 0 || p.Undoes != ""
 	}
@@ -106,7 +106,7 @@ func atFirstStart(env Env, etcd *facts.Etcd) bool {
 	}
 	running, err := facts.RunningPods.Ask(env, env.Node.Layout.Runtime)
 	if err != nil {
-		return runtimeFailing(env)
+		return env.Fails(runtimeCheck)
 	}
 	// Only static pods, which are named after the node, can run before there is a cluster.
 	return !slices.ContainsFunc(running, func(pod facts.PodName) bool {

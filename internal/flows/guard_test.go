@@ -71,7 +71,7 @@ func TestGuardProtectsEtcd(t *testing.T) {
 	}{
 		"no member":                         {nodetest.RKE1Worker, restartDocker, "safe"},
 		"k3s on SQLite":                     {nodetest.K3sServer, onUnit(plan.Restart, "k3s.service"), "destructive"},
-		"the same, its API already down":    {with(nodetest.K3sServer, apiDown), onUnit(plan.Restart, "k3s.service"), "safe"},
+		"the same, its API already down":    {with(nodetest.K3sServer, apiDown), onUnit(plan.Restart, "k3s.service"), "disruptive"},
 		"a k3s agent":                       {nodetest.K3sAgent, onUnit(plan.Restart, "k3s-agent.service"), "safe"},
 		"a start may wake a member":         {nodetest.RKE1AllRoles, startDocker, "disruptive"},
 		"another container":                 {with(nodetest.RKE1AllRoles, etcdWiped), restartContainer("kubelet"), "safe"},

@@ -9,16 +9,25 @@ import (
 	"k8s-wizard/internal/msg"
 )
 
-var hostNetworkCheck = &Check{ID: "host-network", run: checkHostNetwork}
+const hostNetworkCheck CheckID = "host-network"
+
+var _ = networkSubject.AddCheck(Check{
+	ID:    hostNetworkCheck,
+	Run:   checkHostNetwork,
+	Reads: []CheckID{apiServerCheck, kubeletRunningCheck, registeredCheck},
+})
 
 const NoDefaultRoute CauseID = "no-default-route"
 
-var noDefaultRoute = &Cause{
-	ID: NoDefaultRoute, Symptom: Join, Check: hostNetworkCheck,
+var _ = networkSubject.AddCause(Cause{
+	ID:         NoDefaultRoute,
+	Symptom:    Join,
+	Layer:      HostLayer,
+	Check:      hostNetworkCheck,
 	Explains:   []CauseID{NodeIPWrong, ControlPlaneDown, ProxyUpstreamWrong, ServerUnreachable},
-	signatures: noDefaultRouteLines,
-	inspect:    []string{"ip", "route"},
-	guide: func(env Env, f Finding) []Instruction {
+	Signatures: noDefaultRouteLines,
+	Inspect:    []string{"ip", "route"},
+	Guide: func(env Env, f Finding) []Instruction {
 		routing, _ := facts.Routes.Ask(env, facts.None{})
 		lans := attachedLANs(env, routing)
 		if len(lans) == 0 || f.Elsewhere {
@@ -30,7 +39,7 @@ var noDefaultRoute = &Cause{
 			advise(msg.New("guide.default-route-lasting", "interface", lans[0].Interface)),
 		}
 	},
-}
+})
 
 var noDefaultRouteLines = lines{
 	proves("no-default-routes", "no default routes found in", "unable to select an IP from default routes", "Unable to find default route", "failed to get default interface").
@@ -70,9 +79,10 @@ func missingDefaultRoute(env Env, routing facts.Routing) []Finding {
 	if routing.DefaultIPv6 || slices.ContainsFunc(routing.Routes, func(r facts.Route) bool { return strings.HasPrefix(r.To, "0.0.0.0/") }) {
 		return nil
 	}
-	harm := loggedLately(env, nodeLogs(env), retryHorizon, noDefaultRouteLines.ids()...)
-	if checkFails(env, apiServerCheck) {
-		harm = append(harm, loggedLately(env, componentLogs(env, apiServerName, apiServerService(env))[:1], backOffHorizon, noDefaultRouteLines.ids()...)...)
+	harm := Quote(env, noDefaultRouteLines, Within(retryHorizon), nodeLogs(env)...)
+	if env.Fails(apiServerCheck) {
+		ownLog := componentLogs(env, apiServerName, apiServerService(env))[0]
+		harm = append(harm, Quote(env, noDefaultRouteLines, Within(backOffHorizon), ownLog)...)
 	}
 	for _, peer := range silentPeers(env) {
 		if _, routed := routeTo(routing, peer.ip); !routed && peer.ip.Is4() && !peer.ip.IsLoopback() {

@@ -14,16 +14,25 @@ import (
 	"k8s-wizard/internal/msg"
 )
 
-var httpProxyCheck = &Check{ID: "proxy-bypassed", run: checkHTTPProxy}
+const httpProxyCheck CheckID = "proxy-bypassed"
+
+var _ = networkSubject.AddCheck(Check{
+	ID:    httpProxyCheck,
+	Run:   checkHTTPProxy,
+	Reads: []CheckID{heartbeatCheck, kubeletRunningCheck, proxiedCallsCheck},
+})
 
 const HTTPProxyIntercepts CauseID = "http-proxy-intercepts"
 
-var httpProxyIntercepts = &Cause{
-	ID: HTTPProxyIntercepts, Symptom: Join, Check: httpProxyCheck,
+var _ = networkSubject.AddCause(Cause{
+	ID:         HTTPProxyIntercepts,
+	Symptom:    Join,
+	Layer:      NetworkLayer,
+	Check:      httpProxyCheck,
 	Explains:   []CauseID{DNSFailure, ServerUnreachable, WebhookUnreachable, APIServiceUnavailable, RancherAgentDisconnected},
-	Remedies:   []Remedy{{ID: "extend-no-proxy", plan: extendNoProxy}},
-	signatures: httpProxyInterceptsLines,
-	guide: func(env Env, _ Finding) []Instruction {
+	Remedies:   []Remedy{{ID: "extend-no-proxy", Plan: extendNoProxy}},
+	Signatures: httpProxyInterceptsLines,
+	Guide: func(env Env, _ Finding) []Instruction {
 		captures, _, _ := proxyCaptures(env)
 		var steps []Instruction
 		for _, c := range captures {
@@ -36,7 +45,7 @@ var httpProxyIntercepts = &Cause{
 		}
 		return steps
 	},
-}
+})
 
 // Go reports a proxy's refusal to CONNECT as the bare status text, straight after the URL.
 var proxyRefusals = []string{
@@ -169,12 +178,12 @@ func (c proxyCapture) harm(env Env) (Confidence, []Evidence) {
 			return Confirmed, failures[:1]
 		}
 	}
-	if said := loggedLately(env, sources, retryHorizon, "proxy-dial-failed", "proxy-refused"); said != nil {
-		return Confirmed, said[:1]
+	if said := Quote(env, httpProxyInterceptsLines.Firm(), Within(retryHorizon), sources...); said != nil {
+		return Confirmed, said
 	}
 	// The wizard goes straight to the server, so its answer sets the proxy apart.
 	server, err := apiServer(env, "")
-	if c.name != apiServerName && err == nil && server.FailedAt == "" && !env.settling() && !checkFails(env, kubeletRunningCheck) && checkFails(env, heartbeatCheck) {
+	if c.name != apiServerName && err == nil && server.FailedAt == "" && !env.settling() && !env.Fails(kubeletRunningCheck) && env.Fails(heartbeatCheck) {
 		return Likely, []Evidence{{Text: msg.New("evidence.proxy-direct-works", "address", server.Address)}}
 	}
 	return Possible, nil
@@ -205,12 +214,4 @@ func checkHTTPProxy(env Env) (Result, error) {
 	return failed(detail, finding), nil
 }
 
-func callsLostToProxy(env Env) []Evidence {
-	return slices.Concat(together(allBackends(env), func(b backend) []Evidence {
-		b, _ = b.load(env)
-		if call, _ := b.dryRun(env); call.CallFailed && !b.External && len(b.Endpoints) > 0 && b.proxied(env) != nil {
-			return []Evidence{admissionEvidence(call)}
-		}
-		return nil
-	})...)
-}
+func callsLostToProxy(env Env) []Evidence { return env.Result(proxiedCallsCheck).Evidence }

@@ -24,10 +24,10 @@ func extendNoProxy(env Env, _ Finding) (plan.Plan, error) {
 			exempt, effect = exemptInManifest, msg.New("effect.api-restarts")
 			p.Risk, p.UndoRisk = plan.Destructive, plan.Destructive
 			if callsLostToProxy(env) != nil {
-				p.Verify = append(p.Verify, webhookListCheck.ID, egressCheck.ID, admissionCheck.ID)
+				p.Verify = append(p.Verify, string(webhookListCheck), string(egressCheck), string(admissionCheck))
 			}
 		} else {
-			p.Verify = append(p.Verify, heartbeatCheck.ID)
+			p.Verify = append(p.Verify, string(heartbeatCheck))
 		}
 		steps, err := exempt(env, c)
 		if err != nil {

@@ -12,16 +12,26 @@ import (
 	"k8s-wizard/internal/msg"
 )
 
-var identityCheck = &Check{ID: "node-name", run: checkIdentity, withoutKubernetes: true}
+const identityCheck CheckID = "node-name"
+
+var _ = joinSubject.AddCheck(Check{
+	ID:                identityCheck,
+	Run:               checkIdentity,
+	WithoutKubernetes: true,
+	NeedsAgent:        true,
+})
 
 const NodeNameConflict CauseID = "node-name-conflict"
 
-var nodeNameConflict = &Cause{
-	ID: NodeNameConflict, Symptom: Join, Check: identityCheck,
+var _ = joinSubject.AddCause(Cause{
+	ID:         NodeNameConflict,
+	Symptom:    Join,
+	Layer:      NetworkLayer,
+	Check:      identityCheck,
 	Explains:   []CauseID{EtcdMemberConflict, NodePasswordRejected},
-	signatures: nodeNameConflictLines,
-	inspect:    []string{"kubectl", "get", "nodes", "-o", "wide"},
-	guide: func(env Env, f Finding) []Instruction {
+	Signatures: nodeNameConflictLines,
+	Inspect:    []string{"kubectl", "get", "nodes", "-o", "wide"},
+	Guide: func(env Env, f Finding) []Instruction {
 		if f.Reported {
 			return nil
 		}
@@ -32,7 +42,7 @@ var nodeNameConflict = &Cause{
 			advise(msg.New("guide.delete-namesake"), "kubectl", "delete", "node", name),
 		}
 	},
-}
+})
 
 var nodeNameConflictLines = lines{
 	proves("etcd-name-taken", "duplicate node name"),
@@ -42,18 +52,21 @@ var nodeNameConflictLines = lines{
 
 const NodeNameInvalid CauseID = "node-name-invalid"
 
-var nodeNameInvalid = &Cause{
-	ID: NodeNameInvalid, Symptom: Join, Check: identityCheck,
+var _ = joinSubject.AddCause(Cause{
+	ID:         NodeNameInvalid,
+	Symptom:    Join,
+	Layer:      AccessLayer,
+	Check:      identityCheck,
 	Explains:   []CauseID{CSINodeInitTimeout},
-	signatures: nodeNameInvalidLines,
-	guide: func(env Env, f Finding) []Instruction {
+	Signatures: nodeNameInvalidLines,
+	Guide: func(env Env, f Finding) []Instruction {
 		if f.Reported {
 			return nil
 		}
 		valid := validName(chosenName(env))
 		return []Instruction{advise(msg.New("guide.rename-invalid", "name", valid, "option", nameOption(env)), "hostnamectl", "set-hostname", valid)}
 	},
-}
+})
 
 var nodeNameInvalidLines = lines{
 	proves("node-name-refused", "a DNS-1123 subdomain must", "a lowercase RFC 1123 subdomain must", "must be no more than 63 characters").
@@ -66,11 +79,14 @@ var nodeNameInvalidLines = lines{
 
 const NodeIdentityMismatch CauseID = "node-identity-mismatch"
 
-var nodeIdentityMismatch = &Cause{
-	ID: NodeIdentityMismatch, Symptom: Join, Check: identityCheck,
+var _ = joinSubject.AddCause(Cause{
+	ID:         NodeIdentityMismatch,
+	Symptom:    Join,
+	Layer:      AccessLayer,
+	Check:      identityCheck,
 	Explains:   []CauseID{CSINodeInitTimeout},
-	signatures: nodeIdentityMismatchLines,
-	guide: func(env Env, f Finding) []Instruction {
+	Signatures: nodeIdentityMismatchLines,
+	Guide: func(env Env, f Finding) []Instruction {
 		kubelet := env.Node.Kubelet
 		if f.Reported || kubelet.OwnName == "" {
 			return nil
@@ -80,7 +96,7 @@ var nodeIdentityMismatch = &Cause{
 			advise(msg.New("guide.join-anew", "name", kubelet.OwnName, "old", kubelet.NodeName)),
 		}
 	},
-}
+})
 
 var nodeIdentityMismatchLines = lines{
 	proves("node-acts-for-another", "is not allowed to modify node", "cannot modify node", "can only access CSINode with the same name as the requesting node",
@@ -160,7 +176,7 @@ func mismatchFinding(env Env) Finding {
 	f := found(NodeIdentityMismatch, Confirmed,
 		Evidence{Text: msg.New("evidence.own-name", "name", kubelet.OwnName), Source: "hostname"},
 		Evidence{Text: msg.New("evidence.certificate-name", "name", kubelet.NodeName), Source: env.Node.Layout.Kubeconfig})
-	said := saidLately(env, env.Node.Layout.KubeletLog, nodeIdentityMismatchLines)
+	said := joinComplaint(env, env.Node.Layout.KubeletLog, nodeIdentityMismatchLines)
 	if f.Evidence = append(f.Evidence, said...); said == nil {
 		process, _ := kubeletProcess(env)
 		f.Confidence, f.Warning = Likely, !process.Running || kubeletJustStarted(env) || !outOfTouch(env)
@@ -180,7 +196,7 @@ func invalidNameFinding(env Env, name string, pasted bool) Finding {
 	_, err := apiServer(env, "")
 	process, _ := facts.ServiceState.Ask(env, env.Node.Layout.Kubelet)
 	f.Warning = !process.Exists || env.Node.Kubelet.Problem != nil || facts.Is(err, facts.Missing) && !isSupervised(env.Node)
-	f.Evidence = append(f.Evidence, saidLately(env, env.Node.Layout.KubeletLog, nodeNameInvalidLines)...)
+	f.Evidence = append(f.Evidence, joinComplaint(env, env.Node.Layout.KubeletLog, nodeNameInvalidLines)...)
 	return f
 }
 
@@ -194,7 +210,7 @@ func namesakeFinding(env Env, name string, addresses []string) Finding {
 
 func ownNamesakeFinding(env Env) Finding {
 	if waitsToJoin(env) {
-		if said := saidLately(env, supervisorLog(env), nodeNameConflictLines); said != nil {
+		if said := joinComplaint(env, supervisorLog(env), nodeNameConflictLines); said != nil {
 			taken := Evidence{Text: msg.New("evidence.member-name-taken", "name", env.Node.Kubelet.NodeName)}
 			return found(NodeNameConflict, Confirmed, append([]Evidence{taken}, said...)...)
 		}

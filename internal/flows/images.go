@@ -10,17 +10,29 @@ import (
 	"k8s-wizard/internal/msg"
 )
 
-var imagesCheck = &Check{ID: "system-images", Advisory: true, run: checkImages}
+const imagesCheck CheckID = "system-images"
+
+var _ = runtimeSubject.AddCheck(Check{
+	ID:         imagesCheck,
+	Run:        checkImages,
+	DependsOn:  []CheckID{diskCheck},
+	Reads:      []CheckID{kubeletRunningCheck, podsCheck, readyCheck},
+	Advisory:   true,
+	NeedsAgent: true,
+})
 
 const ImagePullFailed CauseID = "image-pull-failed"
 
-var imagePullFailed = &Cause{
-	ID: ImagePullFailed, Symptom: Join, Check: imagesCheck,
+var _ = runtimeSubject.AddCause(Cause{
+	ID:         ImagePullFailed,
+	Symptom:    Join,
+	Layer:      AccessLayer,
+	Check:      imagesCheck,
 	Explains:   []CauseID{ControlPlaneDown, ServerUnreachable, CNINotReady},
-	Remedies:   []Remedy{{ID: "import-image", plan: importImage}, {ID: "use-local-pause", plan: useLocalPause}, {ID: "add-mirror", plan: addMirror}},
-	signatures: imagePullFailedLines,
-	guide:      guideToImages,
-}
+	Remedies:   []Remedy{{ID: "import-image", Plan: importImage}, {ID: "use-local-pause", Plan: useLocalPause}, {ID: "add-mirror", Plan: addMirror}},
+	Signatures: imagePullFailedLines,
+	Guide:      guideToImages,
+})
 
 // systemImages are those without which a node cannot join or run any pod.
 var systemImages = []string{
@@ -55,9 +67,22 @@ type failedPull struct {
 	said    Evidence
 }
 
+// pullErrors quotes the latest line of each signature in turn, so that the sandbox's image comes first.
+func pullErrors(env Env) (said []Evidence) {
+	for _, source := range nodeLogs(env) {
+		log := OptionalLog(env, source)
+		for _, s := range imagePullFailedLines {
+			if match, logged := log.Latest(lines{s}, Within(backOffHorizon)); logged {
+				said = append(said, log.Evidence(match))
+			}
+		}
+	}
+	return said
+}
+
 func failedPulls(env Env) ([]failedPull, error) {
 	var pulls []failedPull
-	for _, said := range loggedLately(env, nodeLogs(env), backOffHorizon, imagePullFailedLines.ids()...) {
+	for _, said := range pullErrors(env) {
 		match := pulledImage.FindStringSubmatch(said.Quote)
 		if match == nil {
 			continue
@@ -88,7 +113,7 @@ func checkImages(env Env) (Result, error) {
 		return Result{}, err
 	}
 	if pulls == nil {
-		if _, err = kubeletLog(env); err == nil && checkFails(env, kubeletRunningCheck) {
+		if _, err = ReadLog(env, env.Node.Layout.KubeletLog); err == nil && env.Fails(kubeletRunningCheck) {
 			return couldNotCheck(msg.New("detail.no-pulls-tried")), nil
 		}
 		return passed(msg.Message{}), err
@@ -100,7 +125,7 @@ func checkImages(env Env) (Result, error) {
 	}
 	// An add-on's image may be missing from a node that works.
 	if !slices.ContainsFunc(pulls, func(p failedPull) bool { return p.sandbox }) &&
-		!slices.ContainsFunc([]*Check{kubeletRunningCheck, podsCheck, readyCheck}, func(c *Check) bool { return checkFails(env, c) }) {
+		!env.Fails(kubeletRunningCheck) && !env.Fails(podsCheck) && !env.Fails(readyCheck) {
 		return warned(raw(pulls[0].Wanted.Value), finding), nil
 	}
 	return failed(raw(pulls[0].Wanted.Value), finding), nil

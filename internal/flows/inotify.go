@@ -11,13 +11,16 @@ import (
 
 const InotifyExhausted CauseID = "inotify-exhausted"
 
-var inotifyExhausted = &Cause{
-	ID: InotifyExhausted, Symptom: Kubelet, Check: kernelCheck,
+var _ = hostSubject.AddCause(Cause{
+	ID:         InotifyExhausted,
+	Symptom:    Kubelet,
+	Layer:      HostLayer,
+	Check:      kernelCheck,
 	Explains:   []CauseID{CRIUnavailable, RuntimeDown, ControlPlaneDown, ServerUnreachable},
-	Remedies:   []Remedy{{ID: "raise-inotify-limits", plan: raiseInotifyLimits}},
-	signatures: inotifyExhaustedLines,
-	inspect:    []string{"sysctl", "fs.inotify"},
-}
+	Remedies:   []Remedy{{ID: "raise-inotify-limits", Plan: raiseInotifyLimits}},
+	Signatures: inotifyExhaustedLines,
+	Inspect:    []string{"sysctl", "fs.inotify"},
+})
 
 var inotifyExhaustedLines = lines{
 	proves("inotify-at-limit", "inotify_add_watch", "inotify_init", "inotify watch", "inotify object", "inotify instance", "inotify fd").
@@ -39,7 +42,7 @@ type inotifyLimit struct {
 
 func inotifyComplaint(env Env) []Evidence {
 	said := kubeletComplaint(env, inotifyExhaustedLines)
-	if said == nil && runtimeFailing(env) {
+	if said == nil && env.Fails(runtimeCheck) {
 		return runtimeComplaint(env, inotifyExhaustedLines)
 	}
 	return said
@@ -115,7 +118,7 @@ func raiseInotifyLimits(env Env, f Finding) (plan.Plan, error) {
 	if _, err := runtimeOf(env); facts.Is(err, facts.Unsupported) && runtime.Service.Unit != "" && runtime.Service != env.Node.Layout.Kubelet &&
 		runtimeComplaint(env, inotifyExhaustedLines) != nil {
 		p.Steps, p.Risk = append(p.Steps, plan.Do(plan.Restart, runtime.Service)), plan.Disruptive
-		p.Effects, p.Verify = []msg.Message{msg.New("effect.containerd-keeps-containers")}, append(p.Verify, runtimeCheck.ID)
+		p.Effects, p.Verify = []msg.Message{msg.New("effect.containerd-keeps-containers")}, append(p.Verify, string(runtimeCheck))
 	}
 	return thenRestartKubelet(env, f, p)
 }

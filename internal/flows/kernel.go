@@ -9,7 +9,15 @@ import (
 	"k8s-wizard/internal/plan"
 )
 
-var kernelCheck = &Check{ID: "kernel-settings", run: checkKernel, grouped: true}
+const kernelCheck CheckID = "kernel-settings"
+
+var _ = hostSubject.AddCheck(Check{
+	ID:         kernelCheck,
+	Run:        checkKernel,
+	Reads:      []CheckID{kubeletRunningCheck, podsCheck, runtimeCheck},
+	Grouped:    true,
+	NeedsAgent: true,
+})
 
 func checkKernel(env Env) (Result, error) {
 	return allOf(env, raw(env.Node.Kernel),
@@ -31,13 +39,17 @@ func liftKubeletRefusal(env Env, f Finding, option facts.KubeletOption, p plan.P
 
 const KernelDefaultsProtected CauseID = "kernel-defaults-protected"
 
-var kernelDefaultsProtected = &Cause{
-	ID: KernelDefaultsProtected, Symptom: Kubelet, Check: kernelCheck,
+var _ = hostSubject.AddCause(Cause{
+	ID:         KernelDefaultsProtected,
+	Symptom:    Kubelet,
+	Layer:      KernelLayer,
+	Check:      kernelCheck,
+	Traits:     []Trait{StopsKubelet},
 	Explains:   []CauseID{ControlPlaneDown, ServerUnreachable},
-	Remedies:   []Remedy{{ID: "set-kernel-defaults", plan: setKernelDefaults}},
-	signatures: kernelDefaultsProtectedLines,
-	guide:      func(Env, Finding) []Instruction { return []Instruction{sysctlGuide(kubeletSysctls)} },
-}
+	Remedies:   []Remedy{{ID: "set-kernel-defaults", Plan: setKernelDefaults}},
+	Signatures: kernelDefaultsProtectedLines,
+	Guide:      func(Env, Finding) []Instruction { return []Instruction{sysctlGuide(kubeletSysctls)} },
+})
 
 var kernelDefaultsProtectedLines = lines{
 	proves("kernel-flag-differs", "invalid kernel flag: ", "ContainerManager [Inval"),
@@ -93,19 +105,23 @@ func setKernelDefaults(env Env, f Finding) (plan.Plan, error) {
 
 const KmsgUnavailable CauseID = "kmsg-unavailable"
 
-var kmsgUnavailable = &Cause{
-	ID: KmsgUnavailable, Symptom: Kubelet, Check: kernelCheck,
+var _ = hostSubject.AddCause(Cause{
+	ID:         KmsgUnavailable,
+	Symptom:    Kubelet,
+	Layer:      KernelLayer,
+	Check:      kernelCheck,
+	Traits:     []Trait{StopsKubelet},
 	Explains:   []CauseID{ControlPlaneDown, ServerUnreachable},
-	signatures: kmsgUnavailableLines,
-	inspect:    []string{"ls", "-l", "/dev/kmsg"},
-	guide: func(Env, Finding) []Instruction {
+	Signatures: kmsgUnavailableLines,
+	Inspect:    []string{"ls", "-l", "/dev/kmsg"},
+	Guide: func(Env, Finding) []Instruction {
 		return []Instruction{
 			advise(msg.New("guide.pass-kmsg")),
 			advise(msg.New("guide.link-kmsg"), "ln", "-s", "/dev/console", "/dev/kmsg"),
 			advise(msg.New("guide.kmsg-user-namespace")),
 		}
 	},
-}
+})
 
 var kmsgUnavailableLines = lines{
 	// cAdvisor reports the same error, and goes on without OOM events.

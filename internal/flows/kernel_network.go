@@ -19,13 +19,16 @@ const (
 
 const KernelNetworkPrereq CauseID = "kernel-network-prereq"
 
-var kernelNetworkPrereq = &Cause{
-	ID: KernelNetworkPrereq, Symptom: Join, Check: kernelCheck,
+var _ = hostSubject.AddCause(Cause{
+	ID:         KernelNetworkPrereq,
+	Symptom:    Join,
+	Layer:      ConfigLayer,
+	Check:      kernelCheck,
 	Explains:   []CauseID{KubeletConfigMissing, CNINotReady},
-	Remedies:   []Remedy{{ID: "prepare-kernel-network", plan: prepareKernelNetwork}},
-	signatures: kernelNetworkPrereqLines,
-	inspect:    []string{"sysctl", forwardingKey, bridgeKey},
-	guide: func(env Env, _ Finding) []Instruction {
+	Remedies:   []Remedy{{ID: "prepare-kernel-network", Plan: prepareKernelNetwork}},
+	Signatures: kernelNetworkPrereqLines,
+	Inspect:    []string{"sysctl", forwardingKey, bridgeKey},
+	Guide: func(env Env, _ Finding) []Instruction {
 		lacks, _ := networkLacks(env)
 		var steps []Instruction
 		for _, l := range lacks {
@@ -33,7 +36,7 @@ var kernelNetworkPrereq = &Cause{
 		}
 		return steps
 	},
-}
+})
 
 var kernelNetworkPrereqLines = lines{
 	proves("preflight-sysctl", "[ERROR FileContent--proc-sys-net").until(kubeadmDone),
@@ -132,7 +135,7 @@ func lackOfPackages(env Env, routing facts.PodRouting) ([]lack, error) {
 	if err != nil {
 		return nil, err
 	}
-	if overlay != nil && !runtimeFailing(env) && kubeletComplaint(env, kernelNetworkPrereqLines) == nil {
+	if overlay != nil && !env.Fails(runtimeCheck) && kubeletComplaint(env, kernelNetworkPrereqLines) == nil {
 		overlay = nil // another snapshotter serves
 	}
 	vxlan, err := lackOfModule(env, "vxlan", true)
@@ -142,7 +145,7 @@ func lackOfPackages(env Env, routing facts.PodRouting) ([]lack, error) {
 	lacks := slices.Concat(overlay, vxlan)
 	if !routing.HasIptables && (neverJoined(env) || env.Node.Distribution != facts.RKE1 && kubeletComplaint(env, kernelNetworkPrereqLines) != nil) {
 		lacks = append(lacks, lack{
-			name: "iptables", hurts: neverJoined(env) || podsFailing(env),
+			name: "iptables", hurts: neverJoined(env) || env.Fails(podsCheck),
 			evidence: []Evidence{{Text: msg.New("evidence.no-iptables")}}, guide: []Instruction{advise(msg.New("guide.install-iptables"))},
 		})
 	}
@@ -175,7 +178,7 @@ func checkKernelNetwork(env Env) (Result, error) {
 	switch hurting := slices.IndexFunc(lacks, func(l lack) bool { return l.hurts }); {
 	case hurting >= 0:
 		return failed(raw(lacks[hurting].name), finding), nil
-	case said != nil && podsFailing(env):
+	case said != nil && env.Fails(podsCheck):
 		// A netfilter match or table may be missing, which only a failed iptables call shows.
 		return failed(raw("netfilter"), finding), nil
 	case len(lacks) > 0:

@@ -10,10 +10,23 @@ import (
 	"k8s-wizard/internal/plan"
 )
 
-var (
-	kubeletRunningCheck = &Check{ID: "kubelet-running", run: checkKubeletRunning}
-	podsCheck           = &Check{ID: "pods-start", run: checkPods}
-)
+const kubeletRunningCheck CheckID = "kubelet-running"
+
+var _ = kubeletSubject.AddCheck(Check{
+	ID:         kubeletRunningCheck,
+	Run:        checkKubeletRunning,
+	DependsOn:  []CheckID{runtimeCheck, kubeletConfigCheck, kernelCheck, cgroupDriverCheck, checkpointCheck, portsCheck, certificatesCheck, binariesCheck, cleanCheck, diskCheck, memoryCheck, selinuxCheck},
+	NeedsAgent: true,
+})
+
+const podsCheck CheckID = "pods-start"
+
+var _ = kubeletSubject.AddCheck(Check{
+	ID:         podsCheck,
+	Run:        checkPods,
+	DependsOn:  []CheckID{kubeletRunningCheck, runtimeCheck, cgroupDriverCheck, imagesCheck, kubeletConfigCheck},
+	NeedsAgent: true,
+})
 
 // restartDelay covers the pause that units make before a restart: kubeadm's is the longest, at 10 seconds.
 const restartDelay = 15 * time.Second
@@ -23,19 +36,6 @@ func kubeletProcess(env Env) (facts.Process, error) {
 		return facts.ChildKubelet.Ask(env, env.Node.Layout.Kubelet)
 	}
 	return facts.ServiceState.Ask(env, env.Node.Layout.Kubelet)
-}
-
-func kubeletLog(env Env) (facts.Log, error) {
-	return facts.RecentLog.Ask(env, env.Node.Layout.KubeletLog)
-}
-
-// kubeletSaid quotes the latest of those lines, if the log can be read and has one since its last recovery.
-func kubeletSaid(env Env, signatures ...string) []Evidence {
-	log, _ := kubeletLog(env)
-	if match, said := lastStanding(log, signatures...); said {
-		return []Evidence{logEvidence(env.Node.Layout.KubeletLog, log, match)}
-	}
-	return nil
 }
 
 func checkKubeletRunning(env Env) (Result, error) {
@@ -63,7 +63,7 @@ func checkKubeletRunning(env Env) (Result, error) {
 	default:
 		return passed(msg.New("detail.up-for", "for", span(process.UpFor))), nil
 	}
-	return failedWithoutCause(detail, kubeletSaid(env, exitLine, commandLine)...), nil
+	return failedWithoutCause(detail, Quote(env, exitLines, AnyTime, env.Node.Layout.KubeletLog)...), nil
 }
 
 // forgettingRestarts clears the count of a crash loop that the plan ends. systemd
@@ -90,9 +90,8 @@ func keepsExiting(env Env) bool {
 
 // exited reports whether the kubelet gave up that often, last within that time, and has not registered since.
 func exited(env Env, times int, lately time.Duration) bool {
-	log, _ := kubeletLog(env)
-	last, said := lastMatch(log, exitLine, commandLine, registeredLine)
-	return said && last.Signature != registeredLine && last.Count >= times && within(log, last, lately)
+	last, said := OptionalLog(env, env.Node.Layout.KubeletLog).Latest(exitLines, Within(lately))
+	return said && last.Count >= times
 }
 
 // checkPods expects the static pods, and any pod whose sandbox failed just now, to be running.
@@ -114,7 +113,7 @@ func checkPods(env Env) (Result, error) {
 	switch {
 	case len(waiting) > 0:
 		named := Evidence{Text: msg.New("evidence.pods-waiting", "names", strings.Join(waiting, ", "))}
-		said := loggedLately(env, []facts.LogSource{env.Node.Layout.KubeletLog}, backOffHorizon, sandboxFailLine)
+		said := Quote(env, sandboxFailLines, Within(backOffHorizon), env.Node.Layout.KubeletLog)
 		return failedWithoutCause(msg.New("detail.pods-waiting", "count", itoa(len(waiting))), append([]Evidence{named}, said...)...), nil
 	case len(running) == 0:
 		return notApplicable(), nil
@@ -123,7 +122,7 @@ func checkPods(env Env) (Result, error) {
 }
 
 func duePods(env Env) ([]string, error) {
-	const justNow = time.Minute // the kubelet retries a sandbox several times a minute
+	const sandboxRetry = time.Minute // the kubelet retries a sandbox several times a minute
 	var due []string
 	if dir := env.Node.Kubelet.StaticPodDir; dir != "" {
 		static, err := facts.StaticPods.Ask(env, dir)
@@ -134,11 +133,9 @@ func duePods(env Env) ([]string, error) {
 			due = append(due, pod.String()+"-"+env.Node.Kubelet.NodeName)
 		}
 	}
-	log, err := kubeletLog(env)
-	for _, match := range log.Matches {
-		if match.Signature == sandboxFailLine && within(log, match, justNow) {
-			due = append(due, match.Fields["pod"])
-		}
+	log, err := ReadLog(env, env.Node.Layout.KubeletLog)
+	for _, match := range log.Current(sandboxFailLines, Within(sandboxRetry)) {
+		due = append(due, match.Fields["pod"])
 	}
 	slices.Sort(due)
 	return slices.Compact(due), err

@@ -8,16 +8,29 @@ import (
 	"k8s-wizard/internal/msg"
 )
 
-var kubeletConfigCheck = &Check{ID: "kubelet-config", run: checkKubeletConfig, grouped: true}
+const kubeletConfigCheck CheckID = "kubelet-config"
+
+var _ = kubeletSubject.AddCheck(Check{
+	ID:         kubeletConfigCheck,
+	Run:        checkKubeletConfig,
+	Reads:      []CheckID{kubeletRunningCheck, podsCheck},
+	Grouped:    true,
+	NeedsAgent: true,
+})
 
 const KubeletConfigMissing CauseID = "kubelet-config-missing"
 
-var kubeletConfigMissing = &Cause{
-	ID: KubeletConfigMissing, Symptom: Join, Check: kubeletConfigCheck,
+var _ = kubeletSubject.AddCause(Cause{
+	ID:         KubeletConfigMissing,
+	Symptom:    Join,
+	Layer:      ControlPlaneLayer,
+	Check:      kubeletConfigCheck,
+	Traits:     []Trait{StopsKubelet},
+	Expected:   joinIsBlocked,
 	Explains:   []CauseID{ControlPlaneDown, ServerUnreachable},
-	signatures: kubeletConfigMissingLines,
-	guide:      guideToKubeletFiles,
-}
+	Signatures: kubeletConfigMissingLines,
+	Guide:      guideToKubeletFiles,
+})
 
 var kubeletConfigMissingLines = lines{
 	proves("kubelet-config-absent", "failed to read kubelet config file", "failed to load Kubelet config file").with(absent),

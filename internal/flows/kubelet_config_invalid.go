@@ -14,14 +14,18 @@ import (
 
 const KubeletConfigInvalid CauseID = "kubelet-config-invalid"
 
-var kubeletConfigInvalid = &Cause{
-	ID: KubeletConfigInvalid, Symptom: Kubelet, Check: kubeletConfigCheck,
+var _ = kubeletSubject.AddCause(Cause{
+	ID:         KubeletConfigInvalid,
+	Symptom:    Kubelet,
+	Layer:      ConfigLayer,
+	Check:      kubeletConfigCheck,
+	Traits:     []Trait{StopsKubelet, FollowsUpgrade},
 	Explains:   []CauseID{ControlPlaneDown, ServerUnreachable},
-	Remedies:   []Remedy{{ID: "remove-refused-settings", plan: removeRefused}},
-	signatures: kubeletConfigInvalidLines,
-	inspect:    []string{"systemctl", "cat", "kubelet"},
-	guide:      guideToKubeletConfig,
-}
+	Remedies:   []Remedy{{ID: "remove-refused-settings", Plan: removeRefused}},
+	Signatures: kubeletConfigInvalidLines,
+	Inspect:    []string{"systemctl", "cat", "kubelet"},
+	Guide:      guideToKubeletConfig,
+})
 
 // labelsUsage is in the help for --node-labels, which some kubelets print after any mistake in their flags.
 const labelsUsage = "Labels to add when registering"

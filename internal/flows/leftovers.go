@@ -11,17 +11,28 @@ import (
 // These two lines name state that only the operator can clear.
 const staleBridgeLine, staleCertsLine = "bridge-of-another-cluster", "certs-newer-than-datastore"
 
-var cleanCheck = &Check{ID: "node-clean", Advisory: true, run: checkClean, withoutKubernetes: true}
+const cleanCheck CheckID = "node-clean"
+
+var _ = joinSubject.AddCheck(Check{
+	ID:                cleanCheck,
+	Run:               checkClean,
+	Reads:             []CheckID{kubeletRunningCheck},
+	Advisory:          true,
+	WithoutKubernetes: true,
+})
 
 const StaleClusterState CauseID = "stale-cluster-state"
 
-var staleClusterState = &Cause{
-	ID: StaleClusterState, Symptom: Join, Check: cleanCheck,
+var _ = joinSubject.AddCause(Cause{
+	ID:         StaleClusterState,
+	Symptom:    Join,
+	Layer:      AccessLayer,
+	Check:      cleanCheck,
 	Explains:   []CauseID{PortInUse, CAMismatch, ControlPlaneDown, ServerUnreachable},
-	Remedies:   []Remedy{{ID: "move-leftovers", plan: moveLeftovers, leavesWarning: true}},
-	signatures: staleClusterStateLines,
-	guide:      guideToCleaning,
-}
+	Remedies:   []Remedy{{ID: "move-leftovers", Plan: moveLeftovers, LeavesWarning: true}},
+	Signatures: staleClusterStateLines,
+	Guide:      guideToCleaning,
+})
 
 var staleClusterStateLines = lines{
 	proves("preflight-leftovers", "[ERROR FileAvailable--", "[ERROR DirAvailable--").until(kubeadmDone),

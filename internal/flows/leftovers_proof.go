@@ -3,7 +3,6 @@ package flows
 import (
 	"slices"
 	"strings"
-	"time"
 
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/joincmd"
@@ -47,10 +46,11 @@ func joinWasBlocked(env Env) []Evidence {
 	return []Evidence{{Text: msg.New("evidence.join-blocked")}} // the line itself comes with the paste's own finding
 }
 
+var staleStateLines = staleClusterStateLines.Only(staleBridgeLine, staleCertsLine)
+
 // staleStateLogged finds a line, just written, that blames state which the node's own cluster trips over.
 func staleStateLogged(env Env) (logs.Match, []Evidence) {
-	const justNow = 2 * time.Minute
-	if env.Node.Distribution == facts.NoKubernetes {
+	if !env.Node.HasKubernetes() {
 		return logs.Match{}, nil
 	}
 	sources := []facts.LogSource{env.Node.Layout.KubeletLog}
@@ -58,9 +58,9 @@ func staleStateLogged(env Env) (logs.Match, []Evidence) {
 		sources = append(sources, supervisorLog(env))
 	}
 	for _, source := range sources {
-		log, _ := facts.RecentLog.Ask(env, source)
-		if match, said := lastStanding(log, staleBridgeLine, staleCertsLine); said && match.Count > 1 && within(log, match, justNow) {
-			return match, []Evidence{logEvidence(source, log, match)}
+		log := OptionalLog(env, source)
+		if match, said := log.Latest(staleStateLines, Within(retryHorizon)); said && match.Count > 1 {
+			return match, []Evidence{log.Evidence(match)}
 		}
 	}
 	return logs.Match{}, nil

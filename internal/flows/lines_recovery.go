@@ -7,7 +7,7 @@ var (
 	kubeletStarted = line("kubelet-started", "Started kubelet").with("server.go").by(byKubelet...)
 	// The kubelet starts cAdvisor and its container manager after it says that it has started, and this after both.
 	managersStarted = line("kubelet-managers-started", "Starting Kubelet Plugin Manager").by(byKubelet...)
-	nodeRegistered  = line(registeredLine, "Successfully registered node", "was previously registered").by(byKubelet...)
+	nodeRegistered  = line("kubelet-registered", "Successfully registered node", "was previously registered").by(byKubelet...)
 	nodeReady       = line("kubelet-ready", `event="NodeReady"`, "Recording NodeReady event", "as it just became ready").by(byKubelet...)
 	runtimeAnswered = line("kubelet-runtime-answered", "Container runtime initialized").by(byKubelet...)
 	// The kubelet can free only disk space without evicting pods.

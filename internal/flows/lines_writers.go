@@ -1,10 +1,6 @@
 package flows
 
-import (
-	"slices"
-
-	"k8s-wizard/internal/logs"
-)
+import "slices"
 
 // byNode is whom a signature counts for if it names no writer: the cluster's own programs, and those of the host
 // that they depend on. A workload or another daemon prints the same errors about its own certificates, ports and servers.
@@ -18,13 +14,3 @@ var byNode = slices.Concat(byKubelet, []string{
 
 // byAnyone is for an error that the cluster itself gave to its caller. Every name contains the empty string.
 var byAnyone = []string{""}
-
-// withWriters is for logs from anywhere. On a live node, the probe has chosen the writer.
-func withWriters(signatures []logs.Signature) []logs.Signature {
-	for i := range signatures {
-		if len(signatures[i].Components) == 0 {
-			signatures[i].Components = byNode
-		}
-	}
-	return signatures
-}

@@ -8,16 +8,26 @@ import (
 	"k8s-wizard/internal/msg"
 )
 
-var memoryCheck = &Check{ID: "memory-suffices", Advisory: true, run: checkMemory}
+const memoryCheck CheckID = "memory-suffices"
+
+var _ = hostSubject.AddCheck(Check{
+	ID:       memoryCheck,
+	Run:      checkMemory,
+	Reads:    []CheckID{kubeletRunningCheck},
+	Advisory: true,
+})
 
 const OutOfMemory CauseID = "out-of-memory"
 
-var outOfMemory = &Cause{
-	ID: OutOfMemory, Symptom: Kubelet, Check: memoryCheck,
+var _ = hostSubject.AddCause(Cause{
+	ID:         OutOfMemory,
+	Symptom:    Kubelet,
+	Layer:      HostLayer,
+	Check:      memoryCheck,
 	Explains:   []CauseID{RuntimeDown, PLEGUnhealthy, ControlPlaneDown, ServerUnreachable},
-	signatures: outOfMemoryLines,
-	inspect:    []string{"journalctl", "-k", "-p", "err"},
-	guide: func(env Env, _ Finding) []Instruction {
+	Signatures: outOfMemoryLines,
+	Inspect:    []string{"journalctl", "-k", "-p", "err"},
+	Guide: func(env Env, _ Finding) []Instruction {
 		kills, _ := nodeKills(env)
 		if len(kills) > 0 && !slices.ContainsFunc(kills, func(k facts.OOMKill) bool { return k.WholeNode }) {
 			return []Instruction{advise(msg.New("guide.memory-limit", "name", kills[len(kills)-1].Program), "journalctl", "-k", "--no-pager", "--lines=200")}
@@ -28,7 +38,7 @@ var outOfMemory = &Cause{
 			advise(msg.New("guide.memory-reserve")),
 		}
 	},
-}
+})
 
 var outOfMemoryLines = lines{
 	// Some kubelets say so of a container that only hit its own limit.

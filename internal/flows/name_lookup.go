@@ -14,19 +14,28 @@ import (
 
 const hostsFile = "/etc/hosts"
 
-var nameLookupCheck = &Check{ID: "name-lookup", run: checkNameLookup}
+const nameLookupCheck CheckID = "name-lookup"
+
+var _ = kubeletSubject.AddCheck(Check{
+	ID:         nameLookupCheck,
+	Run:        checkNameLookup,
+	NeedsAgent: true,
+})
 
 const NodeNameLookupSlow CauseID = "node-name-lookup-slow"
 
-var nodeNameLookupSlow = &Cause{
-	ID: NodeNameLookupSlow, Symptom: Kubelet, Check: nameLookupCheck,
+var _ = kubeletSubject.AddCause(Cause{
+	ID:       NodeNameLookupSlow,
+	Symptom:  Kubelet,
+	Layer:    NetworkLayer,
+	Check:    nameLookupCheck,
 	Explains: []CauseID{CSINodeInitTimeout},
-	Remedies: []Remedy{{ID: "add-hosts-entry", plan: addHostsEntry}},
-	inspect:  []string{"cat", "/etc/resolv.conf", "/etc/hosts"},
-	guide: func(Env, Finding) []Instruction {
+	Remedies: []Remedy{{ID: "add-hosts-entry", Plan: addHostsEntry}},
+	Inspect:  []string{"cat", "/etc/resolv.conf", "/etc/hosts"},
+	Guide: func(Env, Finding) []Instruction {
 		return []Instruction{advise(msg.New("guide.repair-dns")), advise(msg.New("guide.no-csimigration"))}
 	},
-}
+})
 
 func checkNameLookup(env Env) (Result, error) {
 	const noticeable = 5 * time.Second
@@ -56,9 +65,7 @@ func checkNameLookup(env Env) (Result, error) {
 	}
 	// Slow DNS is the fault only if it is what keeps the Node from appearing.
 	node, err := registration(env)
-	log, _ := kubeletLog(env)
-	last, _ := lastMatch(log, rejectedLine, registeredLine)
-	rejected := last.Signature == rejectedLine && within(log, last, 2*time.Minute)
+	rejected := Quote(env, rejectedLines, Within(retryHorizon), env.Node.Layout.KubeletLog) != nil
 	_, looping := csiNodeLoop(env)
 	switch {
 	case err != nil || node.Found || rejected || !looping && lookup.Stall < csiNodePatience:

@@ -12,13 +12,16 @@ import (
 
 const NodeIPWrong CauseID = "node-ip-wrong"
 
-var nodeIPWrong = &Cause{
-	ID: NodeIPWrong, Symptom: Join, Check: hostNetworkCheck,
+var _ = networkSubject.AddCause(Cause{
+	ID:         NodeIPWrong,
+	Symptom:    Join,
+	Layer:      AccessLayer,
+	Check:      hostNetworkCheck,
 	Explains:   []CauseID{ServerUnreachable},
-	Remedies:   []Remedy{{ID: "set-node-ip", plan: setNodeIP}},
-	signatures: nodeIPWrongLines,
-	inspect:    []string{"ip", "-brief", "address"},
-	guide: func(env Env, f Finding) []Instruction {
+	Remedies:   []Remedy{{ID: "set-node-ip", Plan: setNodeIP}},
+	Signatures: nodeIPWrongLines,
+	Inspect:    []string{"ip", "-brief", "address"},
+	Guide: func(env Env, f Finding) []Instruction {
 		wrong := unfitNodeIPs(env)
 		if wrong == nil || f.Elsewhere {
 			return nil
@@ -32,7 +35,7 @@ var nodeIPWrong = &Cause{
 		}
 		return append(steps, advise(msg.New("guide.node-ip-set", "addresses", ownAddresses(env))))
 	},
-}
+})
 
 var nodeIPWrongLines = lines{
 	proves("node-ip-not-local", "not found in the host's network interfaces", "failed to validate nodeIP", "failed to validate secondaryNodeIP").alsoAtStart(),
@@ -94,12 +97,12 @@ func wrongNodeIP(env Env) []Finding {
 		Evidence{Text: msg.New("evidence.node-ip-unfit", "address", strings.Join(unfit, ", ")), Source: setting.Place()},
 		Evidence{Text: msg.New("evidence.own-addresses", "addresses", ownAddresses(env)), Source: "ip -brief address"})
 	// The kubelet complains at each status update, every ten seconds.
-	harm := loggedLately(env, nodeLogs(env), retryHorizon, nodeIPWrongLines.ids()...)
-	if harm == nil && (checkFails(env, kubeletRunningCheck) || checkFails(env, registeredCheck)) {
+	harm := Quote(env, nodeIPWrongLines, Within(retryHorizon), nodeLogs(env)...)
+	if harm == nil && (env.Fails(kubeletRunningCheck) || env.Fails(registeredCheck)) {
 		finding.Confidence = Likely
 		return []Finding{finding}
 	}
-	return faultIf(finding, atMost(1, harm)...)
+	return faultIf(finding, harm...)
 }
 
 func setNodeIP(env Env, _ Finding) (plan.Plan, error) {

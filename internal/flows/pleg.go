@@ -9,22 +9,34 @@ import (
 	"k8s-wizard/internal/plan"
 )
 
-var plegCheck = &Check{ID: "runtime-keeps-up", run: checkPLEG}
+const plegCheck CheckID = "runtime-keeps-up"
+
+var _ = runtimeSubject.AddCheck(Check{
+	ID:         plegCheck,
+	Run:        checkPLEG,
+	DependsOn:  []CheckID{memoryCheck},
+	Reads:      []CheckID{kubeletRunningCheck, runtimeCheck},
+	Schedule:   OnFailure,
+	NeedsAgent: true,
+})
 
 const PLEGUnhealthy CauseID = "pleg-unhealthy"
 
-var plegUnhealthy = &Cause{
-	ID: PLEGUnhealthy, Symptom: Kubelet, Check: plegCheck,
-	Remedies:   []Remedy{{ID: "restart-runtime", plan: restartRuntime}},
-	signatures: plegUnhealthyLines,
-	inspect:    []string{"crictl", "ps", "-a"},
-	guide: func(env Env, _ Finding) []Instruction {
+var _ = runtimeSubject.AddCause(Cause{
+	ID:         PLEGUnhealthy,
+	Symptom:    Kubelet,
+	Layer:      ControlPlaneLayer,
+	Check:      plegCheck,
+	Remedies:   []Remedy{{ID: "restart-runtime", Plan: restartRuntime}},
+	Signatures: plegUnhealthyLines,
+	Inspect:    []string{"crictl", "ps", "-a"},
+	Guide: func(env Env, _ Finding) []Instruction {
 		return []Instruction{
 			advise(msg.New("guide.pleg-load"), "ps", "-eo", "pid,stat,wchan:24,comm", "--sort=stat"),
 			advise(msg.New("guide.pleg-log"), logCommand(runtimeLog(env))...),
 		}
 	},
-}
+})
 
 var plegUnhealthyLines = lines{
 	// "pleg has yet to be successful" is what every kubelet says as it starts.
@@ -40,7 +52,7 @@ func checkPLEG(env Env) (Result, error) {
 	if err != nil || !strings.Contains(node.NotReady, "pleg was last seen active") || strings.Contains(node.NotReady, "2562047h") {
 		return notApplicable(), err
 	}
-	if runtimeFailing(env) || kubeletFailing(env) {
+	if env.Fails(runtimeCheck) || kubeletFailing(env) {
 		return notApplicable(), nil // the condition is only their last word
 	}
 	runtime := env.Node.Layout.Runtime

@@ -8,20 +8,30 @@ import (
 	"strings"
 
 	"k8s-wizard/internal/facts"
+	"k8s-wizard/internal/logs"
 	"k8s-wizard/internal/msg"
 )
 
-var portsCheck = &Check{ID: "ports-free", run: checkPorts}
+const portsCheck CheckID = "ports-free"
+
+var _ = networkSubject.AddCheck(Check{
+	ID:    portsCheck,
+	Run:   checkPorts,
+	Reads: []CheckID{apiServerCheck, kubeletRunningCheck},
+})
 
 const PortInUse CauseID = "port-in-use"
 
-var portInUse = &Cause{
-	ID: PortInUse, Symptom: Kubelet, Check: portsCheck,
+var _ = networkSubject.AddCause(Cause{
+	ID:         PortInUse,
+	Symptom:    Kubelet,
+	Layer:      AccessLayer,
+	Check:      portsCheck,
 	Explains:   []CauseID{CAMismatch, ControlPlaneDown, ProxyUpstreamWrong, ServerUnreachable},
-	Remedies:   []Remedy{{ID: "stop-leftover-unit", plan: stopLeftoverUnits}},
-	signatures: portInUseLines,
-	inspect:    []string{"ss", "-ltnp"},
-	guide: func(env Env, _ Finding) []Instruction {
+	Remedies:   []Remedy{{ID: "stop-leftover-unit", Plan: stopLeftoverUnits}},
+	Signatures: portInUseLines,
+	Inspect:    []string{"ss", "-ltnp"},
+	Guide: func(env Env, _ Finding) []Instruction {
 		conflicts, _ := portConflicts(env)
 		var steps []Instruction
 		for _, c := range conflicts {
@@ -30,7 +40,7 @@ var portInUse = &Cause{
 		}
 		return steps
 	},
-}
+})
 
 var portInUseLines = lines{
 	proves("preflight-port", "[ERROR Port-").with("is in use").until(kubeadmDone),
@@ -62,7 +72,7 @@ func portClaims(env Env) []portClaim {
 	layout := env.Node.Layout
 	claims := []portClaim{{
 		name: "kubelet", ports: []int{10250, 10248}, service: layout.Kubelet, programs: []string{"kubelet", "hyperkube"},
-		failing: checkFails(env, kubeletRunningCheck), logs: nodeLogs(env),
+		failing: env.Fails(kubeletRunningCheck), logs: nodeLogs(env),
 	}}
 	if claim := apiClaim(env); len(claim.ports) > 0 {
 		claims = append(claims, claim)
@@ -103,7 +113,7 @@ func apiClaim(env Env) portClaim {
 			claim.ports, claim.sharesLoopback = []int{manifest.Port}, true
 		}
 	}
-	if claim.failing = err == nil && server.FailedAt != "" || checkFails(env, apiServerCheck); claim.failing {
+	if claim.failing = err == nil && server.FailedAt != "" || env.Fails(apiServerCheck); claim.failing {
 		claim.logs = componentLogs(env, apiServerName, claim.service)
 	}
 	return claim
@@ -125,9 +135,10 @@ type portConflict struct {
 func portConflicts(env Env) ([]portConflict, error) {
 	var conflicts []portConflict
 	for _, claim := range portClaims(env) {
-		said := loggedLately(env, claim.logs, backOffHorizon, portInUseLines.ids()...)
 		for _, port := range claim.ports {
-			complaint := slices.DeleteFunc(slices.Clone(said), func(e Evidence) bool { return !strings.Contains(e.Quote, ":"+itoa(port)+":") })
+			complaint := Quote(env, portInUseLines, func(log Log, match logs.Match) bool {
+				return log.Within(match, backOffHorizon) && strings.Contains(match.Text, ":"+itoa(port)+":")
+			}, claim.logs...)
 			if !claim.failing && len(complaint) == 0 {
 				continue
 			}
@@ -140,7 +151,7 @@ func portConflicts(env Env) ([]portConflict, error) {
 			}
 			// A listener on one address, such as a balancer's virtual one, may be in nobody's way.
 			if ip, _ := netip.ParseAddr(holders[0].IP); ip.IsUnspecified() || ip.IsLoopback() && !claim.sharesLoopback || len(complaint) > 0 {
-				conflicts = append(conflicts, portConflict{claim, holders[0], atMost(1, complaint)})
+				conflicts = append(conflicts, portConflict{claim, holders[0], complaint})
 			}
 		}
 	}

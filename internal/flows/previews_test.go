@@ -103,7 +103,7 @@ func (s previewStage) plan(t *testing.T, remedy string) (planned, bool) {
 func TestEveryRemedyIsPreviewedInEveryFormat(t *testing.T) {
 	t.Parallel()
 	stages, all, own := make(map[string][]previewStage), scenarios(), previewStages()
-	for _, cause := range flows.Causes() {
+	for _, cause := range flows.BuiltIn().Causes() {
 		for _, remedy := range cause.Remedies {
 			stages[remedy.ID] = slices.Clip(stages[remedy.ID]) // listed even if it has no scenario
 			for _, s := range all[cause.ID].fires {

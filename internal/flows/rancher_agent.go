@@ -18,16 +18,25 @@ const (
 	clusterAgent      = "cattle-cluster-agent"
 )
 
-var rancherAgentCheck = &Check{ID: "rancher-agent", run: checkRancherAgents}
+const rancherAgentCheck CheckID = "rancher-agent"
+
+var _ = rancherSubject.AddCheck(Check{
+	ID:        rancherAgentCheck,
+	Run:       checkRancherAgents,
+	DependsOn: []CheckID{certificatesCheck, httpProxyCheck, hostNetworkCheck},
+})
 
 const RancherAgentDisconnected CauseID = "rancher-agent-disconnected"
 
-var rancherAgentDisconnected = &Cause{
-	ID: RancherAgentDisconnected, Symptom: Join, Check: rancherAgentCheck,
-	Remedies:   []Remedy{{ID: "start-agent", plan: startRancherAgent}, {ID: "alias-rancher", plan: aliasRancher}},
-	signatures: rancherAgentDisconnectedLines,
-	guide:      guideToRancherAgent,
-}
+var _ = rancherSubject.AddCause(Cause{
+	ID:         RancherAgentDisconnected,
+	Symptom:    Join,
+	Layer:      ManagementLayer,
+	Check:      rancherAgentCheck,
+	Remedies:   []Remedy{{ID: "start-agent", Plan: startRancherAgent}, {ID: "alias-rancher", Plan: aliasRancher}},
+	Signatures: rancherAgentDisconnectedLines,
+	Guide:      guideToRancherAgent,
+})
 
 var rancherAgentDisconnectedLines = lines{
 	suggests("rancher-no-dialer", "can not build dialer to").capturing(rkeHost).fromAfar(),

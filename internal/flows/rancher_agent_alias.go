@@ -14,14 +14,22 @@ import (
 	"k8s-wizard/internal/plan"
 )
 
-// agentRolloutCheck asks the API, because the new pod may run on another node.
-var agentRolloutCheck = &Check{ID: "agent-rolled-out", run: func(env Env) (Result, error) {
+const agentRolloutCheck CheckID = "agent-rolled-out"
+
+// This check asks the API, because the new pod may run on another node.
+var _ = rancherSubject.AddCheck(Check{
+	ID:       agentRolloutCheck,
+	Run:      checkAgentRollout,
+	Schedule: OnDemand,
+})
+
+func checkAgentRollout(env Env) (Result, error) {
 	agent, err := facts.ClusterAgent.Ask(env, env.Node.Layout.Admin)
 	if !agent.RolledOut {
 		return failed(raw(clusterAgent)), err
 	}
 	return passed(raw(clusterAgent)), err
-}}
+}
 
 // failedLookup is the cluster agent's complaint, if that is about a name.
 func failedLookup(env Env) string {

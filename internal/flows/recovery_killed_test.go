@@ -38,7 +38,7 @@ func TestMain(m *testing.M) {
 // dieAt applies a remedy, or with none the undo, and dies once that step is in the journal.
 func dieAt(root string, step int, cause flows.CauseID, remedy string) error {
 	host := nodetest.HostAt(root)
-	prober := &probes.Prober{Host: host, Signatures: flows.Signatures(), Timeout: time.Minute, StateDir: nodetest.StateDir}
+	prober := &probes.Prober{Host: host, Signatures: flows.BuiltIn().Signatures(), Timeout: time.Minute, StateDir: nodetest.StateDir}
 	s := session.New(session.Config{
 		Look:    func(ctx context.Context) facts.Source { return prober.Look(ctx) },
 		Fixer:   &fixes.Engine{Machine: change.Machine{Host: host, Disk: nodetest.RoomyDisk}, StateDir: host.Path(nodetest.StateDir), StepTimeout: time.Minute},

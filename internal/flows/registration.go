@@ -15,34 +15,57 @@ const (
 	leaseDuration = 40 * time.Second
 )
 
-var (
-	registeredCheck = &Check{ID: "node-registered", run: checkRegistered}
-	heartbeatCheck  = &Check{ID: "kubelet-reports", run: checkHeartbeat}
-	readyCheck      = &Check{ID: "node-ready", run: checkReady}
-)
+const registeredCheck CheckID = "node-registered"
+
+var _ = kubeletSubject.AddCheck(Check{
+	ID:         registeredCheck,
+	Run:        checkRegistered,
+	DependsOn:  []CheckID{serverCheck, kubeletRunningCheck, acceptedCheck, identityCheck, versionCheck, nameLookupCheck, certificatesCheck},
+	NeedsAgent: true,
+})
+
+const heartbeatCheck CheckID = "kubelet-reports"
+
+var _ = kubeletSubject.AddCheck(Check{
+	ID:         heartbeatCheck,
+	Run:        checkHeartbeat,
+	DependsOn:  []CheckID{kubeletRunningCheck, serverCheck, httpProxyCheck, certificatesCheck, identityCheck},
+	Requires:   registeredCheck,
+	NeedsAgent: true,
+})
+
+const readyCheck CheckID = "node-ready"
+
+var _ = kubeletSubject.AddCheck(Check{
+	ID:         readyCheck,
+	Run:        checkReady,
+	DependsOn:  []CheckID{heartbeatCheck, runtimeCheck, plegCheck, cniCheck, diskCheck, memoryCheck},
+	Requires:   registeredCheck,
+	NeedsAgent: true,
+})
 
 const CSINodeInitTimeout CauseID = "csinode-init-timeout"
 
-var csiNodeInitTimeout = &Cause{
-	ID: CSINodeInitTimeout, Symptom: Kubelet, Check: registeredCheck,
-	signatures: csiNodeInitTimeoutLines,
-	guide: func(env Env, _ Finding) []Instruction {
+var _ = kubeletSubject.AddCause(Cause{
+	ID:         CSINodeInitTimeout,
+	Symptom:    Kubelet,
+	Layer:      NodeLayer,
+	Check:      registeredCheck,
+	Signatures: csiNodeInitTimeoutLines,
+	Guide: func(env Env, _ Finding) []Instruction {
 		return []Instruction{
 			advise(msg.New("guide.why-not-registered"), logCommand(env.Node.Layout.KubeletLog)...),
 			advise(msg.New("guide.no-csimigration")),
 		}
 	},
-}
+})
 
-const (
-	csiNodeLine = "csinode-without-node"
-	csiExitLine = "csinode-gave-up"
-)
+var csiExitLines = csiNodeInitTimeoutLines.Only("csinode-gave-up")
 
 var csiNodeInitTimeoutLines = lines{
 	// With "could not find the requested resource" it is version skew instead.
-	suggests(csiNodeLine, "Failed to initialize CSINode").with(`nodes "`).with("not found").by(byKubelet...),
-	suggests(csiExitLine, "Failed to initialize CSINode after retrying", "Failed to initialize CSINodeInfo after retrying").by(byKubelet...),
+	suggests("csinode-without-node", "Failed to initialize CSINode").with(`nodes "`).with("not found").by(byKubelet...),
+	suggests("csinode-gave-up", "Failed to initialize CSINode after retrying", "Failed to initialize CSINodeInfo after retrying").by(byKubelet...),
 	hints("csinode-retrying", "Failed to initialize CSINode").with("error updating CSINode annotation").by(byKubelet...).alsoAtStart(),
 }.until(nodeRegistered)
 
@@ -56,13 +79,13 @@ func notReadyEvidence(env Env, node facts.Registration) Evidence {
 
 // csiNodeLoop reports whether the kubelet keeps giving up on its Node, and has not registered since.
 func csiNodeLoop(env Env) (Confidence, bool) {
-	const repeatedly, lately = 4, 10 * time.Minute
-	log, _ := kubeletLog(env)
-	last, said := lastMatch(log, csiNodeLine, csiExitLine, registeredLine)
-	if !said || last.Signature == registeredLine || !within(log, last, lately) {
+	const repeatedly, loopHorizon = 4, 10 * time.Minute
+	log := OptionalLog(env, env.Node.Layout.KubeletLog)
+	last, said := log.Latest(csiNodeInitTimeoutLines.Firm(), Within(loopHorizon))
+	if !said {
 		return "", false
 	}
-	if _, exited := lastStanding(log, csiExitLine); exited {
+	if _, exited := log.Latest(csiExitLines, AnyTime); exited {
 		return Confirmed, true
 	}
 	return Likely, last.Count >= repeatedly
@@ -75,9 +98,10 @@ func checkRegistered(env Env) (Result, error) {
 		return passed(raw(name)), err
 	}
 	result := failed(msg.New("detail.no-node", "name", name))
-	evidence := append([]Evidence{{Text: msg.New("evidence.no-node", "name", name), Source: "kubectl get node " + name}}, kubeletSaid(env, rejectedLine)...)
+	evidence := append([]Evidence{{Text: msg.New("evidence.no-node", "name", name), Source: "kubectl get node " + name}}, Quote(env, rejectedLines, AnyTime, env.Node.Layout.KubeletLog)...)
 	if confidence, looping := csiNodeLoop(env); looping {
-		result.findings = []Finding{found(CSINodeInitTimeout, confidence, append(evidence, kubeletSaid(env, csiNodeLine, csiExitLine)...)...)}
+		said := Quote(env, csiNodeInitTimeoutLines.Firm(), AnyTime, env.Node.Layout.KubeletLog)
+		result.Findings = []Finding{found(CSINodeInitTimeout, confidence, append(evidence, said...)...)}
 	} else {
 		result.Evidence = evidence
 	}

@@ -2,6 +2,7 @@ package flows
 
 import (
 	"errors"
+	"slices"
 
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/msg"
@@ -11,14 +12,19 @@ import (
 // Remedy is one way to fix a cause.
 type Remedy struct {
 	ID string
-	// plan returns errDoesNotApply where this remedy is not the way.
-	plan func(Env, Finding) (plan.Plan, error)
-	// leavesWarning is set on a stopgap, after which the cause still shows as a warning.
-	leavesWarning bool
-	// lastResort is set on one that is never taken unasked.
-	lastResort bool
+	// Plan returns ErrDoesNotApply where this remedy is not the way.
+	Plan func(Env, Finding) (plan.Plan, error)
+	// LeavesWarning is set on a stopgap, after which the cause still shows as a warning.
+	LeavesWarning bool
+	// LastResort is set on one that is never taken unasked.
+	LastResort bool
+	Traits     []Trait
 }
 
+// Has reports whether the remedy has that trait.
+func (r Remedy) Has(trait Trait) bool { return slices.Contains(r.Traits, trait) }
+
+// errDoesNotApply is the error of a remedy that is not the way on this node.
 var errDoesNotApply = errors.New("the remedy does not apply")
 
 // Question is the error of a remedy that needs the operator's answer.
@@ -59,25 +65,27 @@ func (o Option) Refusal() *msg.Error {
 	return facts.Explain(o.Err)
 }
 
-// options plans each remedy of a finding, the recommended one first.
-func options(env Env, finding Finding) []Option { return optionsUnder(rules(), env, finding) }
-
-func optionsUnder(rules []rule, env Env, finding Finding) []Option {
+// Options plans each remedy of a finding, the recommended one first.
+func Options(env Env, finding Finding) []Option {
 	if finding.Elsewhere || finding.Reported {
 		return nil // nothing is changed on the word of a log alone
 	}
 	var list []Option
-	for _, remedy := range CauseByID(finding.Cause).Remedies {
-		p, err := remedy.plan(env, finding)
+	for _, remedy := range env.Catalog.Cause(finding.Cause).Remedies {
+		var p plan.Plan
+		var err error
+		unanswered := env.collecting(func(env Env) { p, err = remedy.Plan(env, finding) })
 		if errors.Is(err, errDoesNotApply) {
 			continue
+		} else if unanswered != nil {
+			err = unanswered
 		}
 		p.Cause, p.Remedy, p.Target = string(finding.Cause), remedy.ID, finding.Target
 		p.Title = RemedyTitle(remedy.ID)
 		if err == nil {
-			p, err = guardWith(rules, env, forgettingRestarts(env, RaiseRisk(env, p)))
+			p, err = Guard(env, p)
 		}
-		list = append(list, Option{Remedy: remedy.ID, Title: p.Title, Plan: p, LastResort: remedy.lastResort, Err: err})
+		list = append(list, Option{Remedy: remedy.ID, Title: p.Title, Plan: p, LastResort: remedy.LastResort, Err: err})
 	}
 	return list
 }

@@ -1,7 +1,6 @@
 package flows
 
 import (
-	"cmp"
 	"slices"
 
 	"k8s-wizard/internal/facts"
@@ -49,22 +48,17 @@ type Report struct {
 // Conclude ranks what the checks found and gives the verdict.
 func Conclude(env Env, symptom Symptom, results []Result) Report {
 	report := Report{Node: env.Node, Symptom: symptom, Checks: results}
-	ok := func(c *Check) bool {
-		return slices.ContainsFunc(results, func(r Result) bool { return r.Check == c.ID && r.Status == OK })
-	}
-	if ok(webhookListCheck) {
-		report.Callees = callees(env)
-	}
-	if ok(runtimeCheck) {
-		info, _ := facts.RuntimeState.Ask(env, env.Node.Layout.Runtime)
-		report.RuntimeVersion = info.Version
+	for _, result := range results {
+		if annotate := env.Catalog.Check(CheckID(result.Check)).Annotate; annotate != nil && result.Status == OK {
+			annotate(env, &report)
+		}
 	}
 	var findings []Finding
-	findings, report.Resolved = reconcile(env, results)
-	for _, f := range rank(withoutUnjoined(env, findings)) {
-		f.Guide, f.Options = guide(env, f), options(env, f)
-		if f.backend != nil && f.Cause != WebhookLeftRelaxed {
-			f.Path = f.backend.path(env)
+	findings, report.Resolved = reconcile(env, report)
+	for _, f := range env.Catalog.ranked(withoutExpected(env, findings)) {
+		f.Guide, f.Options = guide(env, f), Options(env, f)
+		if draw := env.Catalog.Cause(f.Cause).Path; draw != nil {
+			f.Path = draw(env, f)
 		}
 		if f.Warning {
 			report.Warnings = append(report.Warnings, f)
@@ -72,19 +66,32 @@ func Conclude(env Env, symptom Symptom, results []Result) Report {
 			report.Findings = append(report.Findings, f)
 		}
 	}
-	if env.Node.Distribution != facts.NoKubernetes {
-		report.Redirect = symptom.redirect(env.Node)
-		if symptom == Webhook {
-			report.Redirect = append(report.Redirect, wayToWebhooks(env)...)
+	if flow := env.Catalog.Flow(symptom); env.Node.HasKubernetes() {
+		if report.Redirect = flow.redirect(env); flow.Onward != nil {
+			report.Redirect = append(report.Redirect, flow.Onward(env)...)
 		}
 	}
 	report.Verdict = report.verdict()
 	return report
 }
 
+func (r Report) result(check CheckID) (Result, bool) {
+	if i := slices.IndexFunc(r.Checks, func(c Result) bool { return c.Check == string(check) }); i >= 0 {
+		return r.Checks[i], true
+	}
+	return Result{}, false
+}
+
+func withoutExpected(env Env, findings []Finding) []Finding {
+	return slices.DeleteFunc(slices.Clone(findings), func(f Finding) bool {
+		expected := env.Catalog.Cause(f.Cause).Expected
+		return expected != nil && expected(env, findings)
+	})
+}
+
 // guide gives the steps for a finding, and first the host to visit if it lies elsewhere.
 func guide(env Env, f Finding) []Instruction {
-	cause := CauseByID(f.Cause)
+	cause := env.Catalog.Cause(f.Cause)
 	if !f.Elsewhere {
 		return cause.steps(env, f)
 	}
@@ -93,7 +100,7 @@ func guide(env Env, f Finding) []Instruction {
 		visit = msg.New("guide.visit-host", "host", f.Host)
 	}
 	steps := []Instruction{advise(visit, "wizard", "--symptom", string(cause.Symptom))}
-	if f.seenFromAfar || cause.Check == nil {
+	if f.seenFromAfar || cause.Check == "" {
 		// The wizard on that host cannot see what Rancher sees, so the steps are given here.
 		steps = append(steps, cause.steps(env, f)...)
 	}
@@ -101,10 +108,10 @@ func guide(env Env, f Finding) []Instruction {
 }
 
 // reconcile sets what was reported against what the node shows now, which outranks it.
-func reconcile(env Env, results []Result) (current, resolved []Finding) {
+func reconcile(env Env, report Report) (current, resolved []Finding) {
 	var reported []Finding
-	for _, result := range results {
-		for _, f := range result.findings {
+	for _, result := range report.Checks {
+		for _, f := range result.Findings {
 			if f.Reported {
 				reported = append(reported, f)
 			} else {
@@ -117,17 +124,19 @@ func reconcile(env Env, results []Result) (current, resolved []Finding) {
 		same := slices.IndexFunc(current, func(other Finding) bool {
 			return other.Cause == f.Cause && other.Host == f.Host && sameTarget(other, f)
 		})
-		switch live := liveResult(env, results, f); {
+		cause := env.Catalog.Cause(f.Cause)
+		explained := slices.ContainsFunc(current, func(other Finding) bool { return env.Catalog.explains(other, f) })
+		switch live := liveResult(env, report, f); {
 		case same >= 0:
 			current[same].Evidence = append(current[same].Evidence, f.Evidence...)
 			continue
 		case f.ended:
 			resolved = append(resolved, f)
 			continue
-		case f.Elsewhere, slices.ContainsFunc(current, func(other Finding) bool { return explains(other, f) }):
-		case live.Status == NotApplicable, CauseByID(f.Cause).Symptom.redirect(env.Node) != nil:
+		case f.Elsewhere, explained:
+		case live.Status == NotApplicable, env.Catalog.Flow(cause.Symptom).redirect(env) != nil:
 			f.Elsewhere = true
-		case live.Status == OK && !f.seenFromAfar, live.Status == Failed && len(live.findings) > 0 && f.Cause.IsRoot():
+		case live.Status == OK && !f.seenFromAfar, live.Status == Failed && len(live.Findings) > 0 && env.Catalog.isRoot(f.Cause):
 			resolved = append(resolved, f)
 			continue
 		case live.Status != Failed:
@@ -139,48 +148,13 @@ func reconcile(env Env, results []Result) (current, resolved []Finding) {
 }
 
 // liveResult is what the walk saw of a reported fault's own target; zero if it did not look.
-func liveResult(env Env, results []Result, f Finding) Result {
-	check := CauseByID(f.Cause).Check
-	if check == nil || !slices.ContainsFunc(results, func(r Result) bool { return r.Check == check.ID }) {
+func liveResult(env Env, report Report, f Finding) Result {
+	check := env.Catalog.Cause(f.Cause).Check
+	if _, ran := report.result(check); !ran {
 		return Result{}
 	}
 	env.Target = f.Target
-	return check.Run(env)
-}
-
-func sameTarget(a, b Finding) bool { return a.Target == b.Target || a.Target == "" || b.Target == "" }
-
-// explains reports whether symptom follows from root, at the same target on the same host.
-func explains(root, symptom Finding) bool {
-	return root.Firm() && (!symptom.independent || root.cutsOff && symptom.Cause == ServerUnreachable) && root.Elsewhere == symptom.Elsewhere && root.Host == symptom.Host &&
-		sameTarget(root, symptom) && slices.Contains(CauseByID(root.Cause).Explains, symptom.Cause)
-}
-
-// rank puts what can be acted on here first, and links each symptom to the nearest of its surest causes.
-func rank(findings []Finding) []Finding {
-	tier := func(f Finding) int {
-		switch {
-		case !f.Firm():
-			return 3
-		case f.Elsewhere:
-			return 2
-		case f.unasked:
-			return 1
-		}
-		return 0
-	}
-	causes := Causes()
-	place := func(f Finding) int { return slices.Index(causes, CauseByID(f.Cause)) }
-	slices.SortStableFunc(findings, func(a, b Finding) int { return cmp.Or(tier(a)-tier(b), place(a)-place(b)) })
-	for i := range findings {
-		var surest Confidence
-		for _, earlier := range findings[:i] {
-			if explains(earlier, findings[i]) && earlier.Confidence.weight() >= surest.weight() {
-				findings[i].CausedBy, surest = earlier.Cause, earlier.Confidence
-			}
-		}
-	}
-	return findings
+	return env.Result(check)
 }
 
 func (r Report) verdict() Verdict {
@@ -201,35 +175,4 @@ func (r Report) verdict() Verdict {
 		return Incomplete
 	}
 	return Healthy
-}
-
-// Settled reports whether the walk ended at a fault that nothing in another tree could explain.
-func (r Report) Settled() bool {
-	if r.Verdict != Fault {
-		return false
-	}
-	top := r.Findings[0]
-	return !top.Reported && (top.Cause.IsRoot() || top.independent || top.Target != "")
-}
-
-// Widen weighs a walk of one tree against a walk of all four. The wider one
-// wins if it reached a fault, or a deeper cause, that the first could not.
-func (r Report) Widen(all Report) Report {
-	if all.Verdict != Fault {
-		// Another tree refuted the pasted error, or saw something fail.
-		if len(all.Resolved) > len(r.Resolved) || r.Verdict == Healthy && all.Verdict == Unexplained {
-			all.Symptom = r.Symptom
-			return all
-		}
-		return r
-	}
-	top := all.Findings[0]
-	if r.Verdict == Fault && r.Findings[0].Cause == top.Cause && r.Findings[0].Reported == top.Reported {
-		return r
-	}
-	all.Symptom = r.Symptom
-	if suggested := CauseByID(top.Cause).Symptom; suggested != r.Symptom {
-		all.Suggested = suggested
-	}
-	return all
 }

@@ -156,7 +156,7 @@ func TestADeadCRIDockerdIsNotHiddenByALiveDocker(t *testing.T) {
 	n := nodetest.KubeadmWorker(t)
 	n.AddDocker()
 	n.SetKubelet("v1.27.4", "--container-runtime-endpoint=unix:///var/run/cri-dockerd.sock")
-	if first := n.Diagnose(flows.Kubelet, "").Checks[0]; first.Status != flows.Failed || first.Detail.Args["name"] != "cri-dockerd" {
+	if first := check(t, n.Diagnose(flows.Kubelet, ""), "runtime-answers"); first.Status != flows.Failed || first.Detail.Args["name"] != "cri-dockerd" {
 		t.Errorf("got %+v", first)
 	}
 }

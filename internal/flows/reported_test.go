@@ -1,8 +1,6 @@
 package flows_test
 
 import (
-	"maps"
-	"slices"
 	"strings"
 	"testing"
 
@@ -15,22 +13,21 @@ import (
 func TestAnyPastedErrorGetsAdviceOnAnyNode(t *testing.T) {
 	t.Parallel()
 	all := samples(t)
-	reads := flows.AllChecks()[slices.IndexFunc(flows.AllChecks(), func(c *flows.Check) bool { return c.ID == "pasted-error" })]
 	for name, build := range map[string]builder{
 		"kubeadm worker": nodetest.KubeadmWorker, "RKE1 worker": nodetest.RKE1Worker, "RKE2 server": nodetest.RKE2Server, "k3s on SQLite": nodetest.K3sServer,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			env := build(t).Env()
-			for _, cause := range flows.Causes() {
-				ids := slices.Sorted(maps.Keys(cause.SignatureIDs()))
-				if len(ids) == 0 || all[ids[0]] == nil {
+			look := build(t).Env()
+			for _, cause := range flows.BuiltIn().Causes() {
+				if !cause.ShowsInLogs() {
 					continue
 				}
-				env.Answers = map[string]string{flows.AnswerError: strings.Repeat(all[ids[0]].lines[0]+"\n", 5)}
+				pasted := strings.Repeat(all[cause.Signatures[0].ID].lines[0]+"\n", 5)
+				env := look.Catalog.Env(look.Source, look.Node, map[string]string{flows.AnswerError: pasted})
 				var report flows.Report
 				if err := facts.Contain(func() error {
-					report = flows.Conclude(env, flows.NotSure, []flows.Result{reads.Run(env)})
+					report = flows.Conclude(env, flows.NotSure, []flows.Result{env.Result("pasted-error")})
 					return nil
 				}); err != nil {
 					t.Errorf("%s: %v", cause.ID, err)

@@ -17,13 +17,16 @@ var resolvConfOption = facts.KubeletOption{Flag: "--resolv-conf", Key: []string{
 
 const ResolvConfMissing CauseID = "resolv-conf-missing"
 
-var resolvConfMissing = &Cause{
-	ID: ResolvConfMissing, Symptom: Kubelet, Check: kubeletConfigCheck,
+var _ = kubeletSubject.AddCause(Cause{
+	ID:         ResolvConfMissing,
+	Symptom:    Kubelet,
+	Layer:      NetworkLayer,
+	Check:      kubeletConfigCheck,
 	Explains:   []CauseID{ControlPlaneDown, ServerUnreachable, CNINotReady},
-	Remedies:   []Remedy{{ID: "repoint-resolv-conf", plan: repointResolvConf}},
-	signatures: resolvConfMissingLines,
-	inspect:    []string{"ls", "-lL", hostResolvConf, "/run/systemd/resolve/resolv.conf"},
-	guide: func(env Env, _ Finding) []Instruction {
+	Remedies:   []Remedy{{ID: "repoint-resolv-conf", Plan: repointResolvConf}},
+	Signatures: resolvConfMissingLines,
+	Inspect:    []string{"ls", "-lL", hostResolvConf, "/run/systemd/resolve/resolv.conf"},
+	Guide: func(env Env, _ Finding) []Instruction {
 		setting, _ := kubeletOption(env, resolvConfOption)
 		steps := throughRancher(env, msg.New("guide.provide-resolv-conf", "path", setting.Value))
 		if strings.HasPrefix(setting.Value, "/run/systemd/resolve/") {
@@ -31,7 +34,7 @@ var resolvConfMissing = &Cause{
 		}
 		return steps
 	},
-}
+})
 
 var resolvConfMissingLines = lines{
 	proves("resolv-conf-absent", "resolv.conf: no such file or directory").with("sandbox", "Could not open resolv conf file", "dns.go").
@@ -58,7 +61,7 @@ func checkResolvConf(env Env) (Result, error) {
 		return nothingWrong(nil)
 	case said != nil:
 		finding.Confidence, finding.Evidence = Confirmed, append(finding.Evidence, said...)
-	case kubeletFailing(env) || !podsFailing(env):
+	case kubeletFailing(env) || !env.Fails(podsCheck):
 		return warned(detail, finding), nil
 	}
 	return failed(detail, finding), nil

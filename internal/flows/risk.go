@@ -13,10 +13,11 @@ import (
 // evictedAfter is how long a pod tolerates, by default, a node that is not Ready.
 const evictedAfter = 5 * time.Minute
 
-// RaiseRisk rates a plan by what it does to this node now, which its steps alone do not show.
-// It comes before Guard, which reads RestartsPods.
-func RaiseRisk(env Env, p plan.Plan) plan.Plan {
-	return riskToPods(env, riskOfEnabling(p))
+// raiseRisk rates a plan by what it does to this node's pods now, which its steps alone do not show.
+// It comes first, because other rules read RestartsPods.
+func raiseRisk(env Env, p *plan.Plan) error {
+	*p = riskToPods(env, riskOfEnabling(*p))
+	return nil
 }
 
 // riskOfEnabling is for a unit that somebody may have disabled on purpose.
@@ -44,7 +45,7 @@ func riskToPods(env Env, p plan.Plan) plan.Plan {
 			return p
 		}
 		// A setting that the kubelet has come to refuse is the usual sign of an upgrade.
-		if p.RestartsPods = p.Cause == string(KubeletConfigInvalid); p.RestartsPods {
+		if p.RestartsPods = env.Catalog.Cause(CauseID(p.Cause)).Has(FollowsUpgrade); p.RestartsPods {
 			return endangeringPods(env, p, msg.New("effect.maybe-upgraded"))
 		}
 		return endangeringPods(env, p, msg.New("effect.maybe-evicted"))
@@ -74,11 +75,11 @@ func startsKubelet(env Env, p plan.Plan) bool {
 		if c == nil || !c.Starts() {
 			continue
 		}
-		if c.Service == layout.Kubelet || c.Service == layout.Runtime.Service && (runtimeFailing(env) || kubeletFailing(env)) {
+		if c.Service == layout.Kubelet || c.Service == layout.Runtime.Service && (env.Fails(runtimeCheck) || kubeletFailing(env)) {
 			return true
 		}
 	}
-	return slices.Contains(p.Verify, kubeletRunningCheck.ID) && kubeletFailing(env)
+	return slices.Contains(p.Verify, string(kubeletRunningCheck)) && kubeletFailing(env)
 }
 
 // outOfServiceFor is how long the node has been NotReady with no kubelet to carry out its pods' evictions.
@@ -89,7 +90,7 @@ func outOfServiceFor(env Env, node facts.Registration) (away time.Duration) {
 	if node.Heartbeat != nil {
 		away = *node.Heartbeat
 	}
-	if node.NotReadyFor > away && (kubeletFailing(env) || runtimeFailing(env)) {
+	if node.NotReadyFor > away && (kubeletFailing(env) || env.Fails(runtimeCheck)) {
 		away = node.NotReadyFor
 	}
 	return away
@@ -111,4 +112,12 @@ func disruptive(p plan.Plan, effect msg.Message) plan.Plan {
 	p.Risk = p.Risk.AtLeast(plan.Disruptive)
 	p.Effects = append(slices.DeleteFunc(slices.Clone(p.Effects), func(said msg.Message) bool { return said.ID == effect.ID }), effect)
 	return p
+}
+
+// resetRestartCount is for a new plan: the rest of one has that step already, and an undo ends no loop.
+func resetRestartCount(env Env, p *plan.Plan) error {
+	if isNew(p) {
+		*p = forgettingRestarts(env, *p)
+	}
+	return nil
 }

@@ -5,10 +5,7 @@ import (
 
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/msg"
-	"k8s-wizard/internal/plan"
 )
-
-const kubeProxyName = "kube-proxy"
 
 // controllerNames are the containers of the control plane that need its API server.
 var controllerNames = []string{"kube-controller-manager", "kube-scheduler"}
@@ -61,47 +58,6 @@ func readContainerLogs(containers facts.Containers) (steps []Instruction) {
 	return steps
 }
 
-var kubeProxyCheck = &Check{ID: "kube-proxy-runs", run: checkKubeProxy}
-
-const KubeProxyDown CauseID = "kube-proxy-down"
-
-var kubeProxyDown = &Cause{
-	ID: KubeProxyDown, Symptom: Kubelet, Check: kubeProxyCheck,
-	Remedies: []Remedy{{ID: "start-kube-proxy", plan: startKubeProxy}},
-	inspect:  []string{"docker", "logs", "--tail", "100", kubeProxyName},
-}
-
-func checkKubeProxy(env Env) (Result, error) {
-	if !slices.Contains(env.Node.Layout.Components, kubeProxyName) || env.Node.HasCilium() {
-		return notApplicable(), nil
-	}
-	docker, err := facts.DockerState.Ask(env, facts.None{})
-	proxy, exists := docker.Containers.Named(kubeProxyName)
-	evidence := containerEvidence(faultyContainers(env, kubeProxyName))
-	switch {
-	case err != nil || !exists:
-		return notApplicable(), err
-	case evidence != nil:
-		return failed(evidence[0].Text, found(KubeProxyDown, env.unlessSettling(Confirmed), evidence...)), nil
-	case !proxy.Process.Running:
-		return awaitsAPI(proxy), nil
-	}
-	return passed(msg.New("detail.up-for", "for", span(proxy.Process.UpFor))), nil
-}
-
 func awaitsAPI(c facts.Container) Result {
 	return Result{Status: CouldNotCheck, Advisory: true, Detail: msg.New("detail.awaits-api", "name", c.Name)}
-}
-
-func startKubeProxy(env Env, _ Finding) (plan.Plan, error) {
-	if !slices.ContainsFunc(containersDown(env, kubeProxyName), wasStopped) {
-		return plan.Plan{}, errDoesNotApply
-	}
-	return plan.Plan{
-		Why: msg.New("why.start-containers", "names", kubeProxyName), Risk: plan.Disruptive, UndoRisk: plan.Disruptive,
-		Steps:       []plan.Step{plan.Do(plan.Start, facts.Service{Container: kubeProxyName})},
-		Effects:     []msg.Message{msg.New("effect.kube-proxy-starts")},
-		UndoEffects: []msg.Message{msg.New("effect.containers-stop", "names", kubeProxyName)},
-		Verify:      checkIDs(kubeProxyCheck),
-	}, nil
 }

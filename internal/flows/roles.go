@@ -11,17 +11,20 @@ import (
 
 const ControlPlaneMissing CauseID = "control-plane-missing"
 
-var controlPlaneMissing = &Cause{
-	ID: ControlPlaneMissing, Symptom: Join, Check: acceptedCheck,
+var _ = joinSubject.AddCause(Cause{
+	ID:         ControlPlaneMissing,
+	Symptom:    Join,
+	Layer:      ControlPlaneLayer,
+	Check:      acceptedCheck,
 	Explains:   []CauseID{ServerUnreachable},
-	signatures: controlPlaneMissingLines,
-	guide: func(env Env, f Finding) []Instruction {
+	Signatures: controlPlaneMissingLines,
+	Guide: func(env Env, f Finding) []Instruction {
 		if f.Reported {
 			return nil
 		}
 		return []Instruction{advise(msg.New("guide.register-roles", "name", env.Node.Hostname)), advise(msg.New("guide.provisioning-log"))}
 	},
-}
+})
 
 var controlPlaneMissingLines = lines{
 	suggests("agent-waits-for-roles", "Either cluster is not ready for registering").alsoAtStart(),
@@ -44,7 +47,7 @@ func checkRolesPresent(env Env) Result {
 		lacking := slices.DeleteFunc([]string{"--etcd", "--controlplane", "--worker"}, func(role string) bool {
 			return slices.Contains(agent.Args, role) || slices.Contains(agent.Args, "--all-roles")
 		})
-		said := saidLately(env, facts.LogSource{Service: facts.Service{Container: agent.Name}}, controlPlaneMissingLines)
+		said := joinComplaint(env, facts.LogSource{Service: facts.Service{Container: agent.Name}}, controlPlaneMissingLines)
 		if len(lacking) == 0 || said == nil {
 			continue
 		}
@@ -58,10 +61,10 @@ func checkRolesPresent(env Env) Result {
 	// The system agent is told nothing until there is a plan, so its silence is all there is.
 	source := facts.LogSource{Service: facts.Service{Unit: systemAgentUnit}}
 	if agent, _ := facts.ServiceState.Ask(env, source.Service); agent.UpFor >= provisioning {
-		log, _ := facts.RecentLog.Ask(env, source)
+		log := OptionalLog(env, source)
 		if n := len(log.Matches); n > 0 && log.Matches[n-1].Signature == agentAccepted.ID {
 			waits := msg.New("evidence.agent-waits", "for", span(agent.UpFor))
-			return failed(waits, found(ControlPlaneMissing, Possible, Evidence{Text: waits}, logEvidence(source, log, log.Matches[n-1])))
+			return failed(waits, found(ControlPlaneMissing, Possible, Evidence{Text: waits}, log.Evidence(log.Matches[n-1])))
 		}
 	}
 	return notApplicable()

@@ -11,17 +11,31 @@ import (
 	"k8s-wizard/internal/plan"
 )
 
-var runtimeCheck = &Check{ID: "runtime-answers", run: checkRuntime}
+const runtimeCheck CheckID = "runtime-answers"
+
+var _ = runtimeSubject.AddCheck(Check{
+	ID:         runtimeCheck,
+	Run:        checkRuntime,
+	DependsOn:  []CheckID{supervisorCheck, kernelCheck, diskCheck, memoryCheck, selinuxCheck},
+	Reads:      []CheckID{kubeletRunningCheck},
+	Annotate:   noteRuntimeVersion,
+	NeedsAgent: true,
+})
 
 const RuntimeDown CauseID = "runtime-down"
 
-var runtimeDown = &Cause{
-	ID: RuntimeDown, Symptom: Kubelet, Check: runtimeCheck,
+var _ = runtimeSubject.AddCause(Cause{
+	ID:         RuntimeDown,
+	Symptom:    Kubelet,
+	Layer:      RuntimeLayer,
+	Check:      runtimeCheck,
+	Traits:     []Trait{StopsRuntime},
+	Expected:   runtimeAwaitsJoin,
 	Explains:   []CauseID{EtcdStopped, ServerUnreachable},
-	Remedies:   []Remedy{{ID: "mount-and-start-runtime", plan: mountThenStartRuntime}, {ID: "start-runtime", plan: startRuntime}},
-	signatures: runtimeDownLines,
-	inspect:    []string{"journalctl", "-e", "-u", "containerd", "-u", "docker", "-u", "crio"},
-	guide: func(env Env, _ Finding) []Instruction {
+	Remedies:   []Remedy{{ID: "mount-and-start-runtime", Plan: mountThenStartRuntime}, {ID: "start-runtime", Plan: startRuntime}},
+	Signatures: runtimeDownLines,
+	Inspect:    []string{"journalctl", "-e", "-u", "containerd", "-u", "docker", "-u", "crio"},
+	Guide: func(env Env, _ Finding) []Instruction {
 		service := env.Node.Layout.Runtime.Service
 		if service.Unit == "" {
 			return []Instruction{advise(msg.New("guide.runtime-install"))}
@@ -32,7 +46,7 @@ var runtimeDown = &Cause{
 		}
 		return []Instruction{advise(msg.New("guide.runtime-log"), logCommand(serviceLog(env, service))...)}
 	},
-}
+})
 
 // cAdvisor tries every runtime's socket as the kubelet starts, and reports those that are not there.
 var cadvisorProbes = []string{
@@ -125,11 +139,7 @@ func embeddedRuntimeExit(env Env) []Evidence {
 	if source.Path == "" || !supervisorRestarts(env) {
 		return nil
 	}
-	log, _ := facts.RecentLog.Ask(env, source) // it only ever strengthens a finding
-	if exit, said := lastStanding(log, containerdExitLine); said {
-		return []Evidence{logEvidence(source, log, exit)}
-	}
-	return nil
+	return Quote(env, containerdExitLines, AnyTime, source)
 }
 
 func runtimeConfigError(env Env) string {
@@ -182,7 +192,7 @@ func runtimeStart(env Env) (plan.Plan, error) {
 		return plan.Plan{}, err
 	}
 	// One that systemd is already restarting needs its reason removed instead.
-	if !service.Exists || embeddedRuntimeExit(env) != nil || checkFails(env, supervisorCheck) {
+	if !service.Exists || embeddedRuntimeExit(env) != nil || env.Fails(supervisorCheck) {
 		return plan.Plan{}, errDoesNotApply
 	}
 	if complaint := runtimeConfigError(env); complaint != "" {
@@ -211,4 +221,18 @@ func dockerDiskMounted(env Env) error {
 		return msg.Fail("refuse.unmounted", "mount", disk.Unmounted)
 	}
 	return err
+}
+
+// runtimeAwaitsJoin knows that an agent starts its containerd only once a server has sent its configuration.
+func runtimeAwaitsJoin(env Env, findings []Finding) bool {
+	if !env.Node.Layout.Runtime.Generated {
+		return false
+	}
+	a, joining, _ := configuredApproach(env) // the server's check reports a failure
+	agent := Optional(env, facts.ServiceState, env.Node.Layout.Kubelet)
+	return joining && (joinIsBlocked(env, findings) || a.first && agent.Running)
+}
+
+func noteRuntimeVersion(env Env, report *Report) {
+	report.RuntimeVersion = Optional(env, facts.RuntimeState, env.Node.Layout.Runtime).Version
 }

@@ -104,7 +104,7 @@ func TestEtcdsPeerPortNeedNotBeOpenToTheControlPlane(t *testing.T) {
 	n.Docker.Add(nodetest.Container{Name: "nginx-proxy", Env: []string{"CP_HOSTS=192.0.2.31"}})
 	env := n.Env()
 	env.Node.Layout.APIProxy = "nginx-proxy"
-	if result := flows.CauseByID(flows.FirewallBlocksPort).Check.Run(env); result.Status != flows.OK || result.Warned {
+	if result := env.Result("firewall-open"); result.Status != flows.OK || result.Warned {
 		t.Errorf("the check is %+v", result)
 	}
 }

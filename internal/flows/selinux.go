@@ -11,17 +11,27 @@ import (
 	"k8s-wizard/internal/plan"
 )
 
-var selinuxCheck = &Check{ID: "selinux-allows", Advisory: true, run: checkSELinux}
+const selinuxCheck CheckID = "selinux-allows"
+
+var _ = hostSubject.AddCheck(Check{
+	ID:       selinuxCheck,
+	Run:      checkSELinux,
+	Reads:    []CheckID{kubeletRunningCheck, podsCheck},
+	Advisory: true,
+})
 
 const SELinuxDenied CauseID = "selinux-denied"
 
-var selinuxDenied = &Cause{
-	ID: SELinuxDenied, Symptom: Kubelet, Check: selinuxCheck,
+var _ = hostSubject.AddCause(Cause{
+	ID:         SELinuxDenied,
+	Symptom:    Kubelet,
+	Layer:      HostLayer,
+	Check:      selinuxCheck,
 	Explains:   []CauseID{RuntimeDown, EtcdDataDirPermission, ControlPlaneDown, ServerUnreachable},
-	Remedies:   []Remedy{{ID: "restore-labels", plan: restoreLabels, leavesWarning: true}},
-	signatures: selinuxDeniedLines,
-	inspect:    []string{"ausearch", "-m", "avc", "-ts", "today"},
-	guide: func(env Env, _ Finding) []Instruction {
+	Remedies:   []Remedy{{ID: "restore-labels", Plan: restoreLabels, LeavesWarning: true}},
+	Signatures: selinuxDeniedLines,
+	Inspect:    []string{"ausearch", "-m", "avc", "-ts", "today"},
+	Guide: func(env Env, _ Finding) []Instruction {
 		packages := []string{"container-selinux"}
 		if env.Node.Layout.Runtime.Generated {
 			packages = append(packages, string(env.Node.Distribution)+"-selinux")
@@ -32,7 +42,7 @@ var selinuxDenied = &Cause{
 			advise(msg.New("guide.selinux-keep")),
 		}
 	},
-}
+})
 
 var selinuxDeniedLines = lines{
 	suggests("avc-denied", "avc: denied", "SELinux is preventing").
@@ -82,7 +92,7 @@ func (d denial) breaks(env Env) bool {
 	if d.Ago > 10*time.Minute && d.label.Wanted == "" {
 		return false
 	}
-	return d.part == runtimePart && podsFailing(env) || d.part.failing(env)
+	return d.part == runtimePart && env.Fails(podsCheck) || d.part.failing(env)
 }
 
 func checkSELinux(env Env) (Result, error) {
@@ -138,7 +148,7 @@ func restoreLabels(env Env, _ Finding) (plan.Plan, error) {
 	for _, retry := range []struct {
 		part    nodePart
 		service facts.Service
-		check   *Check
+		check   CheckID
 	}{{runtimePart, env.Node.Layout.Runtime.Service, runtimeCheck}, {kubeletPart, env.Node.Layout.Kubelet, kubeletRunningCheck}} {
 		if retry.service.Name() != "" && slices.ContainsFunc(denials, func(d denial) bool { return d.part == retry.part }) && retry.part.failing(env) {
 			if retry.service == env.Node.Layout.Runtime.Service {
@@ -148,7 +158,7 @@ func restoreLabels(env Env, _ Finding) (plan.Plan, error) {
 			}
 			p.Steps, p.Risk = append(p.Steps, plan.Do(plan.Restart, retry.service)), plan.Disruptive
 			p.Effects = append(p.Effects, msg.New("effect.service-starts-again", "name", retry.service.Name()))
-			p.Verify = append(p.Verify, retry.check.ID)
+			p.Verify = append(p.Verify, string(retry.check))
 		}
 	}
 	return p, nil

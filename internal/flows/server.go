@@ -9,20 +9,37 @@ import (
 	"k8s-wizard/internal/msg"
 )
 
-var (
-	serverCheck = &Check{ID: "server-answers", run: checkServer}
-	joinCheck   = &Check{ID: "join-command", run: checkJoinCommand, withoutKubernetes: true, withoutKubelet: true}
-)
+const serverCheck CheckID = "server-answers"
+
+var _ = controlplaneSubject.AddCheck(Check{
+	ID:        serverCheck,
+	Run:       checkServer,
+	DependsOn: []CheckID{apiServerCheck, upstreamCheck, hostNetworkCheck, firewallCheck, httpProxyCheck, certificatesCheck, binariesCheck, componentsCheck, portsCheck, cleanCheck},
+})
+
+const joinCheck CheckID = "join-command"
+
+var _ = controlplaneSubject.AddCheck(Check{
+	ID:                joinCheck,
+	Run:               checkJoinCommand,
+	DependsOn:         []CheckID{certificatesCheck, hostNetworkCheck},
+	WithoutKubernetes: true,
+	WithoutKubelet:    true,
+})
 
 const ServerUnreachable CauseID = "server-unreachable"
 
-var serverUnreachable = &Cause{
-	ID: ServerUnreachable, Symptom: Join, Check: serverCheck,
-	Explains:   []CauseID{CNINotReady},
-	Remedies:   []Remedy{{ID: "correct-port", plan: correctPort}},
-	signatures: serverUnreachableLines,
-	guide:      guideToServer,
-}
+var _ = controlplaneSubject.AddCause(Cause{
+	ID:          ServerUnreachable,
+	Symptom:     Join,
+	Layer:       ControlPlaneLayer,
+	Check:       serverCheck,
+	AlsoFoundBy: []CheckID{joinCheck},
+	Explains:    []CauseID{CNINotReady},
+	Remedies:    []Remedy{{ID: "correct-port", Plan: correctPort}},
+	Signatures:  serverUnreachableLines,
+	Guide:       guideToServer,
+})
 
 // apiCall keeps a signature to failed calls to the API server that no proxy or name lookup explains.
 func apiCall(s signature) signature {
@@ -53,20 +70,24 @@ var serverUnreachableLines = lines{
 
 const DNSFailure CauseID = "dns-failure"
 
-var dnsFailure = &Cause{
-	ID: DNSFailure, Symptom: Join, Check: serverCheck,
-	Explains:   []CauseID{ServerUnreachable, RancherAgentDisconnected},
-	Remedies:   []Remedy{{ID: "add-server-to-hosts", plan: addServerToHosts}},
-	signatures: dnsFailureLines,
-	inspect:    []string{"cat", "/etc/resolv.conf"},
-	guide: func(env Env, f Finding) []Instruction {
+var _ = controlplaneSubject.AddCause(Cause{
+	ID:          DNSFailure,
+	Symptom:     Join,
+	Layer:       AccessLayer,
+	Check:       serverCheck,
+	AlsoFoundBy: []CheckID{joinCheck},
+	Explains:    []CauseID{ServerUnreachable, RancherAgentDisconnected},
+	Remedies:    []Remedy{{ID: "add-server-to-hosts", Plan: addServerToHosts}},
+	Signatures:  dnsFailureLines,
+	Inspect:     []string{"cat", "/etc/resolv.conf"},
+	Guide: func(env Env, f Finding) []Instruction {
 		a, seen := approachShowing(env, f)
 		if !seen {
 			return nil
 		}
 		return []Instruction{advise(msg.New("guide.hop.name", "address", a.host()), "getent", "hosts", a.host())}
 	},
-}
+})
 
 var dnsFailureLines = lines{
 	suggests("server-name-unresolved", "dial tcp: lookup ").with(slices.Concat(aboutAnyServer, []string{":2379", ":2380"})...).unless(notTheServer...).unless("proxyconnect").
@@ -79,12 +100,16 @@ var dnsFailureLines = lines{
 
 const CertSANMissing CauseID = "cert-san-missing"
 
-var certSANMissing = &Cause{
-	ID: CertSANMissing, Symptom: Join, Check: serverCheck,
-	Explains:   []CauseID{EtcdQuorumLost, ServerUnreachable, RancherAgentDisconnected},
-	signatures: certSANMissingLines,
-	guide:      guideToSAN,
-}
+var _ = controlplaneSubject.AddCause(Cause{
+	ID:          CertSANMissing,
+	Symptom:     Join,
+	Layer:       AccessLayer,
+	Check:       serverCheck,
+	AlsoFoundBy: []CheckID{joinCheck},
+	Explains:    []CauseID{EtcdQuorumLost, ServerUnreachable, RancherAgentDisconnected},
+	Signatures:  certSANMissingLines,
+	Guide:       guideToSAN,
+})
 
 var (
 	lacksName = []string{"x509: certificate is valid for", "doesn't contain any IP SANs", "certificate is not valid for any names", "certificate relies on legacy Common Name field"}
@@ -104,11 +129,15 @@ var certSANMissingLines = lines{
 
 const CAMismatch CauseID = "ca-mismatch"
 
-var caMismatch = &Cause{
-	ID: CAMismatch, Symptom: Join, Check: serverCheck,
-	signatures: caMismatchLines,
-	guide:      guideToCA,
-}
+var _ = controlplaneSubject.AddCause(Cause{
+	ID:          CAMismatch,
+	Symptom:     Join,
+	Layer:       AccessLayer,
+	Check:       serverCheck,
+	AlsoFoundBy: []CheckID{joinCheck},
+	Signatures:  caMismatchLines,
+	Guide:       guideToCA,
+})
 
 var apiHost = regexp.MustCompile(`https://\[?` + hostPattern + `\]?:6443`)
 
@@ -169,7 +198,7 @@ func checkServer(env Env) (Result, error) {
 	}
 	result := failedApproach(env, a)
 	if pasted, _, _ := pastedApproach(env); hopCause(pasted.Server.FailedAt) == hopCause(a.Server.FailedAt) {
-		result.findings = nil // the join command's check names the same cause
+		result.Findings = nil // the join command's check names the same cause
 	}
 	return result, nil
 }
@@ -212,7 +241,7 @@ func failedApproach(env Env, a approach) Result {
 		f.Evidence = append(f.Evidence, otherWays(env, a)...)
 	default:
 	}
-	result.findings = []Finding{f}
+	result.Findings = []Finding{f}
 	return result
 }
 

@@ -1,8 +1,10 @@
 package flows
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	"k8s-wizard/internal/logs"
 )
@@ -53,7 +55,7 @@ func (s signature) at(confidence Confidence) signature {
 	return s
 }
 
-// by keeps it to the lines that these programs wrote, in place of byNode.
+// by keeps it to the lines that these programs wrote, in place of the catalogue's Writers.
 func (s signature) by(components ...string) signature {
 	s.Components = components
 	return s
@@ -61,13 +63,13 @@ func (s signature) by(components ...string) signature {
 
 // with requires one of these literals as well.
 func (s signature) with(oneOf ...string) signature {
-	s.With = append(slices.Clip(s.With), oneOf)
+	s.Signature.With = append(slices.Clip(s.Signature.With), oneOf)
 	return s
 }
 
 // unless rules out a line that holds any of these literals.
 func (s signature) unless(anyOf ...string) signature {
-	s.Unless = slices.Concat(s.Unless, anyOf)
+	s.Signature.Unless = slices.Concat(s.Signature.Unless, anyOf)
 	return s
 }
 
@@ -113,52 +115,84 @@ func (s signature) until(recoveries ...signature) signature {
 // lines are one cause's signatures.
 type lines []signature
 
+// until gives each of them those recoveries.
 func (l lines) until(recoveries ...signature) lines {
+	l = slices.Clone(l)
 	for i := range l {
 		l[i] = l[i].until(recoveries...)
 	}
 	return l
 }
 
-func (l lines) ids() []string {
-	ids := make([]string, len(l))
-	for i, s := range l {
-		ids[i] = s.ID
+// Only keeps the signatures with those IDs. It panics if one is not there, so it belongs in a declaration.
+func (l lines) Only(ids ...string) lines {
+	kept := slices.DeleteFunc(slices.Clone(l), func(s signature) bool { return !slices.Contains(ids, s.ID) })
+	if len(kept) != len(ids) {
+		panic(fmt.Sprintf("not all of these are signatures here: %v", ids))
 	}
-	return ids
+	return kept
 }
 
-// firm finds the signature with that ID, unless it is a mere hint.
-func (l lines) firm(id string) (signature, bool) {
-	i := slices.IndexFunc(l, func(s signature) bool { return s.ID == id && s.confidence != Possible })
-	if i < 0 {
-		return signature{}, false
-	}
-	return l[i], true
+// Firm leaves out the mere hints.
+func (l lines) Firm() lines {
+	return slices.DeleteFunc(slices.Clone(l), signature.IsHint)
+}
+
+// IsHint reports whether the line alone makes its cause no more than possible.
+func (s signature) IsHint() bool { return s.confidence == Possible }
+
+// Has reports whether a match is of one of these signatures.
+func (l lines) Has(match logs.Match) bool {
+	return slices.ContainsFunc(l, func(s signature) bool { return s.ID == match.Signature })
+}
+
+func (s signature) rulesOut(text string) bool {
+	return slices.ContainsFunc(s.Signature.Unless, func(words string) bool { return strings.Contains(text, words) })
 }
 
 // LogSignatures lists the lines that point to a cause or show its end: all that Explain weighs.
-func LogSignatures() []logs.Signature { return withWriters(distinctSignatures(nil)) }
-
-// Signatures adds the lines that only the live checks read.
-func Signatures() []logs.Signature { return distinctSignatures(liveMarkers) }
-
-func distinctSignatures(extra lines) []logs.Signature {
-	var all []logs.Signature
-	listed := make(map[string]bool)
-	add := func(signatures ...signature) {
-		for _, s := range signatures {
-			if !listed[s.ID] {
-				all, listed[s.ID] = append(all, s.Signature), true
-			}
+// They are for logs from anywhere, so each names its writers. On a live node, the probe has chosen the writer.
+func (c *Catalog) LogSignatures() []logs.Signature {
+	signatures := distinct(c.allSignatures(nil))
+	for i := range signatures {
+		if len(signatures[i].Components) == 0 {
+			signatures[i].Components = c.definition.Writers
 		}
 	}
-	add(extra...)
-	for _, cause := range Causes() {
-		for _, s := range cause.signatures {
-			add(s)
-			add(s.endedBy...)
-			add(s.doubtedBy...)
+	return signatures
+}
+
+// Signatures adds the lines that only the live checks read.
+func (c *Catalog) Signatures() []logs.Signature {
+	return distinct(c.allSignatures(c.definition.Markers))
+}
+
+// allSignatures lists those of every cause and the markers, each with the lines that end it or put it in doubt.
+func (c *Catalog) allSignatures(markers lines) (all []*signature) {
+	add := func(signatures lines) {
+		for i := range signatures {
+			all = append(all, &signatures[i])
+		}
+	}
+	addWithEndings := func(signatures lines) {
+		add(signatures)
+		for _, s := range signatures {
+			add(s.endedBy)
+			add(s.doubtedBy)
+		}
+	}
+	addWithEndings(markers)
+	for _, cause := range c.causes {
+		addWithEndings(cause.Signatures)
+	}
+	return all
+}
+
+func distinct(signatures []*signature) (all []logs.Signature) {
+	listed := make(map[string]bool)
+	for _, s := range signatures {
+		if !listed[s.ID] {
+			all, listed[s.ID] = append(all, s.Signature), true
 		}
 	}
 	return all

@@ -63,7 +63,7 @@ func scan(t *testing.T, text string, signatures ...logs.Signature) logs.Result {
 func TestEverySignatureHasALineAndANearMiss(t *testing.T) {
 	t.Parallel()
 	unused := samples(t)
-	for _, signature := range flows.Signatures() {
+	for _, signature := range flows.BuiltIn().Signatures() {
 		sample := unused[signature.ID]
 		delete(unused, signature.ID)
 		if sample == nil || len(sample.lines) == 0 || len(sample.nearMisses) == 0 {
@@ -90,8 +90,9 @@ func TestEverySignatureHasALineAndANearMiss(t *testing.T) {
 func TestEveryLineGivesItsOwnCauseFirst(t *testing.T) {
 	t.Parallel()
 	all := samples(t)
-	for _, cause := range flows.Causes() {
-		for id, firm := range cause.SignatureIDs() {
+	for _, cause := range flows.BuiltIn().Causes() {
+		for _, signature := range cause.Signatures {
+			id, firm := signature.ID, !signature.IsHint()
 			if all[id] == nil {
 				continue
 			}

@@ -12,20 +12,30 @@ import (
 	"k8s-wizard/internal/plan"
 )
 
-var snapshotAskedCheck = &Check{ID: "snapshot-asked-for", withoutKubelet: true}
+const snapshotAskedCheck CheckID = "snapshot-asked-for"
+
+var _ = etcdSubject.AddCheck(Check{
+	ID:             snapshotAskedCheck,
+	Run:            onEtcdHost(checkSnapshotAsked),
+	Reads:          []CheckID{pastedErrorCheck, rancherLogCheck},
+	WithoutKubelet: true,
+})
 
 const EtcdSnapshotMissing CauseID = "etcd-snapshot-missing"
 
-var etcdSnapshotMissing = &Cause{
-	ID: EtcdSnapshotMissing, Symptom: Etcd, Check: snapshotAskedCheck,
-	Remedies:   []Remedy{{ID: "place-snapshot", plan: placeSnapshot}},
-	signatures: etcdSnapshotMissingLines,
-	guide: func(env Env, f Finding) []Instruction {
+var _ = etcdSubject.AddCause(Cause{
+	ID:         EtcdSnapshotMissing,
+	Symptom:    Etcd,
+	Layer:      DatastoreLayer,
+	Check:      snapshotAskedCheck,
+	Remedies:   []Remedy{{ID: "place-snapshot", Plan: placeSnapshot}},
+	Signatures: etcdSnapshotMissingLines,
+	Guide: func(env Env, f Finding) []Instruction {
 		name := path.Base(f.Target)
 		steps := []Instruction{advise(msg.New("guide.find-snapshot", "name", name), "find", "/", "-name", name+"*")}
 		return slices.Concat(steps, pendingRestore(env), anotherSnapshot(env))
 	},
-}
+})
 
 var (
 	rkeSnapshot  = regexp.MustCompile(`(?:stat |File \[)/backup/(?P<snapshot>[\w.:+-]+)(?:: no such file or directory|\] not found)`)
@@ -41,14 +51,17 @@ var etcdSnapshotMissingLines = lines{
 
 const EtcdSnapshotMisnamed CauseID = "etcd-snapshot-misnamed"
 
-var etcdSnapshotMisnamed = &Cause{
-	ID: EtcdSnapshotMisnamed, Symptom: Etcd, Check: snapshotAskedCheck,
-	Remedies:   []Remedy{{ID: "place-snapshot", plan: placeSnapshot}},
-	signatures: etcdSnapshotMisnamedLines,
-	guide: func(env Env, f Finding) []Instruction {
+var _ = etcdSubject.AddCause(Cause{
+	ID:         EtcdSnapshotMisnamed,
+	Symptom:    Etcd,
+	Layer:      DatastoreLayer,
+	Check:      snapshotAskedCheck,
+	Remedies:   []Remedy{{ID: "place-snapshot", Plan: placeSnapshot}},
+	Signatures: etcdSnapshotMisnamedLines,
+	Guide: func(env Env, f Finding) []Instruction {
 		return append([]Instruction{advise(msg.New("guide.snapshot-naming", "name", strings.TrimSuffix(f.Target, ".zip")))}, pendingRestore(env)...)
 	},
-}
+})
 
 var etcdSnapshotMisnamedLines = lines{
 	proves("zip-entry-absent", "] not found in file [").unless(".rkestate] not found").capturing(rkeSnapshot),
@@ -59,11 +72,14 @@ var etcdSnapshotMisnamedLines = lines{
 
 const EtcdSnapshotCorrupt CauseID = "etcd-snapshot-corrupt"
 
-var etcdSnapshotCorrupt = &Cause{
-	ID: EtcdSnapshotCorrupt, Symptom: Etcd, Check: snapshotAskedCheck,
-	signatures: etcdSnapshotCorruptLines,
-	guide:      func(env Env, _ Finding) []Instruction { return anotherSnapshot(env) },
-}
+var _ = etcdSubject.AddCause(Cause{
+	ID:         EtcdSnapshotCorrupt,
+	Symptom:    Etcd,
+	Layer:      DatastoreLayer,
+	Check:      snapshotAskedCheck,
+	Signatures: etcdSnapshotCorruptLines,
+	Guide:      func(env Env, _ Finding) []Instruction { return anotherSnapshot(env) },
+})
 
 var etcdSnapshotCorruptLines = lines{
 	suggests("snapshot-no-hash", "snapshot missing hash but --skip-hash-check=false"),
@@ -93,9 +109,7 @@ func anotherSnapshot(env Env) []Instruction {
 
 // askedSnapshot is the snapshot that a restore last failed to find.
 func askedSnapshot(env Env) string {
-	pasted, _ := pastedFindings(env) // their own checks say if these cannot be read
-	logged, _ := rancherFindings(env)
-	for _, f := range slices.Concat(pasted, logged) {
+	for _, f := range slices.Concat(env.Result(pastedErrorCheck).Findings, env.Result(rancherLogCheck).Findings) {
 		if (f.Cause == EtcdSnapshotMissing || f.Cause == EtcdSnapshotMisnamed) && !f.Warning && f.Target != "" {
 			return f.Target
 		}

@@ -14,7 +14,14 @@ import (
 // maxSnapshotsRead bounds the disk reads on a host that has kept snapshots for years.
 const maxSnapshotsRead = 8
 
-var snapshotsCheck = etcdCheck("snapshots", checkSnapshots)
+const snapshotsCheck CheckID = "snapshots"
+
+var _ = etcdSubject.AddCheck(Check{
+	ID:             snapshotsCheck,
+	Run:            onEtcdHost(checkSnapshots),
+	Schedule:       OnFailure,
+	WithoutKubelet: true,
+})
 
 // Snapshot is a file and how it fared. State is empty when it could not be read, and Contents has no revision unless it was.
 type Snapshot struct {

@@ -11,13 +11,16 @@ import (
 
 const SubnetOverlap CauseID = "subnet-overlap"
 
-var subnetOverlap = &Cause{
-	ID: SubnetOverlap, Symptom: Join, Check: hostNetworkCheck,
+var _ = networkSubject.AddCause(Cause{
+	ID:         SubnetOverlap,
+	Symptom:    Join,
+	Layer:      ConfigLayer,
+	Check:      hostNetworkCheck,
 	Explains:   []CauseID{ProxyUpstreamWrong, ServerUnreachable},
-	signatures: subnetOverlapLines,
-	inspect:    []string{"ip", "route"},
-	guide:      guideToSubnets,
-}
+	Signatures: subnetOverlapLines,
+	Inspect:    []string{"ip", "route"},
+	Guide:      guideToSubnets,
+})
 
 var subnetOverlapLines = lines{
 	suggests("docker-range-overlaps", "could not find an available, non-overlapping IPv4 address pool", "networks have overlapping IPv4", "overlaps with existing route",

@@ -8,18 +8,26 @@ import (
 	"k8s-wizard/internal/msg"
 )
 
-var supervisorCheck = &Check{ID: "supervisor-starts", run: checkSupervisorStarts}
+const supervisorCheck CheckID = "supervisor-starts"
+
+var _ = kubeletSubject.AddCheck(Check{
+	ID:  supervisorCheck,
+	Run: checkSupervisorStarts,
+})
 
 // supervisorDownSymptoms follow when RKE2 or k3s exits before it has started anything.
 var supervisorDownSymptoms = []CauseID{RuntimeDown, EtcdStopped, ControlPlaneDown, ServerUnreachable}
 
 const SupervisorFlagUnknown CauseID = "supervisor-flag-unknown"
 
-var supervisorFlagUnknown = &Cause{
-	ID: SupervisorFlagUnknown, Symptom: Kubelet, Check: supervisorCheck,
+var _ = kubeletSubject.AddCause(Cause{
+	ID:         SupervisorFlagUnknown,
+	Symptom:    Kubelet,
+	Layer:      ConfigLayer,
+	Check:      supervisorCheck,
 	Explains:   supervisorDownSymptoms,
-	signatures: supervisorFlagUnknownLines,
-	guide: func(env Env, f Finding) []Instruction {
+	Signatures: supervisorFlagUnknownLines,
+	Guide: func(env Env, f Finding) []Instruction {
 		if f.Reported {
 			return nil
 		}
@@ -28,7 +36,7 @@ var supervisorFlagUnknown = &Cause{
 			advise(msg.New("guide.supervisor-reload"), "systemctl", "daemon-reload"),
 		}
 	},
-}
+})
 
 var supervisorFlagUnknownLines = lines{
 	// Any Go program says so of a flag of its own.
@@ -37,12 +45,15 @@ var supervisorFlagUnknownLines = lines{
 
 const EtcdUserMissing CauseID = "etcd-user-missing"
 
-var etcdUserMissing = &Cause{
-	ID: EtcdUserMissing, Symptom: Etcd, Check: supervisorCheck,
+var _ = kubeletSubject.AddCause(Cause{
+	ID:         EtcdUserMissing,
+	Symptom:    Etcd,
+	Layer:      ConfigLayer,
+	Check:      supervisorCheck,
 	Explains:   supervisorDownSymptoms,
-	signatures: etcdUserMissingLines,
-	inspect:    []string{"id", "etcd"},
-	guide: func(_ Env, f Finding) []Instruction {
+	Signatures: etcdUserMissingLines,
+	Inspect:    []string{"id", "etcd"},
+	Guide: func(_ Env, f Finding) []Instruction {
 		if f.Reported {
 			return nil
 		}
@@ -51,7 +62,7 @@ var etcdUserMissing = &Cause{
 			advise(msg.New("guide.add-etcd-user"), "useradd", "--system", "--gid", "etcd", "--no-create-home", "--shell", "/sbin/nologin", "etcd"),
 		}
 	},
-}
+})
 
 var etcdUserMissingLines = lines{
 	proves("cis-etcd-user-absent", "unknown user etcd", "unknown group etcd").with("missing required", "user: unknown", "group: unknown").by("rke2"),
@@ -59,11 +70,14 @@ var etcdUserMissingLines = lines{
 
 const ServerConfigMismatch CauseID = "server-config-mismatch"
 
-var serverConfigMismatch = &Cause{
-	ID: ServerConfigMismatch, Symptom: Join, Check: supervisorCheck,
+var _ = kubeletSubject.AddCause(Cause{
+	ID:         ServerConfigMismatch,
+	Symptom:    Join,
+	Layer:      ConfigLayer,
+	Check:      supervisorCheck,
 	Explains:   supervisorDownSymptoms,
-	signatures: serverConfigMismatchLines,
-	guide: func(env Env, f Finding) []Instruction {
+	Signatures: serverConfigMismatchLines,
+	Guide: func(env Env, f Finding) []Instruction {
 		if f.Reported {
 			return nil
 		}
@@ -72,7 +86,7 @@ var serverConfigMismatch = &Cause{
 			advise(msg.New("guide.mismatch-copy", "path", supervisorFile(env, "config.yaml"))),
 		}
 	},
-}
+})
 
 var serverConfigMismatchLines = lines{
 	proves("critical-values-differ", "critical configuration value mismatch"),
@@ -103,7 +117,7 @@ func checkSupervisorStarts(env Env) (Result, error) {
 		{EtcdUserMissing, etcdUserMissingLines},
 		{ServerConfigMismatch, serverConfigMismatchLines},
 	} {
-		if said := loggedLately(env, sources, 3*restartDelay, refusal.lines.ids()...); said != nil {
+		if said := Quote(env, refusal.lines, Within(3*restartDelay), sources...); said != nil {
 			exits := Evidence{Text: msg.New("evidence.supervisor-exits", "unit", env.Node.Layout.Kubelet.Unit)}
 			return failed(exits.Text, found(refusal.cause, Confirmed, exits, said[0])), nil
 		}

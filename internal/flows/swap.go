@@ -17,13 +17,19 @@ var failSwapOn = facts.KubeletOption{Flag: "--fail-swap-on", Key: []string{"fail
 
 const SwapEnabled CauseID = "swap-enabled"
 
-var swapEnabled = &Cause{
-	ID: SwapEnabled, Symptom: Kubelet, Check: kernelCheck,
-	Explains:   []CauseID{ControlPlaneDown, ServerUnreachable},
-	Remedies:   []Remedy{{ID: "turn-swap-off", plan: turnSwapOff}, {ID: "tolerate-swap", plan: tolerateSwap}},
-	signatures: swapEnabledLines,
-	inspect:    []string{"swapon", "--show"},
-}
+var _ = hostSubject.AddCause(Cause{
+	ID:      SwapEnabled,
+	Symptom: Kubelet,
+	Layer:   KernelLayer,
+	Check:   kernelCheck,
+	Traits:  []Trait{StopsKubelet},
+	// The kubelet meets swap first.
+	RanksBefore: []CauseID{KernelDefaultsProtected, KmsgUnavailable},
+	Explains:    []CauseID{ControlPlaneDown, ServerUnreachable},
+	Remedies:    []Remedy{{ID: "turn-swap-off", Plan: turnSwapOff}, {ID: "tolerate-swap", Plan: tolerateSwap}},
+	Signatures:  swapEnabledLines,
+	Inspect:     []string{"swapon", "--show"},
+})
 
 var swapEnabledLines = lines{
 	proves("swap-refused", "running with swap on is not", "Kubelet: running with swap", "[ERROR Swap]").unless("[WARNING", "WARNING: ", "will be a fatal error"),

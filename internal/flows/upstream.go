@@ -11,16 +11,27 @@ import (
 	"k8s-wizard/internal/plan"
 )
 
-var upstreamCheck = &Check{ID: "proxy-upstreams", run: checkUpstreams}
+const upstreamCheck CheckID = "proxy-upstreams"
+
+var _ = controlplaneSubject.AddCheck(Check{
+	ID:        upstreamCheck,
+	Run:       checkUpstreams,
+	DependsOn: []CheckID{binariesCheck, hostNetworkCheck, firewallCheck},
+	Reads:     []CheckID{binariesCheck},
+	Schedule:  OnFailure,
+})
 
 const ProxyUpstreamWrong CauseID = "proxy-upstream-wrong"
 
-var proxyUpstreamWrong = &Cause{
-	ID: ProxyUpstreamWrong, Symptom: Join, Check: upstreamCheck,
+var _ = controlplaneSubject.AddCause(Cause{
+	ID:         ProxyUpstreamWrong,
+	Symptom:    Join,
+	Layer:      ControlPlaneLayer,
+	Check:      upstreamCheck,
 	Explains:   []CauseID{ServerUnreachable},
-	Remedies:   []Remedy{{ID: "rewrite-upstreams", plan: rewriteUpstreams}, {ID: "forget-upstreams", plan: forgetUpstreams}},
-	signatures: proxyUpstreamWrongLines,
-	guide: func(env Env, _ Finding) []Instruction {
+	Remedies:   []Remedy{{ID: "rewrite-upstreams", Plan: rewriteUpstreams}, {ID: "forget-upstreams", Plan: forgetUpstreams}},
+	Signatures: proxyUpstreamWrongLines,
+	Guide: func(env Env, _ Finding) []Instruction {
 		if proxy, exists, _ := apiProxy(env); exists {
 			return []Instruction{
 				advise(msg.New("guide.upstreams-visit", "hosts", strings.Join(proxy.ControlPlaneHosts, ", ")), "wizard"),
@@ -29,7 +40,7 @@ var proxyUpstreamWrong = &Cause{
 		}
 		return nil
 	},
-}
+})
 
 var proxyUpstreamWrongLines = lines{
 	suggests("nginx-no-upstream", "no live upstreams while connecting to upstream", "while connecting to upstream").with("kube_apiserver", "server: 0.0.0.0:6443", "server: 127.0.0.1:6443").
@@ -88,7 +99,7 @@ func nginxForwarding(env Env, proxy facts.Container) (forwarding, error) {
 		listed = append(listed, match[1])
 	}
 	f, err := forwardingOf(env, at.String(), listed, upstreams(proxy))
-	if len(listed) == 0 && !checkFails(env, binariesCheck) {
+	if len(listed) == 0 && !env.Fails(binariesCheck) {
 		f.dead = []Evidence{{Text: msg.New("evidence.upstream-none"), Source: at.String()}}
 	}
 	return f, err

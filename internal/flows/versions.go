@@ -5,16 +5,27 @@ import (
 	"k8s-wizard/internal/msg"
 )
 
-var versionCheck = &Check{ID: "versions-fit", run: checkVersions, Advisory: true, withoutKubernetes: true}
+const versionCheck CheckID = "versions-fit"
+
+var _ = joinSubject.AddCheck(Check{
+	ID:                versionCheck,
+	Run:               checkVersions,
+	Advisory:          true,
+	WithoutKubernetes: true,
+	NeedsAgent:        true,
+})
 
 const VersionSkew CauseID = "version-skew"
 
-var versionSkew = &Cause{
-	ID: VersionSkew, Symptom: Join, Check: versionCheck,
+var _ = joinSubject.AddCause(Cause{
+	ID:         VersionSkew,
+	Symptom:    Join,
+	Layer:      AccessLayer,
+	Check:      versionCheck,
 	Explains:   []CauseID{CSINodeInitTimeout},
-	signatures: versionSkewLines,
-	inspect:    []string{"kubectl", "get", "nodes"},
-	guide: func(env Env, f Finding) []Instruction {
+	Signatures: versionSkewLines,
+	Inspect:    []string{"kubectl", "get", "nodes"},
+	Guide: func(env Env, f Finding) []Instruction {
 		server, _, err := serverVersion(env)
 		if f.Reported || err != nil {
 			return nil
@@ -27,7 +38,7 @@ var versionSkew = &Cause{
 		}
 		return []Instruction{advise(install), advise(msg.New("guide.version-upgrade-order"))}
 	},
-}
+})
 
 var versionSkewLines = lines{
 	suggests("csinode-api-absent", "the server could not find the requested resource").with("CSINode", "*v1.CSIDriver", "*v1beta1.CSIDriver", "*v1.RuntimeClass", "*v1beta1.RuntimeClass", "node lease"),
@@ -67,7 +78,7 @@ func checkVersions(env Env) (Result, error) {
 	mine, compared := facts.Minor(env.Node.Version)
 	if compared && (mine > theirs || theirs-mine > kubeletLag(mine)) {
 		f.Evidence = []Evidence{versionEvidence("kubelet", env.Node.Version, server, mine > theirs)}
-		if said := saidLately(env, env.Node.Layout.KubeletLog, versionSkewLines); said != nil && !joining && outOfTouch(env) {
+		if said := joinComplaint(env, env.Node.Layout.KubeletLog, versionSkewLines); said != nil && !joining && outOfTouch(env) {
 			f.Confidence, f.Warning, f.Evidence = Confirmed, false, append(f.Evidence, said...)
 		}
 	}

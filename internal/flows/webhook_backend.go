@@ -70,7 +70,7 @@ func (b backend) consequence() Evidence {
 // own makes a finding this backend's.
 func (b backend) own(env Env, f Finding) Finding {
 	pasted := env.Answers[AnswerError]
-	f.backend, f.unasked = &b, strings.Contains(pasted, "calling webhook") && !b.namedIn(pasted)
+	f.Object, f.unasked = &b, strings.Contains(pasted, "calling webhook") && !b.namedIn(pasted)
 	return f.at(b.target())
 }
 
@@ -206,4 +206,10 @@ func admissionEvidence(admission facts.Admission) Evidence {
 		return Evidence{Text: msg.New("evidence.read-failed"), Source: admission.Request, Quote: admission.Error}
 	}
 	return Evidence{Text: msg.New("evidence.dry-run-failed"), Source: admission.Request, Quote: admission.Error}
+}
+
+// backendOf is nil for a finding that only a log shows.
+func backendOf(f Finding) *backend {
+	b, _ := f.Object.(*backend)
+	return b
 }

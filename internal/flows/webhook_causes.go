@@ -22,21 +22,26 @@ var (
 
 const WebhookServiceMissing CauseID = "webhook-service-missing"
 
-var webhookServiceMissing = &Cause{
-	ID: WebhookServiceMissing, Symptom: Webhook, Check: serviceCheck,
-	Remedies:   []Remedy{removingLeftEntry},
-	signatures: webhookServiceMissingLines,
-	inspect:    listWebhooks,
-	guide: func(_ Env, f Finding) []Instruction {
+var _ = webhookSubject.AddCause(Cause{
+	ID:          WebhookServiceMissing,
+	Symptom:     Webhook,
+	Layer:       AddOnLayer,
+	Check:       serviceCheck,
+	AlsoFoundBy: hopChecks,
+	Path:        pathOf,
+	Remedies:    []Remedy{removingLeftEntry},
+	Signatures:  webhookServiceMissingLines,
+	Inspect:     listWebhooks,
+	Guide: func(_ Env, f Finding) []Instruction {
 		steps := []Instruction{advise(msg.New("guide.webhook-reinstall"), inNamespace(f, "get", "service,deployment")...)}
-		if f.backend != nil && slices.ContainsFunc(f.backend.all, func(h facts.Webhook) bool { return h.Conversion }) {
+		if backendOf(f) != nil && slices.ContainsFunc(backendOf(f).all, func(h facts.Webhook) bool { return h.Conversion }) {
 			steps = append(steps, advise(msg.New("guide.keep-crd")))
 		} else if f.Target == "cattle-system/rancher-webhook" {
 			steps = append(steps, advise(msg.New("guide.rancher-reinstalls"), "kubectl", "-n", "cattle-system", "get", "apps.catalog.cattle.io", "rancher-webhook"))
 		}
 		return append(steps, advise(msg.New("guide.webhook-keep")))
 	},
-}
+})
 
 var webhookServiceMissingLines = lines{
 	webhookCall(proves("webhook-no-service", `: service "`).with(`" not found`)),
@@ -45,13 +50,18 @@ var webhookServiceMissingLines = lines{
 
 const WebhookDeadlock CauseID = "webhook-deadlock"
 
-var webhookDeadlock = &Cause{
-	ID: WebhookDeadlock, Symptom: Webhook, Check: endpointsCheck,
-	Explains:   []CauseID{WebhookBackendDown, WebhookNoEndpoints},
-	Remedies:   []Remedy{onBackend("break-deadlock", breakDeadlock)},
-	signatures: webhookDeadlockLines,
-	inspect:    listWebhooks,
-}
+var _ = webhookSubject.AddCause(Cause{
+	ID:          WebhookDeadlock,
+	Symptom:     Webhook,
+	Layer:       AddOnLayer,
+	Check:       endpointsCheck,
+	AlsoFoundBy: hopChecks,
+	Path:        pathOf,
+	Explains:    []CauseID{WebhookBackendDown, WebhookNoEndpoints},
+	Remedies:    []Remedy{onBackend("break-deadlock", breakDeadlock)},
+	Signatures:  webhookDeadlockLines,
+	Inspect:     listWebhooks,
+})
 
 var webhookDeadlockLines = lines{
 	// Whether the pod that cannot be created is the webhook's own, only the cluster can tell.
@@ -60,14 +70,19 @@ var webhookDeadlockLines = lines{
 
 const WebhookBackendDown CauseID = "webhook-backend-down"
 
-var webhookBackendDown = &Cause{
-	ID: WebhookBackendDown, Symptom: Webhook, Check: backendCheck,
-	Explains:   []CauseID{WebhookNoEndpoints, WebhookProxyDialFailed},
-	Remedies:   []Remedy{replacingPod, raisingLimit, lastResort(backendCheck)},
-	signatures: webhookBackendDownLines,
-	inspect:    listPods,
-	guide:      guideToPod,
-}
+var _ = webhookSubject.AddCause(Cause{
+	ID:          WebhookBackendDown,
+	Symptom:     Webhook,
+	Layer:       AddOnLayer,
+	Check:       backendCheck,
+	AlsoFoundBy: hopChecks,
+	Path:        pathOf,
+	Explains:    []CauseID{WebhookNoEndpoints, WebhookProxyDialFailed},
+	Remedies:    []Remedy{replacingPod, raisingLimit, lastResort(backendCheck)},
+	Signatures:  webhookBackendDownLines,
+	Inspect:     listPods,
+	Guide:       guideToPod,
+})
 
 var webhookBackendDownLines = lines{
 	webhookCall(suggests("webhook-refused", "connection refused").unless("proxyconnect", "lookup ", "proxy error from")),
@@ -76,14 +91,19 @@ var webhookBackendDownLines = lines{
 
 const WebhookNoEndpoints CauseID = "webhook-no-endpoints"
 
-var webhookNoEndpoints = &Cause{
-	ID: WebhookNoEndpoints, Symptom: Webhook, Check: endpointsCheck,
-	Explains:   []CauseID{WebhookUnreachable, WebhookProxyDialFailed},
-	Remedies:   []Remedy{scalingUp, rescheduling, lastResort(endpointsCheck)},
-	signatures: webhookNoEndpointsLines,
-	inspect:    listPods,
-	guide:      guideToPod,
-}
+var _ = webhookSubject.AddCause(Cause{
+	ID:          WebhookNoEndpoints,
+	Symptom:     Webhook,
+	Layer:       AddOnLayer,
+	Check:       endpointsCheck,
+	AlsoFoundBy: hopChecks,
+	Path:        pathOf,
+	Explains:    []CauseID{WebhookUnreachable, WebhookProxyDialFailed},
+	Remedies:    []Remedy{scalingUp, rescheduling, lastResort(endpointsCheck)},
+	Signatures:  webhookNoEndpointsLines,
+	Inspect:     listPods,
+	Guide:       guideToPod,
+})
 
 var webhookNoEndpointsLines = lines{
 	webhookCall(proves("webhook-no-endpoints", "no endpoints available for service")),
@@ -91,14 +111,19 @@ var webhookNoEndpointsLines = lines{
 
 const WebhookUnreachable CauseID = "webhook-unreachable"
 
-var webhookUnreachable = &Cause{
-	ID: WebhookUnreachable, Symptom: Webhook, Check: podRouteCheck,
-	Explains:   []CauseID{WebhookProxyDialFailed},
-	Remedies:   []Remedy{lastResort(podRouteCheck)},
-	signatures: webhookUnreachableLines,
-	inspect:    listPods,
-	guide:      guideToNetwork,
-}
+var _ = webhookSubject.AddCause(Cause{
+	ID:          WebhookUnreachable,
+	Symptom:     Webhook,
+	Layer:       AddOnLayer,
+	Check:       podRouteCheck,
+	AlsoFoundBy: hopChecks,
+	Path:        pathOf,
+	Explains:    []CauseID{WebhookProxyDialFailed},
+	Remedies:    []Remedy{lastResort(podRouteCheck)},
+	Signatures:  webhookUnreachableLines,
+	Inspect:     listPods,
+	Guide:       guideToNetwork,
+})
 
 var webhookUnreachableLines = lines{
 	webhookCall(suggests("webhook-timed-out", slices.Concat(timeouts, []string{"network is unreachable", "Address is not allowed", "connect: operation not permitted"})...).unless("proxyconnect")),
@@ -106,13 +131,18 @@ var webhookUnreachableLines = lines{
 
 const VXLANChecksumOffload CauseID = "vxlan-checksum-offload"
 
-var vxlanChecksumOffload = &Cause{
-	ID: VXLANChecksumOffload, Symptom: Webhook, Check: podRouteCheck,
-	Explains:   []CauseID{WebhookUnreachable, APIServiceUnavailable},
-	Remedies:   []Remedy{onBackend("stop-offload", stopOffload)},
-	signatures: vxlanChecksumOffloadLines,
-	inspect:    []string{"ethtool", "-k", "flannel.1"},
-}
+var _ = webhookSubject.AddCause(Cause{
+	ID:          VXLANChecksumOffload,
+	Symptom:     Webhook,
+	Layer:       AddOnLayer,
+	Check:       podRouteCheck,
+	AlsoFoundBy: hopChecks,
+	Path:        pathOf,
+	Explains:    []CauseID{WebhookUnreachable, APIServiceUnavailable},
+	Remedies:    []Remedy{onBackend("stop-offload", stopOffload)},
+	Signatures:  vxlanChecksumOffloadLines,
+	Inspect:     []string{"ethtool", "-k", "flannel.1"},
+})
 
 var vxlanChecksumOffloadLines = lines{
 	hints("vxlan-bad-checksum", "bad udp cksum").with(".8472:", ".4789:", ".otv:"),
@@ -120,23 +150,33 @@ var vxlanChecksumOffloadLines = lines{
 
 const WebhookFlapping CauseID = "webhook-flapping"
 
-var webhookFlapping = &Cause{
-	ID: WebhookFlapping, Symptom: Webhook, Check: stableCheck,
-	Explains: []CauseID{WebhookProxyDialFailed},
-	inspect:  listPods,
-	guide: func(env Env, f Finding) []Instruction {
+var _ = webhookSubject.AddCause(Cause{
+	ID:          WebhookFlapping,
+	Symptom:     Webhook,
+	Layer:       AddOnLayer,
+	Check:       stableCheck,
+	AlsoFoundBy: hopChecks,
+	Path:        pathOf,
+	Explains:    []CauseID{WebhookProxyDialFailed},
+	Inspect:     listPods,
+	Guide: func(env Env, f Finding) []Instruction {
 		return append([]Instruction{advise(msg.New("guide.webhook-node"), "wizard", "--symptom", string(Kubelet))}, guideToPod(env, f)...)
 	},
-}
+})
 
 const WebhookProxyDialFailed CauseID = "webhook-proxy-dial-failed"
 
-var webhookProxyDialFailed = &Cause{
-	ID: WebhookProxyDialFailed, Symptom: Webhook, Check: admissionCheck,
-	signatures: webhookProxyDialFailedLines,
-	inspect:    listPods,
-	guide: func(env Env, f Finding) []Instruction {
-		if f.backend == nil || !env.Node.Layout.KubeletIsChild {
+var _ = webhookSubject.AddCause(Cause{
+	ID:          WebhookProxyDialFailed,
+	Symptom:     Webhook,
+	Layer:       AddOnLayer,
+	Check:       admissionCheck,
+	AlsoFoundBy: hopChecks,
+	Path:        pathOf,
+	Signatures:  webhookProxyDialFailedLines,
+	Inspect:     listPods,
+	Guide: func(env Env, f Finding) []Instruction {
+		if backendOf(f) == nil || !env.Node.Layout.KubeletIsChild {
 			return guideToPod(env, f)
 		}
 		return []Instruction{
@@ -145,7 +185,7 @@ var webhookProxyDialFailed = &Cause{
 			advise(msg.New("guide.webhook-keep")),
 		}
 	},
-}
+})
 
 var webhookProxyDialFailedLines = lines{
 	webhookCall(suggests("webhook-proxy-dial", "while dialing").with("code 502", "code 503", "code 500")),
@@ -154,12 +194,17 @@ var webhookProxyDialFailedLines = lines{
 
 const WebhookCertExpired CauseID = "webhook-cert-expired"
 
-var webhookCertExpired = &Cause{
-	ID: WebhookCertExpired, Symptom: Webhook, Check: tlsCheck,
-	Remedies:   []Remedy{reloading, onBackend("renew-webhook-certificate", renewRancherCertificate), lastResort(tlsCheck)},
-	signatures: webhookCertExpiredLines,
-	inspect:    listWebhooks,
-}
+var _ = webhookSubject.AddCause(Cause{
+	ID:          WebhookCertExpired,
+	Symptom:     Webhook,
+	Layer:       AddOnLayer,
+	Check:       tlsCheck,
+	AlsoFoundBy: hopChecks,
+	Path:        pathOf,
+	Remedies:    []Remedy{reloading, onBackend("renew-webhook-certificate", renewRancherCertificate), lastResort(tlsCheck)},
+	Signatures:  webhookCertExpiredLines,
+	Inspect:     listWebhooks,
+})
 
 var webhookCertExpiredLines = lines{
 	webhookCall(proves("webhook-cert-out-of-date", outOfDate).unless(" is before ")),
@@ -167,12 +212,17 @@ var webhookCertExpiredLines = lines{
 
 const WebhookCAMismatch CauseID = "webhook-ca-mismatch"
 
-var webhookCAMismatch = &Cause{
-	ID: WebhookCAMismatch, Symptom: Webhook, Check: tlsCheck,
-	Remedies:   []Remedy{reloading, correctingBundle, lastResort(tlsCheck)},
-	signatures: webhookCAMismatchLines,
-	inspect:    listWebhooks,
-}
+var _ = webhookSubject.AddCause(Cause{
+	ID:          WebhookCAMismatch,
+	Symptom:     Webhook,
+	Layer:       AddOnLayer,
+	Check:       tlsCheck,
+	AlsoFoundBy: hopChecks,
+	Path:        pathOf,
+	Remedies:    []Remedy{reloading, correctingBundle, lastResort(tlsCheck)},
+	Signatures:  webhookCAMismatchLines,
+	Inspect:     listWebhooks,
+})
 
 var webhookCAMismatchLines = lines{
 	webhookCall(proves("webhook-unknown-authority", "unknown authority", "unable to load root certificates")),
@@ -181,27 +231,35 @@ var webhookCAMismatchLines = lines{
 
 const WebhookLeftRelaxed CauseID = "webhook-left-relaxed"
 
-var webhookLeftRelaxed = &Cause{
-	ID: WebhookLeftRelaxed, Symptom: Webhook, Check: relaxedCheck,
+var _ = webhookSubject.AddCause(Cause{
+	ID:       WebhookLeftRelaxed,
+	Symptom:  Webhook,
+	Layer:    AddOnLayer,
+	Check:    relaxedCheck,
 	Remedies: []Remedy{onBackend("restore-policy", restorePolicy)},
-	inspect:  listWebhooks,
-}
+	Inspect:  listWebhooks,
+})
 
 const APIServiceUnavailable CauseID = "apiservice-unavailable"
 
-var apiServiceUnavailable = &Cause{
-	ID: APIServiceUnavailable, Symptom: Webhook, Check: aggregatedCheck,
-	Explains:   []CauseID{WebhookProxyDialFailed},
-	Remedies:   []Remedy{scalingUp, rescheduling, replacingPod, raisingLimit, reloading, correctingBundle, removingLeftEntry},
-	signatures: apiServiceUnavailableLines,
-	inspect:    []string{"kubectl", "get", "apiservices"},
-	guide: func(_ Env, f Finding) []Instruction {
-		if f.backend == nil {
+var _ = webhookSubject.AddCause(Cause{
+	ID:          APIServiceUnavailable,
+	Symptom:     Webhook,
+	Layer:       AddOnLayer,
+	Check:       aggregatedCheck,
+	AlsoFoundBy: hopChecks,
+	Path:        pathOf,
+	Explains:    []CauseID{WebhookProxyDialFailed},
+	Remedies:    []Remedy{scalingUp, rescheduling, replacingPod, raisingLimit, reloading, correctingBundle, removingLeftEntry},
+	Signatures:  apiServiceUnavailableLines,
+	Inspect:     []string{"kubectl", "get", "apiservices"},
+	Guide: func(_ Env, f Finding) []Instruction {
+		if backendOf(f) == nil {
 			return nil
 		}
-		return append([]Instruction{advise(msg.New("guide.api-condition"), "kubectl", "describe", "apiservice", f.backend.all[0].Name)}, podReading(f)...)
+		return append([]Instruction{advise(msg.New("guide.api-condition"), "kubectl", "describe", "apiservice", backendOf(f).all[0].Name)}, podReading(f)...)
 	},
-}
+})
 
 var apiServiceUnavailableLines = lines{
 	suggests("apiservice-no-response", "failing or missing response from", "FailedDiscoveryCheck", "(MissingEndpoints)", "(ServiceNotFound)").alsoAtStart(),

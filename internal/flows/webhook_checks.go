@@ -5,35 +5,115 @@ import (
 	"strings"
 
 	"k8s-wizard/internal/facts"
-	"k8s-wizard/internal/logs"
 	"k8s-wizard/internal/msg"
 )
 
-var (
-	webhookListCheck    = &Check{ID: "webhook-configurations", run: checkWebhookList}
-	conversionListCheck = &Check{ID: "conversion-webhooks", run: checkConversionList}
-	relaxedCheck        = &Check{ID: "webhook-enforced", run: checkRelaxed}
+const webhookListCheck CheckID = "webhook-configurations"
 
-	// The hops between the API server and a webhook, in order.
-	egressCheck    = &Check{ID: "webhook-egress", run: eachOf(backends, judgeEgress)}
-	serviceCheck   = &Check{ID: "webhook-service", run: eachOf(backends, judgeService)}
-	endpointsCheck = &Check{ID: "webhook-endpoints", run: eachOf(backends, judgeEndpoints)}
-	podRouteCheck  = &Check{ID: "webhook-network", run: eachOf(backends, judgeNetwork)}
-	backendCheck   = &Check{ID: "webhook-pod", run: eachOf(backends, judgePods)}
-	stableCheck    = &Check{ID: "webhook-stable", run: eachOf(backends, judgeStability)}
-	tlsCheck       = &Check{ID: "webhook-tls", run: eachOf(backends, judgeTLS)}
+var _ = webhookSubject.AddCheck(Check{
+	ID:        webhookListCheck,
+	Run:       checkWebhookList,
+	DependsOn: []CheckID{serverCheck},
+	Annotate:  func(env Env, report *Report) { report.Callees = callees(env) },
+})
 
-	// These read Causes, which refers back to them. Go would refuse that cycle here, so init sets their functions.
-	admissionCheck  = &Check{ID: "webhook-admission"}
-	aggregatedCheck = &Check{ID: "aggregated-apis"}
-)
+const conversionListCheck CheckID = "conversion-webhooks"
 
-func init() {
-	admissionCheck.run, aggregatedCheck.run = eachOf(backends, judgeAdmission), eachOf(aggregatedBackends, judgeAggregated)
-}
+var _ = webhookSubject.AddCheck(Check{
+	ID:       conversionListCheck,
+	Run:      checkConversionList,
+	Requires: webhookListCheck,
+})
 
-func hopChecks() []*Check {
-	return []*Check{egressCheck, serviceCheck, endpointsCheck, podRouteCheck, backendCheck, stableCheck, tlsCheck, admissionCheck}
+const relaxedCheck CheckID = "webhook-enforced"
+
+var _ = webhookSubject.AddCheck(Check{
+	ID:       relaxedCheck,
+	Run:      checkRelaxed,
+	Schedule: InEveryWalk,
+})
+
+const egressCheck CheckID = "webhook-egress"
+
+// The hops between the API server and a webhook, in order.
+var _ = webhookSubject.AddCheck(Check{
+	ID:        egressCheck,
+	Run:       eachOf(backends, judgeEgress),
+	DependsOn: []CheckID{httpProxyCheck},
+	Requires:  webhookListCheck,
+})
+
+const serviceCheck CheckID = "webhook-service"
+
+var _ = webhookSubject.AddCheck(Check{
+	ID:       serviceCheck,
+	Run:      eachOf(backends, judgeService),
+	Requires: webhookListCheck,
+})
+
+const endpointsCheck CheckID = "webhook-endpoints"
+
+var _ = webhookSubject.AddCheck(Check{
+	ID:        endpointsCheck,
+	Run:       eachOf(backends, judgeEndpoints),
+	DependsOn: []CheckID{backendCheck},
+	Requires:  webhookListCheck,
+})
+
+const podRouteCheck CheckID = "webhook-network"
+
+var _ = webhookSubject.AddCheck(Check{
+	ID:        podRouteCheck,
+	Run:       eachOf(backends, judgeNetwork),
+	DependsOn: []CheckID{firewallCheck, httpProxyCheck, kubeProxyCheck},
+	Requires:  webhookListCheck,
+})
+
+const backendCheck CheckID = "webhook-pod"
+
+var _ = webhookSubject.AddCheck(Check{
+	ID:       backendCheck,
+	Run:      eachOf(backends, judgePods),
+	Requires: webhookListCheck,
+})
+
+const stableCheck CheckID = "webhook-stable"
+
+var _ = webhookSubject.AddCheck(Check{
+	ID:       stableCheck,
+	Run:      eachOf(backends, judgeStability),
+	Requires: webhookListCheck,
+})
+
+const tlsCheck CheckID = "webhook-tls"
+
+var _ = webhookSubject.AddCheck(Check{
+	ID:       tlsCheck,
+	Run:      eachOf(backends, judgeTLS),
+	Requires: webhookListCheck,
+})
+
+const admissionCheck CheckID = "webhook-admission"
+
+var _ = webhookSubject.AddCheck(Check{
+	ID:        admissionCheck,
+	Run:       eachOf(backends, judgeAdmission),
+	DependsOn: []CheckID{egressCheck, serviceCheck, endpointsCheck, podRouteCheck, backendCheck, stableCheck, tlsCheck},
+	Requires:  webhookListCheck,
+})
+
+const aggregatedCheck CheckID = "aggregated-apis"
+
+var _ = webhookSubject.AddCheck(Check{
+	ID:        aggregatedCheck,
+	Run:       eachOf(aggregatedBackends, judgeAggregated),
+	DependsOn: []CheckID{firewallCheck, httpProxyCheck},
+	Requires:  webhookListCheck,
+})
+
+// hopChecks are those at which a fault of a backend can show.
+var hopChecks = []CheckID{
+	egressCheck, serviceCheck, endpointsCheck, podRouteCheck, backendCheck, stableCheck, tlsCheck, admissionCheck, aggregatedCheck,
 }
 
 func checkWebhookList(env Env) (Result, error) {
@@ -114,8 +194,8 @@ func judgeAdmission(env Env, b backend) (Result, error) {
 func (b backend) blamedBy(env Env, admission facts.Admission) (findings []Finding) {
 	shown := b.hopFindings(env)
 	shown = slices.DeleteFunc(shown, func(f Finding) bool { return f.Warning })
-	said, _ := logs.Scan(strings.NewReader(admission.Error), LogSignatures(), logs.Options{}) // a string always reads
-	for _, a := range weigh([]logs.Result{said}) {
+	said, _ := env.Catalog.Read(admission.Error) // a string always reads
+	for _, a := range said {
 		finding := found(a.cause.ID, env.unlessSettling(Likely), admissionEvidence(admission))
 		isShown := slices.ContainsFunc(shown, func(f Finding) bool { return f.Cause == finding.Cause })
 		if a.cause.Symptom != Webhook || isShown || len(shown) > 0 && finding.Cause != WebhookProxyDialFailed {
@@ -161,6 +241,6 @@ func judgeAggregated(env Env, b backend) (Result, error) {
 		}
 	}
 	result := b.broken(env, raw(b.all[0].Name), finding)
-	result.findings = append(result.findings, others...)
+	result.Findings = append(result.Findings, others...)
 	return result, nil
 }

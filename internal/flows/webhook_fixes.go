@@ -15,11 +15,11 @@ import (
 
 // onBackend is a remedy that works on the backend of a finding.
 func onBackend(id string, remedy func(Env, backend) (plan.Plan, error)) Remedy {
-	return Remedy{ID: id, plan: func(env Env, f Finding) (plan.Plan, error) {
-		if f.backend == nil {
+	return Remedy{ID: id, Plan: func(env Env, f Finding) (plan.Plan, error) {
+		if backendOf(f) == nil {
 			return plan.Plan{}, errDoesNotApply
 		}
-		b, err := f.backend.load(env)
+		b, err := backendOf(f).load(env)
 		if err != nil {
 			return plan.Plan{}, err
 		}

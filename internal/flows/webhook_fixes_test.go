@@ -101,7 +101,7 @@ func TestTheLastResortIsReportedUntilThePolicyIsBack(t *testing.T) {
 			n, w := brokenWebhook(t, func(w *nodetest.Webhook) { w.Scale(0) })
 			before, repairs := w.Configuration().Webhooks, n.Repairs(nil)
 			repairs.Fix(flows.WebhookNoEndpoints, gate, "relax-policy")
-			for _, symptom := range flows.Symptoms() {
+			for _, symptom := range flows.BuiltIn().Symptoms() {
 				finding(t, n.Diagnose(symptom, ""), flows.WebhookLeftRelaxed)
 			}
 			putBack(repairs, w)

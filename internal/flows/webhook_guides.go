@@ -17,13 +17,13 @@ func inNamespace(f Finding, args ...string) []string {
 }
 
 func podReading(f Finding) []Instruction {
-	if f.backend != nil && f.backend.External {
-		return []Instruction{advise(msg.New("guide.external-backend", "address", f.backend.Address))}
+	if backendOf(f) != nil && backendOf(f).External {
+		return []Instruction{advise(msg.New("guide.external-backend", "address", backendOf(f).Address))}
 	}
 	steps := []Instruction{advise(msg.New("guide.webhook-events"), inNamespace(f, "get", "events", "--sort-by=.lastTimestamp")...)}
-	if f.backend != nil && len(f.backend.Pods) > 0 && f.backend.Pods[0].Node != "" {
-		logs := inNamespace(f, "logs", f.backend.Pods[0].Name)
-		if f.backend.Pods[0].Restarts > 0 {
+	if backendOf(f) != nil && len(backendOf(f).Pods) > 0 && backendOf(f).Pods[0].Node != "" {
+		logs := inNamespace(f, "logs", backendOf(f).Pods[0].Name)
+		if backendOf(f).Pods[0].Restarts > 0 {
 			logs = append(logs, "--previous")
 		}
 		steps = append(steps, advise(msg.New("guide.webhook-log"), logs...))
@@ -41,7 +41,7 @@ func guideToNetwork(env Env, f Finding) []Instruction {
 	}
 	step := advise(msg.New("guide.webhook-network"), inNamespace(f, "get", "pod,networkpolicy", "-o", "wide")...)
 	switch {
-	case f.backend != nil && f.backend.External:
+	case backendOf(f) != nil && backendOf(f).External:
 		return guideToPod(env, f)
 	case shows("evidence.service-address-dead"):
 		step = advise(msg.New("guide.service-proxy"), "kubectl", "-n", "kube-system", "get", "pod", "--field-selector", "spec.nodeName="+env.Node.Kubelet.NodeName)

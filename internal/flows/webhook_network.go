@@ -95,22 +95,6 @@ func ruleAgainst(env Env, d deadEnd) []Evidence {
 	return nil
 }
 
-// silentWebhooks are the pods whose silence makes this node's API server turn requests down.
-func silentWebhooks(env Env) []silentPeer {
-	if !env.Node.Has(facts.ControlPlaneRole) {
-		return nil
-	}
-	return slices.Concat(together(allBackends(env), func(b backend) (peers []silentPeer) {
-		b, _ = b.load(env)
-		if r, _ := b.reach(env); len(r.silent) > 0 && judge(judgeNetwork).run(env, b).Status == Failed {
-			for _, dead := range r.silent {
-				peers = append(peers, silentPeer{dead.addrPort().Addr(), int(dead.addrPort().Port()), dead.evidence[0]})
-			}
-		}
-		return peers
-	})...)
-}
-
 var plainDevice = regexp.MustCompile(`^[\w.-]+$`)
 
 // offloadingDevice names the VXLAN device that a stalled Service's packets leave by. The bug

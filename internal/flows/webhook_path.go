@@ -19,7 +19,7 @@ func hops() []hop {
 }
 
 func (b backend) hopFindings(env Env) []Finding {
-	return worstOf(together(hops(), func(h hop) Result { return h.judge.run(env, b) })).findings
+	return worstOf(together(hops(), func(h hop) Result { return h.judge.run(env, b) })).Findings
 }
 
 // The stations that a path has besides its hops.
@@ -33,28 +33,6 @@ func StationIDs() []string {
 	}
 	return append(ids, lastStation)
 }
-
-// Station is a hop as it is drawn. One that a fault before it kept from being tried is NotApplicable.
-type Station struct {
-	ID     string      `json:"id"`
-	Status Status      `json:"status"`
-	Detail msg.Message `json:"detail,omitzero"`
-}
-
-// Title names the hop.
-func (s Station) Title() msg.Message { return msg.New("hop." + s.ID) }
-
-// Callee is a Service or URL that the API server calls, and how that goes.
-type Callee struct {
-	Target string `json:"target"`
-	// Status is Failed when its webhooks are broken, even if they fail open.
-	Status   Status          `json:"status"`
-	Path     []Station       `json:"path"`
-	Webhooks []facts.Webhook `json:"webhooks"`
-}
-
-// FailsOpen reports whether requests pass whatever becomes of it.
-func (c Callee) FailsOpen() bool { return backend{hooks: c.Webhooks}.failsOpen() }
 
 func (b backend) origin(env Env) msg.Message {
 	switch route, _ := b.dialling(env); {
@@ -118,4 +96,11 @@ func callees(env Env) []Callee {
 	}
 	slices.SortStableFunc(list, func(a, b Callee) int { return cmp.Or(rank(a)-rank(b), cmp.Compare(a.Target, b.Target)) })
 	return list
+}
+
+func pathOf(env Env, f Finding) []Station {
+	if b := backendOf(f); b != nil {
+		return b.path(env)
+	}
+	return nil
 }

@@ -77,7 +77,7 @@ func Ready(source facts.Source, await plan.Await) bool {
 }
 
 // lastResort lets requests through while the backend stays broken.
-func lastResort(check *Check) Remedy {
+func lastResort(check CheckID) Remedy {
 	remedy := onBackend("relax-policy", func(env Env, b backend) (plan.Plan, error) {
 		hooks := slices.DeleteFunc(slices.Clone(b.hooks), func(h facts.Webhook) bool { return h.FailsOpen })
 		// Only admission has a policy.
@@ -90,16 +90,16 @@ func lastResort(check *Check) Remedy {
 			Verify: checkIDs(relaxedCheck, check),
 		}, nil
 	})
-	remedy.leavesWarning, remedy.lastResort = true, true
+	remedy.LeavesWarning, remedy.LastResort = true, true
 	return remedy
 }
 
 func restorePolicy(env Env, b backend) (plan.Plan, error) {
 	p := plan.Plan{
 		Why: msg.New("why.restore-policy"), Risk: plan.Safe, UndoRisk: plan.Disruptive, Steps: policySteps(env, b.hooks, false, false),
-		UndoEffects: lostProtection(b.hooks), Verify: append(b.callsWork(), webhookListCheck.ID),
+		UndoEffects: lostProtection(b.hooks), Verify: append(b.callsWork(), string(webhookListCheck)),
 	}
-	if slices.ContainsFunc(hops(), func(h hop) bool { return h.judge.run(env, b).findings != nil }) {
+	if slices.ContainsFunc(hops(), func(h hop) bool { return h.judge.run(env, b).Findings != nil }) {
 		p.Risk, p.Effects, p.Verify = plan.Disruptive, []msg.Message{msg.New("effect.blocks-again")}, checkIDs(webhookListCheck, relaxedCheck)
 	}
 	return p, nil

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"k8s-wizard/internal/facts"
@@ -39,7 +40,7 @@ func (a account) finding() Finding {
 }
 
 // weigh turns matches into accounts, in the catalogue's order.
-func weigh(results []logs.Result) []account {
+func (c *Catalog) weigh(results []logs.Result) []account {
 	var end time.Time
 	matched := make(map[string][]sighting)
 	for i := range results {
@@ -51,10 +52,10 @@ func weigh(results []logs.Result) []account {
 		}
 	}
 	var accounts []account
-	for _, cause := range Causes() {
+	for _, cause := range c.causes {
 		var sightings []sighting
 		count := 0
-		for _, signature := range cause.signatures {
+		for _, signature := range cause.Signatures {
 			for _, s := range matched[signature.ID] {
 				s.signature, count = signature, count+s.Count
 				sightings = append(sightings, s)
@@ -109,7 +110,7 @@ func (s *sighting) precedes(later sighting) bool {
 	timed := !s.Last.IsZero() && !later.Last.IsZero()
 	if later.log == s.log {
 		// Where order and time disagree, as in a post that quotes two logs, nothing is proved.
-		return later.End() > s.End() && (!timed || !later.Last.Before(s.Last))
+		return follows(later.Match, s.Match) && (!timed || !later.Last.Before(s.Last))
 	}
 	// Logs from different folders may keep time in different zones, so a fault's own log must bear the other out.
 	sameClock := path.Dir(later.log.Name) == path.Dir(s.log.Name) || s.LastLine < s.log.Lines && s.log.Last.After(s.Last)
@@ -153,4 +154,23 @@ func accountsOf(cause *Cause, sightings []sighting) []account {
 		}
 	}
 	return accounts
+}
+
+// reported is the finding, placed on this node or on another.
+func (a account) reported(env Env) Finding {
+	f := a.finding()
+	f.Elsewhere = !env.Node.HasKubernetes()
+	if a.host != "" && !env.Node.IsSelf(a.host) {
+		f.Host, f.Elsewhere = a.host, true
+	}
+	return f
+}
+
+// SeenAtStart reports whether healthy nodes print such a line too, while they start.
+func (s sighting) SeenAtStart() bool { return s.signature.seenAtStart }
+
+// Read weighs a text, such as a pasted error, as if it were a log.
+func (c *Catalog) Read(text string) ([]account, error) {
+	scanned, err := logs.Scan(strings.NewReader(text), c.LogSignatures(), logs.Options{})
+	return c.weigh([]logs.Result{scanned}), err
 }

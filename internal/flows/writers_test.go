@@ -14,7 +14,7 @@ import (
 func TestNoSignatureCountsForAnotherProgram(t *testing.T) {
 	t.Parallel()
 	all := samples(t)
-	for _, signature := range flows.LogSignatures() {
+	for _, signature := range flows.BuiltIn().LogSignatures() {
 		if slices.Contains(signature.Components, "") || slices.Contains(signature.Components, logs.Workload) {
 			continue
 		}

@@ -21,7 +21,7 @@ type Look struct {
 
 // Look starts afresh.
 func (n *Node) Look(ctx context.Context) Look {
-	prober := &probes.Prober{Host: n.Host, Signatures: flows.Signatures(), Timeout: n.Timeout, StateDir: StateDir}
+	prober := &probes.Prober{Host: n.Host, Signatures: flows.BuiltIn().Signatures(), Timeout: n.Timeout, StateDir: StateDir}
 	return Look{prober.Look(ctx), n}
 }
 
@@ -55,7 +55,7 @@ func (n *Node) Env() flows.Env {
 	if err != nil {
 		n.t.Fatal(err)
 	}
-	return flows.Env{Source: look, Node: detected}
+	return flows.BuiltIn().Env(look, detected, nil)
 }
 
 // Diagnose walks a symptom's tree. pasted is the operator's error message, if any.

@@ -12,9 +12,9 @@ import (
 )
 
 func causesPage(language locales.Language) string {
-	causes := flows.Causes()
+	causes := flows.BuiltIn().Causes()
 	p := newPage(language, "causes", msg.New("reference.causes"), msg.New("reference.causes-about", "count", strconv.Itoa(len(causes))))
-	for _, symptom := range flows.Symptoms() {
+	for _, symptom := range flows.BuiltIn().Symptoms() {
 		p.line("\n## ", p.prose(symptom.Title()))
 		for _, cause := range causes {
 			if cause.Symptom == symptom {
@@ -29,8 +29,8 @@ func (p *page) cause(c *flows.Cause) {
 	p.line("\n### ", string(c.ID), "\n")
 	p.line("**", p.prose(c.ID.Title()), "**\n")
 	p.line(p.prose(c.ID.Explanation()), "\n")
-	if c.Check != nil {
-		p.line("- ", p.Say(msg.New("reference.check", "title", p.prose(flows.Result{Check: c.Check.ID}.Title()))))
+	if c.Check != "" {
+		p.line("- ", p.Say(msg.New("reference.check", "title", p.prose(c.Check.Title()))))
 	}
 	if c.ShowsInLogs() {
 		p.line("- ", p.Say(msg.New("reference.in-logs")))

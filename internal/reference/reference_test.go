@@ -23,11 +23,11 @@ func TestGeneratedPagesAreCurrent(t *testing.T) {
 
 func TestEveryCauseIsListedAndDrawn(t *testing.T) {
 	causes, trees := causesPage(locales.English), treesPage(locales.English)
-	for _, cause := range flows.Causes() {
+	for _, cause := range flows.BuiltIn().Causes() {
 		if strings.Count(causes, "\n### "+string(cause.ID)+"\n") != 1 {
 			t.Errorf("%s is not listed once", cause.ID)
 		}
-		if cause.Check != nil && !strings.Contains(trees, "<br>"+string(cause.ID)) {
+		if cause.Check != "" && !strings.Contains(trees, "<br>"+string(cause.ID)) {
 			t.Errorf("%s is in no tree", cause.ID)
 		}
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"slices"
 	"strings"
 
 	"k8s-wizard/internal/flows"
@@ -9,31 +10,44 @@ import (
 )
 
 func treesPage(language locales.Language) string {
+	catalog := flows.BuiltIn()
 	p := newPage(language, "trees", msg.New("reference.trees"), msg.New("reference.trees-about", "causes", fileName("causes", language)))
-	for _, symptom := range flows.Symptoms() {
+	for _, symptom := range catalog.Symptoms() {
 		p.line("\n## ", p.prose(symptom.Title()), "\n")
 		p.line("```mermaid\nflowchart LR")
 		p.line(`  symptom(["--symptom `, string(symptom), `"])`)
-		p.branches("symptom -->", symptom.Tree())
+		entries := catalog.Entries(symptom)
+		for _, id := range catalog.Reachable(symptom) {
+			p.check(catalog.Check(id))
+		}
+		for _, id := range entries {
+			if slices.Contains(catalog.Flow(symptom).Start, id) {
+				p.line("  symptom ==> ", box(id))
+			}
+			p.line("  style ", box(id), " stroke-width:3px")
+		}
 		p.line("```")
 	}
 	return p.String()
 }
 
-// branches draws each step at the end of an arrow, and then what hangs from it.
-func (p *page) branches(arrow string, steps []flows.Step) {
-	for _, step := range steps {
-		box := "check_" + strings.ReplaceAll(step.Check.ID, "-", "_")
-		p.line("  ", arrow, " ", box, `["`, p.label(step.Check), `"]`)
-		p.branches(box+` -->|"`+p.Say(msg.New("reference.if-ok"))+`"|`, step.IfOK)
-		p.branches(box+` -->|"`+p.Say(msg.New("reference.if-not"))+`"|`, step.IfNot)
+func box(id flows.CheckID) string { return "check_" + strings.ReplaceAll(string(id), "-", "_") }
+
+// check draws a box, and an arrow to each check beneath it.
+func (p *page) check(check *flows.Check) {
+	p.line("  ", box(check.ID), `["`, p.label(check), `"]`)
+	for _, beneath := range check.DependsOn {
+		p.line("  ", box(check.ID), " --> ", box(beneath))
+	}
+	if check.Requires != "" {
+		p.line("  ", box(check.ID), ` -.->|"`, p.Say(msg.New("reference.requires")), `"| `, box(check.Requires))
 	}
 }
 
 func (p *page) label(check *flows.Check) string {
-	label := "<b>" + mermaidMarkup.Replace(p.Say(flows.Result{Check: check.ID}.Title())) + "</b>"
-	for _, cause := range flows.Causes() {
-		if cause.Check == check {
+	label := "<b>" + mermaidMarkup.Replace(p.Say(check.ID.Title())) + "</b>"
+	for _, cause := range flows.BuiltIn().Causes() {
+		if cause.Check == check.ID {
 			label += "<br>" + string(cause.ID)
 		}
 	}

@@ -37,7 +37,7 @@ func EnvOf(bundle *facts.Bundle) flows.Env { return Replay(bundle, nil).envOf(bu
 
 // NewRedactor spares the words by which the wizard knows a cause, even if a host is named after one.
 func NewRedactor(options redact.Options) *redact.Redactor {
-	for _, s := range flows.Signatures() {
+	for _, s := range flows.BuiltIn().Signatures() {
 		options.Phrases = slices.Concat(options.Phrases, s.Phrases, s.Unless, s.Components, slices.Concat(s.With...))
 	}
 	return redact.New(options)

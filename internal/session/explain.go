@@ -9,6 +9,6 @@ import (
 
 // Explain names the causes in a pasted log, without looking at the node.
 func Explain(pasted string) (flows.Reading, error) {
-	result, err := logs.Scan(strings.NewReader(pasted), flows.LogSignatures(), logs.Options{})
-	return flows.Explain([]logs.Result{result}), err
+	result, err := logs.Scan(strings.NewReader(pasted), flows.BuiltIn().LogSignatures(), logs.Options{})
+	return flows.BuiltIn().Explain([]logs.Result{result}), err
 }

@@ -55,7 +55,7 @@ func guard(env flows.Env, p plan.Plan) (plan.Plan, error) {
 	if env.Node.Distribution == facts.NoKubernetes && len(env.Node.Gaps) > 0 {
 		return p, &env.Node.Gaps[0]
 	}
-	return flows.Guard(env, flows.RaiseRisk(env, p))
+	return flows.Guard(env, p)
 }
 
 // History lists the node's fixes, newest first.

@@ -183,7 +183,7 @@ func (w *writer) expected() view.Line {
 	lead := w.lead()
 	symptom := lead.symptom()
 	if symptom == flows.NotSure && lead.subject != nil && len(lead.subject.Findings) > 0 {
-		if cause := flows.CauseByID(lead.subject.Findings[0].Cause); cause != nil {
+		if cause := flows.BuiltIn().Cause(lead.subject.Findings[0].Cause); cause != nil {
 			symptom = cause.Symptom
 		}
 	}

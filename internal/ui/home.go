@@ -122,9 +122,9 @@ func (d *Dialogue) homePage(g glance, canLeave bool) (Page, menu[bool]) {
 				m.add(labelled(msg.New("choice.go-back", "id", record.ID)), do(func() { d.checkAfter(d.undo(record.ID)) }))
 			}
 		}
-		for _, symptom := range append(flows.Symptoms(), flows.NotSure) {
+		for _, symptom := range append(flows.BuiltIn().Symptoms(), flows.NotSure) {
 			choice := labelled(symptom.Title())
-			if r := g.report; r != nil && !halfDone && r.Verdict == flows.Fault && flows.CauseByID(r.Findings[0].Cause).Symptom == symptom {
+			if r := g.report; r != nil && !halfDone && r.Verdict == flows.Fault && flows.BuiltIn().Cause(r.Findings[0].Cause).Symptom == symptom {
 				choice.Marked, choice.Note = true, says(msg.New("home.suggested"))
 			}
 			m.add(choice, do(func() { d.investigate(symptom) }))
@@ -199,7 +199,7 @@ func (d *Dialogue) earlierWork(v view.View, g glance) (notes []view.Line) {
 func (d *Dialogue) catalogue() {
 	d.read(says(msg.New("choice.catalogue")), func(v view.View) []view.Line {
 		var blocks [][]view.Line
-		for _, cause := range flows.Causes() {
+		for _, cause := range flows.BuiltIn().Causes() {
 			blocks = append(blocks, v.Cause(cause))
 		}
 		return view.Sections(blocks...)

@@ -10,7 +10,7 @@ import (
 )
 
 func (d *Dialogue) addSnapshots(m *menu[next], r flows.Report) {
-	about := r.Symptom == flows.Etcd || len(r.Findings) > 0 && flows.CauseByID(r.Findings[0].Cause).Symptom == flows.Etcd
+	about := r.Symptom == flows.Etcd || len(r.Findings) > 0 && flows.BuiltIn().Cause(r.Findings[0].Cause).Symptom == flows.Etcd
 	if about && r.Node.Layout.Etcd != nil {
 		m.add(labelled(msg.New("choice.snapshots")), staying(d.browseSnapshots))
 	}

@@ -9,7 +9,7 @@ import (
 func (v View) Catalogue(causes []*flows.Cause) []Line {
 	const idWidth = 27
 	var blocks [][]Line
-	for _, symptom := range flows.Symptoms() {
+	for _, symptom := range flows.BuiltIn().Symptoms() {
 		block := []Line{v.Line(Heading, symptom.Title())}
 		for _, c := range causes {
 			if c.Symptom == symptom {
@@ -29,7 +29,7 @@ func (v View) Cause(c *flows.Cause) []Line {
 	if len(advice.Command) > 0 {
 		lines = append(lines, command(advice.Command, 4))
 	}
-	if c.Check == nil {
+	if c.Check == "" {
 		lines = append(lines, Line{Indent: 2, Style: Muted, Text: v.Say(msg.New("catalogue.logs-only"))})
 	}
 	for _, remedy := range c.Remedies {

@@ -28,7 +28,7 @@ func (v View) CausesJSON(causes []*flows.Cause) CausesJSON {
 	return CausesJSON{Schema: Schema, Causes: convert(causes, func(c *flows.Cause) causeJSON {
 		return causeJSON{
 			ID: c.ID, Title: v.Say(c.ID.Title()), Explanation: v.Say(c.ID.Explanation()), Symptom: c.Symptom,
-			NextStep: v.nextStepJSON(c.Advice()), Live: c.Check != nil, Logs: c.ShowsInLogs(),
+			NextStep: v.nextStepJSON(c.Advice()), Live: c.Check != "", Logs: c.ShowsInLogs(),
 			Explains: append([]flows.CauseID{}, c.Explains...),
 			Remedies: convert(c.Remedies, func(r flows.Remedy) remedyJSON { return remedyJSON{ID: r.ID, Title: v.Say(flows.RemedyTitle(r.ID))} }),
 		}
