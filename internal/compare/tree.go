@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"maps"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -14,13 +15,9 @@ import (
 )
 
 var (
-	// A number is a size, a count or a process's ID, unless it is one of these.
-	tellingNumbers = []string{"port", "replicas", "restarts", "bits", "code"}
-	// ignored fields change with time, or repeat another.
-	ignored = []string{"run", "sha256", "uid", "line", "last_line", "judged_names", "key", "format", "hostname", "node_name", "overrides"}
-	// identifying fields tell the items of a list apart, and telling ones stand for an item that one side lacks.
-	identifying = []string{"signature", "name", "path", "mount", "to", "interface", "distribution", "command", "text", "value", "port"}
-	telling     = []string{"value", "image", "text"}
+	// usualKeys and usualSummaries serve where no field is tagged: see facts.CompareTag.
+	usualKeys      = []string{"name", "path", "text", "value", "port"}
+	usualSummaries = []string{"value", "text"}
 
 	// instanceID is a container's or a pod's, in a path.
 	instanceID = regexp.MustCompile(`([/_])(?:[0-9a-f]{32,64}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})\b`)
@@ -35,8 +32,8 @@ type question struct{ kind, query string }
 
 func questionOf(key facts.Key) question {
 	q := question{kind: key.Kind}
-	if key.Kind != string(facts.RuntimeState) { // a node has one runtime, whichever it is
-		q.query = strings.Join(treeOf("", json.RawMessage(key.Query)).leaves(), " ")
+	if kind := facts.Declared(key.Kind); !kind.OnePerNode {
+		q.query = strings.Join(treeOf(facts.TaggedField{Type: kind.Query}, json.RawMessage(key.Query)).leaves(), " ")
 	}
 	return q
 }
@@ -48,6 +45,8 @@ type tree struct {
 	// problem is set when the one value says why there is no fact.
 	problem bool
 	list    bool
+	// keys and summaries name the parts that are tagged so, in their declared order.
+	keys, summaries []string
 }
 
 func treesOf(bundle *facts.Bundle) map[question]*tree {
@@ -57,13 +56,14 @@ func treesOf(bundle *facts.Bundle) map[question]*tree {
 		if answer := bundle.Facts[key]; answer.Problem != nil {
 			trees[questionOf(key)] = &tree{values: []string{neutral(answer.Problem.Error())}, problem: true}
 		} else {
-			trees[questionOf(key)] = treeOf("", answer.Fact)
+			trees[questionOf(key)] = treeOf(facts.TaggedField{Type: facts.Declared(key.Kind).Fact}, answer.Fact)
 		}
 	}
 	return trees
 }
 
-func treeOf(field string, raw json.RawMessage) *tree {
+// treeOf reads the value of a field, or a whole query or fact.
+func treeOf(field facts.TaggedField, raw json.RawMessage) *tree {
 	t := &tree{parts: make(map[string]*tree)}
 	var (
 		text   string
@@ -76,24 +76,51 @@ func treeOf(field string, raw json.RawMessage) *tree {
 			t.addLines(text)
 		}
 	case json.Unmarshal(raw, &fields) == nil:
-		for name, value := range fields {
-			if !slices.Contains(ignored, name) {
-				t.parts[neutral(name)] = treeOf(name, value)
-			}
-		}
-		if roles := t.parts["roles"]; roles != nil { // they read best whole
-			roles.values = []string{strings.Join(roles.values, ", ")}
-		}
+		t.addFields(field.Type, fields)
 	case json.Unmarshal(raw, &items) == nil:
 		t.list = true
 		for _, item := range items {
 			t.addItem(treeOf(field, item))
 		}
-	case string(raw) == "true", slices.Contains(tellingNumbers, field):
+	case string(raw) == "true", field.Compare == facts.CompareNumber:
 		t.values = []string{string(raw)}
 	}
 	return t
 }
+
+// addFields reads a struct or a map of type of. That is nil where this release does not know it.
+func (t *tree) addFields(of reflect.Type, values map[string]json.RawMessage) {
+	for of != nil && (of.Kind() == reflect.Pointer || of.Kind() == reflect.Slice) {
+		of = of.Elem()
+	}
+	fields := make(map[string]facts.TaggedField)
+	if of != nil && of.Kind() == reflect.Map {
+		for name := range values {
+			fields[name] = facts.TaggedField{Type: of.Elem()}
+		}
+		of = nil
+	}
+	for _, field := range facts.Fields(of) {
+		switch fields[field.Name] = field; field.Compare {
+		case facts.CompareKey:
+			t.keys = append(t.keys, field.Name)
+		case facts.CompareSummary:
+			t.summaries = append(t.summaries, field.Name)
+		default:
+		}
+	}
+	for name, value := range values {
+		if fields[name].Compare != facts.CompareIgnore {
+			t.parts[neutral(name)] = treeOf(fields[name], value)
+		}
+	}
+	if roles := t.parts["roles"]; roles != nil { // they read best whole
+		roles.values = []string{strings.Join(roles.values, ", ")}
+	}
+}
+
+func (t *tree) key() string     { return t.first(slices.Concat(t.keys, usualKeys)) }
+func (t *tree) summary() string { return t.first(slices.Concat(t.summaries, usualSummaries)) }
 
 func (t *tree) addLines(text string) {
 	for line := range strings.Lines(text) {
@@ -108,11 +135,11 @@ func (t *tree) addItem(item *tree) {
 	if len(item.parts) == 0 {
 		return
 	}
-	switch name := item.first(identifying); {
+	switch name := item.key(); {
 	case name == "" || strings.Contains(name, "<address>"):
 		t.values = append(t.values, strings.Join(item.leaves(), " "))
 	case item.parts["signature"] != nil:
-		t.parts["["+name+"]"] = &tree{parts: map[string]*tree{logged: {values: []string{item.first(telling)}}}}
+		t.parts["["+name+"]"] = &tree{parts: map[string]*tree{logged: {values: []string{item.summary()}}}}
 	default:
 		t.parts["["+name+"]"] = item
 	}
@@ -163,7 +190,7 @@ func (t *tree) gist() []string {
 	if len(leaves) == 0 || len(t.parts) == 0 {
 		return leaves
 	}
-	return []string{cmp.Or(t.first(telling), strings.Join(leaves[:min(len(leaves), mostLeaves)], ", "))}
+	return []string{cmp.Or(t.summary(), strings.Join(leaves[:min(len(leaves), mostLeaves)], ", "))}
 }
 
 func diff(path string, broken, healthy *tree) []Difference {

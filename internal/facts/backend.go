@@ -7,11 +7,11 @@ import (
 )
 
 // Questions about what stands behind a Service that the API server calls.
-const (
-	BackendState Kind[BackendQuery, Backend] = "webhook-backend"
-	PodHistory   Kind[PodQuery, History]     = "pod-history"
+var (
+	BackendState = declare[BackendQuery, Backend]("webhook-backend")
+	PodHistory   = declare[PodQuery, History]("pod-history")
 	// IngressPolicies names the NetworkPolicies that limit who may connect to a pod.
-	IngressPolicies Kind[PodQuery, []string] = "ingress-policies"
+	IngressPolicies = declare[PodQuery, []string]("ingress-policies")
 )
 
 // BackendQuery names the Service behind a webhook.
@@ -27,7 +27,7 @@ type Backend struct {
 	// External is set for an ExternalName Service, which has no endpoints.
 	External bool `json:"external,omitempty"`
 	// Address is its cluster IP or external name, with the port; empty for a headless one.
-	Address   string     `json:"address,omitempty"`
+	Address   string     `json:"address,omitempty" redact:"host"`
 	Selector  string     `json:"selector,omitempty"`
 	Endpoints []Endpoint `json:"endpoints,omitempty"`
 	Pods      []Pod      `json:"pods,omitempty"`
@@ -39,15 +39,15 @@ type Backend struct {
 
 // Endpoint is a ready address of a Service.
 type Endpoint struct {
-	Address string `json:"address"`
+	Address string `json:"address" redact:"host"`
 	Pod     string `json:"pod,omitempty"`
 }
 
 // Pod is a pod that a Service selects.
 type Pod struct {
 	Name  string `json:"name"`
-	UID   string `json:"uid"`
-	Node  string `json:"node,omitempty"`
+	UID   string `json:"uid" compare:"ignore"`
+	Node  string `json:"node,omitempty" redact:"node"`
 	Ready bool   `json:"ready,omitempty"`
 	// State is the phase, or the reason a container or the scheduler gives.
 	State   string `json:"state"`
@@ -56,7 +56,7 @@ type Pod struct {
 	Controlled bool `json:"controlled,omitempty"`
 	// Movable is set when that happens at once, on any node, even if this pod's is down.
 	Movable  bool  `json:"movable,omitempty"`
-	Restarts int32 `json:"restarts,omitempty"`
+	Restarts int32 `json:"restarts,omitempty" compare:"number"`
 	LastExit *Exit `json:"last_exit,omitempty"`
 	// UnexplainedRestart is how long ago a container was restarted whose earlier run has left no record.
 	// That happens when the dead container is pruned, by hand or by the kubelet.
@@ -67,7 +67,7 @@ type Pod struct {
 type Exit struct {
 	Container string        `json:"container,omitempty"`
 	Reason    string        `json:"reason"`
-	Code      int32         `json:"code"`
+	Code      int32         `json:"code" compare:"number"`
 	Ago       time.Duration `json:"ago"`
 	// MemoryLimit is that container's; empty when it has none.
 	MemoryLimit string `json:"memory_limit,omitempty"`
@@ -85,7 +85,7 @@ type Workload struct {
 	// Kind may be empty in a saved bundle, and then means Deployments.
 	Kind     string `json:"kind,omitempty"`
 	Name     string `json:"name"`
-	Replicas int32  `json:"replicas"`
+	Replicas int32  `json:"replicas" compare:"number"`
 	// Labels are its pods'.
 	Labels string `json:"labels,omitempty"`
 	// Creator is the API path of what creates its pods: a Deployment's ReplicaSet, or itself.

@@ -3,9 +3,9 @@ package facts
 import "time"
 
 // Questions about certificates and the clock that judges them.
-const (
-	Certificates Kind[None, CertificateList] = "certificates"
-	TimeSync     Kind[None, Timekeeping]     = "time-sync"
+var (
+	Certificates = declare[None, CertificateList]("certificates", minor)
+	TimeSync     = declare[None, Timekeeping]("time-sync")
 )
 
 // Certificate is what a check needs to know of one.
@@ -15,7 +15,7 @@ type Certificate struct {
 	NotBefore time.Time `json:"not_before"`
 	NotAfter  time.Time `json:"not_after"`
 	// Names are the host names and addresses that it covers.
-	Names []string `json:"names,omitempty"`
+	Names []string `json:"names,omitempty" redact:"host"`
 }
 
 // CertificateUse says who depends on a certificate, and so how it is renewed.
@@ -47,14 +47,14 @@ const (
 type CertificateFile struct {
 	// Path is its file, or the kubeconfig that embeds it. With a Flaw, it is the file at fault.
 	Path string         `json:"path"`
-	Key  string         `json:"key,omitempty"`
-	Use  CertificateUse `json:"use"`
+	Key  string         `json:"key,omitempty" compare:"ignore"`
+	Use  CertificateUse `json:"use" redact:"keep"`
 	// Owner is the component that loads it, and NamedIn the place that tells it to.
 	Owner   string `json:"owner"`
 	NamedIn string `json:"named_in,omitempty"`
 	// Container is the ID of the container that serves a SelfIssued one, where its component runs in a pod.
 	Container   string      `json:"container,omitempty"`
-	Flaw        Flaw        `json:"flaw,omitempty"`
+	Flaw        Flaw        `json:"flaw,omitempty" redact:"keep"`
 	Certificate Certificate `json:"certificate,omitzero"`
 }
 

@@ -3,7 +3,7 @@ package facts
 import "time"
 
 // NodeObject asks the API what it knows of a node.
-const NodeObject Kind[NodeQuery, Registration] = "node-object"
+var NodeObject = declare[NodeQuery, Registration]("node-object", minor)
 
 // NodeQuery names a Node object.
 type NodeQuery struct {
@@ -25,7 +25,7 @@ type Registration struct {
 	// NotReadyFor is how long that condition has been as it is.
 	NotReadyFor time.Duration `json:"not_ready_for,omitempty"`
 	// Namesake lists the Node's addresses when another machine, or an earlier boot, wrote its status.
-	Namesake []string `json:"namesake,omitempty"`
+	Namesake []string `json:"namesake,omitempty" redact:"host"`
 	// Version is the kubelet's, as it said in this boot.
 	Version string `json:"version,omitempty"`
 	// Heartbeat is the age of the kubelet's lease; nil when it holds none.

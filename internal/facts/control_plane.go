@@ -3,20 +3,20 @@ package facts
 import "time"
 
 // Questions about the control plane and the ways to it. All are answered from files.
-const (
-	APIServerFiles Kind[string, APIServerManifest] = "api-server-files"
-	PodLogs        Kind[PodLogQuery, PodLog]       = "pod-log"
-	Balancers      Kind[string, []Balancer]        = "balancers"
-	ClusterRanges  Kind[None, Ranges]              = "cluster-ranges"
-	SupervisorKey  Kind[string, Setting]           = "supervisor-key"
-	KubeletFlag    Kind[string, Setting]           = "kubelet-flag"
+var (
+	APIServerFiles = declare[string, APIServerManifest]("api-server-files")
+	PodLogs        = declare[PodLogQuery, PodLog]("pod-log", minor)
+	Balancers      = declare[string, []Balancer]("balancers")
+	ClusterRanges  = declare[None, Ranges]("cluster-ranges", dependsOnRole)
+	SupervisorKey  = declare[string, Setting]("supervisor-key")
+	KubeletFlag    = declare[string, Setting]("kubelet-flag")
 )
 
 // APIServerManifest is what a static pod directory holds of the API server.
 type APIServerManifest struct {
 	// Path is empty when no manifest there declares it.
 	Path string `json:"path,omitempty"`
-	Port int    `json:"port,omitempty"`
+	Port int    `json:"port,omitempty" compare:"number"`
 	// Sibling is the controller manager's or scheduler's manifest, and SiblingTag its image's.
 	Sibling    string `json:"sibling,omitempty"`
 	SiblingTag string `json:"sibling_tag,omitempty"`
@@ -48,19 +48,19 @@ type PodLogQuery struct {
 // PodLog is the log file last written; Path is empty when there is none.
 type PodLog struct {
 	Path     string `json:"path,omitempty"`
-	Restarts int    `json:"restarts,omitempty"`
+	Restarts int    `json:"restarts,omitempty" compare:"number"`
 	// Begun is how long ago its first line was written, or without one, the file.
 	Begun    time.Duration `json:"begun,omitempty"`
 	Age      time.Duration `json:"age,omitempty"`
-	LastLine string        `json:"last_line,omitempty"`
+	LastLine string        `json:"last_line,omitempty" compare:"ignore"`
 }
 
 // Balancer is the saved state of one of an RKE2 or k3s agent's load balancers.
 type Balancer struct {
 	Path string `json:"path"`
 	// Configured is the host and port of its server URL.
-	Configured string   `json:"configured"`
-	Remembered []string `json:"remembered,omitempty"`
+	Configured string   `json:"configured" redact:"host"`
+	Remembered []string `json:"remembered,omitempty" redact:"host"`
 }
 
 // Ranges are the cluster's address ranges, as far as this node's files tell them.

@@ -3,12 +3,12 @@ package facts
 import "time"
 
 // Questions put only to a runtime, or a pod network, that is in trouble.
-const (
+var (
 	// CRISwitch finds the entry of disabled_plugins that turns containerd's CRI off.
-	CRISwitch      Kind[Runtime, Setting]   = "cri-switch"
-	RuntimeLatency Kind[Runtime, Relist]    = "relist"
-	CNIFiles       Kind[Runtime, CNI]       = "cni-files"
-	NetworkPods    Kind[NodeQuery, []AddOn] = "network-pods"
+	CRISwitch      = declare[Runtime, Setting]("cri-switch")
+	RuntimeLatency = declare[Runtime, Relist]("relist")
+	CNIFiles       = declare[Runtime, CNI]("cni-files")
+	NetworkPods    = declare[NodeQuery, []AddOn]("network-pods")
 )
 
 // Relist is the kubelet's periodic round of its containers, done once more.

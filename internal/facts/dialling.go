@@ -1,14 +1,14 @@
 package facts
 
 // Questions about the way from this node's API server to a webhook.
-const (
-	APIDialling Kind[None, Dialling] = "api-dialling"
+var (
+	APIDialling = declare[None, Dialling]("api-dialling")
 	// TunnelDial is Dial through that API server's egress selector.
-	TunnelDial     Kind[string, Connection]         = "tunnel-dial"
-	WebhookTLS     Kind[HandshakeQuery, Handshake]  = "webhook-tls"
-	WebhookSecrets Kind[HandshakeQuery, OwnSecrets] = "webhook-secrets"
+	TunnelDial     = declare[string, Connection]("tunnel-dial")
+	WebhookTLS     = declare[HandshakeQuery, Handshake]("webhook-tls")
+	WebhookSecrets = declare[HandshakeQuery, OwnSecrets]("webhook-secrets")
 	// ChecksumOffload takes a network device.
-	ChecksumOffload Kind[string, Offload] = "checksum-offload"
+	ChecksumOffload = declare[string, Offload]("checksum-offload")
 )
 
 // Dialling is how the API server on this node reaches a Service.
@@ -53,7 +53,7 @@ type OwnSecrets struct {
 // SecretEntry names a Secret, or one of its entries. It never holds the content.
 type SecretEntry struct {
 	Name  string `json:"name"`
-	UID   string `json:"uid,omitempty"`
+	UID   string `json:"uid,omitempty" compare:"ignore"`
 	Entry string `json:"entry,omitempty"`
 	// Digest is the entry's value as Brief gives it.
 	Digest string `json:"digest,omitempty"`

@@ -6,9 +6,9 @@ import (
 )
 
 // Questions about Docker, whether or not it is the kubelet's runtime.
-const (
-	DockerState  Kind[None, DockerInfo] = "docker"
-	DockerOnDisk Kind[None, DockerDisk] = "docker-disk"
+var (
+	DockerState  = declare[None, DockerInfo]("docker", dependsOnRole)
+	DockerOnDisk = declare[None, DockerDisk]("docker-disk", minor)
 )
 
 // DockerInfo is a Docker daemon that answers.
@@ -25,11 +25,11 @@ type DockerInfo struct {
 // Container is one of RKE's or Rancher's containers.
 type Container struct {
 	Name  string `json:"name"`
-	Image string `json:"image"`
+	Image string `json:"image" compare:"summary"`
 	// Args is the entrypoint followed by the command.
 	Args []string `json:"args,omitempty"`
 	// ControlPlaneHosts is nginx-proxy's CP_HOSTS. No other variable is kept.
-	ControlPlaneHosts []string `json:"control_plane_hosts,omitempty"`
+	ControlPlaneHosts []string `json:"control_plane_hosts,omitempty" redact:"host"`
 	// Mounts maps a path inside the container to its path on the host.
 	Mounts map[string]string `json:"mounts,omitempty"`
 	// User is Docker's user:group, and empty for the image's own.

@@ -3,12 +3,12 @@ package facts
 import "time"
 
 // Questions put to etcd's members. None makes a proposal, so none is written to their logs.
-const (
-	EtcdHealth Kind[EtcdEndpoint, Health]       = "etcd-health"
-	EtcdStatus Kind[EtcdEndpoint, MemberStatus] = "etcd-status"
-	EtcdKeys   Kind[KeyQuery, int64]            = "etcd-keys"
+var (
+	EtcdHealth = declare[EtcdEndpoint, Health]("etcd-health", minor)
+	EtcdStatus = declare[EtcdEndpoint, MemberStatus]("etcd-status", minor)
+	EtcdKeys   = declare[KeyQuery, int64]("etcd-keys", minor)
 	// EtcdPeer asks the peer port, which answers even where a member without quorum serves no client.
-	EtcdPeer Kind[EtcdEndpoint, PeerView] = "etcd-peer"
+	EtcdPeer = declare[EtcdEndpoint, PeerView]("etcd-peer", minor)
 )
 
 // Etcd is where this node's etcd member keeps its things.
@@ -22,11 +22,11 @@ type Etcd struct {
 	// Absent is set when the manifest is out of its place.
 	Absent bool `json:"absent,omitempty"`
 	// Image is the one that etcd runs in. Binary is set instead where it has a unit of its own.
-	Image  string `json:"image,omitempty"`
+	Image  string `json:"image,omitempty" compare:"summary"`
 	Binary string `json:"binary,omitempty"`
 	Owner  Owner  `json:"owner,omitzero"`
 
-	Name    string       `json:"member_name,omitempty"`
+	Name    string       `json:"member_name,omitempty" redact:"node"`
 	DataDir string       `json:"data_dir"`
 	Health  EtcdEndpoint `json:"health"`
 	Client  EtcdEndpoint `json:"client,omitzero"`
@@ -86,7 +86,7 @@ func (e EtcdEndpoint) At(url string) EtcdEndpoint {
 // KeyQuery counts one key at a member, or with none all of them.
 type KeyQuery struct {
 	Member EtcdEndpoint `json:"member"`
-	Key    string       `json:"key,omitempty"`
+	Key    string       `json:"key,omitempty" compare:"ignore"`
 	// Under counts instead the keys that begin with Key and a slash.
 	Under bool `json:"under,omitempty"`
 }
@@ -101,7 +101,7 @@ type Health struct {
 // Member is an entry of a member list. One that has never started has no name.
 type Member struct {
 	ID        string `json:"id,omitempty"`
-	Name      string `json:"member_name,omitempty"`
+	Name      string `json:"member_name,omitempty" redact:"node"`
 	PeerURL   string `json:"peer_url"`
 	ClientURL string `json:"client_url,omitempty"`
 	Learner   bool   `json:"learner,omitempty"`

@@ -6,25 +6,25 @@ import (
 )
 
 // Questions about etcd's files. None takes a lock.
-const (
-	EtcdData   Kind[string, DataDir]     = "etcd-data"
-	EtcdStore  Kind[string, Store]       = "etcd-store"
-	EtcdAccess Kind[AccessQuery, Access] = "etcd-access"
-	EtcdTools  Kind[string, Tools]       = "etcd-tools"
-	SQLiteFile Kind[string, SQLite]      = "sqlite-file"
+var (
+	EtcdData   = declare[string, DataDir]("etcd-data", dependsOnRole)
+	EtcdStore  = declare[string, Store]("etcd-store", timeouts(6), minor)
+	EtcdAccess = declare[AccessQuery, Access]("etcd-access")
+	EtcdTools  = declare[string, Tools]("etcd-tools")
+	SQLiteFile = declare[string, SQLite]("sqlite-file")
 	// RoomAt describes the disk under a directory, or with none under the wizard's own.
-	RoomAt Kind[string, Room] = "room"
+	RoomAt = declare[string, Room]("room", minor)
 
 	// Snapshots lists a directory, or the one file that it is given.
-	Snapshots Kind[string, []Snapshot] = "snapshots"
+	Snapshots = declare[string, []Snapshot]("snapshots", minor)
 	// StraySnapshots are those in the places where installers and people put them.
-	StraySnapshots   Kind[None, []Snapshot]        = "stray-snapshots"
-	SnapshotCheck    Kind[string, SnapshotVerdict] = "snapshot-check"
-	SnapshotContents Kind[string, Database]        = "snapshot-contents"
+	StraySnapshots   = declare[None, []Snapshot]("stray-snapshots", minor)
+	SnapshotCheck    = declare[string, SnapshotVerdict]("snapshot-check", timeouts(6), minor)
+	SnapshotContents = declare[string, Database]("snapshot-contents", timeouts(6), minor)
 	// SavedDatabases are the copies of that data directory's database that a safeguard or a reset has kept.
-	SavedDatabases Kind[string, []Snapshot] = "saved-databases"
+	SavedDatabases = declare[string, []Snapshot]("saved-databases")
 	// Encryption is how this node's API server encrypts what it stores.
-	Encryption Kind[None, EncryptionConfig] = "encryption"
+	Encryption = declare[None, EncryptionConfig]("encryption")
 )
 
 // Parked is where a manifest lies while its pod is held. The kubelet skips a name with a leading dot.
@@ -78,7 +78,7 @@ type Database struct {
 	Version  string   `json:"version,omitempty"`
 	Members  []Member `json:"members,omitempty"`
 	// Fit is empty unless it is RKE2's or k3s's.
-	Fit TokenFit `json:"fit,omitempty"`
+	Fit TokenFit `json:"fit,omitempty" redact:"keep"`
 
 	Kubernetes ClusterIdentity `json:"kubernetes,omitzero"`
 	// EncryptedWith names what its objects are encrypted with, such as aescbc/key1.

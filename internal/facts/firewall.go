@@ -1,10 +1,10 @@
 package facts
 
 // Questions about the way packets take. None loads a kernel module or sends a packet.
-const (
-	Routes        Kind[None, Routing]   = "routes"
-	Firewall      Kind[None, []Ruleset] = "firewall"
-	FirewalldZone Kind[string, string]  = "firewalld-zone"
+var (
+	Routes        = declare[None, Routing]("routes")
+	Firewall      = declare[None, []Ruleset]("firewall")
+	FirewalldZone = declare[string, string]("firewalld-zone")
 )
 
 // Routing is the kernel's main IPv4 table.
@@ -17,15 +17,15 @@ type Routing struct {
 
 // Route is one route. Gateway is empty for a network that is directly attached.
 type Route struct {
-	To        string `json:"to"`
-	Interface string `json:"interface"`
+	To        string `json:"to" compare:"key"`
+	Interface string `json:"interface" compare:"key"`
 	Gateway   string `json:"gateway,omitempty"`
 }
 
 // Ruleset is a table of IPv4 filter rules, without the chains that Kubernetes and its CNI keep.
 type Ruleset struct {
 	// Command lists it.
-	Command string `json:"command"`
+	Command string `json:"command" compare:"key"`
 	// IPTables is the program that changes it; empty for a table that only nft can.
 	IPTables string  `json:"iptables,omitempty"`
 	Chains   []Chain `json:"chains"`
@@ -42,7 +42,7 @@ const (
 // Chain is a list of rules. Hook is empty for one that only a jump reaches.
 type Chain struct {
 	Name string    `json:"name"`
-	Hook Direction `json:"hook,omitempty"`
+	Hook Direction `json:"hook,omitempty" redact:"keep"`
 	// Drops is set when its policy is to drop.
 	Drops bool   `json:"drops,omitempty"`
 	Rules []Rule `json:"rules,omitempty"`
@@ -64,7 +64,7 @@ const (
 type Rule struct {
 	Text       string      `json:"text"`
 	Conditions []Condition `json:"conditions,omitempty"`
-	Action     Action      `json:"action"`
+	Action     Action      `json:"action" redact:"keep"`
 	Target     string      `json:"target,omitempty"`
 }
 

@@ -8,14 +8,14 @@ import (
 )
 
 // Questions about the host's files, services and logs.
-const (
-	FileAt       Kind[Location, File]           = "file"
-	BinaryAt     Kind[Location, Binary]         = "binary"
-	ServiceState Kind[Service, Process]         = "service"
-	ChildKubelet Kind[Service, Process]         = "child-kubelet"
-	RecentLog    Kind[LogSource, Log]           = "log"
-	StaticPods   Kind[string, []PodName]        = "static-pods"
-	ConfigSyntax Kind[ConfigFile, SyntaxReport] = "config-syntax"
+var (
+	FileAt       = declare[Location, File]("file")
+	BinaryAt     = declare[Location, Binary]("binary")
+	ServiceState = declare[Service, Process]("service", minor)
+	ChildKubelet = declare[Service, Process]("child-kubelet")
+	RecentLog    = declare[LogSource, Log]("log", minor)
+	StaticPods   = declare[string, []PodName]("static-pods", dependsOnRole)
+	ConfigSyntax = declare[ConfigFile, SyntaxReport]("config-syntax")
 )
 
 // Location is a path on the host, or inside a Docker container.
@@ -35,7 +35,7 @@ func (l Location) String() string {
 // bytes, and empty when the file does not exist.
 type File struct {
 	Text   string `json:"text,omitempty"`
-	SHA256 string `json:"sha256,omitempty"`
+	SHA256 string `json:"sha256,omitempty" compare:"ignore"`
 	// LinksTo is the real file, if this is a symlink on the host.
 	LinksTo string `json:"links_to,omitempty"`
 }
@@ -43,7 +43,7 @@ type File struct {
 // Binary is an executable's ELF header. Arch is empty for a script.
 type Binary struct {
 	Arch    string `json:"arch,omitempty"`
-	Bits    int    `json:"bits,omitempty"`
+	Bits    int    `json:"bits,omitempty" compare:"number"`
 	Machine int    `json:"machine,omitempty"`
 }
 
@@ -55,16 +55,16 @@ type Process struct {
 	State   string `json:"state,omitempty"`
 	Enabled bool   `json:"enabled,omitempty"`
 	// Restarts counts automatic restarts since it was last started by hand.
-	Restarts int           `json:"restarts,omitempty"`
+	Restarts int           `json:"restarts,omitempty" compare:"number"`
 	UpFor    time.Duration `json:"up_for,omitempty"`
 	// Run changes whenever the service starts anew.
-	Run string `json:"run,omitempty"`
+	Run string `json:"run,omitempty" compare:"ignore"`
 }
 
 // ConfigFile is a file and the syntax it should have.
 type ConfigFile struct {
 	Path   string      `json:"path"`
-	Format conf.Format `json:"format"`
+	Format conf.Format `json:"format" compare:"ignore"`
 }
 
 // SyntaxReport holds the parser's complaint, which names the line; empty if none.

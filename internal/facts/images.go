@@ -3,12 +3,12 @@ package facts
 import "strings"
 
 // Questions about images. None reaches a registry.
-const (
-	ImageState    Kind[ImageQuery, Images] = "images"
-	ImageArchives Kind[string, []string]   = "image-archives"
+var (
+	ImageState    = declare[ImageQuery, Images]("images")
+	ImageArchives = declare[string, []string]("image-archives")
 	// AirGapArchives goes by the names under which RKE2 or k3s releases its images, compressed or not.
-	AirGapArchives Kind[Distribution, []string] = "air-gap-archives"
-	MirrorPlace    Kind[Runtime, Mirrors]       = "mirror-place"
+	AirGapArchives = declare[Distribution, []string]("air-gap-archives")
+	MirrorPlace    = declare[Runtime, Mirrors]("mirror-place")
 )
 
 // ImageQuery asks a runtime about one image, or about its sandbox image where it names one.

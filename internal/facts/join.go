@@ -1,12 +1,12 @@
 package facts
 
 // Questions about joining a cluster. None registers the node or creates anything on the server.
-const (
-	Enrolment  Kind[None, JoinSettings]    = "enrolment"
-	JoinTrial  Kind[JoinQuery, Trial]      = "join-trial"
-	APIVersion Kind[Credentials, Greeting] = "api-version"
+var (
+	Enrolment  = declare[None, JoinSettings]("enrolment")
+	JoinTrial  = declare[JoinQuery, Trial]("join-trial")
+	APIVersion = declare[Credentials, Greeting]("api-version", minor)
 	// KubeadmVersion is empty where kubeadm is not installed.
-	KubeadmVersion Kind[None, string] = "kubeadm-version"
+	KubeadmVersion = declare[None, string]("kubeadm-version")
 )
 
 // Installer is a way of joining, each with its own handshake.
@@ -41,18 +41,18 @@ type JoinSettings struct {
 
 // JoinQuery is a join to rehearse.
 type JoinQuery struct {
-	Installer Installer `json:"installer"`
+	Installer Installer `json:"installer" redact:"keep"`
 	URL       string    `json:"url"`
 	// Pins are hashes of the CA. A k3s or RKE2 token carries its own.
 	Pins     []string `json:"pins,omitempty"`
 	AsServer bool     `json:"as_server,omitempty"`
-	NodeName string   `json:"node_name,omitempty"`
+	NodeName string   `json:"node_name,omitempty" redact:"node" compare:"ignore"`
 	// StrictVerify is "true" or "false" where the command overrides Rancher's agent-tls-mode.
 	StrictVerify string `json:"strict_verify,omitempty"`
 	// Handle names the token, which is never part of a question.
-	Handle string `json:"handle"`
+	Handle string `json:"handle" redact:"keep"`
 	// Via, if set, is dialled in place of the URL's host.
-	Via string `json:"via,omitempty"`
+	Via string `json:"via,omitempty" redact:"host"`
 }
 
 // TokenVerdict is how a token fared.
@@ -91,7 +91,7 @@ type Trial struct {
 	Reply   string `json:"reply,omitempty"`
 	Version string `json:"version,omitempty"`
 	// Namesake lists the addresses of a Ready Node that already has the name.
-	Namesake []string `json:"namesake,omitempty"`
+	Namesake []string `json:"namesake,omitempty" redact:"host"`
 }
 
 // Greeting is the API server's answer to a kubeconfig's credentials.

@@ -1,17 +1,17 @@
 package facts
 
 // Questions about the kernel.
-const (
-	Sysctl       Kind[string, KernelParameter] = "sysctl"
-	KernelModule Kind[string, Module]          = "kernel-module"
-	SwapState    Kind[None, Swap]              = "swap"
+var (
+	Sysctl       = declare[string, KernelParameter]("sysctl")
+	KernelModule = declare[string, Module]("kernel-module")
+	SwapState    = declare[None, Swap]("swap")
 	// SwapUnits lists the units that would turn swap on at the next boot.
-	SwapUnits   Kind[None, []string] = "swap-units"
-	CgroupState Kind[None, Cgroups]  = "cgroups"
-	InotifyUse  Kind[None, Inotify]  = "inotify"
+	SwapUnits   = declare[None, []string]("swap-units")
+	CgroupState = declare[None, Cgroups]("cgroups")
+	InotifyUse  = declare[None, Inotify]("inotify", minor)
 	// HasKmsg is whether /dev/kmsg exists.
-	HasKmsg    Kind[None, bool]       = "kmsg-exists"
-	Forwarding Kind[None, PodRouting] = "pod-routing"
+	HasKmsg    = declare[None, bool]("kmsg-exists")
+	Forwarding = declare[None, PodRouting]("pod-routing")
 )
 
 // KernelParameter is a sysctl.

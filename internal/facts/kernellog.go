@@ -3,10 +3,10 @@ package facts
 import "time"
 
 // Questions about what the kernel did to the node's programs since it booted.
-const (
-	OOMKills Kind[None, []OOMKill]   = "oom-kills"
-	SELinux  Kind[None, Denials]     = "selinux-denials"
-	Labels   Kind[DeniedFile, Label] = "selinux-label"
+var (
+	OOMKills = declare[None, []OOMKill]("oom-kills")
+	SELinux  = declare[None, Denials]("selinux-denials")
+	Labels   = declare[DeniedFile, Label]("selinux-label")
 )
 
 // OOMKill is a process that the kernel killed for its memory. A list of them is oldest first.
@@ -17,7 +17,7 @@ type OOMKill struct {
 	WholeNode bool `json:"whole_node,omitempty"`
 	// InPod is false, too, on kernels that do not say.
 	InPod bool   `json:"in_pod,omitempty"`
-	Line  string `json:"line"`
+	Line  string `json:"line" compare:"ignore"`
 }
 
 // Denials are the accesses that SELinux blocked, with like ones folded together, oldest first.
@@ -37,7 +37,7 @@ type Denial struct {
 	File    DeniedFile    `json:"file,omitzero"`
 	Count   int           `json:"count"`
 	Ago     time.Duration `json:"ago"`
-	Line    string        `json:"line"`
+	Line    string        `json:"line" compare:"ignore"`
 }
 
 // DeniedFile is a file as a denial gives it: by its last name, or by a path that may be a container's.

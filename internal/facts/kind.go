@@ -26,8 +26,7 @@ type Source interface {
 	Answer(Key) Answer
 }
 
-// Kind ties a query type to its fact type. Its value is the name under which
-// answers are saved, so it never changes.
+// Kind ties a query type to its fact type. It is made by declare, and its value is the declared name.
 type Kind[Query, Fact any] string
 
 // None is the query of a kind that takes no argument.

@@ -1,43 +1,61 @@
 package facts
 
 import (
-	"os"
-	"path/filepath"
-	"regexp"
+	"slices"
 	"strings"
 	"testing"
+	"time"
+
+	"k8s-wizard/internal/redact"
 )
 
-func sourceIn(t *testing.T, dir string) string {
-	t.Helper()
-	var all strings.Builder
-	files, _ := filepath.Glob(filepath.Join(dir, "*.go"))
-	for _, file := range files {
-		source, err := os.ReadFile(file)
-		if err != nil {
-			t.Fatal(err)
-		}
-		if !strings.HasSuffix(file, "_test.go") {
-			all.Write(source)
-		}
+func TestANameIsDeclaredOnce(t *testing.T) {
+	err := Contain(func() error {
+		declare[None, bool](string(ThisNode))
+		return nil
+	})
+	if err == nil || Declared(string(ThisNode)).Fact.Name() != "Node" {
+		t.Errorf("a second kind took the name: %v", err)
 	}
-	return all.String()
 }
 
-func TestEveryKindHasAProbeAndANameOfItsOwn(t *testing.T) {
-	kinds := regexp.MustCompile(`(\w+) +Kind\[.+\] += "(.+)"`).FindAllStringSubmatch(sourceIn(t, "."), -1)
-	if len(kinds) == 0 {
-		t.Fatal("no kind is declared")
+func TestADeadlineIsInTimeouts(t *testing.T) {
+	for name, want := range map[string]time.Duration{
+		string(FileAt): 10 * time.Second, string(DryRun): 15 * time.Second, string(EtcdStore): time.Minute,
+	} {
+		if got := Declared(name).Deadline(10 * time.Second); got != want {
+			t.Errorf("%s gets %s, want %s", name, got, want)
+		}
 	}
-	probes, savedAs := sourceIn(t, "../probes"), make(map[string]string)
-	for _, kind := range kinds {
-		constant, name := kind[1], kind[2]
-		if !strings.Contains(probes, "facts."+constant+".Handle(") {
-			t.Errorf("no probe answers %s: add facts.%s.Handle(...) to the handlers in internal/probes", name, constant)
+}
+
+// A misspelt tag would leave a host's name in a shared bundle.
+func TestTagsAreKnownAndAgree(t *testing.T) {
+	redactTags := []redact.Tag{"", redact.NodeName, redact.HostNames, redact.Keep}
+	compareTags := []CompareTag{"", CompareIgnore, CompareNumber, CompareKey, CompareSummary}
+	byName := map[string]redact.Tag{}
+	for _, field := range allFields() {
+		if !slices.Contains(redactTags, field.Redact) || !slices.Contains(compareTags, field.Compare) {
+			t.Errorf("%s has an unknown tag: %+v", field.Name, field)
 		}
-		if other, taken := savedAs[name]; taken {
-			t.Errorf("%s and %s are both saved as %q", other, constant, name)
+		if other, seen := byName[field.Name]; seen && other != field.Redact {
+			t.Errorf("fields called %s are tagged both redact:%q and redact:%q", field.Name, other, field.Redact)
 		}
-		savedAs[name] = constant
+		byName[field.Name] = field.Redact
+	}
+}
+
+// Released bundles have these fields, so each must stay tagged.
+func TestNoFieldLosesItsRedactTag(t *testing.T) {
+	for tag, names := range map[redact.Tag]string{
+		redact.NodeName:  "hostname node node_name own_name member_name",
+		redact.HostNames: "hostnames names control_plane_hosts namesake address via configured remembered exempt",
+		redact.Keep:      "distribution roles installer use flaw failed_at hook action handle fit",
+	} {
+		for name := range strings.FieldsSeq(names) {
+			if got := RedactTags()[name]; got != tag {
+				t.Errorf("%s is tagged %q, want %q", name, got, tag)
+			}
+		}
 	}
 }

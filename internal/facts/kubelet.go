@@ -1,17 +1,17 @@
 package facts
 
 // Questions about what the kubelet will read when it next starts.
-const (
-	KubeletSetting Kind[KubeletOption, Setting] = "kubelet-setting"
-	KubeletInputs  Kind[None, KubeletStart]     = "kubelet-inputs"
+var (
+	KubeletSetting = declare[KubeletOption, Setting]("kubelet-setting")
+	KubeletInputs  = declare[None, KubeletStart]("kubelet-inputs")
 	// InTreeVolumes lists the pods' volumes that a CSI migration would take over.
-	InTreeVolumes Kind[None, []string] = "migrated-volumes"
+	InTreeVolumes = declare[None, []string]("migrated-volumes")
 )
 
 // KubeletOption is one setting, by its flag and by its key in a KubeletConfiguration.
 type KubeletOption struct {
 	Flag    string   `json:"flag"`
-	Key     []string `json:"key,omitempty"`
+	Key     []string `json:"key,omitempty" compare:"ignore"`
 	Default string   `json:"default,omitempty"`
 }
 

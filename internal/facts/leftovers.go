@@ -1,10 +1,10 @@
 package facts
 
 // Questions about what any cluster, this node's or an earlier one, has put on the machine.
-const (
-	ClusterTraces Kind[None, Traces] = "cluster-traces"
+var (
+	ClusterTraces = declare[None, Traces]("cluster-traces", minor)
 	// PodProcesses counts the processes that run in pods, whichever runtime started them.
-	PodProcesses Kind[None, int] = "pod-processes"
+	PodProcesses = declare[None, int]("pod-processes")
 )
 
 // Traces are those things. Which of them are leftovers is for a check to say.
@@ -22,7 +22,7 @@ type Traces struct {
 
 // Installation is what one distribution keeps for its cluster.
 type Installation struct {
-	Distribution Distribution `json:"distribution"`
+	Distribution Distribution `json:"distribution" redact:"keep" compare:"key"`
 	// Files tie the node to that cluster, and a new join writes them again.
 	Files []string `json:"files,omitempty"`
 	// Precious is what nothing could bring back: etcd data, snapshots, CA keys and server tokens.

@@ -1,7 +1,7 @@
 package facts
 
 // Manifests are the files in a static pod directory that the kubelet loads, whatever their extension.
-const Manifests Kind[string, []Manifest] = "manifests"
+var Manifests = declare[string, []Manifest]("manifests")
 
 // Manifest is a file and the pod that it declares.
 type Manifest struct {

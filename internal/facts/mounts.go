@@ -1,7 +1,7 @@
 package facts
 
 // UnmountedDisks are the mounts that fstab or an enabled unit declares for every boot, and that are not mounted.
-const UnmountedDisks Kind[None, []UnmountedDisk] = "unmounted-disks"
+var UnmountedDisks = declare[None, []UnmountedDisk]("unmounted-disks")
 
 // UnmountedDisk is declared on Line of fstab, or else by Unit.
 type UnmountedDisk struct {

@@ -4,10 +4,10 @@ import "time"
 
 // Questions that open a connection. Their addresses come from the node's
 // configuration or its cluster's objects, never from a log.
-const (
-	Dial       Kind[string, Connection]  = "dial"
-	APIServer  Kind[ServerQuery, Server] = "api-server"
-	NameLookup Kind[LookupQuery, Lookup] = "name-lookup"
+var (
+	Dial       = declare[string, Connection]("dial", minor)
+	APIServer  = declare[ServerQuery, Server]("api-server", minor)
+	NameLookup = declare[LookupQuery, Lookup]("name-lookup")
 )
 
 // Connection is the result of a TCP dial. Error is empty when it opened.
@@ -22,7 +22,7 @@ type Connection struct {
 // its place, to look behind a local balancer.
 type ServerQuery struct {
 	Kubeconfig string `json:"kubeconfig"`
-	Via        string `json:"via,omitempty"`
+	Via        string `json:"via,omitempty" redact:"host"`
 }
 
 // Hop is one stage of reaching a server.
@@ -53,9 +53,9 @@ func Hops() []Hop {
 
 // Server is how far a request without credentials got.
 type Server struct {
-	Address string `json:"address"`
+	Address string `json:"address" redact:"host"`
 	// FailedAt is empty when the server answered.
-	FailedAt Hop    `json:"failed_at,omitempty"`
+	FailedAt Hop    `json:"failed_at,omitempty" redact:"keep"`
 	Error    string `json:"error,omitempty"`
 	// Verified is set when its certificate leads to a CA that is trusted by more than the server's word.
 	Verified bool `json:"verified,omitempty"`

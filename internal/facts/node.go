@@ -9,7 +9,7 @@ import (
 )
 
 // ThisNode detects what is installed here and where its parts are.
-const ThisNode Kind[None, Node] = "node"
+var ThisNode = declare[None, Node]("node", timeouts(4), dependsOnRole)
 
 // Distribution is the installer that laid this node out.
 type Distribution string
@@ -37,7 +37,7 @@ const (
 
 // Node is the machine and the Kubernetes on it.
 type Node struct {
-	Hostname string `json:"hostname"`
+	Hostname string `json:"hostname" redact:"node" compare:"ignore"`
 	OS       string `json:"os"`
 	Kernel   string `json:"kernel"`
 	// Arch uses Go's names: amd64, arm64.
@@ -47,8 +47,8 @@ type Node struct {
 	Uptime     time.Duration `json:"uptime"`
 	Addresses  []Address     `json:"addresses,omitempty"`
 
-	Distribution Distribution `json:"distribution"`
-	Roles        []Role       `json:"roles,omitempty"`
+	Distribution Distribution `json:"distribution" redact:"keep"`
+	Roles        []Role       `json:"roles,omitempty" redact:"keep"`
 	// Version is the kubelet's, empty when it could not be read.
 	Version string  `json:"version,omitempty"`
 	Layout  Layout  `json:"layout"`
@@ -58,19 +58,19 @@ type Node struct {
 	// Gaps are the places detection could not look.
 	Gaps []Problem `json:"gaps,omitempty"`
 	// JudgedNames is set in a redacted bundle, whose stand-ins cannot be judged in the names' place.
-	JudgedNames []JudgedName `json:"judged_names,omitempty"`
+	JudgedNames []JudgedName `json:"judged_names,omitempty" compare:"ignore"`
 }
 
 // JudgedName says whether the name behind a stand-in could be a Node's.
 type JudgedName struct {
-	Name  string `json:"node_name"`
+	Name  string `json:"node_name" redact:"node" compare:"ignore"`
 	Valid bool   `json:"valid"`
 }
 
 // Address is one IP address of this host, loopback excluded.
 type Address struct {
 	IP           string `json:"ip"`
-	Interface    string `json:"interface"`
+	Interface    string `json:"interface" compare:"key"`
 	DefaultRoute bool   `json:"default_route,omitempty"`
 }
 
@@ -97,9 +97,9 @@ func (n Node) IsSelf(host string) bool {
 
 // Kubelet is the kubelet's effective configuration.
 type Kubelet struct {
-	NodeName string `json:"node_name,omitempty"`
+	NodeName string `json:"node_name,omitempty" redact:"node" compare:"ignore"`
 	// OwnName is the name that the kubelet gives itself, where its certificate has another.
-	OwnName string `json:"own_name,omitempty"`
+	OwnName string `json:"own_name,omitempty" redact:"node"`
 	// ClientCA is the file by which it verifies its own clients.
 	ClientCA      string  `json:"client_ca,omitempty"`
 	NodeIP        string  `json:"node_ip,omitempty"`

@@ -1,15 +1,15 @@
 package facts
 
 // Questions about listening TCP sockets. They read /proc and open no connection.
-const (
-	Listeners   Kind[None, []Listener]      = "listeners"
-	PortHolders Kind[Service, []PortHolder] = "port-holders"
+var (
+	Listeners   = declare[None, []Listener]("listeners", minor)
+	PortHolders = declare[Service, []PortHolder]("port-holders", minor)
 )
 
 // Listener is a listening TCP socket.
 type Listener struct {
 	IP    string `json:"ip"`
-	Port  int    `json:"port"`
+	Port  int    `json:"port" compare:"number"`
 	Inode uint64 `json:"inode"`
 }
 

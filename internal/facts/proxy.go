@@ -1,7 +1,7 @@
 package facts
 
 // ProxySettings reads the variables that decide whether a program's HTTPS requests go to a proxy.
-const ProxySettings Kind[ProxyQuery, Proxy] = "proxy-settings"
+var ProxySettings = declare[ProxyQuery, Proxy]("proxy-settings")
 
 // ProxyQuery names a service, or else a static pod's manifest.
 type ProxyQuery struct {
@@ -13,5 +13,5 @@ type ProxyQuery struct {
 type Proxy struct {
 	// URL has no user name or password. Its Value is empty when no proxy is set.
 	URL    Setting `json:"url"`
-	Exempt Setting `json:"exempt"`
+	Exempt Setting `json:"exempt" redact:"host"`
 }

@@ -1,7 +1,7 @@
 package facts
 
 // ClusterAgent asks the API about Rancher's cattle-cluster-agent.
-const ClusterAgent Kind[Credentials, AgentDeployment] = "cluster-agent"
+var ClusterAgent = declare[Credentials, AgentDeployment]("cluster-agent")
 
 // ClusterAgentPath is where the API keeps that Deployment.
 const ClusterAgentPath = "/apis/apps/v1/namespaces/cattle-system/deployments/cattle-cluster-agent"
@@ -19,5 +19,5 @@ type AgentDeployment struct {
 // HostAlias is a line of a pod's /etc/hosts, spelled as in the API.
 type HostAlias struct {
 	IP        string   `json:"ip"`
-	Hostnames []string `json:"hostnames,omitempty"`
+	Hostnames []string `json:"hostnames,omitempty" redact:"host"`
 }

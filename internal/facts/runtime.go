@@ -1,9 +1,9 @@
 package facts
 
 // Questions about container runtimes.
-const (
-	RuntimeState Kind[Runtime, RuntimeInfo] = "runtime"
-	RunningPods  Kind[Runtime, []PodName]   = "running-pods"
+var (
+	RuntimeState = declare[Runtime, RuntimeInfo]("runtime", onePerNode)
+	RunningPods  = declare[Runtime, []PodName]("running-pods", minor)
 )
 
 // RuntimeInfo is what a runtime that answers says of itself.

@@ -13,8 +13,8 @@ type Setting struct {
 	Problem *Problem `json:"problem,omitempty"`
 	// Path, Format and Key say where to change it. Path is empty when no file can.
 	Path   string      `json:"path,omitempty"`
-	Format conf.Format `json:"format,omitempty"`
-	Key    []string    `json:"key,omitempty"`
+	Format conf.Format `json:"format,omitempty" compare:"ignore"`
+	Key    []string    `json:"key,omitempty" compare:"ignore"`
 	// Item names the element that holds it, where Key is a list or a repeated flag.
 	Item string `json:"item,omitempty"`
 	// Beside is the line of other flags that an absent one would join.
@@ -26,7 +26,7 @@ type Setting struct {
 	// EditedSinceStart is set when the running program may not have read this value.
 	EditedSinceStart bool `json:"edited_since_start,omitempty"`
 	// Overrides is a setting of lower precedence that says otherwise.
-	Overrides *Setting `json:"overrides,omitempty"`
+	Overrides *Setting `json:"overrides,omitempty" compare:"ignore"`
 }
 
 // Place is the file and line, as editors take it.

@@ -6,13 +6,13 @@ import (
 )
 
 // Questions about disks, and about what the kubelet keeps on them.
-const (
-	Filesystems    Kind[None, []Filesystem] = "filesystems"
-	LargestUsers   Kind[string, DiskUsers]  = "largest-users"
-	ShrinkableLogs Kind[string, Logs]       = "shrinkable-logs"
+var (
+	Filesystems    = declare[None, []Filesystem]("filesystems", minor)
+	LargestUsers   = declare[string, DiskUsers]("largest-users", minor)
+	ShrinkableLogs = declare[string, Logs]("shrinkable-logs", minor)
 	// DiskPressure is the condition that the kubelet last reported of its Node.
-	DiskPressure Kind[NodeQuery, bool]      = "disk-pressure"
-	Checkpoints  Kind[string, []Checkpoint] = "checkpoints"
+	DiskPressure = declare[NodeQuery, bool]("disk-pressure")
+	Checkpoints  = declare[string, []Checkpoint]("checkpoints", minor)
 )
 
 // KubeletStorage is where the kubelet keeps its files, and how much room it wants.
@@ -29,7 +29,7 @@ func (s KubeletStorage) Root() string { return cmp.Or(s.RootDir, "/var/lib/kubel
 
 // Filesystem is a writable one that the node's components depend on.
 type Filesystem struct {
-	Mount string `json:"mount"`
+	Mount string `json:"mount" compare:"key"`
 	Usage
 	// NodeFS and ImageFS are the kubelet's names for its own disk and the runtime's.
 	NodeFS  bool `json:"node_fs,omitempty"`

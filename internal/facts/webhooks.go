@@ -3,13 +3,13 @@ package facts
 import "path"
 
 // Questions about what the API server calls out to.
-const (
-	Webhooks           Kind[Credentials, []Webhook] = "webhooks"
-	ConversionWebhooks Kind[Credentials, []Webhook] = "conversion-webhooks"
-	AggregatedAPIs     Kind[Credentials, []Webhook] = "aggregated-apis"
-	DryRun             Kind[DryRunQuery, Admission] = "dry-run"
+var (
+	Webhooks           = declare[Credentials, []Webhook]("webhooks")
+	ConversionWebhooks = declare[Credentials, []Webhook]("conversion-webhooks")
+	AggregatedAPIs     = declare[Credentials, []Webhook]("aggregated-apis")
+	DryRun             = declare[DryRunQuery, Admission]("dry-run", timeouts(1.5), minor)
 	// FieldValue is a field of an API object, as Brief gives it.
-	FieldValue Kind[FieldQuery, string] = "field-value"
+	FieldValue = declare[FieldQuery, string]("field-value")
 )
 
 // RelaxedMark is the annotation in which a configuration lists the webhooks that the wizard has made fail open.
@@ -19,7 +19,7 @@ const RelaxedMark = "node-wizard/relaxed"
 type ServiceRef struct {
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
-	Port      int32  `json:"port"`
+	Port      int32  `json:"port" compare:"number"`
 }
 
 func (s ServiceRef) String() string { return s.Namespace + "/" + s.Name }
@@ -46,7 +46,7 @@ type Webhook struct {
 	GatesOwnEvictions bool `json:"gates_own_evictions,omitempty"`
 	// Service is nil for a webhook called by URL, whose host and port are in Address.
 	Service *ServiceRef `json:"service,omitempty"`
-	Address string      `json:"address,omitempty"`
+	Address string      `json:"address,omitempty" redact:"host"`
 	// Matches lists the requests that it is asked about, such as "CREATE,UPDATE pods".
 	Matches []string `json:"matches,omitempty"`
 	// Bundle is its caBundle as Brief gives it; empty when it has none.

@@ -35,7 +35,7 @@ type Signature struct {
 // Match folds the lines that share a signature and Fields. When a signature
 // has very many distinct Fields, the stalest fold into one Match with none.
 type Match struct {
-	Signature string            `json:"signature,omitempty"`
+	Signature string            `json:"signature,omitempty" compare:"key"`
 	Fields    map[string]string `json:"fields,omitempty"`
 	Count     int               `json:"count,omitempty"`
 	// First and Last are zero when the lines have no timestamps.

@@ -18,6 +18,8 @@ import (
 	"k8s-wizard/internal/node"
 )
 
+func init() { register(facts.BackendState, (*Look).backend) }
+
 func (l *Look) backend(ctx context.Context, query facts.BackendQuery) (facts.Backend, error) {
 	api, err := l.api(ctx, query.Credentials)
 	if err != nil {

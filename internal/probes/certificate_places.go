@@ -31,9 +31,12 @@ var (
 func (r *certificateReader) ofDistribution(n facts.Node) {
 	switch n.Distribution {
 	case facts.RKE1:
-		docker, _ := facts.DockerState.Ask(r, facts.None{}) // the runtime's own check reports a failure
+		containers, err := r.rke1Settings()
+		if err != nil {
+			r.unread("Docker", err)
+		}
 		for _, name := range certificateOwners {
-			if c, exists := docker.Containers.Named(name); exists {
+			if c, exists := containers.Named(name); exists {
 				r.ofComponent(name, "docker inspect "+name, c.Args, c.Mounts)
 			}
 		}

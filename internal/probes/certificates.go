@@ -17,6 +17,8 @@ import (
 	"k8s-wizard/internal/node"
 )
 
+func init() { register(facts.Certificates, (*Look).certificates) }
+
 // certificateReader gathers the certificates in use, each once.
 type certificateReader struct {
 	*Look

@@ -9,6 +9,8 @@ import (
 	"k8s-wizard/internal/facts"
 )
 
+func init() { register(facts.CgroupState, (*Look).cgroups) }
+
 func (l *Look) cgroups(context.Context, facts.None) (facts.Cgroups, error) {
 	const unified, legacy = "/sys/fs/cgroup/cgroup.controllers", "/proc/cgroups"
 	state := facts.Cgroups{Source: unified}

@@ -10,6 +10,8 @@ import (
 	"k8s-wizard/internal/facts"
 )
 
+func init() { register(facts.Checkpoints, (*Look).checkpoints) }
+
 // deviceCheckpoint does not move with the kubelet's root directory.
 const deviceCheckpoint = "/var/lib/kubelet/device-plugins/kubelet_internal_checkpoint"
 

@@ -7,6 +7,8 @@ import (
 	"k8s-wizard/internal/facts"
 )
 
+func init() { register(facts.TimeSync, (*Look).timeSync) }
+
 func (l *Look) timeSync(ctx context.Context, _ facts.None) (facts.Timekeeping, error) {
 	// Debian's chronyd.service and ntp.service are aliases, which cannot be enabled; the real names come first.
 	names := []string{"chrony.service", "chronyd.service", "ntpsec.service", "ntpd.service", "ntp.service", "systemd-timesyncd.service"}

@@ -8,6 +8,8 @@ import (
 	"k8s-wizard/internal/node"
 )
 
+func init() { register(facts.ClusterAgent, (*Look).clusterAgent) }
+
 func (l *Look) clusterAgent(ctx context.Context, credentials facts.Credentials) (agent facts.AgentDeployment, err error) {
 	api, err := l.api(ctx, credentials)
 	if err != nil {

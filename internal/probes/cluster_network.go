@@ -14,6 +14,11 @@ import (
 	"k8s-wizard/internal/facts"
 )
 
+func init() {
+	register(facts.Balancers, (*Look).balancers)
+	register(facts.ClusterRanges, (*Look).clusterRanges)
+}
+
 // balancers reads the state files in an agent's directory.
 func (l *Look) balancers(_ context.Context, agentDir string) ([]facts.Balancer, error) {
 	var all []facts.Balancer
@@ -50,8 +55,11 @@ func (l *Look) clusterRanges(context.Context, facts.None) (facts.Ranges, error) 
 	}
 	switch {
 	case n.Distribution == facts.RKE1:
-		docker, _ := facts.DockerState.Ask(l, facts.None{}) // its own check reports a failure
-		for _, c := range docker.Containers {
+		containers, err := l.rke1Settings()
+		if err != nil {
+			return ranges, err
+		}
+		for _, c := range containers {
 			fromFlags(c.Args, "docker inspect "+c.Name)
 		}
 	case n.Distribution == facts.K3s && n.Has(facts.ControlPlaneRole):

@@ -16,6 +16,11 @@ import (
 	"k8s-wizard/internal/node"
 )
 
+func init() {
+	register(facts.CNIFiles, (*Look).cniFiles)
+	register(facts.NetworkPods, (*Look).networkPods)
+}
+
 var networkAddOn = regexp.MustCompile(`^(?:rke2-)?(?:calico-node|canal|(?:kube-)?flannel|cilium|weave-net|kube-router|antrea-agent|kube-ovn-cni|aws-node|terway)-`)
 
 type cniPlugin struct {

@@ -9,6 +9,8 @@ import (
 	"k8s-wizard/internal/facts"
 )
 
+func init() { register(facts.CRISwitch, (*Look).criSwitch) }
+
 // containerdFile is a config.toml in which an edit would count.
 type containerdFile struct {
 	path     string

@@ -17,6 +17,8 @@ import (
 	"k8s-wizard/internal/kube"
 )
 
+func init() { register(facts.APIServerFiles, (*Look).apiServerFiles) }
+
 const (
 	apiServerName  = "kube-apiserver"
 	controllerName = "kube-controller-manager"

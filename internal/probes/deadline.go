@@ -8,36 +8,23 @@ import (
 	"k8s-wizard/internal/facts"
 )
 
-// deadline allows several timeouts to the probes that wait on others, or that read gigabytes.
-func (l *Look) deadline(kind string) time.Duration {
-	switch kind {
-	case string(facts.ThisNode):
-		return 4 * l.Timeout
-	case string(facts.DryRun):
-		return 3 * l.Timeout / 2
-	case string(facts.SnapshotCheck), string(facts.SnapshotContents), string(facts.EtcdStore):
-		return 6 * l.Timeout
-	}
-	return l.Timeout
-}
+// shortenDeadlines is for a node whose systemd does not answer. Little else there will, and the waits would add up.
+func (l *Look) shortenDeadlines() { time.AfterFunc(l.Timeout*2/5, l.cancelShortDeadline) }
 
-// hurry is for a node whose systemd does not answer. Little else there will, and the waits would add up.
-func (l *Look) hurry() { time.AfterFunc(l.Timeout*2/5, l.losePatience) }
-
-// impatience is closed when a probe that starts now must give up because the look is hurried.
-// One that starts after patience has run out still gets a moment.
-func (l *Look) impatience() (over <-chan struct{}, stop func()) {
-	if l.patience.Err() == nil {
-		return l.patience.Done(), func() {}
+// cutOff is closed when a probe that starts now must give up because the deadlines were shortened.
+// One that starts after the short deadline still gets a moment.
+func (l *Look) cutOff() (over <-chan struct{}, stop func()) {
+	if l.shortDeadline.Err() == nil {
+		return l.shortDeadline.Done(), func() {}
 	}
 	brief, stop := context.WithTimeout(context.Background(), l.Timeout/20)
 	return brief.Done(), stop
 }
 
 func (l *Look) probe(key facts.Key) facts.Answer {
-	ctx, cancel := context.WithTimeout(l.ctx, l.deadline(key.Kind))
+	ctx, cancel := context.WithTimeout(l.ctx, facts.Declared(key.Kind).Deadline(l.Timeout))
 	defer cancel()
-	impatience, stop := l.impatience()
+	cutOff, stop := l.cutOff()
 	defer stop()
 	type result struct {
 		fact json.RawMessage
@@ -48,7 +35,7 @@ func (l *Look) probe(key facts.Key) facts.Answer {
 	go func() {
 		var r result
 		r.err = facts.Contain(func() (err error) {
-			r.fact, err = l.handlers[key.Kind].Run(ctx, key.Query)
+			r.fact, err = probes[key.Kind](l).Run(ctx, key.Query)
 			return err
 		})
 		done <- r
@@ -58,7 +45,7 @@ func (l *Look) probe(key facts.Key) facts.Answer {
 	var r result
 	select {
 	case r = <-done:
-	case <-impatience:
+	case <-cutOff:
 		r.err = context.DeadlineExceeded // so short a silence proves nothing, whatever the probe makes of it
 	case <-ctx.Done():
 		select {

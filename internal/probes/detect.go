@@ -9,6 +9,8 @@ import (
 	"k8s-wizard/internal/node"
 )
 
+func init() { register(facts.ThisNode, (*Look).detect) }
+
 const kubeletUnit = "kubelet.service"
 
 // sighting is how strongly a distribution shows on this host.
@@ -57,7 +59,7 @@ func (l *Look) detect(ctx context.Context, _ facts.None) (facts.Node, error) {
 		n.Gaps = append(n.Gaps, *facts.ProblemOf("systemd", err))
 	}
 	if facts.Is(err, facts.TimedOut) {
-		l.hurry()
+		l.shortenDeadlines()
 	}
 	ownUnit := l.kubeletUnitSighting(units[kubeletUnit])
 	if ownUnit == running {

@@ -16,6 +16,11 @@ import (
 	"k8s-wizard/internal/node"
 )
 
+func init() {
+	register(facts.APIDialling, (*Look).apiDialling)
+	register(facts.TunnelDial, (*Look).tunnelDial)
+}
+
 // apiRoute is how the local API server dials, with what it takes to do the same.
 type apiRoute struct {
 	facts.Dialling

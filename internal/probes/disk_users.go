@@ -13,6 +13,8 @@ import (
 	"k8s-wizard/internal/node"
 )
 
+func init() { register(facts.LargestUsers, (*Look).largestUsers) }
+
 // largestUsers adds up a filesystem as du -x would, for as long as it may.
 func (l *Look) largestUsers(ctx context.Context, mount string) (facts.DiskUsers, error) {
 	n, err := facts.ThisNode.Ask(l, facts.None{})

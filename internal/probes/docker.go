@@ -13,6 +13,8 @@ import (
 	"k8s-wizard/internal/node"
 )
 
+func init() { register(facts.DockerState, (*Look).docker) }
+
 const (
 	daemonJSON   = "/etc/docker/daemon.json"
 	rkeLabel     = "io.rancher.rke.container.name"

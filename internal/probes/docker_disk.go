@@ -18,6 +18,8 @@ import (
 	"k8s-wizard/internal/node"
 )
 
+func init() { register(facts.DockerOnDisk, (*Look).dockerOnDisk) }
+
 const defaultDockerRoot = "/var/lib/docker"
 
 func (l *Look) dockerOnDisk(ctx context.Context, _ facts.None) (facts.DockerDisk, error) {
@@ -30,7 +32,10 @@ func (l *Look) dockerOnDisk(ctx context.Context, _ facts.None) (facts.DockerDisk
 	if disk.Unmounted, _, err = l.unmountedAbove(configured); err != nil {
 		return disk, err
 	}
-	live, _ := facts.DockerState.Ask(l, facts.None{}) // when Docker is down, no root is in use
+	live, err := facts.DockerState.Ask(l, facts.None{})
+	if err != nil && !facts.Is(err, facts.Down) && unit.Active == "active" {
+		live.Root = configured // a Docker that does not answer still uses its root
+	}
 	for _, dir := range l.dockerRootCandidates(configured) {
 		if slices.ContainsFunc(disk.Roots, func(seen facts.DockerRoot) bool { return l.Host.SameFile(seen.Path, dir) }) {
 			continue

@@ -20,6 +20,8 @@ import (
 	"k8s-wizard/internal/node"
 )
 
+func init() { register(facts.DryRun, (*Look).dryRun) }
+
 // maxResourcesTried bounds the search through a webhook that matches dozens of kinds.
 const maxResourcesTried = 6
 

@@ -11,6 +11,8 @@ import (
 	"k8s-wizard/internal/facts"
 )
 
+func init() { register(facts.Encryption, (*Look).encryption) }
+
 // encryptionFile has only the names from an EncryptionConfiguration, and none of its secrets.
 type encryptionFile struct {
 	Resources []struct {

@@ -12,6 +12,8 @@ import (
 	"k8s-wizard/internal/facts"
 )
 
+func init() { register(facts.Enrolment, (*Look).enrolment) }
+
 // joinConfig is the configuration of this node's RKE2 or k3s, with the places its values come from.
 type joinConfig struct {
 	*supervisorConfig

@@ -21,6 +21,13 @@ import (
 	"k8s-wizard/internal/node"
 )
 
+func init() {
+	register(facts.EtcdHealth, (*Look).etcdHealth)
+	register(facts.EtcdPeer, (*Look).etcdPeer)
+	register(facts.EtcdStatus, (*Look).etcdStatus)
+	register(facts.EtcdKeys, (*Look).etcdKeys)
+}
+
 // A member that takes this share of a probe's time to say anything is taken to be silent.
 const etcdPatience = 0.4
 

@@ -19,6 +19,14 @@ import (
 	"k8s-wizard/internal/node"
 )
 
+func init() {
+	register(facts.EtcdData, (*Look).etcdData)
+	register(facts.EtcdStore, (*Look).etcdStore)
+	register(facts.EtcdAccess, (*Look).etcdAccess)
+	register(facts.EtcdTools, (*Look).etcdTools)
+	register(facts.SQLiteFile, (*Look).sqliteFile)
+}
+
 // memberFiles describes the files of a member's log and database, so that a change shows.
 func (l *Look) memberFiles(dir string) (files []fs.FileInfo, err error) {
 	for _, sub := range []string{"member/wal", "member/snap"} {

@@ -17,6 +17,11 @@ import (
 	"k8s-wizard/internal/node"
 )
 
+func init() {
+	register(facts.ConversionWebhooks, (*Look).conversionWebhooks)
+	register(facts.AggregatedAPIs, (*Look).aggregatedAPIs)
+}
+
 // definition is what matters of a CustomResourceDefinition.
 type definition struct {
 	Spec struct {

@@ -18,6 +18,12 @@ import (
 	"k8s-wizard/internal/kube"
 )
 
+func init() {
+	register(facts.FileAt, (*Look).file)
+	register(facts.ConfigSyntax, (*Look).configSyntax)
+	register(facts.BinaryAt, (*Look).binary)
+}
+
 func (l *Look) file(ctx context.Context, at facts.Location) (facts.File, error) {
 	target := ""
 	if at.Container == "" {

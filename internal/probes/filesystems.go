@@ -13,6 +13,12 @@ import (
 	"k8s-wizard/internal/node"
 )
 
+func init() {
+	register(facts.Filesystems, (*Look).filesystems)
+	register(facts.DiskPressure, (*Look).diskPressure)
+	register(facts.RoomAt, (*Look).roomAt)
+}
+
 const (
 	// The thresholds of a kubelet that is given none, and those that RKE2 and k3s give theirs.
 	defaultEviction    = "nodefs.available<10%,nodefs.inodesFree<5%,imagefs.available<15%"

@@ -9,6 +9,11 @@ import (
 	"k8s-wizard/internal/facts"
 )
 
+func init() {
+	register(facts.Firewall, (*Look).firewall)
+	register(facts.FirewalldZone, (*Look).firewalldZone)
+}
+
 // firewall asks only the backends that the kernel already has: asking another would load it.
 func (l *Look) firewall(ctx context.Context, _ facts.None) ([]facts.Ruleset, error) {
 	if !l.Host.Privileged {

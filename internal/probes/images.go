@@ -16,6 +16,12 @@ import (
 	"k8s-wizard/internal/node"
 )
 
+func init() {
+	register(facts.ImageState, (*Look).imageState)
+	register(facts.ImageArchives, (*Look).imageArchives)
+	register(facts.AirGapArchives, (*Look).airGapArchives)
+}
+
 // sameImage sees through Docker Hub's short names and an implied tag.
 func sameImage(a, b string) bool {
 	first, err := reference.ParseDockerRef(a)
@@ -60,7 +66,11 @@ func (l *Look) containerdSandbox(ctx context.Context, runtime facts.Runtime) fac
 // leave them. One that another user could have planted is left out: its image would run as root.
 func (l *Look) imageArchives(ctx context.Context, image string) ([]string, error) {
 	var found []string
-	for _, dir := range l.archiveDirs() {
+	dirs, err := l.archiveDirs()
+	if err != nil {
+		return nil, err
+	}
+	for _, dir := range dirs {
 		for _, file := range l.search(dir + "/*.tar") {
 			if l.Host.OnlyRootWrites(file) && slices.ContainsFunc(l.archivedTags(ctx, file), func(tag string) bool { return sameImage(tag, image) }) {
 				found = append(found, file)
@@ -70,19 +80,26 @@ func (l *Look) imageArchives(ctx context.Context, image string) ([]string, error
 	return found, nil
 }
 
-func (l *Look) archiveDirs() []string {
+func (l *Look) archiveDirs() ([]string, error) {
 	dirs := []string{"/var/lib/rancher/*/agent/images", "/root", "/root/*", "/opt", "/opt/*", "/etc/kubeasz/down"}
-	n, _ := facts.ThisNode.Ask(l, facts.None{})
+	n, err := facts.ThisNode.Ask(l, facts.None{})
+	if err != nil {
+		return nil, err
+	}
 	if s, supervised := supervisorOf(n); supervised && supervisorDataDir(n) != s.defaultDataDir() {
 		dirs = slices.Insert(dirs, 0, path.Join(supervisorDataDir(n), "agent/images"))
 	}
-	return dirs
+	return dirs, nil
 }
 
 // airGapArchives opens none: a compressed one shows what it holds only after gigabytes are unpacked.
 func (l *Look) airGapArchives(_ context.Context, distribution facts.Distribution) (found []string, _ error) {
 	formats := []string{".tar", ".tar.zst", ".tzst", ".tar.gz", ".tgz", ".tar.bz2", ".tbz", ".tar.lz4"}
-	for _, dir := range l.archiveDirs() {
+	dirs, err := l.archiveDirs()
+	if err != nil {
+		return nil, err
+	}
+	for _, dir := range dirs {
 		for _, file := range l.search(dir + "/" + string(distribution) + "-*images*") {
 			if l.Host.OnlyRootWrites(file) && slices.ContainsFunc(formats, func(ending string) bool { return strings.HasSuffix(file, ending) }) {
 				found = append(found, file)

@@ -13,6 +13,8 @@ import (
 	"k8s-wizard/internal/facts"
 )
 
+func init() { register(facts.InotifyUse, (*Look).inotify) }
+
 // The limits are per user, by effective ID, and the kubelet and its runtime are root's.
 var runsAsRoot = regexp.MustCompile(`(?m)^Uid:\s+\d+\s+0\s`)
 

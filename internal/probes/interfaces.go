@@ -10,6 +10,12 @@ import (
 	"k8s-wizard/internal/facts"
 )
 
+func init() {
+	register(facts.Routes, (*Look).routes)
+	register(facts.Forwarding, (*Look).podRouting)
+	register(facts.ChecksumOffload, (*Look).checksumOffload)
+}
+
 func (l *Look) routes(context.Context, facts.None) (facts.Routing, error) {
 	routes, err := l.Host.Routes()
 	routing := facts.Routing{Routes: routes, DefaultIPv6: l.Host.HasDefaultIPv6Route()}

@@ -12,6 +12,8 @@ import (
 	"k8s-wizard/internal/node"
 )
 
+func init() { register(facts.JoinTrial, (*Look).joinTrial) }
+
 var bootstrapToken = regexp.MustCompile(`^([a-z0-9]{6})\.([a-z0-9]{16})$`)
 
 // rehearsal goes through a join's handshake and stops short of registering.

@@ -8,6 +8,11 @@ import (
 	"k8s-wizard/internal/facts"
 )
 
+func init() {
+	register(facts.KernelModule, (*Look).kernelModule)
+	register(facts.HasKmsg, (*Look).hasKmsg)
+}
+
 func (l *Look) kernelModule(_ context.Context, name string) (facts.Module, error) {
 	dir := path.Join("/lib/modules", l.Host.Kernel)
 	builtIn, _ := l.Host.ReadFile(dir + "/modules.builtin")

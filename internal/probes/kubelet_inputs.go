@@ -12,6 +12,13 @@ import (
 	"k8s-wizard/internal/facts"
 )
 
+func init() {
+	register(facts.KubeletSetting, (*Look).kubeletSetting)
+	register(facts.KubeletInputs, (*Look).kubeletInputs)
+	register(facts.InTreeVolumes, (*Look).inTreeVolumes)
+	register(facts.KubeletFlag, (*Look).kubeletFlag)
+}
+
 // kubeletSetting gives an option that is set nowhere the place where it would be added.
 func (l *Look) kubeletSetting(_ context.Context, o facts.KubeletOption) (facts.Setting, error) {
 	k, err := l.nextLaunch()
@@ -84,8 +91,12 @@ func (l *Look) kubeletInputs(_ context.Context, _ facts.None) (facts.KubeletStar
 		flag.Value = ""
 		start.Flags = append(start.Flags, flag)
 	}
+	n, err := facts.ThisNode.Ask(l, facts.None{})
+	if err != nil {
+		return start, err
+	}
 	// A supervisor writes the kubeconfig itself, and without the flag a kubelet runs alone on purpose.
-	if n, _ := facts.ThisNode.Ask(l, facts.None{}); !k.supervised && k.value("--kubeconfig") != "" && l.isAbsent(n.Layout.Kubeconfig) {
+	if !k.supervised && k.value("--kubeconfig") != "" && l.isAbsent(n.Layout.Kubeconfig) {
 		start.Absent = append(start.Absent, n.Layout.Kubeconfig)
 		certificates := cmp.Or(k.value("--cert-dir"), "/var/lib/kubelet/pki")
 		start.NeverJoined = n.Distribution == facts.Kubeadm && len(l.Host.Glob(certificates+"/kubelet-client*")) == 0

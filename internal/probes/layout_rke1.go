@@ -56,9 +56,10 @@ func (l *Look) rke1Sighting(docker facts.DockerInfo) sighting {
 
 // rke1Containers is what Docker shows, completed from its directories when it
 // is down or has lost sight of the node's containers.
-func (l *Look) rke1Containers(docker facts.DockerInfo) facts.Containers {
+// The error says why the directories could not be read.
+func (l *Look) rke1Containers(docker facts.DockerInfo) (facts.Containers, error) {
 	known := slices.Clone(docker.Containers)
-	disk, _ := facts.DockerOnDisk.Ask(l, facts.None{}) // its own check reports a failure
+	disk, err := facts.DockerOnDisk.Ask(l, facts.None{})
 	for _, root := range disk.Roots {
 		for _, c := range root.Containers {
 			// Beside a live kubelet, an old root may hold roles the node has since given up.
@@ -68,14 +69,29 @@ func (l *Look) rke1Containers(docker facts.DockerInfo) facts.Containers {
 			}
 		}
 	}
-	return known
+	return known, err
+}
+
+// rke1Settings are the node's containers for a probe that reads their arguments, which Docker also keeps on disk.
+func (l *Look) rke1Settings() (facts.Containers, error) {
+	docker, err := facts.DockerState.Ask(l, facts.None{})
+	if err == nil {
+		return docker.Containers, nil
+	}
+	if stored, diskErr := l.rke1Containers(docker); diskErr == nil && len(stored) > 0 {
+		return stored, nil
+	}
+	return nil, err
 }
 
 func (l *Look) hasEtcdData(dir string) bool { return l.Host.Exists(path.Join(dir, "member")) }
 
 func (l *Look) layOutRKE1(n *facts.Node, docker facts.DockerInfo) {
 	n.Distribution = facts.RKE1
-	containers := l.rke1Containers(docker)
+	containers, err := l.rke1Containers(docker)
+	if err != nil && !containers.Has(rkeKubelet) && len(n.Gaps) == 0 { // then nothing shows the node's roles
+		n.Gaps = append(n.Gaps, *facts.ProblemOf("Docker", err))
+	}
 	prefix, _ := l.rke1Prefix()
 	kubelet, hasKubelet := containers.Named(rkeKubelet)
 	configDir := cmp.Or(kubelet.Mounts["/etc/kubernetes"], path.Join(prefix, "/etc/kubernetes"))
@@ -165,8 +181,9 @@ func (l *Look) rke1Etcd(n *facts.Node, containers facts.Containers, prefix, conf
 		if containers.Has(rkeKubelet) {
 			// On a node that works, both may be left from a role or a cluster long gone.
 			const leftoverAfter = 7 * 24 * time.Hour
-			data, _ := facts.EtcdData.Ask(l, etcd.DataDir)
-			member = hasOwnCertificate && time.Since(data.LastWrite) < leftoverAfter
+			data, err := facts.EtcdData.Ask(l, etcd.DataDir)
+			unread := err != nil && !facts.Is(err, facts.Missing) // such data may be in use, so etcd's guards must apply
+			member = hasOwnCertificate && (unread || time.Since(data.LastWrite) < leftoverAfter)
 		}
 		if !member {
 			return nil

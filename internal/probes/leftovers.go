@@ -12,6 +12,11 @@ import (
 	"k8s-wizard/internal/facts"
 )
 
+func init() {
+	register(facts.ClusterTraces, (*Look).clusterTraces)
+	register(facts.PodProcesses, (*Look).podProcesses)
+}
+
 var (
 	// Podman's and CRI-O's packages put files beside these, which no cluster left.
 	podNetworkFile = regexp.MustCompile(`calico|canal|flannel|cilium|weave|kube-ovn|kuberouter|antrea|multus`)

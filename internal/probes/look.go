@@ -33,11 +33,10 @@ type Prober struct {
 // Look is one look at the node: each question is probed once and then remembered.
 type Look struct {
 	*Prober
-	ctx      context.Context
-	handlers map[string]facts.Handler
-	// patience ends early on a node that is frozen.
-	patience     context.Context
-	losePatience context.CancelFunc
+	ctx context.Context
+	// shortDeadline ends only on a node that is frozen.
+	shortDeadline       context.Context
+	cancelShortDeadline context.CancelFunc
 
 	launch kubeletLaunch
 	shared shared
@@ -51,110 +50,10 @@ type Look struct {
 func (p *Prober) Look(ctx context.Context) *Look {
 	l := &Look{
 		Prober: p, ctx: ctx,
-		handlers: make(map[string]facts.Handler),
 		pending:  make(map[facts.Key]func() facts.Answer),
 		answered: make(map[facts.Key]facts.Answer),
 	}
-	l.patience, l.losePatience = context.WithCancel(context.Background())
-	for _, handler := range []facts.Handler{
-		facts.ThisNode.Handle(l.detect),
-		facts.FileAt.Handle(l.file),
-		facts.BinaryAt.Handle(l.binary),
-		facts.ConfigSyntax.Handle(l.configSyntax),
-		facts.ServiceState.Handle(l.service),
-		facts.ChildKubelet.Handle(l.childKubelet),
-		facts.RecentLog.Handle(l.recentLog),
-		facts.StaticPods.Handle(l.staticPods),
-		facts.KubeletSetting.Handle(l.kubeletSetting),
-		facts.KubeletInputs.Handle(l.kubeletInputs),
-		facts.InTreeVolumes.Handle(l.inTreeVolumes),
-		facts.Sysctl.Handle(l.sysctl),
-		facts.KernelModule.Handle(l.kernelModule),
-		facts.HasKmsg.Handle(l.hasKmsg),
-		facts.Forwarding.Handle(l.podRouting),
-		facts.SwapState.Handle(l.swap),
-		facts.SwapUnits.Handle(l.swapUnits),
-		facts.CgroupState.Handle(l.cgroups),
-		facts.InotifyUse.Handle(l.inotify),
-		facts.CRISwitch.Handle(l.criSwitch),
-		facts.RuntimeLatency.Handle(l.relist),
-		facts.CNIFiles.Handle(l.cniFiles),
-		facts.NetworkPods.Handle(l.networkPods),
-		facts.RuntimeState.Handle(l.runtime),
-		facts.RunningPods.Handle(l.runningPods),
-		facts.DockerState.Handle(l.docker),
-		facts.DockerOnDisk.Handle(l.dockerOnDisk),
-		facts.Dial.Handle(l.dial),
-		facts.APIServer.Handle(l.apiServer),
-		facts.APIVersion.Handle(l.apiVersion),
-		facts.KubeadmVersion.Handle(l.kubeadmVersion),
-		facts.Certificates.Handle(l.certificates),
-		facts.TimeSync.Handle(l.timeSync),
-		facts.Enrolment.Handle(l.enrolment),
-		facts.JoinTrial.Handle(l.joinTrial),
-		facts.NameLookup.Handle(l.nameLookup),
-		facts.Listeners.Handle(l.listeners),
-		facts.PortHolders.Handle(l.portHolders),
-		facts.ProxySettings.Handle(l.proxySettings),
-		facts.APIServerFiles.Handle(l.apiServerFiles),
-		facts.PodLogs.Handle(l.podLog),
-		facts.Balancers.Handle(l.balancers),
-		facts.ClusterRanges.Handle(l.clusterRanges),
-		facts.SupervisorKey.Handle(l.supervisorKey),
-		facts.KubeletFlag.Handle(l.kubeletFlag),
-		facts.Routes.Handle(l.routes),
-		facts.Firewall.Handle(l.firewall),
-		facts.FirewalldZone.Handle(l.firewalldZone),
-		facts.ImageState.Handle(l.imageState),
-		facts.ImageArchives.Handle(l.imageArchives),
-		facts.AirGapArchives.Handle(l.airGapArchives),
-		facts.MirrorPlace.Handle(l.mirrorPlace),
-		facts.ClusterAgent.Handle(l.clusterAgent),
-		facts.NodeObject.Handle(l.nodeObject),
-		facts.Webhooks.Handle(l.webhooks),
-		facts.ConversionWebhooks.Handle(l.conversionWebhooks),
-		facts.AggregatedAPIs.Handle(l.aggregatedAPIs),
-		facts.BackendState.Handle(l.backend),
-		facts.PodHistory.Handle(l.podHistory),
-		facts.IngressPolicies.Handle(l.ingressPolicies),
-		facts.APIDialling.Handle(l.apiDialling),
-		facts.TunnelDial.Handle(l.tunnelDial),
-		facts.WebhookTLS.Handle(l.webhookTLS),
-		facts.WebhookSecrets.Handle(l.webhookSecrets),
-		facts.FieldValue.Handle(l.fieldValue),
-		facts.ChecksumOffload.Handle(l.checksumOffload),
-		facts.DryRun.Handle(l.dryRun),
-		facts.EtcdHealth.Handle(l.etcdHealth),
-		facts.EtcdData.Handle(l.etcdData),
-		facts.EtcdStatus.Handle(l.etcdStatus),
-		facts.EtcdKeys.Handle(l.etcdKeys),
-		facts.EtcdPeer.Handle(l.etcdPeer),
-		facts.EtcdStore.Handle(l.etcdStore),
-		facts.EtcdAccess.Handle(l.etcdAccess),
-		facts.EtcdTools.Handle(l.etcdTools),
-		facts.SQLiteFile.Handle(l.sqliteFile),
-		facts.SavedDatabases.Handle(l.savedDatabases),
-		facts.Encryption.Handle(l.encryption),
-		facts.Manifests.Handle(l.manifests),
-		facts.UnmountedDisks.Handle(l.unmountedDisks),
-		facts.RoomAt.Handle(l.roomAt),
-		facts.Snapshots.Handle(l.snapshots),
-		facts.StraySnapshots.Handle(l.straySnapshots),
-		facts.SnapshotContents.Handle(l.snapshotContents),
-		facts.SnapshotCheck.Handle(l.snapshotCheck),
-		facts.Filesystems.Handle(l.filesystems),
-		facts.LargestUsers.Handle(l.largestUsers),
-		facts.ShrinkableLogs.Handle(l.shrinkableLogs),
-		facts.DiskPressure.Handle(l.diskPressure),
-		facts.Checkpoints.Handle(l.checkpoints),
-		facts.OOMKills.Handle(l.oomKills),
-		facts.SELinux.Handle(l.selinuxDenials),
-		facts.Labels.Handle(l.selinuxLabel),
-		facts.ClusterTraces.Handle(l.clusterTraces),
-		facts.PodProcesses.Handle(l.podProcesses),
-	} {
-		l.handlers[handler.Kind] = handler
-	}
+	l.shortDeadline, l.cancelShortDeadline = context.WithCancel(context.Background())
 	return l
 }
 

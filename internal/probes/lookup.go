@@ -15,6 +15,8 @@ import (
 	"k8s-wizard/internal/facts"
 )
 
+func init() { register(facts.NameLookup, (*Look).nameLookup) }
+
 const resolvConf = "/etc/resolv.conf"
 
 // reply is how one name server treated one name.

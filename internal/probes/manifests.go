@@ -9,6 +9,11 @@ import (
 	"k8s-wizard/internal/facts"
 )
 
+func init() {
+	register(facts.Manifests, (*Look).manifests)
+	register(facts.StaticPods, (*Look).staticPods)
+}
+
 // readManifests lists the files that the kubelet would load. broken is why the first .yaml file that it would skip cannot be read.
 func (l *Look) readManifests(dir string) (found []facts.Manifest, broken, err error) {
 	entries, err := l.listOptional(dir)

@@ -14,6 +14,8 @@ import (
 	"k8s-wizard/internal/node"
 )
 
+func init() { register(facts.MirrorPlace, (*Look).mirrorPlace) }
+
 func (l *Look) mirrorPlace(ctx context.Context, runtime facts.Runtime) (facts.Mirrors, error) {
 	if runtime.Name == facts.Containerd {
 		return l.containerdMirrors(runtime), nil

@@ -9,6 +9,8 @@ import (
 	"k8s-wizard/internal/facts"
 )
 
+func init() { register(facts.OOMKills, (*Look).oomKills) }
+
 // Old kernels say "Kill process", and then repeat it as "Killed process" without the reason.
 var oomKill = regexp.MustCompile(`^(Memory cgroup out of memory|Out of memory)[^:]*: Kill(?:ed)? process \d+ \((.+?)\)(?: |$)`)
 

@@ -17,6 +17,11 @@ import (
 	"k8s-wizard/internal/node"
 )
 
+func init() {
+	register(facts.PodHistory, (*Look).podHistory)
+	register(facts.IngressPolicies, (*Look).ingressPolicies)
+}
+
 func (l *Look) pod(ctx context.Context, credentials facts.Credentials, name facts.PodName) (kube.Pod, error) {
 	return objectAs[kube.Pod](ctx, l, credentials, facts.CorePath(name.Namespace, "pods", name.Name))
 }

@@ -8,6 +8,11 @@ import (
 	"k8s-wizard/internal/facts"
 )
 
+func init() {
+	register(facts.Listeners, (*Look).listeners)
+	register(facts.PortHolders, (*Look).portHolders)
+}
+
 func (l *Look) listeners(context.Context, facts.None) ([]facts.Listener, error) {
 	return l.Host.Listeners()
 }

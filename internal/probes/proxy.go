@@ -12,6 +12,8 @@ import (
 	"k8s-wizard/internal/facts"
 )
 
+func init() { register(facts.ProxySettings, (*Look).proxySettings) }
+
 func variablesOf(entries []string) variables {
 	all := make(variables)
 	for _, entry := range entries {

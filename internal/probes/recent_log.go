@@ -16,6 +16,11 @@ import (
 	"k8s-wizard/internal/node"
 )
 
+func init() {
+	register(facts.RecentLog, (*Look).recentLog)
+	register(facts.PodLogs, (*Look).podLog)
+}
+
 // A kubelet that cannot find its Node writes ten lines a second; this still spans several restarts.
 const (
 	recentLines = 4000

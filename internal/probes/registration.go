@@ -14,6 +14,8 @@ import (
 	"k8s-wizard/internal/node"
 )
 
+func init() { register(facts.NodeObject, (*Look).nodeObject) }
+
 func (l *Look) nodeObject(ctx context.Context, query facts.NodeQuery) (facts.Registration, error) {
 	api, err := l.api(ctx, query.Credentials)
 	if err != nil {

@@ -13,6 +13,8 @@ import (
 	"k8s-wizard/internal/facts"
 )
 
+func init() { register(facts.RuntimeLatency, (*Look).relist) }
+
 // relister is a runtime's two calls that the kubelet makes every second.
 type relister struct {
 	// list gives the labels of each pod container, by its ID.

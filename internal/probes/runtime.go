@@ -17,6 +17,11 @@ import (
 	"k8s-wizard/internal/node"
 )
 
+func init() {
+	register(facts.RuntimeState, (*Look).runtime)
+	register(facts.RunningPods, (*Look).runningPods)
+}
+
 const (
 	systemdDriver  = "systemd"
 	cgroupfsDriver = "cgroupfs"

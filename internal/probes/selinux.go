@@ -18,6 +18,11 @@ import (
 	"k8s-wizard/internal/node"
 )
 
+func init() {
+	register(facts.SELinux, (*Look).selinuxDenials)
+	register(facts.Labels, (*Look).selinuxLabel)
+}
+
 const auditLog = "/var/log/audit/audit.log"
 
 var (
@@ -99,7 +104,11 @@ func auditString(field string) string {
 }
 
 func (l *Look) selinuxLabel(ctx context.Context, file facts.DeniedFile) (facts.Label, error) {
-	found := l.findDenied(file)
+	n, err := facts.ThisNode.Ask(l, facts.None{})
+	if err != nil {
+		return facts.Label{}, err
+	}
+	found := l.findDenied(n, file)
 	if found == "" {
 		return facts.Label{}, nil
 	}
@@ -116,8 +125,7 @@ func (l *Look) selinuxLabel(ctx context.Context, file facts.DeniedFile) (facts.L
 }
 
 // findDenied looks only among the node's own files, and knows the one by its inode.
-func (l *Look) findDenied(file facts.DeniedFile) string {
-	n, _ := facts.ThisNode.Ask(l, facts.None{})
+func (l *Look) findDenied(n facts.Node, file facts.DeniedFile) string {
 	dirs := []string{
 		"/usr/bin", "/usr/sbin", "/usr/local/bin", "/usr/local/sbin", "/opt/cni/bin", "/opt/*/bin", "/var/lib/rancher/*/data/*/bin",
 		"/etc/kubernetes", "/etc/kubernetes/*", "/etc/kubernetes/pki/etcd", "/etc/rancher/*", "/etc/containerd", "/etc/docker", "/etc/cni/net.d",

@@ -15,6 +15,13 @@ import (
 	"k8s-wizard/internal/node"
 )
 
+func init() {
+	register(facts.Dial, (*Look).dial)
+	register(facts.APIServer, (*Look).apiServer)
+	register(facts.APIVersion, (*Look).apiVersion)
+	register(facts.KubeadmVersion, (*Look).kubeadmVersion)
+}
+
 func (l *Look) dial(ctx context.Context, address string) (facts.Connection, error) {
 	ctx, cancel := l.part(ctx, 0.5)
 	defer cancel()

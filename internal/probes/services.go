@@ -7,6 +7,11 @@ import (
 	"k8s-wizard/internal/node"
 )
 
+func init() {
+	register(facts.ServiceState, (*Look).service)
+	register(facts.ChildKubelet, (*Look).childKubelet)
+}
+
 func (l *Look) service(ctx context.Context, service facts.Service) (facts.Process, error) {
 	if service.Container != "" {
 		docker, err := facts.DockerState.Ask(l, facts.None{})

@@ -13,6 +13,8 @@ import (
 	"k8s-wizard/internal/node"
 )
 
+func init() { register(facts.ShrinkableLogs, (*Look).shrinkableLogs) }
+
 // syslogName leaves out the record of logins, and compressed files, which have no last lines to save.
 var syslogName = regexp.MustCompile(`^(?:messages|syslog|debug|(?:kern|daemon|user)\.log)(?:[.-][\d-]+)?$`)
 

@@ -15,6 +15,14 @@ import (
 	"k8s-wizard/internal/facts"
 )
 
+func init() {
+	register(facts.Snapshots, (*Look).snapshots)
+	register(facts.StraySnapshots, (*Look).straySnapshots)
+	register(facts.SavedDatabases, (*Look).savedDatabases)
+	register(facts.SnapshotCheck, (*Look).snapshotCheck)
+	register(facts.SnapshotContents, (*Look).snapshotContents)
+}
+
 // strayPlaces are where Kubespray, KubeKey, kubeasz and people put snapshots. No place that any user can write is among them.
 var strayPlaces = []string{
 	"/var/backups/*", "/var/backups/*etcd*/*", "/var/backups/*etcd*/*/*", "/etcd_backup/*", "/etc/kubeasz/clusters/*/backup/*",
@@ -59,7 +67,11 @@ func (l *Look) straySnapshots(ctx context.Context, _ facts.None) ([]facts.Snapsh
 			}
 		}
 	}
-	return l.describeSnapshots(append(files, l.safeguardedSnapshots(places)...)), ctx.Err()
+	n, err := facts.ThisNode.Ask(l, facts.None{})
+	if err != nil {
+		return nil, err
+	}
+	return l.describeSnapshots(append(files, l.safeguardedSnapshots(n, places)...)), ctx.Err()
 }
 
 // safeguards are the directories of the wizard's own copies, in which each file has its original path.
@@ -74,8 +86,8 @@ func (l *Look) safeguards() []string {
 }
 
 // safeguardedSnapshots are the copies of those that have since been pruned from their places.
-func (l *Look) safeguardedSnapshots(places []string) (files []string) {
-	if n, _ := facts.ThisNode.Ask(l, facts.None{}); n.Layout.Etcd != nil && n.Layout.Etcd.SnapshotDir != "" {
+func (l *Look) safeguardedSnapshots(n facts.Node, places []string) (files []string) {
+	if n.Layout.Etcd != nil && n.Layout.Etcd.SnapshotDir != "" {
 		places = append(slices.Clone(places), n.Layout.Etcd.SnapshotDir+"/*")
 	}
 	var originals []string

@@ -10,6 +10,8 @@ import (
 	"k8s-wizard/internal/facts"
 )
 
+func init() { register(facts.SupervisorKey, (*Look).supervisorKey) }
+
 // supervisorConfig is RKE2's or k3s's options: flags, then files, then the environment.
 type supervisorConfig struct {
 	args        []string

@@ -12,6 +12,11 @@ import (
 	"k8s-wizard/internal/facts"
 )
 
+func init() {
+	register(facts.SwapState, (*Look).swap)
+	register(facts.SwapUnits, (*Look).swapUnits)
+}
+
 const swapTarget = "swap.target"
 
 func kibibytes(field string) int64 {

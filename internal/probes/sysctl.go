@@ -11,6 +11,8 @@ import (
 	"k8s-wizard/internal/facts"
 )
 
+func init() { register(facts.Sysctl, (*Look).sysctl) }
+
 const sysctlConf = "/etc/sysctl.conf"
 
 func (l *Look) sysctl(_ context.Context, key string) (facts.KernelParameter, error) {

@@ -9,7 +9,7 @@ import (
 const moment = 2 * time.Second
 
 // twice asks again after a moment if a server says that it is ailing, as a busy one does now and then.
-// The first answer stands unless a second comes in time. A hurried look does not wait.
+// The first answer stands unless a second comes in time. On a frozen node it does not wait.
 func twice[Answer any](ctx context.Context, l *Look, ailing func(Answer) bool, ask func(context.Context) (Answer, error)) (Answer, error) {
 	first, err := ask(ctx)
 	if err != nil || !ailing(first) {
@@ -17,7 +17,7 @@ func twice[Answer any](ctx context.Context, l *Look, ailing func(Answer) bool, a
 	}
 	select {
 	case <-time.After(min(moment, l.Timeout/5)):
-	case <-l.patience.Done():
+	case <-l.shortDeadline.Done():
 		return first, nil
 	case <-ctx.Done():
 		return first, nil

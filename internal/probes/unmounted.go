@@ -11,6 +11,8 @@ import (
 	"k8s-wizard/internal/facts"
 )
 
+func init() { register(facts.UnmountedDisks, (*Look).unmountedDisks) }
+
 // volumeDirs are where the usual provisioners keep local volumes.
 var volumeDirs = []string{
 	"/var/lib/longhorn", "/opt/local-path-provisioner", "/var/lib/rancher/k3s/storage", "/var/openebs", "/var/lib/rook",

@@ -19,6 +19,11 @@ import (
 	"k8s-wizard/internal/node"
 )
 
+func init() {
+	register(facts.WebhookTLS, (*Look).webhookTLS)
+	register(facts.WebhookSecrets, (*Look).webhookSecrets)
+}
+
 // handshake gets the chain that an address serves, once for all its webhooks. It sends no request.
 func (l *Look) handshake(ctx context.Context, query facts.HandshakeQuery) (caller, error) {
 	host := query.Webhook.Address

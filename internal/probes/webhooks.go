@@ -15,6 +15,11 @@ import (
 	"k8s-wizard/internal/node"
 )
 
+func init() {
+	register(facts.Webhooks, (*Look).webhooks)
+	register(facts.FieldValue, (*Look).fieldValue)
+}
+
 // webhooks decodes both kinds of configuration as validating ones, whose fields they share.
 func (l *Look) webhooks(ctx context.Context, credentials facts.Credentials) ([]facts.Webhook, error) {
 	api, err := l.api(ctx, credentials)
