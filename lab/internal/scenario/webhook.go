@@ -18,7 +18,7 @@ var webhookScaledDown = Scenario{
 	stage: func(r *run) {
 		r.do("scale rancher-webhook to 0", "kubectl -n cattle-system scale deployment rancher-webhook --replicas 0")
 		r.await("its pod is gone", "webhook_pod_gone")
-		r.await("admission fails with: no endpoints available", "admission_fails 'no endpoints available'")
+		r.await("kube-proxy turns the API server away", "admission_fails 'connection refused'")
 	},
 	exercise: func(r *run) {
 		in := incident{symptom: "webhook", cause: "webhook-no-endpoints", pasted: "webhook-503.txt", state: webhookState, job: admission, recorded: true}
@@ -27,7 +27,7 @@ var webhookScaledDown = Scenario{
 		fixWebhook(r, in)
 
 		in.undo(r, "the Deployment is as it was, with 0 replicas", broken)
-		r.await("admission fails again", "admission_fails 'no endpoints available'")
+		r.await("admission fails again", "admission_fails 'connection refused'")
 	},
 }
 

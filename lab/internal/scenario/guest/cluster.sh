@@ -59,7 +59,7 @@ cluster_started() {
 	systemctl is-system-running --wait || { systemctl --failed; return 1; }
 	has_cluster || return 0
 	# The nodes of a LAN start within a second or two of each other.
-	cluster_ready $(($(boot_time) - 2)) && services_answer && { [[ ! -d $webhook_files ]] || admission_works; }
+	cluster_ready $(($(boot_time) - 2)) && services_answer && { [[ ! -d $webhook_files ]] || { webhook_answers && admission_works; }; }
 }
 
 cluster_well() {

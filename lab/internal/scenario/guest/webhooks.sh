@@ -114,3 +114,8 @@ stop_kube_proxy() {
 	kubectl -n kube-system delete daemonset kube-proxy
 	await 60 eval '! pgrep --exact kube-proxy'
 }
+
+# A call by the API server that comes too early takes ten seconds to fail.
+webhook_answers() {
+	curl --silent --show-error --fail --insecure --max-time 1 "https://$(api -n cattle-system get service rancher-webhook -o 'jsonpath={.spec.clusterIP}')/healthz"
+}

@@ -12,6 +12,7 @@ else
 fi
 
 # Every scenario waits for the control plane to be Ready, so it is probed sooner, and given as long as ever.
+# The controller manager may also start its controllers faster.
 write_patches() {
 	local pod
 	mkdir -p /opt/lab/patches
@@ -19,6 +20,8 @@ write_patches() {
 		jq -n --arg name $pod '{spec: {containers: [{name: $name, startupProbe: {initialDelaySeconds: 0, periodSeconds: 1, failureThreshold: 240}}]}}' \
 			>"/opt/lab/patches/$pod.json"
 	done
+	jq -n '[("--kube-api-qps=200", "--kube-api-burst=400", "--leader-elect-retry-period=500ms") | {op: "add", path: "/spec/containers/0/command/-", value: .}]' \
+		>/opt/lab/patches/kube-controller-manager1+json.json
 }
 
 # init_cluster [CONTROL_PLANE_ENDPOINT]
