@@ -26,20 +26,7 @@ const (
 	Minor Relevance = "minor"
 )
 
-var (
-	relevances = []Relevance{Likely, Other, Minor}
-	minorKinds = []string{
-		string(facts.Certificates), string(facts.Checkpoints), string(facts.ClusterTraces), string(facts.DockerOnDisk), string(facts.Filesystems),
-		string(facts.InotifyUse), string(facts.LargestUsers), string(facts.Listeners), string(facts.PodLogs), string(facts.PortHolders),
-		string(facts.RecentLog), string(facts.RunningPods), string(facts.ShrinkableLogs), string(facts.Snapshots),
-		string(facts.StraySnapshots), string(facts.SnapshotCheck), string(facts.SnapshotContents), string(facts.EtcdStore), string(facts.EtcdKeys), string(facts.RoomAt),
-		// The checks already say who answers.
-		string(facts.APIServer), string(facts.APIVersion), string(facts.Dial), string(facts.DryRun), string(facts.EtcdHealth), string(facts.NodeObject),
-		string(facts.ServiceState), string(facts.EtcdStatus), string(facts.EtcdPeer),
-	}
-	// roleKinds hold parts that a node has only in some roles.
-	roleKinds = []string{string(facts.ThisNode), string(facts.DockerState), string(facts.EtcdData), string(facts.ClusterRanges), string(facts.StaticPods)}
-)
+var relevances = []Relevance{Likely, Other, Minor}
 
 // Difference is one value that the nodes do not share. A side that lacks it has no values.
 type Difference struct {
@@ -132,16 +119,18 @@ func (c Comparison) suspects(broken *facts.Bundle) *suspects {
 
 func (s *suspects) relevance(q question, d Difference) Relevance {
 	named := len(d.Broken) == 1 && strings.Contains(s.evidence, `"`+d.Broken[0]+`"`)
+	kind := facts.Declared(q.kind)
+	lacked := d.Broken == nil || d.Broken[0] == "false" || strings.HasPrefix(d.Path, "layout.")
 	switch {
 	case q.kind == string(facts.RecentLog) && d.Broken == nil:
 		return Minor // a line that only the healthy node logged
 	case q.kind == string(facts.ThisNode) && (named || d.Path == "roles"):
 		return Likely
-	case s.otherRoles && slices.Contains(roleKinds, q.kind) && d.label().IsZero() && (d.Broken == nil || d.Broken[0] == "false" || strings.HasPrefix(d.Path, "layout.")):
+	case s.otherRoles && kind.DependsOnRole && d.label().IsZero() && lacked:
 		return Minor
 	case s.asked[q]:
 		return Likely
-	case slices.Contains(minorKinds, q.kind), d.unanswered:
+	case kind.Minor, d.unanswered:
 		return Minor
 	}
 	return Other

@@ -166,7 +166,7 @@ func TestAProxyIsBypassedForTheSameHosts(t *testing.T) {
 func TestJSONKeepsItsShapeAndItsIDs(t *testing.T) {
 	const hosts = "192.168.31.7 larch\n"
 	r := New(Options{Words: []string{"cgroup", "2026"}})
-	got, err := r.JSON(
+	got, err := r.JSON(Tags{"hostname": NodeName},
 		json.RawMessage(`{"z":"etcd-larch","a":["--token","swordfish"],"cause":"cgroup-driver","at":"2026-01-02T03:04:05Z","mounts":{"/srv/larch":"x"}}`),
 		json.RawMessage(`{"hostname":"larch","file":{"text":"192.168.31.7 larch\n","sha256":"`+hashOf(hosts)+`"}}`),
 	)

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -11,22 +12,25 @@ import (
 	"github.com/tailscale/hujson"
 )
 
-var (
-	// hostFields hold names that may stand elsewhere with nothing to mark them.
-	hostFields = map[string]role{
-		"hostname": asNode, "node": asNode, "node_name": asNode, "own_name": asNode, "member_name": asNode,
-		"host": asServer, "hostnames": asServer, "names": asServer, "control_plane_hosts": asServer, "namesake": asServer,
-		"address": asServer, "via": asServer, "configured": asServer, "remembered": asServer, "exempt": asServer,
+// withCommon adds the fields of reports, plans and messages' arguments to those that facts declare.
+func (tags Tags) withCommon() Tags {
+	all := Tags{
+		"node": NodeName, "host": HostNames, "names": HostNames, "address": HostNames, "control_plane_hosts": HostNames,
 	}
-	// codeFields hold the wizard's own IDs, which no host's name or operator's word may alter.
-	codeFields = wordSet(`id kind signature check verify cause caused_by remedy status state verdict symptom suggested confidence risk
-		undo_risk reason format distribution roles installer use flaw failed_at hook action field verb handle fit`)
-	code = lazily(`^[a-z0-9.-]*$`)
-)
+	for name := range strings.FieldsSeq(`id kind signature check verify cause caused_by remedy status state verdict
+symptom suggested confidence risk undo_risk reason format field verb`) {
+		all[name] = Keep
+	}
+	maps.Copy(all, tags)
+	return all
+}
+
+var code = lazily(`^[a-z0-9.-]*$`)
 
 // JSON redacts every string of the wizard's own documents, all with the same knowledge
 // of hosts. Nothing else changes, not even the order of keys, so a query still finds its fact.
-func (r *Redactor) JSON(documents ...json.RawMessage) ([]json.RawMessage, error) {
+func (r *Redactor) JSON(tags Tags, documents ...json.RawMessage) ([]json.RawMessage, error) {
+	tags = tags.withCommon()
 	trees := make([]hujson.Value, len(documents))
 	var pins []pin
 	found := make(sightings)
@@ -36,14 +40,14 @@ func (r *Redactor) JSON(documents ...json.RawMessage) ([]json.RawMessage, error)
 			return nil, err
 		}
 		pins = append(pins, pinsIn(&trees[i])...)
-		eachText(&trees[i], "", func(field string, texts []string) []string {
+		tags.eachText(&trees[i], "", func(field string, texts []string) []string {
 			texts = maskAll(texts)
 			for name, as := range discover(strings.Join(texts, " ")) {
 				found.add(name, as)
 			}
-			if hostFields[field] == asNode {
+			if tag := tags[field]; tag == NodeName {
 				r.Learn(slices.DeleteFunc(slices.Clone(texts), func(name string) bool { return strings.Contains(name, " ") })...)
-			} else if hostFields[field] != 0 {
+			} else if tag == HostNames {
 				found.addList(strings.Join(texts, " "), asServer)
 			}
 			return texts
@@ -51,7 +55,7 @@ func (r *Redactor) JSON(documents ...json.RawMessage) ([]json.RawMessage, error)
 	}
 	r.note(found)
 	for i := range trees {
-		eachText(&trees[i], "", func(_ string, texts []string) []string {
+		tags.eachText(&trees[i], "", func(_ string, texts []string) []string {
 			for i, text := range texts {
 				texts[i] = r.replace(text)
 			}
@@ -94,7 +98,7 @@ func setString(value *hujson.Value, text string) {
 }
 
 // eachText rewrites the strings under value. Those of one list come together, since they may be a command.
-func eachText(value *hujson.Value, field string, rewrite func(field string, texts []string) []string) {
+func (tags Tags) eachText(value *hujson.Value, field string, rewrite func(field string, texts []string) []string) {
 	values := []*hujson.Value{value}
 	switch v := value.Value.(type) {
 	case *hujson.Object:
@@ -103,13 +107,13 @@ func eachText(value *hujson.Value, field string, rewrite func(field string, text
 			name, _ := stringOf(&member.Name)
 			switch {
 			case strings.ContainsAny(name, "/."): // a map's key, such as a mount point
-				eachText(&member.Name, "", rewrite)
-			case field == "args" && codeFields[name]: // a message's argument is never an ID
+				tags.eachText(&member.Name, "", rewrite)
+			case field == "args" && tags[name] == Keep: // a message's argument is never an ID
 				name = ""
 			case name == "value" && field == "exempt":
 				name = field
 			}
-			eachText(&member.Value, name, rewrite)
+			tags.eachText(&member.Value, name, rewrite)
 		}
 		return
 	case *hujson.Array:
@@ -118,7 +122,7 @@ func eachText(value *hujson.Value, field string, rewrite func(field string, text
 			if _, isString := stringOf(&v.Elements[i]); isString {
 				values = append(values, &v.Elements[i])
 			} else {
-				eachText(&v.Elements[i], field, rewrite)
+				tags.eachText(&v.Elements[i], field, rewrite)
 			}
 		}
 	}
@@ -126,7 +130,7 @@ func eachText(value *hujson.Value, field string, rewrite func(field string, text
 	values = slices.DeleteFunc(values, func(v *hujson.Value) bool {
 		text, isString := stringOf(v)
 		_, notTime := time.Parse(time.RFC3339, text)
-		if !isString || notTime == nil || codeFields[field] && code().MatchString(text) {
+		if !isString || notTime == nil || tags[field] == Keep && code().MatchString(text) {
 			return true
 		}
 		texts = append(texts, text)

@@ -64,7 +64,7 @@ func Redacted(bundle *facts.Bundle, r *redact.Redactor) (*facts.Bundle, error) {
 		documents = append(documents, json.RawMessage(key.Query), answer)
 	}
 	if err == nil {
-		documents, err = r.JSON(documents...)
+		documents, err = r.JSON(facts.RedactTags(), documents...)
 	}
 	if err != nil {
 		return nil, err

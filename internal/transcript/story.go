@@ -59,7 +59,7 @@ func redacted(r *redact.Redactor, logs []session.Log) (copies []session.Log, err
 	if err != nil {
 		return nil, err
 	}
-	documents, err := r.JSON(encoded)
+	documents, err := r.JSON(facts.RedactTags(), encoded)
 	if err != nil {
 		return nil, err
 	}
