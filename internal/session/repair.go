@@ -131,17 +131,19 @@ func (s *Session) verify(ctx context.Context, p plan.Plan, observe func([]flows.
 	for {
 		env := s.env(ctx)
 		checks, holds := flows.Verify(env, p)
-		runs := restartedRuns(env, p)
+		runs, known := restartedRuns(env, p)
 		if ctx.Err() != nil {
 			return fixes.Unverified
 		}
 		observe(checks, holds)
-		startedOver := !since.IsZero() && !slices.Equal(runs, lastRuns)
+		startedOver := known && !since.IsZero() && !slices.Equal(runs, lastRuns)
 		lastRuns = runs
 		switch {
 		case (!holds || startedOver) && time.Now().After(deadline):
 			return fixes.NotHeld
-		case !holds:
+		case !known && time.Now().After(deadline):
+			return fixes.Unverified // the checks pass, but nothing shows that the services stay up
+		case !holds || !known:
 			since = time.Time{}
 		case since.IsZero() || startedOver:
 			since = time.Now()
@@ -157,17 +159,23 @@ func (s *Session) verify(ctx context.Context, p plan.Plan, observe func([]flows.
 }
 
 // restartedRuns identifies the current run of each service that the plan starts.
-func restartedRuns(env flows.Env, p plan.Plan) []string {
-	var runs []string
-	for _, step := range p.Steps {
-		if c := plan.As[*plan.Control](step); c != nil && c.Starts() {
-			process, _ := facts.ServiceState.Ask(env, c.Service) // an error reads as another run
-			runs = append(runs, process.Run)
-		}
-		if r := plan.As[*plan.Release](step); r != nil && r.DataDir != "" && len(r.Services) > 0 {
-			process, _ := facts.ServiceState.Ask(env, r.Services[0])
-			runs = append(runs, process.Run)
+// It is not known if one of them cannot be asked.
+func restartedRuns(source facts.Source, p plan.Plan) (runs []string, known bool) {
+	var services []facts.Service
+	for _, c := range plan.All[*plan.Control](p.Steps) {
+		if c.Starts() {
+			services = append(services, c.Service)
 		}
 	}
-	return runs
+	for _, release := range plan.All[*plan.Release](p.Steps) {
+		if release.DataDir != "" && len(release.Services) > 0 {
+			services = append(services, release.Services[0])
+		}
+	}
+	known = true
+	for _, service := range services {
+		process, err := facts.ServiceState.Ask(source, service)
+		runs, known = append(runs, process.Run), known && err == nil
+	}
+	return runs, known
 }

@@ -59,6 +59,45 @@ func TestVerification(t *testing.T) {
 	}
 }
 
+// without answers every question but one.
+type without struct {
+	facts.Source
+	kind, query string
+}
+
+func (w without) Answer(key facts.Key) facts.Answer {
+	if key.Kind == w.kind && strings.Contains(key.Query, w.query) {
+		return facts.Answer{Problem: &facts.Problem{Reason: facts.TimedOut, Subject: w.query}}
+	}
+	return w.Source.Answer(key)
+}
+
+func TestAFixIsNotVerifiedWhileItsServiceCannotBeAsked(t *testing.T) {
+	n, fixer, p := previewed(t)
+	s := session.New(session.Config{
+		Look: func(ctx context.Context) facts.Source {
+			return without{n.Look(ctx), string(facts.ServiceState), "helper.service"}
+		},
+		Fixer: verifyOnly{},
+	})
+	if _, err := fixer.Apply(t.Context(), p, func(session.Repair) {}); err != nil {
+		t.Fatal(err)
+	}
+	for want, unit := range map[fixes.State]string{fixes.Verified: "other.service", fixes.Unverified: "helper.service"} {
+		p.Steps = []plan.Step{plan.Do(plan.Restart, facts.Service{Unit: unit})}
+		if repair, err := s.Apply(t.Context(), p, func(session.Repair) {}); err != nil || repair.Record.State != want {
+			t.Errorf("after a restart of %s: %s (%v), want %s", unit, repair.Record.State, err, want)
+		}
+	}
+}
+
+// verifyOnly skips a fix's steps.
+type verifyOnly struct{ session.Fixer }
+
+func (verifyOnly) Apply(_ context.Context, p plan.Plan, hooks fixes.Hooks) (fixes.Record, error) {
+	return fixes.Record{Plan: p, State: hooks.Verify()}, nil
+}
+
 func TestAFixStopsIfTheNodeChangedSinceItsPreview(t *testing.T) {
 	for want, meanwhile := range map[string]func(*nodetest.Node){
 		"refuse.file-changed": func(n *nodetest.Node) { n.Append(nodetest.DriverDropIn, "# a colleague's note") },
