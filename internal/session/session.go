@@ -165,5 +165,5 @@ func (s *Session) envOf(source facts.Source) flows.Env {
 		// Privileged keeps this from being blamed on the user's rights.
 		node = facts.Node{Distribution: facts.NoKubernetes, Privileged: true, Gaps: []facts.Problem{*facts.ProblemOf("node", err)}}
 	}
-	return flows.BuiltIn().Env(overheard{source, s}, node, s.Answers())
+	return flows.BuiltIn().Env(source, node, s.Answers())
 }

@@ -6,10 +6,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sourcegraph/conc/iter"
+
 	"k8s-wizard/internal/facts"
 )
 
-// Setup is what a forum asks about the cluster, as far as the checks came across it.
+// Setup is what a forum asks about the cluster, as far as this node shows it.
 type Setup struct {
 	// Downstream is set when one of Rancher's agents is here, and Custom when a registration command put it here.
 	Downstream bool `json:"downstream,omitempty"`
@@ -25,58 +27,101 @@ type Setup struct {
 	Network string `json:"network,omitempty"`
 }
 
-// overheard fills in the session's Setup from the answers that pass, so the post costs no probe of its own.
-type overheard struct {
-	facts.Source
-	session *Session
+// readSetup asks its own questions, so that a post says the same whichever checks ran. The checks share the answers.
+// What cannot be read is left out of the post.
+func readSetup(source facts.Source, node facts.Node) (setup Setup) {
+	if node.Distribution == facts.NoKubernetes || node.Distribution == facts.EtcdAlone {
+		return setup
+	}
+	parts := iter.Mapper[setupReader, Setup]{MaxGoroutines: len(setupReaders)}.Map(setupReaders,
+		func(read *setupReader) Setup { return (*read)(source, node) })
+	for _, part := range parts {
+		setup = setup.with(part)
+	}
+	return setup
 }
 
-// given answers every question the same way.
-type given facts.Answer
-
-func (g given) Answer(facts.Key) facts.Answer { return facts.Answer(g) }
-
-func (o overheard) Answer(key facts.Key) facts.Answer {
-	answer := o.Source.Answer(key)
-	o.session.mu.Lock()
-	defer o.session.mu.Unlock()
-	o.session.log.Setup.learn(key, given(answer))
-	return answer
+// with adds what other knows. A later look may show less, as when Docker has stopped.
+func (s Setup) with(other Setup) Setup {
+	return Setup{
+		Downstream:     s.Downstream || other.Downstream,
+		Custom:         s.Custom || other.Custom,
+		RancherVersion: cmp.Or(s.RancherVersion, other.RancherVersion),
+		PrivateCA:      s.PrivateCA || other.PrivateCA,
+		Proxy:          cmp.Or(s.Proxy, other.Proxy),
+		Servers:        union(s.Servers, other.Servers),
+		Network:        cmp.Or(other.Network, s.Network),
+	}
 }
 
-// learn takes a fact that could not be had as an empty one.
-func (s *Setup) learn(key facts.Key, answer given) {
-	switch key.Kind {
-	case string(facts.DockerState):
-		docker, _ := facts.DockerState.Ask(answer, facts.None{})
-		for _, c := range docker.Containers {
-			s.Servers = union(s.Servers, c.ControlPlaneHosts)
-			if facts.ImageIs(c.Image, "rancher/rancher-agent") {
-				s.Downstream, s.RancherVersion = true, cmp.Or(s.RancherVersion, facts.ImageTag(c.Image))
-				s.Custom = s.Custom || slices.Contains(c.Args, "--server")
-				s.PrivateCA = s.PrivateCA || slices.Contains(c.Args, "--ca-checksum")
-			}
-		}
-	case string(facts.PodLogs):
-		log, _ := facts.PodLogs.Ask(answer, facts.PodLogQuery{})
-		s.Downstream = s.Downstream || strings.Contains(log.Path, "/cattle-system_cattle-")
-	case string(facts.ServiceState):
-		if strings.Contains(key.Query, "rancher-system-agent") {
-			process, _ := facts.ServiceState.Ask(answer, facts.Service{})
-			s.Downstream = s.Downstream || process.Exists
-		}
-	case string(facts.Balancers):
-		balancers, _ := facts.Balancers.Ask(answer, "")
-		if len(balancers) > 0 {
-			s.Servers = union(s.Servers, balancers[0].Remembered)
-		}
-	case string(facts.ProxySettings):
-		proxy, _ := facts.ProxySettings.Ask(answer, facts.ProxyQuery{})
-		s.Proxy = cmp.Or(s.Proxy, proxy.URL.Value)
-	case string(facts.ClusterTraces):
-		traces, _ := facts.ClusterTraces.Ask(answer, facts.None{})
-		if i := slices.IndexFunc(traces.Network, func(file string) bool { return strings.HasPrefix(path.Ext(file), ".conf") }); i >= 0 {
-			s.Network = path.Base(traces.Network[i])
+type setupReader func(facts.Source, facts.Node) Setup
+
+var setupReaders = []setupReader{readContainers, readAgentPods, readSystemAgent, readServers, readProxy, readNetwork}
+
+func readContainers(source facts.Source, node facts.Node) (setup Setup) {
+	if node.Distribution != facts.RKE1 {
+		return setup
+	}
+	docker, err := facts.DockerState.Ask(source, facts.None{})
+	if err != nil {
+		return setup
+	}
+	for _, c := range docker.Containers {
+		setup.Servers = union(setup.Servers, c.ControlPlaneHosts)
+		if facts.ImageIs(c.Image, "rancher/rancher-agent") {
+			setup = setup.with(Setup{
+				Downstream: true, RancherVersion: facts.ImageTag(c.Image),
+				Custom: slices.Contains(c.Args, "--server"), PrivateCA: slices.Contains(c.Args, "--ca-checksum"),
+			})
 		}
 	}
+	return setup
+}
+
+func readAgentPods(source facts.Source, _ facts.Node) Setup {
+	return Setup{Downstream: slices.ContainsFunc(facts.RancherAgentPods(), func(pod facts.PodLogQuery) bool {
+		log, err := facts.PodLogs.Ask(source, pod)
+		return err == nil && log.Path != ""
+	})}
+}
+
+func readSystemAgent(source facts.Source, node facts.Node) Setup {
+	if node.Distribution == facts.RKE1 {
+		return Setup{}
+	}
+	config, err := facts.FileAt.Ask(source, facts.Location{Path: facts.SystemAgentConfig})
+	if err != nil || config.SHA256 == "" {
+		return Setup{}
+	}
+	agent, err := facts.ServiceState.Ask(source, facts.Service{Unit: facts.SystemAgentUnit})
+	return Setup{Downstream: err == nil && agent.Exists}
+}
+
+// readServers is for an agent of RKE2 or k3s, which remembers the servers that it has been told of.
+func readServers(source facts.Source, node facts.Node) Setup {
+	if node.Distribution != facts.RKE2 && node.Distribution != facts.K3s || node.Has(facts.ControlPlaneRole) {
+		return Setup{}
+	}
+	balancers, err := facts.Balancers.Ask(source, path.Dir(node.Layout.Kubeconfig))
+	if err != nil || len(balancers) == 0 {
+		return Setup{}
+	}
+	return Setup{Servers: balancers[0].Remembered}
+}
+
+func readProxy(source facts.Source, node facts.Node) Setup {
+	proxy, err := facts.ProxySettings.Ask(source, facts.ProxyQuery{Service: node.Layout.Kubelet})
+	if err != nil {
+		return Setup{}
+	}
+	return Setup{Proxy: proxy.URL.Value}
+}
+
+func readNetwork(source facts.Source, _ facts.Node) Setup {
+	traces, err := facts.ClusterTraces.Ask(source, facts.None{})
+	i := slices.IndexFunc(traces.Network, func(file string) bool { return strings.HasPrefix(path.Ext(file), ".conf") })
+	if err != nil || i < 0 {
+		return Setup{}
+	}
+	return Setup{Network: path.Base(traces.Network[i])}
 }

@@ -3,6 +3,8 @@ package session
 import (
 	"context"
 
+	"github.com/sourcegraph/conc"
+
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/flows"
 )
@@ -12,10 +14,18 @@ type Progress = flows.Progress
 
 // Walk diagnoses a symptom on a fresh look, and records the report. It fails only if ctx ends.
 func (s *Session) Walk(ctx context.Context, symptom flows.Symptom, observe func(Progress)) (flows.Report, error) {
-	report := flows.Diagnose(s.env(ctx), symptom, observe)
+	env := s.env(ctx)
+	var setup Setup
+	var reading conc.WaitGroup
+	reading.Go(func() { setup = readSetup(env, env.Node) })
+	report := flows.Diagnose(env, symptom, observe)
+	reading.Wait()
 	if err := ctx.Err(); err != nil {
 		return flows.Report{}, err
 	}
+	s.mu.Lock()
+	s.log.Setup = s.log.Setup.with(setup)
+	s.mu.Unlock()
 	s.record(Event{Report: &report})
 	return report, nil
 }
@@ -40,6 +50,7 @@ func (s *Session) Snapshots(ctx context.Context, place string) ([]flows.Snapshot
 // whatever the other checks say, so that its answers replay any walk.
 func (s *Session) Exhaust(source facts.Source) {
 	env := s.envOf(source)
+	readSetup(env, env.Node)
 	for _, finding := range flows.Exhaust(env).Findings {
 		for _, option := range finding.Options {
 			restartedRuns(env, option.Plan)
