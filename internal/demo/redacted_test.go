@@ -74,7 +74,14 @@ func TestABundleWithValuesChangedStillReplaysAndExports(t *testing.T) {
 					damaged.Facts[key] = facts.Answer{Fact: fact}
 				}
 			}
-			post, err := transcript.Write(transcript.Request{Logs: []session.Log{session.Review(damaged)}, Operators: locales.English})
+			log := session.Review(damaged)
+			// A check that panics only ends as "could not check".
+			for _, check := range log.FirstReport().Checks {
+				if check.Problem != nil && strings.HasPrefix(check.Problem.Detail, "panic:") {
+					t.Errorf("%s: %s", check.Check, check.Problem.Detail)
+				}
+			}
+			post, err := transcript.Write(transcript.Request{Logs: []session.Log{log}, Operators: locales.English})
 			if err != nil || strings.Contains(post.Text, "\x1b") {
 				t.Fatalf("%v:\n%s", err, post.Text)
 			}
