@@ -3,15 +3,8 @@ package locales
 
 import (
 	"embed"
-	"errors"
-	"io/fs"
 	"strings"
 	"sync"
-
-	"github.com/nicksnyder/go-i18n/v2/i18n"
-	"github.com/nicksnyder/go-i18n/v2/i18n/template"
-	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/language"
 
 	"k8s-wizard/internal/msg"
 )
@@ -68,53 +61,18 @@ func FromEnvironment(getenv func(string) string) Language {
 	return English
 }
 
-// A catalogue has one message to a line, and no fallback to the other language. Only the lines
-// that are said get parsed: all of them would take a tenth of a diagnosis.
-var indexes = map[Language]func() map[string]string{
-	English: sync.OnceValue(English.index),
-	Chinese: sync.OnceValue(Chinese.index),
-}
-
-func (l Language) index() map[string]string {
-	lines := make(map[string]string)
-	files, _ := fs.Glob(catalogues, "*."+string(l)+".yaml") // they are embedded, so neither this nor reading fails
-	for _, file := range files {
-		content, _ := catalogues.ReadFile(file)
-		for line := range strings.Lines(string(content)) {
-			id, text, _ := strings.Cut(line, ": ")
-			lines[id] = text
-		}
-	}
-	return lines
-}
-
-// text is a message's template.
-func (l Language) text(id string) (text string, err error) {
-	if err := yaml.Unmarshal([]byte(indexes[l]()[id]), &text); err != nil || text == "" {
-		return "", errors.Join(errors.New("no message "+id), err)
-	}
-	return text, nil
-}
-
-// Render fails on an unknown ID or a missing argument.
+// Render fails on an unknown ID or a missing argument. There is no fallback to the other language.
 func (l Language) Render(m msg.Message) (string, error) {
 	if m.IsZero() {
 		return "", nil
 	}
-	text, err := l.text(m.ID)
-	if err != nil {
-		return "", err
-	}
-	args := m.Args
-	if args == nil {
-		args = map[string]string{}
-	}
-	return i18n.NewLocalizer(bundles[l], string(l)).Localize(&i18n.LocalizeConfig{
-		DefaultMessage: &i18n.Message{ID: m.ID, Other: text}, TemplateData: args, TemplateParser: &template.TextParser{Option: "missingkey=error"},
-	})
+	return catalogs[l]().render(m)
 }
 
-var bundles = map[Language]*i18n.Bundle{English: i18n.NewBundle(language.English), Chinese: i18n.NewBundle(language.MustParse(string(Chinese)))}
+var catalogs = map[Language]func() *catalog{
+	English: sync.OnceValue(func() *catalog { return newCatalog(catalogues, English) }),
+	Chinese: sync.OnceValue(func() *catalog { return newCatalog(catalogues, Chinese) }),
+}
 
 // Untranslated opens the text of a message that could not be rendered.
 const Untranslated = "[[untranslated "
