@@ -9,7 +9,7 @@ has_add_ons() { [[ -d /opt/lab/addons ]]; }
 
 # new_pod_works has a pod scheduled on this node. Where there is DNS, it calls the Service web, whose pod is on another.
 new_pod_works() {
-	local name=job-$RANDOM work=true deadline=$((SECONDS + 7 * slowness)) phase=
+	local name=job-$RANDOM work=true deadline=$((SECONDS + 5 * slowness)) phase=
 	! has_add_ons || work='until timeout 1 wget -O - http://web | grep Welcome; do sleep 0.2; done'
 	jq -n --arg name $name --arg node "$(hostname)" --arg image "$(grep -h pause: /opt/lab/*/images)" --arg work "$work" '{
 		apiVersion: "v1", kind: "Pod", metadata: {name: $name, labels: {lab: "job"}},
@@ -53,13 +53,13 @@ web_answers() {
 		curl --silent --show-error --fail --max-time 1 "http://$address"
 }
 
-services_answer() { ! has_add_ons || web_answers; }
+services_answer() { { ! has_add_ons || web_answers; } && { [[ ! -d $webhook_files ]] || webhook_answers; }; }
 
 cluster_started() {
 	systemctl is-system-running --wait || { systemctl --failed; return 1; }
 	has_cluster || return 0
 	# The nodes of a LAN start within a second or two of each other.
-	cluster_ready $(($(boot_time) - 2)) && services_answer && { [[ ! -d $webhook_files ]] || { webhook_answers && admission_works; }; }
+	cluster_ready $(($(boot_time) - 2)) && services_answer && { [[ ! -d $webhook_files ]] || admission_works; }
 }
 
 cluster_well() {

@@ -11,17 +11,25 @@ else
 	preflight=(--ignore-preflight-errors SystemVerification) api=v1beta4
 fi
 
-# Every scenario waits for the control plane to be Ready, so it is probed sooner, and given as long as ever.
-# The controller manager may also start its controllers faster.
+# Scenarios wait for the control plane to start and stop, so it does both sooner than kubeadm has it.
 write_patches() {
 	local pod
 	mkdir -p /opt/lab/patches
 	for pod in etcd kube-{apiserver,controller-manager,scheduler}; do
-		jq -n --arg name $pod '{spec: {containers: [{name: $name, startupProbe: {initialDelaySeconds: 0, periodSeconds: 1, failureThreshold: 240}}]}}' \
-			>"/opt/lab/patches/$pod.json"
+		jq -n --arg name $pod '{spec: {
+			terminationGracePeriodSeconds: 3,
+			containers: [{name: $name, startupProbe: {initialDelaySeconds: 0, periodSeconds: 1, failureThreshold: 240}}]
+		}}' >"/opt/lab/patches/$pod.json"
 	done
-	jq -n '[("--kube-api-qps=200", "--kube-api-burst=400", "--leader-elect-retry-period=500ms") | {op: "add", path: "/spec/containers/0/command/-", value: .}]' \
-		>/opt/lab/patches/kube-controller-manager1+json.json
+	# Most faults are staged on the old release. There, no election ends these two at each outage of the API server.
+	local election=--leader-elect-retry-period=500ms
+	[[ $version != v1.23.* ]] || election=--leader-elect=false
+	add_flags kube-controller-manager $election --kube-api-qps=200 --kube-api-burst=400
+	add_flags kube-scheduler $election
+}
+
+add_flags() {
+	printf '%s\n' "${@:2}" | jq -Rn '[inputs | {op: "add", path: "/spec/containers/0/command/-", value: .}]' >"/opt/lab/patches/${1}1+json.json"
 }
 
 # init_cluster [CONTROL_PLANE_ENDPOINT]
@@ -79,5 +87,5 @@ release_leases() {
 	await 120 pods_ready || show_pods
 	eval "$stop"
 	on_others "$stop"
-	kubectl -n kube-system delete lease kube-controller-manager kube-scheduler
+	kubectl -n kube-system delete --ignore-not-found lease kube-controller-manager kube-scheduler
 }
