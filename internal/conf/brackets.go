@@ -40,7 +40,8 @@ func inBrackets(content []byte, open int) bracketed {
 			depth++
 		case c == ']' || c == '}':
 			depth--
-		case (c == '"' || c == '\'') && strings.IndexByte("[{,:=.'", previous) >= 0: // not the apostrophe of a bare word
+		case (c == '"' || c == '\'') && strings.IndexByte("[{,:=.'", previous) >= 0:
+			// not the apostrophe of a bare word
 			for i++; i < len(content)-1 && content[i] != c; i++ {
 				if c == '"' && content[i] == '\\' {
 					i++

@@ -23,7 +23,9 @@ func (e flagEditor) uses(content []byte) ([][]word, []flagUse, error) {
 		return nil, nil, errors.New("a flag's name begins with a dash")
 	}
 	lists, err := argumentLists(content)
-	uses := slices.DeleteFunc(flagUses(lists, e.name), func(use flagUse) bool { return e.line != 0 && use.value.Line != e.line })
+	uses := slices.DeleteFunc(flagUses(lists, e.name), func(use flagUse) bool {
+		return e.line != 0 && use.value.Line != e.line
+	})
 	return lists, uses, err
 }
 

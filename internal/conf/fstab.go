@@ -25,7 +25,10 @@ func Fstab(content []byte) []Mount {
 		if len(fields) < 3 || strings.HasPrefix(fields[0], "#") {
 			continue
 		}
-		mount := Mount{Device: unescapeOctal(fields[0]), Point: unescapeOctal(fields[1]), Type: unescapeOctal(fields[2]), Line: number}
+		mount := Mount{
+			Device: unescapeOctal(fields[0]), Point: unescapeOctal(fields[1]),
+			Type: unescapeOctal(fields[2]), Line: number,
+		}
 		if len(fields) > 3 {
 			mount.Options = mountOptions(fields[3])
 		}

@@ -33,7 +33,8 @@ func HostsAddresses(content []byte, name string) []string {
 	for _, line := range numberedLines(content) {
 		entry, _, _ := strings.Cut(line, "#")
 		fields := strings.Fields(entry)
-		if len(fields) > 1 && isAddress(fields[0]) && slices.ContainsFunc(fields[1:], isName) && !slices.Contains(addresses, fields[0]) {
+		if len(fields) > 1 && isAddress(fields[0]) && slices.ContainsFunc(fields[1:], isName) &&
+			!slices.Contains(addresses, fields[0]) {
 			addresses = append(addresses, fields[0])
 		}
 	}

@@ -56,7 +56,9 @@ func ServiceCommand(units []File, readFile func(path string) ([]byte, error)) ([
 	}
 	command := s.commands[len(s.commands)-1]
 	if len(s.commands) > 1 && !s.oneshot {
-		return nil, fmt.Errorf("%s: %w", command.path, &ParseError{command.line, "a second ExecStart needs an empty ExecStart= before it"})
+		return nil, fmt.Errorf("%s: %w", command.path, &ParseError{
+			command.line, "a second ExecStart needs an empty ExecStart= before it",
+		})
 	}
 	if err := s.loadEnvironmentFiles(readFile); err != nil {
 		return nil, err
@@ -227,7 +229,8 @@ func (s *service) expandCommand(command placed) ([]Word, error) {
 
 // expand splits a whole-word $NAME into words, and substitutes ${NAME} anywhere.
 func (s *service) expand(argument Word) []Word {
-	if name, ok := strings.CutPrefix(argument.Text, "$"); ok && !strings.HasPrefix(name, "{") && !strings.HasPrefix(name, "$") {
+	name, ok := strings.CutPrefix(argument.Text, "$")
+	if ok && !strings.HasPrefix(name, "{") && !strings.HasPrefix(name, "$") {
 		var words []Word
 		for _, w := range splitVariable(s.variables[name].value) {
 			words = append(words, Word{w.text.String(), s.variables[name].path, w.line})

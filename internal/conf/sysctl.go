@@ -29,7 +29,9 @@ func (e sysctlEditor) assignments(content []byte) []assignment {
 		// A leading dash only forgives a failure to set it.
 		key := strings.TrimPrefix(name.trimSpace().String(), "-")
 		if assigns && !line.startsWithAny("#;") && SysctlPath(key) == SysctlPath(string(e)) {
-			found = append(found, assignment{name: key, value: value.trimSpace(), line: line[0].line, source: line.span()})
+			found = append(found, assignment{
+				name: key, value: value.trimSpace(), line: line[0].line, source: line.span(),
+			})
 		}
 	}
 	return found
@@ -56,7 +58,8 @@ func (e sysctlEditor) remove(content []byte, i int) ([]byte, error) {
 
 func (e sysctlEditor) add(content []byte, value string) ([]byte, error) {
 	edited := AppendLine(content, string(e)+" = "+value)
-	if got := e.assignments(edited); hasControl(string(e)+value) || len(got) == 0 || got[len(got)-1].value.String() != value {
+	got := e.assignments(edited)
+	if hasControl(string(e)+value) || len(got) == 0 || got[len(got)-1].value.String() != value {
 		return nil, errSysctlValue
 	}
 	return edited, nil

@@ -136,7 +136,8 @@ func (d *tomlDocument) written(n *node) (span, error) { return n.source, nil }
 func (d *tomlDocument) remove(_, old *node) ([]byte, error) {
 	for _, s := range d.statements {
 		if len(s.key) > 0 && old.source != (span{}) && s.source.start <= old.entry && old.entry < s.source.end {
-			return splice(d.content, span{lineStart(d.content, s.source.start), nextLine(d.content, s.source.end-1)}, ""), nil
+			return splice(d.content,
+				span{lineStart(d.content, s.source.start), nextLine(d.content, s.source.end-1)}, ""), nil
 		}
 	}
 	return nil, errors.New("it is a table, not a single key")

@@ -44,7 +44,9 @@ func unitSettings(content []byte) []assignment {
 		if line.startsWithAny("[") {
 			section = strings.Trim(line.String(), "[]")
 		} else if name, value, ok := line.cut('='); ok {
-			settings = append(settings, assignment{section, name.trimSpace().String(), value.trimSpace(), line[0].line, line.span()})
+			settings = append(settings, assignment{
+				section, name.trimSpace().String(), value.trimSpace(), line[0].line, line.span(),
+			})
 		}
 	}
 	return settings

@@ -65,7 +65,8 @@ func (e variableEditor) replace(content []byte, i int, value string) ([]byte, er
 	}
 	// Touching only what differs keeps the quotes and continuation lines.
 	place, text := difference(old.value, value)
-	if bare := !strings.ContainsAny(string(content[old.source.start:old.source.end]), `"' `); bare && !needsNoQuotes.MatchString(text) {
+	bare := !strings.ContainsAny(string(content[old.source.start:old.source.end]), `"' `)
+	if bare && !needsNoQuotes.MatchString(text) {
 		return e.firstReading(want, rewritten) // a shell may read the file too
 	}
 	return e.firstReading(want, splice(content, place, text), rewritten)
@@ -127,7 +128,8 @@ func (e variableEditor) add(content []byte, value string) ([]byte, error) {
 }
 
 func (e variableEditor) mangles(old, value string) bool {
-	return hasControl(value) && !hasControl(old) || e.format == UnitEnv && strings.Count(value, "%") > strings.Count(old, "%")
+	return hasControl(value) && !hasControl(old) ||
+		e.format == UnitEnv && strings.Count(value, "%") > strings.Count(old, "%")
 }
 
 func (e variableEditor) spell(value string) string {

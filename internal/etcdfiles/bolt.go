@@ -106,7 +106,10 @@ func walk(ctx context.Context, file io.ReaderAt, size int64, visit func(bucket s
 	if err != nil {
 		return err
 	}
-	w := &walker{meta: m, file: file, visit: visit, used: make([]bool, min(m.pages, uint64(size)/m.pageSize)), next: []link{{page: m.root}}}
+	w := &walker{
+		meta: m, file: file, visit: visit,
+		used: make([]bool, min(m.pages, uint64(size)/m.pageSize)), next: []link{{page: m.root}},
+	}
 	var first error
 	for len(w.next) > 0 {
 		level := w.next
@@ -179,7 +182,9 @@ func (w *walker) elements(l link, page []byte) error {
 	var previous []byte
 	for i := range count {
 		element := page[headerSize+i*elementSize:]
-		at, keySize, valueSize := uint64(le.Uint32(element[4:])), uint64(le.Uint32(element[8:])), uint64(le.Uint32(element[12:]))
+		at := uint64(le.Uint32(element[4:]))
+		keySize := uint64(le.Uint32(element[8:]))
+		valueSize := uint64(le.Uint32(element[12:]))
 		if kind == branchPage {
 			at, keySize, valueSize = uint64(le.Uint32(element)), at, 0
 		}

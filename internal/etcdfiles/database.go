@@ -75,7 +75,9 @@ func ReadDatabase(ctx context.Context, file io.ReaderAt, size int64) (Contents, 
 			r.Keys++
 		}
 	}
-	r.bootstrap = slices.DeleteFunc(r.bootstrap, func(key string) bool { return r.latest[maphash.String(r.seed, key)] < 0 })
+	r.bootstrap = slices.DeleteFunc(r.bootstrap, func(key string) bool {
+		return r.latest[maphash.String(r.seed, key)] < 0
+	})
 	r.EncryptedWith = slices.Compact(slices.Sorted(maps.Values(r.encrypted)))
 	r.Revision = max(r.Revision, 1) // where an empty store begins
 	slices.SortFunc(r.Members, func(a, b facts.Member) int { return cmp.Compare(a.ID, b.ID) })
@@ -153,7 +155,10 @@ type JSONMember struct {
 
 // Fact keeps one URL of each kind.
 func (m JSONMember) Fact() facts.Member {
-	return facts.Member{ID: HexID(m.ID), Name: m.Name, PeerURL: cmp.Or(m.PeerURLs...), ClientURL: cmp.Or(m.ClientURLs...), Learner: m.IsLearner}
+	return facts.Member{
+		ID: HexID(m.ID), Name: m.Name, PeerURL: cmp.Or(m.PeerURLs...),
+		ClientURL: cmp.Or(m.ClientURLs...), Learner: m.IsLearner,
+	}
 }
 
 // HexID writes an ID as etcdctl does, and none as nothing.

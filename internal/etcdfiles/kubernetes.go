@@ -28,7 +28,8 @@ func IdentityOf(namespace []byte) facts.ClusterIdentity {
 		// The numbers of runtime.Unknown's raw, Namespace's metadata, and two fields of ObjectMeta.
 		const raw, metadata, uid, created = 2, 1, 5, 8
 		fields := field(field(envelope, raw), metadata)
-		seconds, _ := protowire.ConsumeVarint(bytes.TrimPrefix(field(fields, created), protowire.AppendTag(nil, 1, protowire.VarintType)))
+		seconds, _ := protowire.ConsumeVarint(bytes.TrimPrefix(field(fields, created),
+			protowire.AppendTag(nil, 1, protowire.VarintType)))
 		meta.UID, meta.CreationTimestamp = string(field(fields, uid)), time.Unix(int64(seconds), 0)
 	} else if json.Unmarshal(namespace, &object) != nil {
 		return facts.ClusterIdentity{}

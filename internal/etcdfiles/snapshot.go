@@ -41,7 +41,9 @@ func OpenSnapshot(file io.ReaderAt, size int64) (Snapshot, error) {
 	if err != nil && !errors.Is(err, zip.ErrInsecurePath) { // RKE's entry names begin with a slash
 		return Snapshot{}, ofContent(err)
 	}
-	i := slices.IndexFunc(archive.File, func(f *zip.File) bool { return !strings.HasSuffix(f.Name, ".rkestate") && !f.FileInfo().IsDir() })
+	i := slices.IndexFunc(archive.File, func(f *zip.File) bool {
+		return !strings.HasSuffix(f.Name, ".rkestate") && !f.FileInfo().IsDir()
+	})
 	if i < 0 {
 		return Snapshot{}, Damage("zip: no database inside")
 	}

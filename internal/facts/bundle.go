@@ -72,7 +72,9 @@ func canonical(query string) string {
 
 // Encode renders the bundle in a stable order, so that two can be diffed.
 func (b *Bundle) Encode() ([]byte, error) {
-	file := bundleFile{Kind: bundleKind, Format: BundleFormat, Recorded: b.Recorded, StandIns: b.StandIns, Answers: b.Answers}
+	file := bundleFile{
+		Kind: bundleKind, Format: BundleFormat, Recorded: b.Recorded, StandIns: b.StandIns, Answers: b.Answers,
+	}
 	for key, answer := range b.Facts {
 		file.Facts = append(file.Facts, bundleEntry{Kind: key.Kind, Query: json.RawMessage(key.Query), Answer: answer})
 	}
@@ -107,7 +109,10 @@ func DecodeBundle(name string, r io.Reader) (*Bundle, error) {
 	case err == nil && (file.Kind != bundleKind || file.Format < 1):
 		return nil, msg.Fail("error.not-a-bundle", "path", name)
 	}
-	bundle := &Bundle{Recorded: file.Recorded, StandIns: file.StandIns, Answers: file.Answers, Facts: make(map[Key]Answer, len(file.Facts))}
+	bundle := &Bundle{
+		Recorded: file.Recorded, StandIns: file.StandIns,
+		Answers: file.Answers, Facts: make(map[Key]Answer, len(file.Facts)),
+	}
 	if err == nil {
 		err = bundle.add(file.Facts)
 	}
@@ -120,7 +125,8 @@ func DecodeBundle(name string, r io.Reader) (*Bundle, error) {
 func (b *Bundle) add(entries []bundleEntry) error {
 	for i, entry := range entries {
 		var query bytes.Buffer
-		if json.Compact(&query, entry.Query) != nil || entry.Kind == "" || (entry.Fact == nil) == (entry.Problem == nil) {
+		if json.Compact(&query, entry.Query) != nil || entry.Kind == "" ||
+			(entry.Fact == nil) == (entry.Problem == nil) {
 			return fmt.Errorf("facts[%d]: want kind, query, and either fact or problem", i)
 		}
 		b.Facts[Key{Kind: entry.Kind, Query: query.String()}] = entry.Answer

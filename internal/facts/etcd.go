@@ -34,7 +34,8 @@ type Etcd struct {
 	Peer  EtcdEndpoint `json:"peer,omitzero"`
 	Binds string       `json:"binds,omitempty"`
 	Quota int64        `json:"quota,omitempty"`
-	// Initial are the members that it looks for when it starts without data. InitialCluster is only the place that lists them.
+	// Initial are the members that it looks for when it starts without data.
+	// InitialCluster is only the place that lists them.
 	Initial        []Member `json:"initial,omitempty"`
 	InitialCluster Setting  `json:"initial_cluster,omitzero"`
 	InitialState   Setting  `json:"initial_state,omitzero"`

@@ -75,7 +75,10 @@ const (
 
 // TokenVerdicts lists every TokenVerdict.
 func TokenVerdicts() []TokenVerdict {
-	return []TokenVerdict{TokenAccepted, TokenRefused, TokenMalformed, TokenAbsent, TokenUnsigned, TokenWithheld, TokenUntestable, TokenUnanswered}
+	return []TokenVerdict{
+		TokenAccepted, TokenRefused, TokenMalformed, TokenAbsent,
+		TokenUnsigned, TokenWithheld, TokenUntestable, TokenUnanswered,
+	}
 }
 
 // Trial is how far a rehearsed join got.

@@ -13,7 +13,8 @@ type UnmountedDisk struct {
 	Missing bool `json:"missing,omitempty"`
 	// Empty is set when mounting it would hide nothing.
 	Empty bool `json:"empty,omitempty"`
-	// ForNode is set when the runtime or the kubelet keeps its state on it, and ForVolumes when a known provisioner does.
+	// ForNode is set when the runtime or the kubelet keeps its state on it, and ForVolumes when
+	// a known provisioner does.
 	ForNode    bool `json:"for_node,omitempty"`
 	ForVolumes bool `json:"for_volumes,omitempty"`
 }

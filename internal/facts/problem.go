@@ -27,7 +27,9 @@ const (
 
 // Reasons lists every Reason.
 func Reasons() []Reason {
-	return []Reason{Denied, Missing, Malformed, Down, TimedOut, Throttled, Busy, Unsafe, Unsupported, NotRecorded, Failed}
+	return []Reason{
+		Denied, Missing, Malformed, Down, TimedOut, Throttled, Busy, Unsafe, Unsupported, NotRecorded, Failed,
+	}
 }
 
 // Problem is what turns a check into "could not check".

@@ -94,7 +94,9 @@ type Record struct {
 
 // NewRecord is the journal of a plan about to begin.
 func NewRecord(id, session string, p plan.Plan) Record {
-	record := Record{Format: JournalFormat, ID: id, Session: session, Started: time.Now().UTC(), State: Applying, Plan: p}
+	record := Record{
+		Format: JournalFormat, ID: id, Session: session, Started: time.Now().UTC(), State: Applying, Plan: p,
+	}
 	for range p.Steps {
 		record.Steps = append(record.Steps, Entry{State: Pending})
 	}

@@ -63,7 +63,8 @@ func (r *run) bringHome() {
 	for i := range moved.Steps {
 		moved.Steps[i].Evidence = strings.Replace(moved.Steps[i].Evidence, spare, home, 1)
 	}
-	if errors.Join(err, writeJournal(home, moved), change.SyncDir(r.fixesDir())) != nil || os.Rename(spare, spare+".moved") != nil {
+	if errors.Join(err, writeJournal(home, moved), change.SyncDir(r.fixesDir())) != nil ||
+		os.Rename(spare, spare+".moved") != nil {
 		return
 	}
 	r.record = moved

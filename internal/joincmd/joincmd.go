@@ -33,7 +33,9 @@ type Command struct {
 }
 
 // strictVariables override agent-tls-mode. The system agent's script sets STRICT_VERIFY itself.
-var strictVariables = map[facts.Installer]string{facts.RancherAgent: "STRICT_VERIFY", facts.SystemAgent: "CATTLE_AGENT_STRICT_VERIFY"}
+var strictVariables = map[facts.Installer]string{
+	facts.RancherAgent: "STRICT_VERIFY", facts.SystemAgent: "CATTLE_AGENT_STRICT_VERIFY",
+}
 
 var (
 	hostAndPort = regexp.MustCompile(`^(?:https://)?(?:\[[0-9A-Fa-f:.]+\]|[\w.-]+):\d{1,5}/?$`)
@@ -109,7 +111,8 @@ func supervised(installer facts.Installer, all words) (Command, string) {
 		Installer: installer,
 		URL:       cmp.Or(all.value("--server"), shortServer(all), all.value("server:", prefix+"URL")),
 		NodeName:  all.value("--node-name", "node-name:", prefix+"NODE_NAME"),
-		AsServer:  slices.Contains(all, "server") || all.value("INSTALL_RKE2_TYPE") == "server" || all.mentions("rke2-server"),
+		AsServer: slices.Contains(all, "server") ||
+			all.value("INSTALL_RKE2_TYPE") == "server" || all.mentions("rke2-server"),
 	}
 	// Before the role, -t would be ssh's or sudo's.
 	role := slices.IndexFunc(all, func(word string) bool { return word == "agent" || word == "server" })
@@ -153,7 +156,8 @@ func (c Command) String() string {
 	pinFlag := "--ca-checksum"
 	switch {
 	case c.Installer == facts.KubeadmJoin:
-		args, pinFlag = append(args, "kubeadm", "join", strings.TrimPrefix(c.URL, "https://")), "--discovery-token-ca-cert-hash"
+		args, pinFlag = append(args, "kubeadm", "join",
+			strings.TrimPrefix(c.URL, "https://")), "--discovery-token-ca-cert-hash"
 	case c.Installer == facts.RancherAgent:
 		args = append(args, "docker", "run", "rancher/rancher-agent", "--server", c.URL)
 	case c.Installer == facts.SystemAgent:

@@ -14,7 +14,9 @@ import (
 )
 
 func (s source) member(name string, modified time.Time) source {
-	return source{name: s.name + ":" + displayName(path.Clean(name)), writer: writerOf(name), modified: modified, depth: s.depth}
+	return source{
+		name: s.name + ":" + displayName(path.Clean(name)), writer: writerOf(name), modified: modified, depth: s.depth,
+	}
 }
 
 func (v *visit) tar(s source, r io.Reader) error {
@@ -37,7 +39,9 @@ func (v *visit) tar(s source, r io.Reader) error {
 			continue
 		}
 		// A sparse member grows as if it were compressed.
-		content := v.meter(archive, func(n int) error { return v.budget.spend(&v.budget.untarred, n, s.name) }, s.damaged)
+		content := v.meter(archive, func(n int) error {
+			return v.budget.spend(&v.budget.untarred, n, s.name)
+		}, s.damaged)
 		if err := v.member(v.content(s.member(header.Name, header.ModTime), content)); err != nil {
 			return err
 		}

@@ -71,7 +71,8 @@ func (v *visit) text(s source, r *bufio.Reader) error {
 	}
 	v.Progress.Logs.Add(1)
 	shown := func(n int) error { v.Progress.Bytes.Add(int64(n)); return nil }
-	result, err := v.Set.Scan(v.meter(r, shown, s.unreadable), logs.Options{Component: s.writer, Presumed: true, Now: v.writtenBy(s)})
+	result, err := v.Set.Scan(v.meter(r, shown, s.unreadable),
+		logs.Options{Component: s.writer, Presumed: true, Now: v.writtenBy(s)})
 	// The lines before any damage still count.
 	result.Name = s.name
 	v.Results = append(v.Results, result)

@@ -96,7 +96,9 @@ func (v *visit) zstd(s source, r io.Reader) error {
 
 func (v *visit) decompressed(s source, r io.Reader) error {
 	s.whole = nil
-	return v.content(s, v.meter(r, func(n int) error { return v.budget.spend(&v.budget.inflated, n, s.name) }, s.damaged))
+	return v.content(s, v.meter(r, func(n int) error {
+		return v.budget.spend(&v.budget.inflated, n, s.name)
+	}, s.damaged))
 }
 
 // damaged words an error of this layer, and passes on those of the layers around it.
@@ -104,12 +106,15 @@ func (s source) damaged(err error) error {
 	if _, explained := errors.AsType[*msg.Error](err); explained {
 		return err
 	}
-	if errors.Is(err, xz.ErrMemlimit) || errors.Is(err, zstd.ErrWindowSizeExceeded) || errors.Is(err, zstd.ErrDecoderSizeExceeded) {
+	if errors.Is(err, xz.ErrMemlimit) || errors.Is(err, zstd.ErrWindowSizeExceeded) ||
+		errors.Is(err, zstd.ErrDecoderSizeExceeded) {
 		return s.needsMemory()
 	}
 	return &leftOut{undecodable, msg.Fail("input.damaged", "path", s.name).With(err.Error())}
 }
 
 func (s source) needsMemory() error {
-	return &leftOut{undecodable, msg.Fail("input.needs-memory", "path", s.name, "most", strconv.Itoa(windowBytes/mebibyte))}
+	return &leftOut{
+		undecodable, msg.Fail("input.needs-memory", "path", s.name, "most", strconv.Itoa(windowBytes/mebibyte)),
+	}
 }

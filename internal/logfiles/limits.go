@@ -56,7 +56,8 @@ func (b *budget) spend(expanded *int64, n int, name string) error {
 
 func (b *budget) afford(size uint64, name string) error {
 	if size > uint64(min(b.freeBytes+b.ratio*b.read, b.mostBytes)) {
-		return msg.Fail("input.too-large", "path", name, "ratio", strconv.FormatInt(b.ratio, 10), "most", strconv.FormatInt(b.mostBytes>>30, 10))
+		return msg.Fail("input.too-large", "path", name,
+			"ratio", strconv.FormatInt(b.ratio, 10), "most", strconv.FormatInt(b.mostBytes>>30, 10))
 	}
 	return nil
 }
@@ -126,7 +127,9 @@ func (b *budget) hold(r io.Reader, name string) ([]byte, error) {
 			return nil, err
 		}
 	}
-	return nil, &leftOut{undecodable, msg.Fail("input.zip-not-a-file", "path", name, "most", strconv.Itoa(most/mebibyte))}
+	return nil, &leftOut{
+		undecodable, msg.Fail("input.zip-not-a-file", "path", name, "most", strconv.Itoa(most/mebibyte)),
+	}
 }
 
 func (b *budget) release(content []byte) { b.held -= len(content) }

@@ -26,7 +26,8 @@ type Survey struct {
 	Results []logs.Result
 	// Binary counts the members of folders and archives that are not text.
 	Binary int
-	// Unread explains the first few files that may be logs and were left out, wholly or in part; MoreUnread counts the rest.
+	// Unread explains the first few files that may be logs and were left out, wholly or in part;
+	// MoreUnread counts the rest.
 	Unread     []*msg.Error
 	MoreUnread int
 }
@@ -57,7 +58,8 @@ func (s *Scanner) scan(ctx context.Context, paths []string, limits limits) (Surv
 	for _, path := range paths {
 		before := len(v.Results)
 		err := v.path(path)
-		// One bad file among those that a wildcard names is no reason to stop. One that is not there may be a typing error.
+		// One bad file among those that a wildcard names is no reason to stop.
+		// One that is not there may be a typing error.
 		if left, isLeftOut := errors.AsType[*leftOut](err); isLeftOut && left.kind != inaccessible {
 			v.leaveOut(left.reason)
 			firstLeftOut = cmp.Or[error](firstLeftOut, left.reason)
@@ -120,7 +122,8 @@ func (v *visit) member(err error) error {
 func (v *visit) leaveOut(reason *msg.Error) {
 	const mostNamed = 20
 	// The member that was being read meets an archive's damage first, and then the archive does.
-	if slices.ContainsFunc(v.Unread, func(known *msg.Error) bool { return maps.Equal(known.Message.Args, reason.Message.Args) }) {
+	if slices.ContainsFunc(v.Unread,
+		func(known *msg.Error) bool { return maps.Equal(known.Message.Args, reason.Message.Args) }) {
 		return
 	}
 	if len(v.Unread) < mostNamed {

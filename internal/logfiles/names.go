@@ -30,12 +30,14 @@ func displayName(path string) string {
 
 const (
 	// "docker" and "rancher" are missing because people give those names to whatever they saved.
-	program  = `(kubelet|etcd|containerd|dockerd|cri-dockerd|crio|kube-apiserver|kube-controller-manager|kube-scheduler|kube-proxy|nginx-proxy|k3s|k3s-agent|rke2-server|rke2-agent|rancher-system-agent)`
+	program = `(kubelet|etcd|containerd|dockerd|cri-dockerd|crio|kube-apiserver|kube-controller-manager|` +
+		`kube-scheduler|kube-proxy|nginx-proxy|k3s|k3s-agent|rke2-server|rke2-agent|rancher-system-agent)`
 	label    = `([a-z0-9][a-z0-9-]*)`
 	rotation = `(?:[.-][0-9T.-]+)?(?:\.gz|\.bz2|\.xz|\.zst)?$`
 )
 
-// Each captures a program, or a namespace and a container, from a path that leaves no doubt. A wrong writer would hide a finding.
+// Each captures a program, or a namespace and a container, from a path that leaves no doubt.
+// A wrong writer would hide a finding.
 var writerPatterns = []string{
 	`/(?:pods|podlogs)/` + label + `_[^/]+/` + label + `/\d+\.log` + rotation, // /var/log/pods
 	`/` + label + `_[^/_]+_[0-9a-f-]{4,36}/` + label + `/\d+\.log` + rotation, // and a pod's folder out of it
@@ -47,7 +49,9 @@ var writerPatterns = []string{
 	`/` + program + `(?:\.service|_[0-9a-f]{64}|-\d{4}-[0-9T.-]+)?\.log` + rotation,
 }
 
-var writerInPath = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(strings.Join(writerPatterns, "|")) })
+var writerInPath = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(strings.Join(writerPatterns, "|"))
+})
 
 // writerOf is empty unless the path tells who wrote the log.
 func writerOf(path string) string {

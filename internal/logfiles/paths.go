@@ -28,7 +28,9 @@ func (v *visit) path(path string) error {
 		v.Unread = slices.Delete(v.Unread, unread, unread+1)
 		return &leftOut{nothing, reason}
 	}
-	return &leftOut{nothing, msg.Fail("input.no-logs", "path", displayName(path), "binary", strconv.Itoa(v.Binary-skipped))}
+	return &leftOut{
+		nothing, msg.Fail("input.no-logs", "path", displayName(path), "binary", strconv.Itoa(v.Binary-skipped)),
+	}
 }
 
 func (v *visit) named(path string) error {
@@ -64,7 +66,10 @@ func (v *visit) entry(path string, entry fs.DirEntry) error {
 	case err != nil:
 		return inaccessibleFile(displayName(path), err)
 	case info.IsDir() && !entry.IsDir() && !v.seen[realPath(path)] && leadsAstray(path):
-		return &leftOut{inaccessible, msg.Fail("input.link-not-followed", "path", displayName(path), "target", displayName(realPath(path)))}
+		return &leftOut{
+			inaccessible, msg.Fail("input.link-not-followed",
+				"path", displayName(path), "target", displayName(realPath(path))),
+		}
 	case info.IsDir() && v.isNew(path):
 		return v.folder(path)
 	// The files of /proc claim to be empty, and reading one may block or consume it.
@@ -79,7 +84,8 @@ func leadsAstray(link string) bool {
 	withSlash := func(path string) string { return strings.TrimSuffix(realPath(path), "/") + "/" }
 	target := withSlash(link)
 	top, _, _ := strings.Cut(target[1:], "/")
-	return strings.HasPrefix(withSlash(filepath.Dir(link)), target) || top == "proc" || top == "sys" || target == "/dev/"
+	return strings.HasPrefix(withSlash(filepath.Dir(link)), target) ||
+		top == "proc" || top == "sys" || target == "/dev/"
 }
 
 func (v *visit) isNew(path string) bool {

@@ -8,7 +8,8 @@ import (
 	"time"
 )
 
-// Unpack hands read the file at path or, if that is compressed or an archive, each file in it, within the same limits as a scan.
+// Unpack hands read the file at path or, if that is compressed or an archive, each file in it, within
+// the same limits as a scan.
 // It goes on past a file that read fails on, and reports the first failure only if no file was read.
 func Unpack(ctx context.Context, path string, read func(name string, content io.Reader) error) error {
 	var done bool

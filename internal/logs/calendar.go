@@ -30,7 +30,8 @@ type calendar struct {
 func calendarFor(text []byte, now time.Time) calendar {
 	c := calendar{now: now}
 	var clean []byte
-	for raw := range bytes.FieldsFuncSeq(text[:min(len(text), 4*HeadSize)], func(r rune) bool { return r == '\n' || r == '\r' }) {
+	for raw := range bytes.FieldsFuncSeq(text[:min(len(text), 4*HeadSize)],
+		func(r rune) bool { return r == '\n' || r == '\r' }) {
 		var l line
 		clean = appendClean(clean[:0], raw)
 		l.parse(clean)
@@ -83,7 +84,8 @@ func (c *calendar) timeOf(l *line) time.Time {
 
 // isValid also keeps out the years that JSON cannot write.
 func (m minute) isValid() bool {
-	return 1 <= m.month && m.month <= 12 && 1 <= m.day && m.day <= 31 && (m.year == 0 || 1969 <= m.year && m.year < 9000)
+	return 1 <= m.month && m.month <= 12 && 1 <= m.day && m.day <= 31 &&
+		(m.year == 0 || 1969 <= m.year && m.year < 9000)
 }
 
 func (c *calendar) resolve(m minute) time.Time {

@@ -72,7 +72,8 @@ func lastLineStart(text []byte) int {
 			if next.header.form != noHeader && !next.isLoose() && !isIndented(next.body) {
 				return end
 			}
-			if fallback == last && !isIndented(next.body) && (next.isHeaded() || next.indent == 0 && opensMessage(next.text)) {
+			if fallback == last && !isIndented(next.body) &&
+				(next.isHeaded() || next.indent == 0 && opensMessage(next.text)) {
 				fallback = end
 			}
 		}
@@ -111,7 +112,9 @@ func (c *chunker) cutLine(text []byte) ([]byte, cut, error) {
 	}
 	c.carried = append(append(append(c.carried[:0], prefix...), ' '), text[at:]...)
 	// Half a character would make the window look like another encoding. The next one has it whole.
-	whole := max(skipBack(text, len(text), func(b byte) bool { return b >= utf8.RuneSelf && !utf8.RuneStart(b) }), len(text)-utf8.UTFMax)
+	whole := max(skipBack(text, len(text), func(b byte) bool {
+		return b >= utf8.RuneSelf && !utf8.RuneStart(b)
+	}), len(text)-utf8.UTFMax)
 	if text[whole-1] >= utf8.RuneSelf {
 		whole--
 	}

@@ -114,7 +114,9 @@ func entity(text []byte) (r rune, size int) {
 	for hasAt(text, start, "amp;") {
 		start += len("amp;")
 	}
-	end := skip(text[:min(len(text), start+longestName)], start, func(b byte) bool { return isLetter(b) || isDigit(b) || b == '#' })
+	end := skip(text[:min(len(text), start+longestName)], start, func(b byte) bool {
+		return isLetter(b) || isDigit(b) || b == '#'
+	})
 	if byteAt(text, end) == ';' {
 		if runes := []rune(html.UnescapeString("&" + string(text[start:end+1]))); len(runes) == 1 {
 			return runes[0], end + 1

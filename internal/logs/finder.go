@@ -10,7 +10,9 @@ type dictionary struct {
 }
 
 func newDictionary(literals []string) *dictionary {
-	d := &dictionary{literals: literals, tables: [...]*gramTable{{size: 8, stride: 4}, {size: 4, stride: 2, drop: shortDrop}}}
+	d := &dictionary{
+		literals: literals, tables: [...]*gramTable{{size: 8, stride: 4}, {size: 4, stride: 2, drop: shortDrop}},
+	}
 	var members [len(d.tables)][]int32
 	for id, literal := range literals {
 		for i, table := range d.tables {
@@ -75,7 +77,8 @@ func (f *finder) verify(table *gramTable, padded []byte, from, suspects int) {
 			if entry.gram != gram || start < 0 || wordAt(padded, start)&entry.headMask != entry.head {
 				continue
 			}
-			if seen := &f.sightings[entry.literal]; seen.search != f.search && hasAt(f.lower, start, f.literals[entry.literal]) {
+			seen := &f.sightings[entry.literal]
+			if seen.search != f.search && hasAt(f.lower, start, f.literals[entry.literal]) {
 				*seen = sighting{f.search, int32(start)}
 				f.found = append(f.found, entry.literal)
 			}

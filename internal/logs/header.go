@@ -24,7 +24,10 @@ type header struct {
 
 var (
 	ttyLevels = []string{"INFO[", "WARN[", "ERRO[", "FATA[", "DEBU[", "TRAC[", "PANI["}
-	levels    = []string{"INFO", "WARN", "ERROR", "FATAL", "DEBUG", "TRACE", "info", "warn", "error]", "fatal", "debug", "notice]", "emerg]", "crit]"}
+	levels    = []string{
+		"INFO", "WARN", "ERROR", "FATAL", "DEBUG", "TRACE", "info",
+		"warn", "error]", "fatal", "debug", "notice]", "emerg]", "crit]",
+	}
 )
 
 func (h *header) read(body []byte) {
@@ -37,10 +40,13 @@ func (h *header) read(body []byte) {
 	case first == '[':
 		h.readBracket(body, i)
 	case first == 't' && hasAnyAt(body, i, "time=", "ts="):
-		h.set(logrusForm, h.stamp.readDated(body, skip(body, skip(body, i, isLower), func(b byte) bool { return b == '=' || b == '\\' || b == '"' })))
+		h.set(logrusForm, h.stamp.readDated(body, skip(body, skip(body, i, isLower), func(b byte) bool {
+			return b == '=' || b == '\\' || b == '"'
+		})))
 	case first == '{':
 		key := skip(body, i+1, func(b byte) bool { return b == '\\' || b == '"' || b == ' ' })
-		if key > i+1 && hasAnyAt(body, key, `level"`, `level\`, `ts"`, `ts\`, `log"`, `time"`, "_", "MESSAGE", "PRIORITY", "SYSLOG_") {
+		if key > i+1 && hasAnyAt(body, key, `level"`, `level\`, `ts"`,
+			`ts\`, `log"`, `time"`, "_", "MESSAGE", "PRIORITY", "SYSLOG_") {
 			h.set(jsonForm, key)
 			h.stamp.readFromJSON(body)
 		}

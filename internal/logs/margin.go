@@ -45,7 +45,8 @@ func (a *assembler) marginAt(i int) margin {
 	for j := from; j <= to; j++ {
 		// Prose around a log has a width of its own, and one long word overruns any margin.
 		l := a.lines.at(j)
-		if (d.start <= j && j <= i || l.isHeaded() == d.first.isHeaded()) && bytes.IndexByte(trimBlanks(l.text), ' ') >= 0 {
+		if (d.start <= j && j <= i || l.isHeaded() == d.first.isHeaded()) &&
+			bytes.IndexByte(trimBlanks(l.text), ' ') >= 0 {
 			m.width = max(m.width, l.width())
 		}
 	}

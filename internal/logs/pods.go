@@ -6,7 +6,9 @@ import "strings"
 const Workload = "workload"
 
 // systemNamespaces begin the names of those in which a cluster keeps its control plane, network, storage and agents.
-var systemNamespaces = []string{"kube-", "cattle-", "fleet-", "openshift-", "calico-", "tigera-", "cilium", "longhorn-", "rook-", "openebs"}
+var systemNamespaces = []string{
+	"kube-", "cattle-", "fleet-", "openshift-", "calico-", "tigera-", "cilium", "longhorn-", "rook-", "openebs",
+}
 
 // PodWriter names the writer of a container's log.
 func PodWriter(namespace, container string) string {
@@ -19,7 +21,8 @@ func PodWriter(namespace, container string) string {
 	return container
 }
 
-// DockerPodWriter does the same for the name that the kubelet gives a container in Docker: k8s_CONTAINER_POD_NAMESPACE_UID_ATTEMPT.
+// DockerPodWriter does the same for the name that the kubelet gives a container in Docker:
+// k8s_CONTAINER_POD_NAMESPACE_UID_ATTEMPT.
 func DockerPodWriter(name string) (writer string, isPod bool) {
 	parts := strings.Split(name, "_")
 	if len(parts) < 4 || parts[0] != "k8s" {

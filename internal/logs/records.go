@@ -65,7 +65,8 @@ func (a *assembler) assemble(text []byte) {
 
 // standsAlone settles the usual case quickly: the next line is plainly a record of its own.
 func standsAlone(l, next *line) bool {
-	return next.header.form != noHeader && next.header.form != datedForm && !l.envelope.partial && !opensValue(l.body) &&
+	return next.header.form != noHeader && next.header.form != datedForm &&
+		!l.envelope.partial && !opensValue(l.body) &&
 		next.envelope.form == l.envelope.form && (next.envelope.form != noEnvelope || next.header.form == l.header.form)
 }
 

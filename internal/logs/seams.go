@@ -58,7 +58,8 @@ func isIndented(body []byte) bool { return isBlank(byteAt(body, 0)) || hasAt(bod
 // seamOfHeader joins a header only where a wrapped message was about to quote another program.
 func (a *assembler) seamOfHeader(i int) seam {
 	d, next := &a.open, a.lines.at(i)
-	if (d.first.isHeaded() || i > d.start+1) && next.header.form != d.first.header.form && next.header.form <= jsonForm &&
+	if (d.first.isHeaded() || i > d.start+1) &&
+		next.header.form != d.first.header.form && next.header.form <= jsonForm &&
 		introducesQuote(d.body) && a.marginAt(i).full {
 		return spaced
 	}

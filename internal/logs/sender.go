@@ -71,7 +71,8 @@ func readSender(text []byte, accept func(tag) bool) (sender, body []byte) {
 			end = digits + 1
 		}
 	}
-	if after := byteAt(text, end+1); len(t.identifier) == 0 || byteAt(text, end) != ':' || after != 0 && !isBlank(after) || !accept(t) {
+	after := byteAt(text, end+1)
+	if len(t.identifier) == 0 || byteAt(text, end) != ':' || after != 0 && !isBlank(after) || !accept(t) {
 		return nil, dropSpace(text)
 	}
 	return t.identifier, dropSpace(text[end+1:])
@@ -86,7 +87,8 @@ func writerName(sender []byte) string {
 	}
 	isContainerID := len(name) >= shortestID && strings.Trim(name, "0123456789abcdef") == ""
 	// systemd names a process that it could not start by the end of the program's name, in brackets.
-	if len(sender) == 0 || len(name) > longestName || isContainerID || sender[0] == '(' || slices.Contains(launchers, name) {
+	if len(sender) == 0 || len(name) > longestName || isContainerID ||
+		sender[0] == '(' || slices.Contains(launchers, name) {
 		return ""
 	}
 	return name

@@ -18,7 +18,8 @@ func nextRecord(text []byte, outer *line) int {
 		if inner.envelope.sender != nil && text[i] == ':' || inner.envelope.form == criEnvelope {
 			return start
 		}
-		if isOwnRecord(&inner, outer) && (inner.header.form == checkForm || !introducesQuote(text[:start]) && !quotes.isOpen(text, start)) {
+		if isOwnRecord(&inner, outer) &&
+			(inner.header.form == checkForm || !introducesQuote(text[:start]) && !quotes.isOpen(text, start)) {
 			return start
 		}
 	}
@@ -116,7 +117,8 @@ func isOwnRecord(inner, outer *line) bool {
 		return inner.header.form != noHeader
 	case inner.envelope.form == stampEnvelope:
 		return inner.header.form != noHeader || hasLevel(inner.body, 0) ||
-			outer.envelope.form == stampEnvelope && inner.envelope.stamp.fraction == outer.envelope.stamp.fraction && !inner.isLoose()
+			outer.envelope.form == stampEnvelope &&
+				inner.envelope.stamp.fraction == outer.envelope.stamp.fraction && !inner.isLoose()
 	case inner.header.form == levelForm:
 		return outer.header.form == levelForm
 	case inner.header.form == datedForm:
@@ -135,7 +137,8 @@ func (q *quoteDepth) isOpen(text []byte, at int) bool {
 		case b == '>' && q.read >= at-len("> ") && before != ' ':
 			q.depth = 0 // a pager cut the line off
 		case b != '"':
-		case before == '=' || bytes.IndexByte([]byte("\x00 :,([{"), before) >= 0 && bytes.IndexByte([]byte(" ,}"), after) < 0:
+		case before == '=' ||
+			bytes.IndexByte([]byte("\x00 :,([{"), before) >= 0 && bytes.IndexByte([]byte(" ,}"), after) < 0:
 			q.depth++
 		case before == '"' && isLetter(after):
 			q.depth++

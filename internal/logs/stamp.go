@@ -99,7 +99,8 @@ func (s *stamp) readZone(text []byte, i int) (end int) {
 // readKlog reads E0102 15:04:05.000000.
 func (s *stamp) readKlog(text []byte, i int) (end int) {
 	month, day := twoDigits(text, i+1), twoDigits(text, i+3)
-	if level := byteAt(text, i); month|day < 0 || byteAt(text, i+5) != ' ' || level != 'I' && level != 'W' && level != 'E' && level != 'F' {
+	level := byteAt(text, i)
+	if month|day < 0 || byteAt(text, i+5) != ' ' || level != 'I' && level != 'W' && level != 'E' && level != 'F' {
 		return 0
 	}
 	if end = s.readClock(text, i+len("E0102 ")); end > 0 {
@@ -142,7 +143,9 @@ func (s *stamp) readEpoch(text []byte, i int) (end int) {
 	t := time.Unix(seconds, 0).UTC()
 	year, month, day := t.Date()
 	hour, mins, second := t.Clock()
-	*s = stamp{minute: minute{int16(year), 0, int8(month), int8(day), int8(hour), int8(mins), true}, second: int32(second)}
+	*s = stamp{
+		minute: minute{int16(year), 0, int8(month), int8(day), int8(hour), int8(mins), true}, second: int32(second),
+	}
 	if whole == end {
 		return s.readFraction(text, end)
 	}

@@ -55,7 +55,8 @@ func (t *tally) trim() {
 		var stalest string
 		var oldest *entry
 		for key, e := range t.byFields {
-			if oldest == nil || cmp.Or(e.span.last.Compare(oldest.span.last), cmp.Compare(e.end, oldest.end), cmp.Compare(key, stalest)) < 0 {
+			if oldest == nil || cmp.Or(e.span.last.Compare(oldest.span.last),
+				cmp.Compare(e.end, oldest.end), cmp.Compare(key, stalest)) < 0 {
 				stalest, oldest = key, e
 			}
 		}

@@ -41,7 +41,8 @@ func copyPlain(out, text []byte) int {
 		from := pairAt(text, i)
 		word := from.word(0)
 		binary.LittleEndian.PutUint64(out[i:i+wordSize], word)
-		if mask := zeroMask(word^'\\'*ones) | zeroMask(word^'\t'*ones) | zeroMask((word^' '*ones)|(from.word(1)^' '*ones)); mask != 0 {
+		mask := zeroMask(word^'\\'*ones) | zeroMask(word^'\t'*ones) | zeroMask((word^' '*ones)|(from.word(1)^' '*ones))
+		if mask != 0 {
 			return i + firstInMask(mask)
 		}
 	}

@@ -8,11 +8,15 @@ import (
 
 // What the words at a line break say about whether a message goes on.
 var (
-	openingWords = wordSet("error errors failed failure unable cannot can't could couldn't panic fatal warning warn info debug " +
-		"dial listen open stat exec rpc x509 tls http tcp unexpected invalid unknown waiting starting goroutine sudo kubectl systemctl journalctl")
-	closingWords = wordSet("refused timeout found denied exceeded directory EOF authority unavailable Unavailable unreachable " +
-		"exists host device peer use initialized permitted supported Unauthorized Forbidden successfully")
-	linkingWords = wordSet("a an the to of for from with in on at by as and or but is are was be has have not no while because that =")
+	openingWords = wordSet(
+		"error errors failed failure unable cannot can't could couldn't panic fatal warning warn info debug " +
+			"dial listen open stat exec rpc x509 tls http tcp unexpected invalid unknown " +
+			"waiting starting goroutine sudo kubectl systemctl journalctl")
+	closingWords = wordSet(
+		"refused timeout found denied exceeded directory EOF authority unavailable Unavailable unreachable " +
+			"exists host device peer use initialized permitted supported Unauthorized Forbidden successfully")
+	linkingWords = wordSet(
+		"a an the to of for from with in on at by as and or but is are was be has have not no while because that =")
 )
 
 func wordSet(words string) map[string]bool {
@@ -34,7 +38,8 @@ func lastWord(text []byte) []byte { return text[skipBack(text, len(text), isWord
 func opensMessage(text []byte) bool {
 	word := firstWord(text)
 	switch first := byteAt(word, 0); {
-	case first >= utf8.RuneSelf, hasAnyAt(text, 0, "$ ", "# ", "- ", "* ", "-- ", "```", "root@", "[root@", "level=", `{"`, `"msg"`):
+	case first >= utf8.RuneSelf,
+		hasAnyAt(text, 0, "$ ", "# ", "- ", "* ", "-- ", "```", "root@", "[root@", "level=", `{"`, `"msg"`):
 		return true
 	case first == '[':
 		return isLower(byteAt(word, 1)) && bytes.HasSuffix(word, []byte("]"))
@@ -67,7 +72,8 @@ func endsMessage(text []byte) bool {
 func isUnfinished(text []byte) bool {
 	word := lastWord(trimBlanks(text))
 	endsKlogHeader := bytes.HasSuffix(word, []byte("]")) && bytes.Contains(word, []byte(".go:"))
-	return len(word) > 0 && bytes.ContainsAny(word[len(word)-1:], ":,;([{=") || linkingWords[string(word)] || endsKlogHeader
+	return len(word) > 0 && bytes.ContainsAny(word[len(word)-1:], ":,;([{=") ||
+		linkingWords[string(word)] || endsKlogHeader
 }
 
 // introducesQuote reports whether another program's line would belong to the text, as after "output:".

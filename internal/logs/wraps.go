@@ -9,7 +9,8 @@ func (a *assembler) seamOfWrap(i int) seam {
 	if next.isEmpty() || beginAlike(d.first.text, next.text) || shareColumns(last, next) {
 		return apart
 	}
-	if next.indent > 1 && bytes.HasSuffix(d.body, []byte(`\`)) && bytes.HasSuffix(d.otherBody, []byte(`\`)) && byteAt(next.text, 0) != '"' {
+	if next.indent > 1 && bytes.HasSuffix(d.body, []byte(`\`)) &&
+		bytes.HasSuffix(d.otherBody, []byte(`\`)) && byteAt(next.text, 0) != '"' {
 		return escapedBreak
 	}
 	m := a.marginAt(i)
@@ -48,7 +49,8 @@ func (d *draft) isContinuedBy(next *line, m margin, taken int) bool {
 	case opens:
 		return m.others > 0
 	}
-	return m.others > 0 || m.width >= narrowestLone && (headed || m.width <= widestLone || !isLabel(firstWord(next.text)))
+	return m.others > 0 ||
+		m.width >= narrowestLone && (headed || m.width <= widestLone || !isLabel(firstWord(next.text)))
 }
 
 // seamInLiteral finds the reading in which a signature's literal runs across

@@ -177,5 +177,7 @@ func refusal(subject string, response *http.Response, reply []byte) error {
 	if err != nil {
 		seconds = 1
 	}
-	return errors.Join(problem, &Refusal{Code: response.StatusCode, Message: problem.Detail, retryAfter: time.Duration(seconds) * time.Second})
+	return errors.Join(problem, &Refusal{
+		Code: response.StatusCode, Message: problem.Detail, retryAfter: time.Duration(seconds) * time.Second,
+	})
 }

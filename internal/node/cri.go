@@ -18,7 +18,9 @@ type CRIReader interface {
 	Version(context.Context, *cri.VersionRequest, ...grpc.CallOption) (*cri.VersionResponse, error)
 	Status(context.Context, *cri.StatusRequest, ...grpc.CallOption) (*cri.StatusResponse, error)
 	RuntimeConfig(context.Context, *cri.RuntimeConfigRequest, ...grpc.CallOption) (*cri.RuntimeConfigResponse, error)
-	ContainerStatus(context.Context, *cri.ContainerStatusRequest, ...grpc.CallOption) (*cri.ContainerStatusResponse, error)
+	ContainerStatus(
+		context.Context, *cri.ContainerStatusRequest, ...grpc.CallOption,
+	) (*cri.ContainerStatusResponse, error)
 	ListContainers(context.Context, *cri.ListContainersRequest, ...grpc.CallOption) (*cri.ListContainersResponse, error)
 }
 
@@ -53,12 +55,16 @@ func (h *Host) dialCRI(ctx context.Context, name, socket string) (*grpc.ClientCo
 const OnlyAlpha = "v1alpha2 only"
 
 // orAlpha asks again in v1alpha2, whose messages are the same on the wire. containerd has no other before 1.6.
-func orAlpha(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
+func orAlpha(
+	ctx context.Context, method string, request, reply any, conn *grpc.ClientConn,
+	invoke grpc.UnaryInvoker, options ...grpc.CallOption,
+) error {
 	err := invoke(ctx, method, request, reply, conn, options...)
 	if status.Code(err) != codes.Unimplemented || !strings.Contains(err.Error(), "unknown service") {
 		return err
 	}
-	alphaErr := invoke(ctx, strings.Replace(method, "runtime.v1.", "runtime.v1alpha2.", 1), request, reply, conn, options...)
+	alphaErr := invoke(ctx, strings.Replace(method, "runtime.v1.", "runtime.v1alpha2.", 1),
+		request, reply, conn, options...)
 	if status.Code(alphaErr) == codes.Unimplemented {
 		return err
 	}

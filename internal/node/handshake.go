@@ -25,7 +25,9 @@ func (s *sharedHandshake) RoundTrip(request *http.Request) (*http.Response, erro
 	if !s.begun.Swap(true) {
 		end := sync.OnceFunc(func() { close(s.ended) })
 		defer end()
-		return s.transport.RoundTrip(request.WithContext(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { end() }})))
+		return s.transport.RoundTrip(request.WithContext(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+			GotConn: func(httptrace.GotConnInfo) { end() },
+		})))
 	}
 	// Most of its time stays its own, so that it can still learn why no connection opens.
 	patience := time.Second

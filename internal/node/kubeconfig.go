@@ -161,13 +161,17 @@ func (k kubeconfig) api(ctx context.Context) (*API, error) {
 		return nil, err
 	}
 	client, err := rest.HTTPClientFor(&rest.Config{
-		Host:            trust.Server.String(),
-		BearerToken:     string(token),
-		Username:        k.user.Username,
-		Password:        k.user.Password,
-		UserAgent:       "node-wizard",
-		TLSClientConfig: rest.TLSClientConfig{ServerName: trust.ServerName, CAData: trust.CA, CertData: certificate, KeyData: key},
-		Dial:            func(ctx context.Context, _, address string) (net.Conn, error) { return k.host.Dial(ctx, address) },
+		Host:        trust.Server.String(),
+		BearerToken: string(token),
+		Username:    k.user.Username,
+		Password:    k.user.Password,
+		UserAgent:   "node-wizard",
+		TLSClientConfig: rest.TLSClientConfig{
+			ServerName: trust.ServerName, CAData: trust.CA, CertData: certificate, KeyData: key,
+		},
+		Dial: func(ctx context.Context, _, address string) (net.Conn, error) {
+			return k.host.Dial(ctx, address)
+		},
 		// The proxy variables of the operator's shell say nothing about this node.
 		Proxy: func(*http.Request) (*url.URL, error) { return nil, nil },
 		WrapTransport: func(inner http.RoundTripper) http.RoundTripper {

@@ -19,7 +19,8 @@ func List[Item any](ctx context.Context, api *API, path string, query url.Values
 // ListMetadata has the server leave out all but each object's metadata.
 func ListMetadata(ctx context.Context, api *API, path string) ([]metav1.PartialObjectMetadata, error) {
 	const onlyMetadata = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,"
-	return pages[metav1.PartialObjectMetadata](ctx, api, request{method: http.MethodGet, path: path, accept: onlyMetadata})
+	return pages[metav1.PartialObjectMetadata](ctx, api,
+		request{method: http.MethodGet, path: path, accept: onlyMetadata})
 }
 
 func pages[Item any](ctx context.Context, api *API, r request) (items []Item, err error) {

@@ -47,7 +47,9 @@ func (h *Host) Process(pid int) (Process, bool) {
 	if err != nil || argsErr != nil || len(args) == 0 {
 		return Process{}, false
 	}
-	return Process{PID: pid, Parent: stat.PPID, Name: stat.Comm, Args: args, SinceBoot: time.Duration(stat.Starttime) * tick}, true
+	return Process{
+		PID: pid, Parent: stat.PPID, Name: stat.Comm, Args: args, SinceBoot: time.Duration(stat.Starttime) * tick,
+	}, true
 }
 
 // ProcessesNamed finds processes by the name the kernel gives them.

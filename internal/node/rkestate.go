@@ -18,7 +18,8 @@ func rkeAdminKubeconfig(ctx context.Context, api *API) ([]byte, error) {
 	stored := secret.Data[clusterStateName]
 	if _, refused := errors.AsType[*Refusal](err); refused {
 		var configMap struct{ Data map[string]string }
-		configMap, err = Fetch[struct{ Data map[string]string }](ctx, api, namespace+"configmaps/"+clusterStateName, nil)
+		configMap, err = Fetch[struct{ Data map[string]string }](ctx,
+			api, namespace+"configmaps/"+clusterStateName, nil)
 		stored = []byte(configMap.Data[clusterStateName])
 	}
 	if err != nil {

@@ -26,7 +26,10 @@ func (h *Host) Routes() ([]facts.Route, error) {
 	}
 	routes := make([]facts.Route, len(lines))
 	for i, line := range lines {
-		routes[i] = facts.Route{To: netip.PrefixFrom(address(line.Destination), bits.OnesCount32(line.Mask)).String(), Interface: line.Iface}
+		routes[i] = facts.Route{
+			To:        netip.PrefixFrom(address(line.Destination), bits.OnesCount32(line.Mask)).String(),
+			Interface: line.Iface,
+		}
 		if line.Gateway != 0 {
 			routes[i].Gateway = address(line.Gateway).String()
 		}

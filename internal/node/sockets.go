@@ -30,7 +30,9 @@ func (h *Host) Listeners() ([]facts.Listener, error) {
 	var listeners []facts.Listener
 	for _, socket := range append(four, six...) {
 		if socket.St == listening {
-			listeners = append(listeners, facts.Listener{IP: socket.LocalAddr.String(), Port: int(socket.LocalPort), Inode: socket.Inode})
+			listeners = append(listeners, facts.Listener{
+				IP: socket.LocalAddr.String(), Port: int(socket.LocalPort), Inode: socket.Inode,
+			})
 		}
 	}
 	return listeners, nil

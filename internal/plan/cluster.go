@@ -43,7 +43,9 @@ func (s *Scale) Preview() Preview {
 		kind = "StatefulSet"
 	}
 	from, to := strconv.Itoa(int(s.From)), strconv.Itoa(int(s.To))
-	return Preview{Text: msg.New("step.scale", "kind", kind, "name", s.Namespace+"/"+s.Deployment, "from", from, "to", to)}
+	return Preview{
+		Text: msg.New("step.scale", "kind", kind, "name", s.Namespace+"/"+s.Deployment, "from", from, "to", to),
+	}
 }
 
 func (s *Scale) inverse(Trace) inverse {

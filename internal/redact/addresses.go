@@ -19,7 +19,8 @@ var (
 	// What makes four numbers a version: its name, an image's repository, or a kernel's release before them.
 	beforeVersion = lazily(`(?:(?i:version|release)[\\"':= ]*|\w/[a-z][\w.-]*:|(?:^|[^\d.])\d+\.\d+\.\d+-)$`)
 	// A program whose releases have four numbers, or may be written so.
-	beforeRelease = lazily(`(?i)(?:kernel|linux|内核|版本|containerd(?:\.io)?|docker(?:-ce)?|cri-?o|runc|openresty|tengine|systemd|glibc|openssl|driver|firmware|bios|` +
+	beforeRelease = lazily(`(?i)(?:kernel|linux|内核|版本|containerd(?:\.io)?|docker(?:-ce)?|` +
+		`cri-?o|runc|openresty|tengine|systemd|glibc|openssl|driver|firmware|bios|` +
 		`rancher|k3s|rke2?|kubernetes|k8s|calico|cilium|helm|chart|iptables|\bver\.?)(?:://|[\\"':=/ -]|：|是|为)*$`)
 	afterVersion = lazily(`^(?:[-+~][A-Za-z]|\.(?:el|fc|al|ky|oe)\d)`)
 )
@@ -39,7 +40,8 @@ func (s *search) addresses(start, end int) int {
 		}
 	}
 	if end < len(s.text) && s.text[end] == ':' {
-		if group := max(alphanumerics.start(s.text, end), start); end-group <= 4 && hexDigits.spells(s.text[group:end]) {
+		group := max(alphanumerics.start(s.text, end), start)
+		if end-group <= 4 && hexDigits.spells(s.text[group:end]) {
 			return max(s.withColons(group), end)
 		}
 	}
@@ -91,7 +93,8 @@ func (s *search) ipv4(start, limit int) int {
 // readsAsAddress tells an address from a version, a date or an OID. A private one needs less to go by.
 func (s *search) readsAsAddress(ip netip.Addr, start, end int, separator byte) bool {
 	before, after := s.text[max(start-48, 0):start], s.text[end:]
-	escaped := strings.HasSuffix(before, `\n`) || strings.HasSuffix(before, `\t`) || len(before) > 2 && before[len(before)-3] == '%' ||
+	escaped := strings.HasSuffix(before, `\n`) || strings.HasSuffix(before, `\t`) ||
+		len(before) > 2 && before[len(before)-3] == '%' ||
 		len(before) > 5 && strings.HasPrefix(before[len(before)-6:], `\u00`)
 	glued := letters.at(s.text, start-1) && !escaped
 	// number is the one before these four, if it is joined to them as they are to each other.
@@ -110,7 +113,8 @@ func (s *search) readsAsAddress(ip netip.Addr, start, end int, separator byte) b
 	case glued, number != "", letters.at(after, 0), goesOn && (lowMajor || separator != '.'), separator == '_':
 		return false
 	case separator == '-':
-		return !lowMajor && startsWithAny(after, ".") || strings.HasSuffix(before, "-") && (!lowMajor || strings.HasSuffix(before, "ec2-"))
+		return !lowMajor && startsWithAny(after, ".") ||
+			strings.HasSuffix(before, "-") && (!lowMajor || strings.HasSuffix(before, "ec2-"))
 	case ip.As4()[0] < 30 && ip.As4()[1] < 40 && !startsWithAny(after, ":/") && beforeRelease().MatchString(before):
 		return false
 	default:
@@ -134,7 +138,8 @@ func (s *search) standInAt(ip netip.Addr, end int) netip.Addr {
 func (s *search) withColons(start int) int {
 	end := hexAndColons.end(s.text, start)
 	if alphanumerics.at(s.text, end) ||
-		startsWithAny(s.text[end:], ".") && digits.at(s.text, end+1) && s.text[end-1] != ':' && !strings.Contains(s.text[start:end], "::") {
+		startsWithAny(s.text[end:], ".") && digits.at(s.text, end+1) &&
+			s.text[end-1] != ':' && !strings.Contains(s.text[start:end], "::") {
 		end = start + strings.LastIndexByte(s.text[start:end], ':') // the last group begins a word, or an IPv4 address
 	}
 	run := s.text[start:end]

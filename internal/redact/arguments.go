@@ -13,7 +13,8 @@ var argumentGap = lazily(`^(?:,\s*|[ \t]*\n[ \t]*- +|(?:[ \t]*\\+(?:\n|[ \t]|\\n
 
 func (s setting) arguments() []span { return s.argumentsUpTo(maxArguments) }
 
-// argumentsUpTo reads what follows a program's name, to the end of its command. A quoted argument comes without its quotes.
+// argumentsUpTo reads what follows a program's name, to the end of its command.
+// A quoted argument comes without its quotes.
 func (s setting) argumentsUpTo(limit int) (args []span) {
 	text, i := s.text, s.end
 	if closing := backslashes(text[i:]) + 1; s.start > 0 && s.start < s.end && startsWithAny(text[i+closing-1:], `"'`) {

@@ -13,7 +13,8 @@ var (
 	chineseClues     = slices.Concat(chinesePasswords, chineseTokens, chineseAccounts)
 
 	// What stands between the word and the value: a few more words, perhaps a remark in brackets, and punctuation.
-	chineseLink = lazily(`^["'*\]】》]?\s?(?:[(（][^()（）\n]{1,40}[)）])?\s?((?:[\p{Han}，、 ]){0,16}?)\s*([:=]|-+>?|=>)?[ \t]*[【《（]?([!-~])`)
+	chineseLink = lazily(
+		`^["'*\]】》]?\s?(?:[(（][^()（）\n]{1,40}[)）])?\s?((?:[\p{Han}，、 ]){0,16}?)\s*([:=]|-+>?|=>)?[ \t]*[【《（]?([!-~])`)
 	// The words that say "is" or "changed to".
 	chineseCopula = lazily(`^\p{Han}{0,4}(?:是|为|為|成|成了|用|用的|填|填的|叫)$`)
 )
@@ -55,7 +56,8 @@ func (c *scan) chineseValue(s setting, from int) {
 	}
 	value, quoted := s.spoken(start)
 	word := value.of(s.text)
-	if !keyOrPath.hides(word) || isFlagWord(word) || startsWithAny(word, "|,/") && len(word) < 6 || strings.Contains(word, "://") {
+	if !keyOrPath.hides(word) || isFlagWord(word) ||
+		startsWithAny(word, "|,/") && len(word) < 6 || strings.Contains(word, "://") {
 		return
 	}
 	isDirect := link == "" && assigns || chineseCopula().MatchString(link)
@@ -63,8 +65,10 @@ func (c *scan) chineseValue(s setting, from int) {
 	goesOn := opensSentence(s.text[value.end:]) && letters.at(s.text, value.end+1) || strings.HasSuffix(word, ":")
 	isPlain := len(word) >= 4 && (isASCII(word) || len(link) <= len("是")) && !proseWord().MatchString(word) &&
 		!isWellFormed(word) && s.class.isCertain() && (quoted || !goesOn) && classify(word) == harmless
-	if mayBePassword(word) && (s.class.isCertain() || s.class.hides(word)) && !strings.HasSuffix(link, "节点") && !strings.HasSuffix(link, "主机") ||
-		isPlain && (isDirect || link == "" && s.class == password && !commonWords[word]) || isDirect && looksRandom(word) && s.class == password {
+	if mayBePassword(word) && (s.class.isCertain() || s.class.hides(word)) &&
+		!strings.HasSuffix(link, "节点") && !strings.HasSuffix(link, "主机") ||
+		isPlain && (isDirect || link == "" && s.class == password && !commonWords[word]) ||
+		isDirect && looksRandom(word) && s.class == password {
 		c.spans = append(c.spans, value)
 	}
 }

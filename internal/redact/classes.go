@@ -40,13 +40,20 @@ var (
 
 // How the names of each class end, without their separators.
 var (
-	passwordNames = strings.Fields(`password passwd passphrase passcode passwort pasword passowrd passwrod pswd requirepass masterauth rootpw bindpw
-		rediscliauth storepass keypass sshpass dbpass userpass adminpass rootpass authpass dbpwd userpwd adminpwd rootpwd`)
-	tokenNames = strings.Fields(`token secretkey accesskey accesskeyid accesskeysecret apikey certificatekey encryptionkey keydata accountkey
-		clientsecret clustersecret sharedsecret tokensecret appsecret apisecret jwtsecret corpsecret cookiesecret sessionsecret secretid secretkeybase
-		regcode registrationcode registrationkey activationcode activationkey licensecode productkey subscriptionkey accesscode authcode
-		authorizationcode recoverycode recoverykey backupcode invitecode joincode joinkey enrollmentkey integrationkey deploykey agentkey sharedkey gossipkey
-		routingkey psk presharedkey amzsignature amzcredential authkey masterkey licensekey unsealkey signingkey encryptkey adminkey userkey tokenvalue`)
+	passwordNames = strings.Fields(`password passwd passphrase passcode passwort
+		pasword passowrd passwrod pswd requirepass masterauth rootpw bindpw
+		rediscliauth storepass keypass sshpass dbpass userpass adminpass
+		rootpass authpass dbpwd userpwd adminpwd rootpwd`)
+	tokenNames = strings.Fields(
+		`token secretkey accesskey accesskeyid accesskeysecret apikey certificatekey encryptionkey keydata accountkey
+		clientsecret clustersecret sharedsecret tokensecret appsecret apisecret jwtsecret
+		corpsecret cookiesecret sessionsecret secretid secretkeybase
+		regcode registrationcode registrationkey activationcode activationkey
+		licensecode productkey subscriptionkey accesscode authcode
+		authorizationcode recoverycode recoverykey backupcode invitecode joincode joinkey
+		enrollmentkey integrationkey deploykey agentkey sharedkey gossipkey
+		routingkey psk presharedkey amzsignature amzcredential authkey masterkey licensekey
+		unsealkey signingkey encryptkey adminkey userkey tokenvalue`)
 	keyNames = strings.Fields(`privatekey sshkey tlskey dockerconfig dockerconfigjson dockercfg`)
 )
 
@@ -55,17 +62,22 @@ var (
 	passwordWords = wordSet(`pass pwd pw psw passw mima`)
 	loginWords    = wordSet(`auth authorization cred creds credential credentials login userpass`)
 	accountWords  = wordSet(`user username users account`)
-	possibleWords = wordSet(`key keys sk ak salt pin otp totp jwt bearer hmac sig signature sign cookie session sessionid jsessionid sess ticket
+	possibleWords = wordSet(`key keys sk ak salt pin otp totp jwt bearer hmac sig
+		signature sign cookie session sessionid jsessionid sess ticket
 		community license encrypt seed pat tok passwords tokens secrets appkey`)
 	// A name that ends in one of these says something about a secret, and does not hold it.
-	aboutWords = wordSet(`file files path dir name names ref url uri endpoint type ttl length size policy mode method enabled stdin id uid namespace
-		expiration expiry timeout version issuer audience audiences header field provider selector format algorithm user username at time hash`)
+	aboutWords = wordSet(`file files path dir name names ref url uri endpoint type
+		ttl length size policy mode method enabled stdin id uid namespace
+		expiration expiry timeout version issuer audience audiences header field provider
+		selector format algorithm user username at time hash`)
 	// A flag that begins with one of these takes no value.
 	switchWords = wordSet(`ask no show skip with print use enable disable allow generate prompt`)
 	// A key or a pass that follows one of these is no secret.
-	publicWords = wordSet(`public pub topology label cache sort primary foreign partition gpg host object proxy fastcgi uwsgi grpc first second`)
+	publicWords = wordSet(`public pub topology label cache sort primary foreign
+		partition gpg host object proxy fastcgi uwsgi grpc first second`)
 
-	secretStems = strings.Fields(`pass pasw pwd psw token secret key auth cred login user account psk dockerc mima salt otp jwt bearer hmac sig
+	secretStems = strings.Fields(
+		`pass pasw pwd psw token secret key auth cred login user account psk dockerc mima salt otp jwt bearer hmac sig
 		cookie sess ticket community license encrypt seed pin code admin root`)
 )
 
@@ -182,5 +194,6 @@ func isSecretFlag(arg string) bool {
 func isEncodedLogin(value string) bool {
 	decoded, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(value, "="))
 	text := strings.TrimSuffix(string(decoded), "\n")
-	return err == nil && utf8.ValidString(text) && strings.Index(text, ":") > 0 && !strings.ContainsFunc(text, unicode.IsControl)
+	return err == nil && utf8.ValidString(text) && strings.Index(text, ":") > 0 &&
+		!strings.ContainsFunc(text, unicode.IsControl)
 }

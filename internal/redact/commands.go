@@ -16,7 +16,8 @@ var commandsByProgram = sync.OnceValue(func() map[string][]command {
 	return byProgram
 })
 
-var shellWords = wordSet("cat cd ls cp mv rm vi vim mkdir echo export sudo ssh scp ps ss grep tar systemctl journalctl helm docker podman yum apt")
+var shellWords = wordSet("cat cd ls cp mv rm vi vim mkdir echo export sudo ssh " +
+	"scp ps ss grep tar systemctl journalctl helm docker podman yum apt")
 
 func isCommand(word string) bool { return shellWords[word] || commandsByProgram()[word] != nil }
 
@@ -78,7 +79,8 @@ func (c *scan) shortFlag(i int) int {
 	} else if lowerByte(c.text[i+1]) == 'u' || c.text[i+1] == 'A' {
 		return i // a user, or a firewall's chain
 	}
-	if word := value.of(c.text); looksLikePassword(word) && !strings.ContainsAny(word, "{/") && !publicWord().MatchString(word) {
+	word := value.of(c.text)
+	if looksLikePassword(word) && !strings.ContainsAny(word, "{/") && !publicWord().MatchString(word) {
 		c.spans = append(c.spans, value)
 	}
 	return i
@@ -103,7 +105,8 @@ func findInCommand(args []string) map[int][]span {
 			}
 		}
 		if i > 0 && strings.HasPrefix(args[i-1], "-") && isName(args[i-1]) {
-			found[i] = append(found[i], within(findSecrets(text[places[i-1].start:places[i].end], false), len(args[i-1])+1, len(arg))...)
+			found[i] = append(found[i],
+				within(findSecrets(text[places[i-1].start:places[i].end], false), len(args[i-1])+1, len(arg))...)
 		}
 	}
 	return found
@@ -119,7 +122,8 @@ func (c command) secrets(text string, args []span) (secrets []span) {
 		operands = args[at+1:]
 	}
 	for i, arg := range args {
-		if value, ok := flagValue(text, args[i:], c.flags, true); ok && token.hides(value.of(text)) && !isPath(value.of(text)) {
+		value, ok := flagValue(text, args[i:], c.flags, true)
+		if ok && token.hides(value.of(text)) && !isPath(value.of(text)) {
 			secrets = append(secrets, value)
 			if c.programs == "sshpass" {
 				return secrets // what follows is another program's
@@ -162,7 +166,8 @@ func loginSeparators(c command, flag string) string {
 
 // isVerb also finds -b in -Bbn.
 func isVerb(arg, verb string) bool {
-	return arg == verb || len(verb) == 2 && verb[0] == '-' && startsWithAny(arg, "-") && letters.spells(arg[1:]) && strings.Contains(arg, verb[1:])
+	return arg == verb || len(verb) == 2 && verb[0] == '-' && startsWithAny(arg, "-") &&
+		letters.spells(arg[1:]) && strings.Contains(arg, verb[1:])
 }
 
 func isFlagWord(arg string) bool { return startsWithAny(arg, "-") && isName(arg) && !looksRandom(arg) }
@@ -182,7 +187,8 @@ func flagValue(text string, args []span, flags string, mayAttach bool) (span, bo
 		case (found && rest == "" || grouped) && len(args) > 1:
 			return args[1], !isFlagWord(args[1].of(text))
 		case found && rest != "" && mayAttach &&
-			(rest[0] == '=' || len(flag) == 2 && classify(strings.SplitN(arg, "=", 2)[0]) == harmless || len(flag) == 2 && looksRandom(rest)):
+			(rest[0] == '=' || len(flag) == 2 && classify(strings.SplitN(arg, "=", 2)[0]) == harmless ||
+				len(flag) == 2 && looksRandom(rest)):
 			return unquoted(text, span{start: args[0].end - len(strings.TrimPrefix(rest, "=")), end: args[0].end}), true
 		}
 	}
@@ -192,7 +198,8 @@ func flagValue(text string, args []span, flags string, mayAttach bool) (span, bo
 // unquoted takes off quotes that enclose the whole value, however deeply escaped.
 func unquoted(text string, value span) span {
 	word := value.of(text)
-	if quote := backslashes(word) + 1; len(word) >= 2*quote && startsWithAny(word[quote-1:], `"'`) && strings.HasSuffix(word, word[:quote]) {
+	quote := backslashes(word) + 1
+	if len(word) >= 2*quote && startsWithAny(word[quote-1:], `"'`) && strings.HasSuffix(word, word[:quote]) {
 		return span{start: value.start + quote, end: value.end - quote}
 	}
 	return value

@@ -52,7 +52,8 @@ var opensBlock = lazily(`^\s*(?:- )?["']?[\w./-]+["']?:(?:\s*$| +[{\["|>])`)
 
 // openers returns those lines of earlier that the line next is nested in, and their object's kind.
 func openers(earlier, next string) string {
-	if !slices.ContainsFunc([]string{"ata:", `ata":`, ": |", ": >"}, func(opener string) bool { return strings.Contains(earlier, opener) }) {
+	if !slices.ContainsFunc([]string{"ata:", `ata":`, ": |", ": >"},
+		func(opener string) bool { return strings.Contains(earlier, opener) }) {
 		return ""
 	}
 	text := earlier + next

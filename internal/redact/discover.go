@@ -25,10 +25,13 @@ func (s sightings) addList(list string, as role) {
 
 // hostKeys are the words, in lower case and without their dashes, that a host's name follows.
 var hostKeys = map[string]role{
-	"node": asNode, "nodes": asNode, "nodename": asNode, "node-name": asNode, "node_name": asNode, "k3s_node_name": asNode,
-	"rke2_node_name": asNode, "cattle_node_name": asNode, "hostname": asNode, "hostname-override": asNode, "hostname_override": asNode,
+	"node": asNode, "nodes": asNode, "nodename": asNode,
+	"node-name": asNode, "node_name": asNode, "k3s_node_name": asNode,
+	"rke2_node_name": asNode, "cattle_node_name": asNode, "hostname": asNode,
+	"hostname-override": asNode, "hostname_override": asNode,
 	"hostnameoverride": asNode, "set-hostname": asNode, "leases": asNode, "csinodes": asNode,
-	"host": asServer, "server": asServer, "servername": asServer, "tls-san": asServer, "lookup": asServer, "dns": asServer,
+	"host": asServer, "server": asServer, "servername": asServer,
+	"tls-san": asServer, "lookup": asServer, "dns": asServer,
 }
 
 var (
@@ -97,7 +100,8 @@ func (s sightings) fromLine(first, after string, isHostsFile func() bool) {
 		}
 	case hexDigits[first[0]] && len(rest) < maxLead && (strings.Contains(first, ".") || startsWithAny(rest, ":")):
 		fields := strings.Fields(first + rest)
-		if _, err := netip.ParseAddr(fields[0]); err != nil || slices.ContainsFunc(fields[1:], func(f string) bool { return !isName(f) }) {
+		if _, err := netip.ParseAddr(fields[0]); err != nil ||
+			slices.ContainsFunc(fields[1:], func(f string) bool { return !isName(f) }) {
 			return
 		}
 		for _, name := range fields[1:] {
@@ -157,16 +161,20 @@ func namesAHost(key, before, gap, name, rest string) bool {
 	case key == "leases":
 		return gap == "/" && strings.HasSuffix(before, "kube-node-lease/")
 	case strings.Contains(gap, "/"):
-		return gap == "/" && (strings.HasSuffix(before, "v1/") || !strings.HasSuffix(before, "/") && looksLikeHost(name))
+		return gap == "/" &&
+			(strings.HasSuffix(before, "v1/") || !strings.HasSuffix(before, "/") && looksLikeHost(name))
 	case key == "lookup":
-		return gap == " " && (strings.HasPrefix(rest, " on ") || startsWithAny(rest, ":")) && (looksLikeHost(name) || strings.HasSuffix(before, ": "))
+		return gap == " " && (strings.HasPrefix(rest, " on ") || startsWithAny(rest, ":")) &&
+			(looksLikeHost(name) || strings.HasSuffix(before, ": "))
 	case strings.EqualFold(key, "dns"):
 		return gap == ":"
 	case strings.EqualFold(strings.TrimLeft(key, "-"), "server"), startsWithAny(gap, `"'`) &&
 		!strings.Contains(gap, ":"): // a quote ends after the key
 		return (strings.ContainsAny(gap, "=:") || key[0] == '-') && strings.Contains(name, ".") && looksLikeHost(name)
-	case gap == " " || gap == ": " && strings.HasSuffix(before, " ") && len(key) <= len("nodes") || strings.HasSuffix(gap, "["):
-		return key[0] == '-' || key == "set-hostname" || looksLikeHost(name) || key == "host" && gap == " [" && startsWithAny(rest, "]")
+	case gap == " " || gap == ": " && strings.HasSuffix(before, " ") && len(key) <= len("nodes") ||
+		strings.HasSuffix(gap, "["):
+		return key[0] == '-' || key == "set-hostname" || looksLikeHost(name) ||
+			key == "host" && gap == " [" && startsWithAny(rest, "]")
 	}
 	// In `node: "Error ...`, the quote opens a sentence.
 	return !strings.HasPrefix(rest, " ") || !letters.at(rest, 1) || gap == "=" || gap == ":" || looksLikeHost(name)
@@ -197,7 +205,8 @@ func standsAsHost(name, before, after string) bool {
 		return isPrompt || strings.HasSuffix(before, "root@") || strings.HasSuffix(before, Mask+"@") ||
 			dotted() && alphanumerics.at(before, len(before)-2)
 	case startsWithAny(after, ":") && digits.at(after, 1) && letters[name[0]]:
-		return strings.HasSuffix(before, "dial tcp ") || dotted() && serverPorts[after[1:digits.end(after, 1)]] || strings.HasPrefix(after, ":5000/")
+		return strings.HasSuffix(before, "dial tcp ") ||
+			dotted() && serverPorts[after[1:digits.end(after, 1)]] || strings.HasPrefix(after, ":5000/")
 	}
 	return false
 }
@@ -206,15 +215,19 @@ func standsAsHost(name, before, after string) bool {
 func followsLeadIn(before string) bool {
 	before = strings.TrimSuffix(before, " ")
 	if last := len(before) - 1; last < 0 ||
-		before[last] < utf8.RuneSelf && before[last] != '[' && before[last] != '\'' && !strings.HasSuffix(before, "t,") {
+		before[last] < utf8.RuneSelf && before[last] != '[' &&
+			before[last] != '\'' && !strings.HasSuffix(before, "t,") {
 		return false
 	}
-	return slices.ContainsFunc([]string{" kubelet,", "validation failed for [", "validation failed for '", "节点", "主机", "主机名：", "服务器"}, func(leadIn string) bool { return strings.HasSuffix(before, leadIn) })
+	return slices.ContainsFunc([]string{
+		" kubelet,", "validation failed for [", "validation failed for '", "节点", "主机", "主机名：", "服务器",
+	}, func(leadIn string) bool { return strings.HasSuffix(before, leadIn) })
 }
 
 func isSyslogHost(name, before, after string) bool {
 	const clock = len("15:04:05")
-	if !strings.HasSuffix(before, " ") || !digits.at(before, len(before)-2) && !strings.HasSuffix(before, "Z ") || digits.spells(name) {
+	if !strings.HasSuffix(before, " ") ||
+		!digits.at(before, len(before)-2) && !strings.HasSuffix(before, "Z ") || digits.spells(name) {
 		return false
 	}
 	stamp := before[max(len(before)-48, 0) : len(before)-1]
@@ -223,7 +236,8 @@ func isSyslogHost(name, before, after string) bool {
 	if at < field || len(stamp)-at < clock || stamp[at+len("15:04")] != ':' {
 		return false
 	}
-	if bracket := nameEnd(after, 1); startsWithAny(after[bracket:], "[") && strings.HasPrefix(after[digits.end(after, bracket+1):], "]: ") {
+	bracket := nameEnd(after, 1)
+	if startsWithAny(after[bracket:], "[") && strings.HasPrefix(after[digits.end(after, bracket+1):], "]: ") {
 		return true // the usual case, without the pattern's cost
 	}
 	m := syslogProgram().FindStringSubmatch(after)

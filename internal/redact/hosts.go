@@ -14,7 +14,8 @@ const (
 	asNode
 )
 
-// maxNames bounds the memory of a stream. Stand-ins do not depend on it, so a name that is met again is replaced as before.
+// maxNames bounds the memory of a stream.
+// Stand-ins do not depend on it, so a name that is met again is replaced as before.
 const maxNames = 40_000
 
 // directory holds, in lower case, the names that only their context showed to be identities.
@@ -75,7 +76,8 @@ func (r *Redactor) learn(name string, as role) {
 	first, _, dotted := strings.Cut(name, ".")
 	if dot := strings.LastIndexByte(name, '.'); dotted {
 		last := name[dot+1:]
-		if notTopLevels[last] && as != asService || suffixIn(publicDomains, name) >= 0 || strings.Contains(name, ".svc.") {
+		if notTopLevels[last] && as != asService ||
+			suffixIn(publicDomains, name) >= 0 || strings.Contains(name, ".svc.") {
 			return
 		}
 		if letters.spells(last) || as == asService {
@@ -163,7 +165,8 @@ func (s *search) domainLength(name string) int {
 		case known != 0:
 			return end
 		case top != name[dot+1:end] && name != strings.ToUpper(name): // a Go or Java symbol
-		case topLevels[top] && (rest == "" || firmTopLevels[top] || rest[0] == '_' || len(top) > 2 && notTopLevels[rest[1:]]),
+		case topLevels[top] &&
+			(rest == "" || firmTopLevels[top] || rest[0] == '_' || len(top) > 2 && notTopLevels[rest[1:]]),
 			ambiguousTopLevels[top] && rest == "" && strings.Count(strings.Trim(name, "."), ".") > 1:
 			return end
 		}
@@ -213,7 +216,8 @@ func (s *search) domain(start, end int) {
 		to := from + len(label)
 		owners := to+1 >= suffix && !hosted
 		switch original := s.text[start+from : start+to]; {
-		case label == "", isStandIn(label), addressName().MatchString(label), digits.spells(label) && len(label) <= 3 && !owners:
+		case label == "", isStandIn(label), addressName().MatchString(label),
+			digits.spells(label) && len(label) <= 3 && !owners:
 		case owners && !s.known.hides(label):
 			s.swap(start+from, start+to, s.standIn(domainLabel, original))
 		case !s.isCommon(label) && (!hosted || !cloudRegion().MatchString(label)):
@@ -229,7 +233,8 @@ func (s *search) isAPIGroup(name string, start, end int) bool {
 		return false
 	}
 	before := strings.TrimRight(s.text[max(start-32, 0):start], `\"':= `)
-	isGroup := strings.HasSuffix(before, "apiVersion") || strings.HasSuffix(before, "APIVersion") || strings.HasSuffix(before, "/apis/") ||
+	isGroup := strings.HasSuffix(before, "apiVersion") ||
+		strings.HasSuffix(before, "APIVersion") || strings.HasSuffix(before, "/apis/") ||
 		apiVersion().MatchString(s.text[end:]) && !strings.HasSuffix(before, "//")
 	return isGroup && s.knownDomain(name, strings.LastIndexByte(name, '.')) == 0
 }
@@ -237,7 +242,8 @@ func (s *search) isAPIGroup(name string, start, end int) bool {
 // nodeWithin returns where a node's full name starts in a pod's or a file's; zero if none does.
 func (s *search) nodeWithin(name string) int {
 	for start := 0; start < len(name); start = alphanumerics.end(name, start) + 1 {
-		if s.known.names[name[start:]] == asNode && strings.Contains(name[start:], ".") && (start == 0 || name[start-1] != '.') {
+		if s.known.names[name[start:]] == asNode && strings.Contains(name[start:], ".") &&
+			(start == 0 || name[start-1] != '.') {
 			return start
 		}
 	}
@@ -260,7 +266,8 @@ func (s *search) mailbox(start, end int) {
 	for start > 1 && s.text[start-1] == '+' && nameBytes[s.text[start-2]] {
 		start = nameBytes.start(s.text, start-1)
 	}
-	if box := s.text[start:end]; s.domainLength(domain) > 0 && domain != "cluster.local" && !commonWords[box] && !isStandIn(box) {
+	box := s.text[start:end]
+	if s.domainLength(domain) > 0 && domain != "cluster.local" && !commonWords[box] && !isStandIn(box) {
 		s.swap(start, end, s.standIn(userLabel, box))
 	}
 }

@@ -46,7 +46,9 @@ func (r *Redactor) JSON(tags Tags, documents ...json.RawMessage) ([]json.RawMess
 				found.add(name, as)
 			}
 			if tag := tags[field]; tag == NodeName {
-				r.Learn(slices.DeleteFunc(slices.Clone(texts), func(name string) bool { return strings.Contains(name, " ") })...)
+				r.Learn(slices.DeleteFunc(slices.Clone(texts), func(name string) bool {
+					return strings.Contains(name, " ")
+				})...)
 			} else if tag == HostNames {
 				found.addList(strings.Join(texts, " "), asServer)
 			}

@@ -59,7 +59,8 @@ func appendConfined(confined []span, text string, i int, spans []span) []span {
 			i = next
 		}
 		// YAML inside the string needs its quotes too.
-		if len(confined) == first+1 && confined[first].start == s.start && confined[first].end == s.end && s.open != doubleQuote && s.close != doubleQuote {
+		if len(confined) == first+1 && confined[first].start == s.start &&
+			confined[first].end == s.end && s.open != doubleQuote && s.close != doubleQuote {
 			confined[first] = s
 		}
 	}

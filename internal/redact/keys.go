@@ -63,7 +63,8 @@ func (c *scan) privateKey(i int) int {
 func truncatedKeyBody(rest string) string {
 	length := 0
 	for line := range strings.Lines(rest) {
-		holdsKey := length == 0 || strings.TrimSpace(line) == "" || strings.Contains(line, "Proc-Type:") || strings.Contains(line, "DEK-Info:")
+		holdsKey := length == 0 || strings.TrimSpace(line) == "" ||
+			strings.Contains(line, "Proc-Type:") || strings.Contains(line, "DEK-Info:")
 		for _, run := range keyPiece().FindAllString(line, -1) {
 			holdsKey = holdsKey || isKeyRun(run)
 		}

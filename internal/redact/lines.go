@@ -25,7 +25,9 @@ func splitLines(text string) []line {
 		next := lineEnd(text, from)
 		content := strings.TrimRight(text[from:next], "\r\n")
 		if length := len(trimBlanksRight(content)); length > 0 {
-			lines = append(lines, line{from: from, start: from, end: from + length, blanks: int32(len(content) - length)})
+			lines = append(lines, line{
+				from: from, start: from, end: from + length, blanks: int32(len(content) - length),
+			})
 		}
 		from = next
 	}

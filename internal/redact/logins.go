@@ -62,7 +62,8 @@ func (c *scan) login(from, at int, host string) {
 		if len(info) >= 20 && isName(info) && (!strings.Contains(info, ".") || isOpaque(info)) {
 			c.add(from+scheme, at) // a token in the user's place
 		}
-	case portAndPath().MatchString(secret) && !digits.spells(secret) && (strings.Contains(user, ".") || !dialledHost().MatchString(host)):
+	case portAndPath().MatchString(secret) && !digits.spells(secret) &&
+		(strings.Contains(user, ".") || !dialledHost().MatchString(host)):
 		// It was a host and a port, with an @ in the path.
 	case strings.Contains(secret, "',"), strings.Contains(secret, `\n`) && strings.Contains(user, "."):
 		// It ran on into the next item of a list, or the next line.
@@ -103,5 +104,6 @@ func passwordIn(text string, value span, separators string) (span, bool) {
 	if secret := value.of(text); len(secret) > 2 && startsWithAny(secret, `"'`) && secret[len(secret)-1] == secret[0] {
 		value = span{start: value.start + 1, end: value.end - 1}
 	}
-	return value, user != "system" && !strings.ContainsAny(user, " {(") && !strings.HasPrefix(value.of(text), "//") && token.hides(value.of(text))
+	return value, user != "system" && !strings.ContainsAny(user, " {(") &&
+		!strings.HasPrefix(value.of(text), "//") && token.hides(value.of(text))
 }

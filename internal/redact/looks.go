@@ -11,10 +11,13 @@ const passwordSymbols = "!@#$%^&*?+~"
 
 var (
 	// Terms whose digits and capitals say nothing of a password.
-	technicalTerms = wordSet(`k0 k3 k8 k9 rke1 rke2 ip4 ip6 ipv4 ipv6 pv4 pv6 x509 sha1 sha224 sha256 sha384 sha512 md5 base32 base64 utf8 utf16 ed25519
-		oauth2 auth2 aes128 aes256 rsa2048 rsa4096 rs256 hs256 es256 amd64 arm64 aarch64 x86 int32 int64 uint32 uint64 float64 s3 ec2 log4 neo4 rfc3339 rfc1123`)
+	technicalTerms = wordSet(`k0 k3 k8 k9 rke1 rke2 ip4 ip6 ipv4 ipv6 pv4 pv6 x509 sha1
+		sha224 sha256 sha384 sha512 md5 base32 base64 utf8 utf16 ed25519
+		oauth2 auth2 aes128 aes256 rsa2048 rsa4096 rs256 hs256 es256 amd64 arm64 aarch64 x86
+		int32 int64 uint32 uint64 float64 s3 ec2 log4 neo4 rfc3339 rfc1123`)
 	// These are with a number of one or two digits.
-	numberedTerms = wordSet(`v alpha beta centos ubuntu debian rhel rocky kylin windows win python java jdk mysql tls tlsv pkcs http ext nfs tcp udp eth ens overlay
+	numberedTerms = wordSet(`v alpha beta centos ubuntu debian rhel rocky kylin windows win
+		python java jdk mysql tls tlsv pkcs http ext nfs tcp udp eth ens overlay
 		master worker node host server agent etcd cluster user test vm`)
 	// Words with a form of their own.
 	wellFormed = lazily(`^` + oneOf(
@@ -41,7 +44,8 @@ var (
 
 // looksRandom tells a credential from the next word of a sentence.
 func looksRandom(word string) bool {
-	if len(word) < 6 || !isASCII(word) || strings.Contains(word, " ") || strings.Contains(word, "://") || strings.HasSuffix(word, ":") {
+	if len(word) < 6 || !isASCII(word) || strings.Contains(word, " ") ||
+		strings.Contains(word, "://") || strings.HasSuffix(word, ":") {
 		return false
 	}
 	return (strings.ContainsAny(word, digitChars+"!@#$%^&*+") ||
@@ -56,8 +60,10 @@ func mayBePassword(word string) bool {
 	if isOpaque(word) {
 		return true
 	}
-	isObject := strings.ContainsAny(word, "-./") && kindsIn(word)&(isCapital|isSymbol) == 0 && objectName().MatchString(word)
-	return !isObject && strings.ContainsAny(withoutTerms(strings.TrimRight(word, "!?")), digitChars+passwordSymbols) && !isWellFormed(word)
+	isObject := strings.ContainsAny(word, "-./") &&
+		kindsIn(word)&(isCapital|isSymbol) == 0 && objectName().MatchString(word)
+	return !isObject && strings.ContainsAny(withoutTerms(strings.TrimRight(word, "!?")), digitChars+passwordSymbols) &&
+		!isWellFormed(word)
 }
 
 func isWellFormed(word string) bool {
@@ -92,7 +98,8 @@ func withoutTerms(word string) string {
 		}
 		for _, start := range [...]int{letters.start(word, stemEnd), lastWord} {
 			stem := strings.ToLower(word[start:stemEnd])
-			if technicalTerms[stem+word[i:end]] || numberedTerms[stem] && end-i <= 2 && (len(stem) > 1 || !digits.at(word, start-1)) {
+			if technicalTerms[stem+word[i:end]] ||
+				numberedTerms[stem] && end-i <= 2 && (len(stem) > 1 || !digits.at(word, start-1)) {
 				for startsWithAny(word[end:], ".") && digits.at(word, end+1) {
 					end = digits.end(word, end+1)
 				}
@@ -126,7 +133,8 @@ func looksLikePassword(word string) bool {
 	kinds = kindsIn(strings.TrimLeft(withoutTerms(withoutEscapes(word)), "*&$"))
 	mixed, numbered := kinds&isLetter == isLetter, kinds&isDigit != 0
 	return mixed && numbered && !timeInName().MatchString(word) ||
-		kinds&isSymbol != 0 && (numbered || mixed && strings.ContainsAny(strings.TrimRight(word, "!?"), passwordSymbols))
+		kinds&isSymbol != 0 &&
+			(numbered || mixed && strings.ContainsAny(strings.TrimRight(word, "!?"), passwordSymbols))
 }
 
 var timeInName = lazily(`\d\dT\d\d|\d[KMGT]i\b`)
@@ -134,7 +142,8 @@ var timeInName = lazily(`\d\dT\d\d|\d[KMGT]i\b`)
 // isSurelyPassword needs no word such as "password" nearby: names and IDs have no such symbols.
 func isSurelyPassword(word string) bool {
 	core := strings.TrimLeft(word, "*&$#@%")
-	if kinds := kindsIn(core); len(word) < 8 || len(word) > 64 || kinds&(isSymbol|isDigit) != isSymbol|isDigit || strings.Contains(word, "/") {
+	kinds := kindsIn(core)
+	if len(word) < 8 || len(word) > 64 || kinds&(isSymbol|isDigit) != isSymbol|isDigit || strings.Contains(word, "/") {
 		return false
 	}
 	core = withoutEscapes(core)
@@ -176,7 +185,8 @@ func isScrambled(word string) bool {
 				i, numbered = digits.end(part, i), true
 			} else {
 				small := capitals.end(part, i)
-				if i = smallLetters.end(part, small); i-small >= 3 && strings.ContainsAny(part[max(small-1, from):i], "aeiouyAEIOU") {
+				i = smallLetters.end(part, small)
+				if i-small >= 3 && strings.ContainsAny(part[max(small-1, from):i], "aeiouyAEIOU") {
 					wordy += i - max(small-1, from)
 				}
 			}
@@ -191,7 +201,8 @@ func isOpaque(word string) bool {
 	if len(word) < 12 {
 		return false
 	}
-	if len(word) >= 16 && hexDigits.spells(word) && !digits.spells(word) || len(word) == 36 && uuid().MatchString(word) {
+	if len(word) >= 16 && hexDigits.spells(word) && !digits.spells(word) ||
+		len(word) == 36 && uuid().MatchString(word) {
 		return true
 	}
 	if kindsIn(word)&isOther != 0 {
@@ -214,7 +225,8 @@ func isOpaque(word string) bool {
 func opensWithDirectory(word string) bool {
 	first, _, nested := strings.Cut(strings.TrimLeft(word, "~./"), "/")
 	return strings.Contains(word, "://") || strings.HasPrefix(word, "//") && strings.Contains(first, ".") ||
-		nested && len(first) >= 3 && kindsIn(first)&isCapital == 0 && (word[0] == '/' || strings.Contains(first, ".") || len(first) >= 6)
+		nested && len(first) >= 3 && kindsIn(first)&isCapital == 0 &&
+			(word[0] == '/' || strings.Contains(first, ".") || len(first) >= 6)
 }
 
 // kinds is a set of kinds of character.

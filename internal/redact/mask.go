@@ -37,7 +37,8 @@ func merged(text string, spans []span) []span {
 		s := spans[0]
 		for spans = spans[1:]; len(spans) > 0 && spans[0].start < s.end; spans = spans[1:] {
 			next := spans[0]
-			s.end, s.open, s.close, s.number = max(s.end, next.end), cmp.Or(s.open, next.open), cmp.Or(s.close, next.close), s.number || next.number
+			s.end, s.open, s.close, s.number = max(s.end, next.end), cmp.Or(s.open,
+				next.open), cmp.Or(s.close, next.close), s.number || next.number
 		}
 		if s.of(text) != Mask || s.open == doubleQuote || s.close == doubleQuote {
 			apart = append(apart, s)

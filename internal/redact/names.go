@@ -21,7 +21,9 @@ func (c *scan) name(i int) int {
 		return next
 	}
 	// A label for people may be of several words, as in "Secret Access Key".
-	if before := s.start - 1; !s.class.isCertain() && before > 0 && s.text[before] == ' ' && !s.isFlag() && startsWithAny(s.text[s.end:], ": ") {
+	before := s.start - 1
+	if !s.class.isCertain() && before > 0 && s.text[before] == ' ' &&
+		!s.isFlag() && startsWithAny(s.text[s.end:], ": ") {
 		if classify(s.text[letters.start(s.text, before):before]+"-"+s.name()) == token && capitals[s.text[s.start]] {
 			s.class, s.start = token, letters.start(s.text, before)
 		}

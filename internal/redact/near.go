@@ -26,7 +26,8 @@ func (c *scan) near(at int) {
 
 var (
 	// What leads up to a secret that its sentence has named.
-	usedAsSecret = lazily(`(?:\b(?i:use[ds]?|using|typed|entered|tried|chose|picked|put|set it to|changed it to|new value:|it is|it's|it was)|` +
+	usedAsSecret = lazily(`(?:\b(?i:use[ds]?|using|typed|entered|tried|chose|picked|` +
+		`put|set it to|changed it to|new value:|it is|it's|it was)|` +
 		`[是为用填入成的]|试了) ?["']?$`)
 	labelled = lazily(`^-{0,2}[A-Za-z][A-Za-z_.-]*\d?[=:]`)
 	// What follows a secret that comes before its name.
@@ -45,7 +46,8 @@ func (c *scan) suspect(field span) {
 	word := field.of(text)
 	if len(word) >= 8 && alphanumerics.spells(word) && strings.ContainsAny(word, digitChars) &&
 		(len(word) < 12 || !hexDigits.spells(word)) && mayBePassword(word) &&
-		(calledSecret().MatchString(lineAt(text, field.end, 48)) || usedAsSecret().MatchString(text[lineStart(text, field.start, 16):field.start])) {
+		(calledSecret().MatchString(lineAt(text, field.end, 48)) ||
+			usedAsSecret().MatchString(text[lineStart(text, field.start, 16):field.start])) {
 		c.spans = append(c.spans, field)
 		return
 	}
@@ -64,7 +66,8 @@ func (c *scan) suspect(field span) {
 		field.start += len(user) + 1
 	}
 	word = field.of(text)
-	if looksLikePassword(word) && !strings.Contains(word, Mask) && !classify(word).isCertain() && !publicWord().MatchString(word) &&
+	if looksLikePassword(word) && !strings.Contains(word, Mask) &&
+		!classify(word).isCertain() && !publicWord().MatchString(word) &&
 		!c.isPublic(field.start) {
 		field.guessed = true
 		c.spans = append(c.spans, field)

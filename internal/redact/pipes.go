@@ -7,8 +7,9 @@ import (
 
 var (
 	// Programs that read a secret from their input, and files named as if they held one.
-	readsSecret = lazily(`(?i)passw|stdin|sudo(?: -\w+)* -\w*S|base64|kinit|cryptsetup|\blogin\b|secret|token|\bpass\b|pwd|\bsu\b|cred|vault|[._-]key\b|\bpw\b`)
-	hasOwnName  = lazily(`^\s*(?:export )?["']?[\w.-]+["']?(?:=[^=]|: | = )|^[{\[<]|^%s|^\w+://`)
+	readsSecret = lazily(`(?i)passw|stdin|sudo(?: -\w+)* -\w*S|base64|kinit|cryptsetup|` +
+		`\blogin\b|secret|token|\bpass\b|pwd|\bsu\b|cred|vault|[._-]key\b|\bpw\b`)
+	hasOwnName = lazily(`^\s*(?:export )?["']?[\w.-]+["']?(?:=[^=]|: | = )|^[{\[<]|^%s|^\w+://`)
 )
 
 // piped finds what echo, printf or a here-string gives to a program that reads a secret.
@@ -28,7 +29,8 @@ func (c *scan) piped(i int) int {
 			args, last = args[:at+1], &args[at]
 			last.end = last.start + strings.IndexAny(last.of(c.text), "|>")
 		}
-		reader = strings.TrimLeft(strings.ReplaceAll(c.text[last.end:min(last.end+maxLead, len(c.text))], "\\\n", ""), "\\\"' )\n")
+		reader = strings.TrimLeft(strings.ReplaceAll(c.text[last.end:min(last.end+maxLead, len(c.text))], "\\\n", ""),
+			"\\\"' )\n")
 		if reader = lineAt(reader, 0, maxLead); !startsWithAny(reader, "|>") || strings.Contains(reader, "grep ") {
 			return s.end
 		}
@@ -38,7 +40,8 @@ func (c *scan) piped(i int) int {
 	}
 	for _, arg := range args {
 		word := arg.of(c.text)
-		if isFlagWord(word) || hasOwnName().MatchString(word) && !isOpaque(word) && !isSurelyPassword(word) || !keyOrPath.hides(word) {
+		if isFlagWord(word) || hasOwnName().MatchString(word) && !isOpaque(word) && !isSurelyPassword(word) ||
+			!keyOrPath.hides(word) {
 			continue
 		}
 		if secret, ok := passwordIn(c.text, arg, ":"); ok && strings.Contains(reader, "chpasswd") {

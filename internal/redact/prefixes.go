@@ -97,7 +97,8 @@ func stripMargins(text string, lines []line) (stripped bool) {
 		l := &lines[m.line]
 		// grep -n skips numbers, and puts a colon after each.
 		alone := m.label == "" && strings.ContainsAny(text[l.start:l.start+m.length], ":\t")
-		if alone || slices.ContainsFunc(margins[max(i-3, 0):i], m.agrees) || slices.ContainsFunc(margins[i+1:min(i+4, len(margins))], m.agrees) {
+		if alone || slices.ContainsFunc(margins[max(i-3, 0):i], m.agrees) ||
+			slices.ContainsFunc(margins[i+1:min(i+4, len(margins))], m.agrees) {
 			l.start, stripped = l.start+m.length, true
 			if bar := m.label; bar == "│" || bar == "┃" || bar == "║" {
 				l.end = l.start + len(trimBlanksRight(strings.TrimSuffix(l.body(text), bar)))
@@ -154,7 +155,8 @@ func grepFiles(text string, lines []line) map[string]bool {
 
 func isFileName(path string) bool {
 	dot := strings.LastIndexByte(path, '.')
-	return strings.Contains(path, "/") || dot >= 0 && (notTopLevels[path[dot+1:]] || dot == 0 || path[dot+1:] == "properties")
+	return strings.Contains(path, "/") ||
+		dot >= 0 && (notTopLevels[path[dot+1:]] || dot == 0 || path[dot+1:] == "properties")
 }
 
 // namesASecret keeps `tls.key: ...` and `/etc/rancher/node/password:...` whole.
@@ -177,11 +179,13 @@ func fileMargin(body string, files map[string]bool) margin {
 }
 
 var (
-	bracketedLabel = lazily(`^(?:(\[[^\]\s]{1,120}(?: [\w.-]+)?\])(?::| out:| err:)?|(#\d+) \d+\.\d+|==> ([\w.-]+):)(?: |$)`)
-	bars           = []string{"|", "│", "┃", "║"}
+	bracketedLabel = lazily(
+		`^(?:(\[[^\]\s]{1,120}(?: [\w.-]+)?\])(?::| out:| err:)?|(#\d+) \d+\.\d+|==> ([\w.-]+):)(?: |$)`)
+	bars = []string{"|", "│", "┃", "║"}
 )
 
-// labelMargin reads the name of a host, a pod or a container, as pdsh, kubectl --prefix, stern and Compose write it, or a frame's edge.
+// labelMargin reads the name of a host, a pod or a container, as pdsh, kubectl --prefix, stern and Compose
+// write it, or a frame's edge.
 func labelMargin(body string) (m margin) {
 	start := blanks.end(body, 0)
 	first := pathBytes.end(body, start)
@@ -201,7 +205,8 @@ func labelMargin(body string) (m margin) {
 	case start > 0:
 	case startsWithAny(body[first:], ":") && digits.at(name, len(name)-1):
 		m = margin{length: first + 1, label: name}
-	case next == first+1 && len(name) > len("a-x7k2p") && name[len(name)-len("-x7k2p")] == '-' && smallLetters.at(body, next):
+	case next == first+1 && len(name) > len("a-x7k2p") &&
+		name[len(name)-len("-x7k2p")] == '-' && smallLetters.at(body, next):
 		m = margin{length: nameEnd(body, next), label: body[:nameEnd(body, next)]}
 	}
 	if m.length == 0 || m.length < len(body) && !blanks[body[m.length]] || classify(name) != harmless {
@@ -222,14 +227,16 @@ func stripDiff(text string, lines []line) (stripped bool) {
 	var signs []int
 	for i, l := range lines {
 		body := l.body(text)
-		if startsWithAny(body, "+") || strings.HasPrefix(body, "@@ ") || startsWithAny(body, "-") && diffKey().MatchString(body) {
+		if startsWithAny(body, "+") || strings.HasPrefix(body, "@@ ") ||
+			startsWithAny(body, "-") && diffKey().MatchString(body) {
 			signs = append(signs, i)
 		}
 	}
 	for i := 0; i < len(lines) && len(signs) > 0; i++ {
 		l := &lines[i]
 		body := l.body(text)
-		if l.diff || !startsWithAny(body, "+-") || shortFlag().MatchString(body) || strings.HasPrefix(body, "+-") && strings.HasSuffix(body, "-+") {
+		if l.diff || !startsWithAny(body, "+-") || shortFlag().MatchString(body) ||
+			strings.HasPrefix(body, "+-") && strings.HasSuffix(body, "-+") {
 			continue
 		}
 		first, _ := slices.BinarySearch(signs, i-reach)

@@ -17,11 +17,19 @@ var commands = []command{
 	{programs: "k3s rke2 k3s.sh install.sh", flags: "-t"},
 	{programs: "login", flags: "-p -t"},
 	{programs: "sshpass", flags: "-p"},
-	{programs: "sealos sealer kk mongo mongosh mongodump mongorestore mongoexport rabbitmqadmin cqlsh useradd usermod xfreerdp rdesktop wsman", flags: "-p"},
-	{programs: "mysql mysqldump mysqladmin mysqlcheck mysqlimport mysqlsh mysqlbinlog mariadb mariadb-dump obclient 7z 7za rar unrar", attached: "-p"},
+	{
+		programs: "sealos sealer kk mongo mongosh mongodump mongorestore mongoexport rabbitmqadmin " +
+			"cqlsh useradd usermod xfreerdp rdesktop wsman", flags: "-p",
+	},
+	{
+		programs: "mysql mysqldump mysqladmin mysqlcheck mysqlimport mysqlsh mysqlbinlog " +
+			"mariadb mariadb-dump obclient 7z 7za rar unrar", attached: "-p",
+	},
 	{programs: "mysqladmin", verbs: "password", operand: 1},
 	{programs: "redis-cli redis-benchmark valkey-cli keydb-cli", flags: "-a"},
-	{programs: "ipmitool ipmiutil sqlcmd bcp zip unzip mosquitto_pub mosquitto_sub", flags: "-P"}, //nolint:misspell // the programs are named so
+	{
+		programs: "ipmitool ipmiutil sqlcmd bcp zip unzip mosquitto_pub mosquitto_sub", flags: "-P",
+	}, //nolint:misspell // the programs are named so
 	{programs: "ipmitool", verbs: "set password", operand: 2},
 	{programs: "racadm ilorest", flags: "-p"},
 	{programs: "plink pscp putty", flags: "-pw"},

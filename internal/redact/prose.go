@@ -13,8 +13,10 @@ var (
 	privilegedUsers = wordSet("root admin administrator")
 
 	// What may stand between "password" and the password in a sentence, SQL or a configuration file.
-	englishLink = lazily(`^(?i)["'*_)\]]*(?: ?\([^()\n]{1,40}\))?((?: (?:for|of|on) (?:the |user )?[^\s:]+(?: user| account)?)?` +
-		`(?:,? ` + oneOfWords(`is was are has\sbeen to as be should will now still just set reset changed being becomes reads of
+	englishLink = lazily(
+		`^(?i)["'*_)\]]*(?: ?\([^()\n]{1,40}\))?((?: (?:for|of|on) (?:the |user )?[^\s:]+(?: user| account)?)?` +
+			`(?:,? ` + oneOfWords(
+			`is was are has\sbeen to as be should will now still just set reset changed being becomes reads of
 		cipher irreversible-cipher simple [0579] = : -+>? =>`) + `)*:?)[ \t]+`)
 	// A label for two values, as in "user/password: admin/...".
 	bothLabel = lazily(`(?i)(?:user(?: ?name)?|login|account|id|ak|用户名?|[账帐][号户號]) ?(?:[/&:、和及与]|and)? ?$`)
@@ -27,7 +29,8 @@ var (
 
 // prose finds the secret that a name announces without being assigned it.
 func (c *scan) prose(s setting, assigned bool) {
-	isPath := strings.HasSuffix(s.text[:s.start], "/") && !bothLabel().MatchString(s.text[max(s.start-16, 0):s.start]) ||
+	isPath := strings.HasSuffix(s.text[:s.start], "/") &&
+		!bothLabel().MatchString(s.text[max(s.start-16, 0):s.start]) ||
 		startsWithAny(s.text[s.end:], "/")
 	isWord := s.class != possible || len(s.name()) <= len("passwords")
 	if !isPath && isWord && (!assigned || !startsWithAny(s.text[s.end:], `="`)) {
@@ -74,17 +77,21 @@ func (c *scan) linked(s setting) {
 	if !s.class.hides(word) || isFlagWord(word) {
 		return
 	}
-	ends := value.end+1 >= len(s.text) || startsWithAny(s.text[value.end:], "\n.,;") || strings.HasPrefix(s.text[value.end:], " #")
+	ends := value.end+1 >= len(s.text) || startsWithAny(s.text[value.end:], "\n.,;") ||
+		strings.HasPrefix(s.text[value.end:], " #")
 	// As in redis.conf, .netrc and a Dockerfile.
 	endsLine := ends && !startsWithAny(s.text[value.end:], ".,")
 	isSetting := endsLine && (!isSecretWord(strings.ToLower(s.name())) && s.name() != "node-passwd" ||
 		namesItsOwner().MatchString(s.text[lineStart(s.text, s.start, 64):s.start]))
-	isDirective := m[1] == "" && (s.opensLine() && ends || isSetting || s.name() == "requirepass" || s.name() == "masterauth")
+	isDirective := m[1] == "" &&
+		(s.opensLine() && ends || isSetting || s.name() == "requirepass" || s.name() == "masterauth")
 	isAbout := strings.Contains(m[1], " for ") && !strings.Contains(m[1], " is") && !strings.HasSuffix(m[1], ":")
 	isLabelled := strings.HasSuffix(m[1], ":")
-	isStated := ends && (isLabelled || strings.HasSuffix(m[1], " is") && len(word) >= 6 && !describes().MatchString(word))
+	isStated := ends &&
+		(isLabelled || strings.HasSuffix(m[1], " is") && len(word) >= 6 && !describes().MatchString(word))
 	isMarked := isDirective || isStated || quoted && !isLabelled || m[1] != "" && passphrase().MatchString(word)
-	isPlainPassword := isMarked && s.class == password && len(word) >= 4 && isASCII(word) && !proseWord().MatchString(word) && !isPath(word)
+	isPlainPassword := isMarked && s.class == password && len(word) >= 4 &&
+		isASCII(word) && !proseWord().MatchString(word) && !isPath(word)
 	if (!isAbout || looksLikePassword(word)) && (isPlainPassword || mayBePassword(word)) {
 		c.spans = append(c.spans, value)
 	}
@@ -95,7 +102,8 @@ var (
 	longLabel = lazily(`^[^\n]{0,90}?(?::|=| is| was)[ \t]+["']?([!#-&(-\[\]-~]{6,}?)["']?(?:[.,]?$|[.,] | *[(（，。#])`)
 	// A word that says what a password is like, and not what it is.
 	describes = lazily(`(?:ed|ing|ly|ble|ive|ous|ent|ant|ary|ory)$|^` +
-		oneOfWords(`strong simple complex random secure secret default shown given written longer shorter always neither either`) + `$`)
+		oneOfWords(`strong simple complex random secure secret default shown given
+			written longer shorter always neither either`) + `$`)
 )
 
 // afterLabel reads "Password for ops@host: X" and "the token that I used is X".
@@ -148,7 +156,8 @@ func (c *scan) secondOfTwo(s setting, start int, certain bool) bool {
 func (c *scan) afterUser(s setting) {
 	rest := s.text[s.end:]
 	gap := len(rest) - len(strings.TrimLeft(rest, " \t/:,|"))
-	if strings.HasPrefix(rest, `", "`) || strings.HasPrefix(rest, `', '`) || strings.HasPrefix(rest, `","`) || strings.HasPrefix(rest, `','`) {
+	if strings.HasPrefix(rest, `", "`) || strings.HasPrefix(rest, `', '`) ||
+		strings.HasPrefix(rest, `","`) || strings.HasPrefix(rest, `','`) {
 		gap = strings.IndexByte(rest[1:], rest[0]) + 1
 	}
 	if gap == 0 || gap > 16 || s.start > 0 && startsWithAny(s.text[s.start-1:], "/") {
@@ -161,7 +170,8 @@ func (c *scan) afterUser(s setting) {
 		return // a login, which has its own rule
 	}
 	isPair := strings.Trim(rest[:gap], " ") == "/" || rest[:gap] == ":"
-	if looksLikePassword(word) && !strings.Contains(word, "=") || isPair && mayBePassword(word) && !strings.ContainsAny(word, ":/") ||
+	if looksLikePassword(word) && !strings.Contains(word, "=") ||
+		isPair && mayBePassword(word) && !strings.ContainsAny(word, ":/") ||
 		rest[:gap] == " / " && len(word) >= 6 && letters.spells(word) && !proseWord().MatchString(word) &&
 			!commonWords[word] && classify(word) == harmless && !privilegedUsers[word] {
 		c.spans = append(c.spans, value)
@@ -170,7 +180,8 @@ func (c *scan) afterUser(s setting) {
 
 // afterAccount reads "user alice X", where no word says that X is the password.
 func (c *scan) afterAccount(s setting) {
-	if start := s.end + len(lineAt(s.text, s.end, 4)) - len(strings.TrimLeft(lineAt(s.text, s.end, 4), ": ")); start > s.end {
+	start := s.end + len(lineAt(s.text, s.end, 4)) - len(strings.TrimLeft(lineAt(s.text, s.end, 4), ": "))
+	if start > s.end {
 		user := userFirst().FindString(lineAt(s.text, start, nearReach))
 		if value, _ := s.spoken(start + len(user)); user != "" && !strings.ContainsAny(user, `"'`) &&
 			looksLikePassword(value.of(s.text)) && !strings.Contains(value.of(s.text), "=") {

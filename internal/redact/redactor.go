@@ -43,7 +43,10 @@ func New(o Options) *Redactor {
 		rand.Read(o.Key[:])
 	}
 	block, _ := aes.NewCipher(o.Key[:]) // the size is a valid one
-	r := &Redactor{key: o.Key, block: block, keepIdentities: o.KeepIdentities, vocabulary: make(map[string]bool), known: newDirectory()}
+	r := &Redactor{
+		key: o.Key, block: block, keepIdentities: o.KeepIdentities,
+		vocabulary: make(map[string]bool), known: newDirectory(),
+	}
 	for _, word := range o.Words {
 		if word = strings.TrimSpace(word); word != "" {
 			r.words = append(r.words, lowerASCII(word))

@@ -28,7 +28,8 @@ func findRepeats(text string, known []span) []span {
 			}
 			start := done + at
 			done = start + len(secret)
-			if !endsInEscape(text[:start]) && (len(secret) >= 10 || !alphanumerics.at(text, start-1) && !alphanumerics.at(text, done)) {
+			if !endsInEscape(text[:start]) &&
+				(len(secret) >= 10 || !alphanumerics.at(text, start-1) && !alphanumerics.at(text, done)) {
 				spans = append(spans, span{start: start, end: done})
 			}
 		}
@@ -41,7 +42,8 @@ func findRepeats(text string, known []span) []span {
 		seek(secret)
 		seek(base64.StdEncoding.EncodeToString([]byte(secret)))
 		seek(base64.StdEncoding.EncodeToString([]byte(secret + "\n")))
-		if decoded, err := base64.StdEncoding.DecodeString(secret); err == nil && isDistinctive(strings.TrimSpace(string(decoded))) {
+		decoded, err := base64.StdEncoding.DecodeString(secret)
+		if err == nil && isDistinctive(strings.TrimSpace(string(decoded))) {
 			seek(strings.TrimSpace(string(decoded)))
 		}
 	}
@@ -51,10 +53,12 @@ func findRepeats(text string, known []span) []span {
 // isDistinctive rules out a secret such as "rancher", which is also an ordinary word of the text.
 func isDistinctive(secret string) bool {
 	return wordBytes.spells(secret) && !strings.Contains(secret, Mask) && !number().MatchString(secret) &&
-		(looksLikePassword(secret) || isOpaque(secret) || len(secret) >= 8 && alphanumerics.spells(secret) && mayBePassword(secret))
+		(looksLikePassword(secret) || isOpaque(secret) ||
+			len(secret) >= 8 && alphanumerics.spells(secret) && mayBePassword(secret))
 }
 
 // endsInEscape reports whether the next byte belongs to a backslash's escape.
 func endsInEscape(text string) bool {
-	return strings.Contains(text[max(len(text)-len(`\u000`), 0):], `\u`) || (len(text)-len(strings.TrimRight(text, `\`)))%2 == 1
+	return strings.Contains(text[max(len(text)-len(`\u000`), 0):], `\u`) ||
+		(len(text)-len(strings.TrimRight(text, `\`)))%2 == 1
 }

@@ -83,7 +83,8 @@ func flowValues(text string, at int) (values []span, end int) {
 		}
 		length, closed := quotedLength(text[start:], text[start-1], escapes, outer)
 		// Only wrapped base64 goes on in the next line.
-		if first, rest, wraps := strings.Cut(text[start:start+length], "\n"); wraps && (!closed || strings.ContainsAny(rest, ":,{")) {
+		first, rest, wraps := strings.Cut(text[start:start+length], "\n")
+		if wraps && (!closed || strings.ContainsAny(rest, ":,{")) {
 			length, closed = len(first), false
 		}
 		values = append(values, span{start: start, end: start + length})
@@ -118,7 +119,8 @@ func blockValues(text string, at, column int, newline string) (values []span, en
 			isRest := key == "" && indent <= keyColumn && len(values) > 0 &&
 				base64Bytes.spells(strings.TrimRight(content, "=")) && !ordinaryWord().MatchString(content)
 			isComment := content[0] == '#' && (indent <= keyColumn || keyColumn < 0)
-			if !isRest && !isComment && (indent <= column && !flat || indent <= keyColumn && key == "" || flat && objectField().MatchString(key)) {
+			if !isRest && !isComment && (indent <= column && !flat ||
+				indent <= keyColumn && key == "" || flat && objectField().MatchString(key)) {
 				break
 			}
 			if value := content[len(key):]; !yamlBlockHeader().MatchString(value) && !isComment {
@@ -126,7 +128,9 @@ func blockValues(text string, at, column int, newline string) (values []span, en
 				if len(value) > 1 && startsWithAny(value, `"'`) && value[len(value)-1] == value[0] {
 					quote = 1
 				}
-				values = append(values, span{start: at + indent + len(key) + quote, end: at + indent + len(content) - quote})
+				values = append(values, span{
+					start: at + indent + len(key) + quote, end: at + indent + len(content) - quote,
+				})
 			}
 		}
 		if at += len(line); !more {

@@ -14,15 +14,21 @@ var (
 	// A reference with a value to fall back on.
 	fallback = lazily(`^(?:\$\{[\w.-]+:[-=]?|\{\{.*default\(?\s*["'])([^{}"']+)(?:\}$|["'])`)
 	// The same for a flag and its argument: in a command, on a continued line, or in a list.
-	flagGap = lazily(`^(?:(?:\\*["'])?(?:[ \t]*[,\\]\r?\n[ \t]*|[ \t]*\r?\n[ \t]*(?:- +)?|[ \t]+\\[ \t]+|,?[ \t]+)|\\*["'],)`)
+	flagGap = lazily(
+		`^(?:(?:\\*["'])?(?:[ \t]*[,\\]\r?\n[ \t]*|[ \t]*\r?\n[ \t]*(?:- +)?|[ \t]+\\[ \t]+|,?[ \t]+)|\\*["'],)`)
 	// What may precede a name that opens a line of configuration, even a commented one.
 	lineLead = lazily(`^\x{feff}?[ \t#;]*(?:[-*] +)*(?:export +)?(?:\\*["'])?(?:[\w.-]+/)?$`)
 	// A word that continues a sentence about a flag, or ends an error about a password.
-	proseWord = lazily(`(?i)^` + oneOfWords(`is are was has must should can cannot will does not or and to for in on of if when with from as but
-		the an? via by at it you we they may would could also then than so because only too this that which please instead here below above again
-		flag option argument parameter value string prompt policy files? field hash length expires? expiry authentication auth login manager usage
-		needs requires required missing provided specified optional enabled disabled protected stored hidden masked redacted removed generated
-		eof empty invalid incorrect mismatch denied rejected failed expired unauthorized forbidden timeout canceled unknown wrong errors? warning sorry
+	proseWord = lazily(`(?i)^` +
+		oneOfWords(`is are was has must should can cannot will does not or and to for in on of if when with from as but
+		the an? via by at it you we they may would could also then than so because only
+		too this that which please instead here below above again
+		flag option argument parameter value string prompt policy files? field hash
+		length expires? expiry authentication auth login manager usage
+		needs requires required missing provided specified optional enabled disabled
+		protected stored hidden masked redacted removed generated
+		eof empty invalid incorrect mismatch denied rejected failed expired unauthorized
+		forbidden timeout canceled unknown wrong errors? warning sorry
 		correct changed? reset updated? set unset same accepted found valid used success successful(?:ly)? succeeded
 		sufficient requisite include substack`) + `[.:]?$`)
 	namesObject = lazily(`(?i)tls|ssl|cert|\bca\b|pull|existing|config|registry|cred|source|create|use|[ (].*/`)
@@ -71,7 +77,8 @@ func (s setting) secret() (span, bool) {
 			return span{}, false
 		}
 	}
-	if s.name() == "key" && len(word) == 64 && s.text[s.end] == '=' && hexDigits.spells(word) && !strings.HasSuffix(s.text[:s.start], "?") {
+	if s.name() == "key" && len(word) == 64 && s.text[s.end] == '=' &&
+		hexDigits.spells(word) && !strings.HasSuffix(s.text[:s.start], "?") {
 		return span{}, false // containerd's name for a snapshot
 	}
 	// In a file, "secret" more often holds one than names one.
@@ -152,7 +159,8 @@ func (s setting) flagArgument(start int, gap string) (span, bool) {
 	}
 	value := s.word(start)
 	word := s.textOf(value)
-	if strings.Contains(gap, "\n") && !strings.ContainsAny(gap, `,\`) { // kubectl describe has one argument on each line
+	if strings.Contains(gap, "\n") && !strings.ContainsAny(gap, `,\`) {
+		// kubectl describe has one argument on each line
 		rest := lineAt(s.text, start, maxValue)
 		return value, continuesSecret(rest) && !strings.HasPrefix(word, "-") &&
 			(word == rest && !proseWord().MatchString(word) || mayBePassword(word))
@@ -234,7 +242,8 @@ func (s setting) labelledValue(start int, nameQuote, separator string) (span, bo
 		return value, true
 	}
 	// An ordinary word is a secret only where no sentence goes on after it.
-	isLast := value.end == len(s.text) || startsWithAny(s.text[value.end:], "\r\n,)]}\"'\\") || strings.HasPrefix(s.text[value.end:], "，")
+	isLast := value.end == len(s.text) || startsWithAny(s.text[value.end:], "\r\n,)]}\"'\\") ||
+		strings.HasPrefix(s.text[value.end:], "，")
 	isPlain := isASCII(word) && !proseWord().MatchString(word) && !filePath().MatchString(word)
 	isField := s.inCollection() || separator == ":" && s.class == password
 	isNumbered := s.class.isCertain() && strings.ContainsAny(word, digitChars) && len(word) >= 4 && !digits.spells(word)
@@ -248,7 +257,8 @@ func (s setting) textOf(value span) string { return s.text[value.start:value.end
 func (s setting) isFlag() bool { return s.text[s.start] == '-' }
 
 func (s setting) opensLine() bool {
-	return s.lineStart <= s.start && s.start-s.lineStart < maxLead && lineLead().MatchString(s.text[s.lineStart:s.start])
+	return s.lineStart <= s.start && s.start-s.lineStart < maxLead &&
+		lineLead().MatchString(s.text[s.lineStart:s.start])
 }
 
 func (s setting) isFirstArgument() bool {

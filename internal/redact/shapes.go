@@ -55,26 +55,35 @@ var shapes = []shape{
 	shaped("eyj", `(eyJ[\w-]{8,}\.[\w-]{4,}(?:\.[\w-]+)*)`, nil),
 
 	// Cloud providers, forges and other services mark their keys.
-	shaped("akia|asia|ltai|akid|aklt", wordStart+`((?:AKIA|ASIA)[0-9A-Z]{16}|(?:LTAI|AKID|AKLT)[0-9A-Za-z]{12,48})\b`, nil),
+	shaped("akia|asia|ltai|akid|aklt",
+		wordStart+`((?:AKIA|ASIA)[0-9A-Z]{16}|(?:LTAI|AKID|AKLT)[0-9A-Za-z]{12,48})\b`, nil),
 	shaped("ghp_|gho_|ghs_|ghu_|ghr_|github_pat_|glpat-|glrt-|gldt-|glsa_|dckr_pat_|xox|sk-|sk_|hvs.|hvb.|npm_|hf_|"+
 		"tskey-|swmtkn-|sha256~|age-secret|aiza|dop_v1|pypi-",
-		wordStart+`(`+oneOfWords(`gh[posur]_ github_pat_ gl(?:pat|rt|dt)- glsa_ dckr_pat_ xox[abprs]- sk- sk_(?:live|test)_ hv[sb]\. npm_ hf_
+		wordStart+`(`+oneOfWords(
+			`gh[posur]_ github_pat_ gl(?:pat|rt|dt)- glsa_ dckr_pat_ xox[abprs]- sk- sk_(?:live|test)_ hv[sb]\. npm_ hf_
 			tskey- SWMTKN- sha256~ AGE-SECRET-KEY- AIza dop_v1_ pypi-`)+`[\w-]{20,})`, looksRandom),
-	shaped("sec0|sec1|sec2|sec3|sec4|sec5|sec6|sec7|sec8|sec9|seca|secb|secc|secd|sece|secf", wordStart+`(SEC[0-9a-f]{32,})`, nil), // DingTalk
-	shaped("aaabaa|aaaaab", `(AQ[A-D][\w+/]{35}==)`, nil),                                                                          // Ceph
+	// DingTalk
+	shaped("sec0|sec1|sec2|sec3|sec4|sec5|sec6|sec7|sec8|sec9|seca|secb|secc|secd|sece|secf",
+		wordStart+`(SEC[0-9a-f]{32,})`, nil),
+	// Ceph
+	shaped("aaabaa|aaaaab", `(AQ[A-D][\w+/]{35}==)`, nil),
 
 	// The address of a chat's or a monitor's hook is its key.
 	shaped("hooks.slack", `hooks\.slack\.com/(?:\w+/)+(\w*[a-z]\w*)(?:$|[^\w/])`, looksRandom),
 	shaped("/hook|/webhook|/incomingwebhook|/bot|hc-ping|ftqq.com",
-		`(?:/(?:hooks?|webhooks?|IncomingWebhook)/(?:\d+/)?|/bot\d+:|hc-ping\.com/|ftqq\.com/)([\w/-]{16,})`, hasOpaquePart),
+		`(?:/(?:hooks?|webhooks?|IncomingWebhook)/(?:\d+/)?|/bot\d+:|hc-ping\.com/|ftqq\.com/)([\w/-]{16,})`,
+		hasOpaquePart),
 
-	shaped("authorization", `(?i)authorization[\\"':=, \[]+(?:bearer|basic|token|apikey|splunk|negotiate) +(`+secretChar+`+)`, isNotProse),
+	shaped("authorization",
+		`(?i)authorization[\\"':=, \[]+(?:bearer|basic|token|apikey|splunk|negotiate) +(`+secretChar+`+)`, isNotProse),
 	shaped("bearer ", `(?i)bearer +([\w.~+/:=-]+)`, looksRandom),
 	shaped("basic ", `[Bb]asic +([\w+/]+=*)`, isEncodedLogin),
-	shaped("cookie|r_sess|sess=", `(?i)(?:cookie\\*["']?:? +\\*["']?|; |-b ["'])[\w.-]+=([^\s"'\\;,]{12,})`, mayBePassword),
+	shaped("cookie|r_sess|sess=",
+		`(?i)(?:cookie\\*["']?:? +\\*["']?|; |-b ["'])[\w.-]+=([^\s"'\\;,]{12,})`, mayBePassword),
 
 	// Hashes, which can be cracked: crypt's, LDAP's and MySQL's.
-	shaped("$1$|$2a$|$2b$|$2y$|$5$|$6$|$y$|$apr1$|$argon2|$pbkdf2", `(\$+(?:[156y]|2[aby]|apr1|argon2\w+|pbkdf2[\w-]*)\$[\w./$=,+-]{12,})`, nil),
+	shaped("$1$|$2a$|$2b$|$2y$|$5$|$6$|$y$|$apr1$|$argon2|$pbkdf2",
+		`(\$+(?:[156y]|2[aby]|apr1|argon2\w+|pbkdf2[\w-]*)\$[\w./$=,+-]{12,})`, nil),
 	shaped("sha}|md5}|crypt}", `\{(?:S?SHA|S?MD5|CRYPT)\}([\w./$+=]{8,})`, nil),
 
 	// Files that know a secret by its place: token.csv and k3s's passwd, .pgpass, .netrc, and kube-vip's peers.
@@ -93,7 +102,8 @@ var shapes = []shape{
 	shaped(` user_`, ` user_\w+=`+quotedSecret, mayBePassword), // Kafka's JAAS
 	// A password that was typed where a command or a user's name was expected.
 	shaped(": command not found|: 未找到命令", `(?:^|: )([^\s"\\]+): (?:command not found|未找到命令)`, looksLikePassword),
-	shaped("command not found: |invalid user ", `(?:command not found:|[Ii]nvalid user) ([^\s"\\]+)`, looksLikePassword),
+	shaped("command not found: |invalid user ",
+		`(?:command not found:|[Ii]nvalid user) ([^\s"\\]+)`, looksLikePassword),
 	shaped("p/w", `(?i)\bp/w:? +(`+secretWord+`)`, isNotProse),
 	shaped("ak/sk|ak / sk", `(?i)\bak ?/ ?sk[^!-9;-~]*:?\s*(`+secretChar+`+(?: ?[/,，] ?| )`+secretChar+`{8,})`, nil),
 	shaped("pass:", `-pass\w* +\\*["']?pass:(`+secretWord+`)`, isLiteral),
@@ -104,8 +114,10 @@ var shapes = []shape{
 
 	// A setting inside a URL or a string that was escaped again.
 	shaped(`%3d|%22|\u003d|\u0022`,
-		`(?i)(?:password|passwd|pwd|token|secret|(?:secret|access|api)[_-]?key)(?:(?:%3D|\\+u003d)`+encodedQuote+`?|=`+encodedQuote+`|`+
-			encodedQuote+`(?::|%3A) ?`+encodedQuote+`)((?:\[redacted\]|%(?:2[^26\W]|[3-7]\w)|[^\s"'\\&%,\[\]{}])+)`, isLiteral),
+		`(?i)(?:password|passwd|pwd|token|secret|(?:secret|access|api)[_-]?key)(?:(?:%3D|\\+u003d)`+
+			encodedQuote+`?|=`+encodedQuote+`|`+
+			encodedQuote+`(?::|%3A) ?`+encodedQuote+`)((?:\[redacted\]|%(?:2[^26\W]|[3-7]\w)|[^\s"'\\&%,\[\]{}])+)`,
+		isLiteral),
 	shaped("%40", `(?i)%2F%2F[\w.-]+%3A((?:%(?:2[^f\W]|[3-7]\w)|[\w.!*~-])+)%40`, isLiteral),
 }
 

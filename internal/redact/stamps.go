@@ -3,9 +3,10 @@ package redact
 import "strings"
 
 var (
-	dateBytes  = byteSetOf(digitChars + "-/., _T[(")
-	zoneBytes  = byteSetOf(digitChars + ".,:+-Z")
-	dateWords  = wordSet("Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec Mon Tue Wed Thu Fri Sat Sun 年 月 日 一 二 三 四 五 六 七 八 九 十 周")
+	dateBytes = byteSetOf(digitChars + "-/., _T[(")
+	zoneBytes = byteSetOf(digitChars + ".,:+-Z")
+	dateWords = wordSet(
+		"Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec Mon Tue Wed Thu Fri Sat Sun 年 月 日 一 二 三 四 五 六 七 八 九 十 周")
 	zoneWords  = wordSet("UTC GMT CST CET EST EDT PST PDT JST AM PM")
 	levelWords = wordSet("TRACE DEBUG INFO NOTICE WARN WARNING ERROR FATAL")
 )
@@ -26,7 +27,8 @@ func stampLength(body string) (length int, record bool) {
 		next := alphanumerics.end(body, end+1)
 		if startsWithAny(body[end+1:], "+-") && digits.at(body, end+2) {
 			next = zoneBytes.end(body, end+1)
-		} else if word := body[end+1 : next]; (len(word) > 3 || !zoneWords[word]) && (!bracketed || !digits.spells(word)) {
+		} else if word := body[end+1 : next]; (len(word) > 3 || !zoneWords[word]) &&
+			(!bracketed || !digits.spells(word)) {
 			break
 		}
 		end = next
@@ -55,7 +57,8 @@ func clockEnd(body string) int {
 	for limit := min(len(body), i+longestDate); i < limit; {
 		switch {
 		case body[i] == ':':
-			if digits.at(body, i-1) && digits.end(body, i+1) == i+3 && startsWithAny(body[i+3:], ":") && digits.at(body, i+5) {
+			if digits.at(body, i-1) && digits.end(body, i+1) == i+3 &&
+				startsWithAny(body[i+3:], ":") && digits.at(body, i+5) {
 				return i + len(":04:05")
 			} else if digits.at(body, i-1) && digits.end(body, i+1) == i+3 && startsWithAny(body[i+3:], "]") {
 				return i + len(":04")
@@ -93,7 +96,8 @@ func uptimeLength(body string) int {
 	}
 	start := blanks.end(body, open+1)
 	end := zoneBytes.end(body, start)
-	if end-start < len("0012") || !startsWithAny(body[end:], "]") || open == 0 && !strings.Contains(body[start:end], ".") {
+	if end-start < len("0012") || !startsWithAny(body[end:], "]") ||
+		open == 0 && !strings.Contains(body[start:end], ".") {
 		return 0
 	}
 	return pastSpace(body, end+1)
@@ -128,7 +132,8 @@ func headerLength(rest string, bracketed bool) int {
 		}
 	case levelWords[word]:
 		return first
-	case !bracketed && second > first+1 && startsWithAny(after, ":") && (len(after) == 1 || after[1] == ' ') && isProgram(word, rest[first+1:second]):
+	case !bracketed && second > first+1 && startsWithAny(after, ":") &&
+		(len(after) == 1 || after[1] == ' ') && isProgram(word, rest[first+1:second]):
 		return second + 1
 	}
 	return 0

@@ -81,10 +81,12 @@ var addressFinder = New(Options{Key: Key{1}})
 var (
 	// sharedRanges mean the same on every network: loopback, link-local, multicast and
 	// masks, and the default ranges of Docker, Rancher's distributions, kubeadm and Flannel.
-	sharedRanges = prefixes("0.0.0.0/8 127.0.0.0/8 169.254.0.0/16 224.0.0.0/3 172.17.0.0/16 10.42.0.0/15 10.96.0.0/12 10.244.0.0/16 ::/8 ff00::/8")
+	sharedRanges = prefixes("0.0.0.0/8 127.0.0.0/8 169.254.0.0/16 224.0.0.0/3 " +
+		"172.17.0.0/16 10.42.0.0/15 10.96.0.0/12 10.244.0.0/16 ::/8 ff00::/8")
 	// An address in one of the privateRanges gets a stand-in in the same one, and any other gets one outside them.
-	privateRanges = prefixes("10.0.0.0/8 172.16.0.0/12 192.168.0.0/16 100.64.0.0/10 fc00::/8 fd00::/8 fe80::/64 fec0::/10")
-	globalIPv6    = prefixes("2000::/3")
+	privateRanges = prefixes(
+		"10.0.0.0/8 172.16.0.0/12 192.168.0.0/16 100.64.0.0/10 fc00::/8 fd00::/8 fe80::/64 fec0::/10")
+	globalIPv6 = prefixes("2000::/3")
 )
 
 func prefixes(list string) []netip.Prefix {

@@ -17,7 +17,8 @@ const (
 	chunkSize = 384 << 10
 	// chunkLines ends a chunk of short lines early, since each line takes memory of its own.
 	chunkLines = 24 << 10
-	// A chunk is masked together with this much of the lines around it, so that a key or a YAML block may lie across two.
+	// A chunk is masked together with this much of the lines around it, so that a key or a YAML
+	// block may lie across two.
 	lookBack, lookAhead = 32 << 10, 8 << 10
 	// maxLine holds the largest Secret in base64. A longer line is cut where no name or secret is.
 	maxLine    = 1500 << 10
@@ -156,7 +157,8 @@ func (s Stream) cut(ctx context.Context, emit func(chunk)) error {
 			} else if p.err != nil {
 				return p.err
 			}
-			if len(pending) >= chunkSize || len(pending) > 2*lookAhead && bytes.Count(pending, []byte("\n")) > chunkLines {
+			if len(pending) >= chunkSize ||
+				len(pending) > 2*lookAhead && bytes.Count(pending, []byte("\n")) > chunkLines {
 				send(cutPoint(pending))
 			}
 			if s.Pause > 0 {

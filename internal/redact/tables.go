@@ -11,18 +11,22 @@ const maxRows = 500
 
 var (
 	// In the order in which they are tried.
-	cellSeparators = []func() *regexp.Regexp{lazily(`\s*\|\s*`), lazily(` *\t\s*`), lazily(` {2,}`), lazily(`\s*(?:,|，|;)\s*`), lazily(` +`)}
-	tableRule      = lazily(`^[\s|+:=─┼├┤-]+$`)
-	otherHeading   = lazily(`(?i)\b(?:user(?:name)?|login|account|host(?:name)?|ip|address|url)\b|用户|[账帐][号户]|主机|地址`)
+	cellSeparators = []func() *regexp.Regexp{
+		lazily(`\s*\|\s*`), lazily(` *\t\s*`), lazily(` {2,}`), lazily(`\s*(?:,|，|;)\s*`), lazily(` +`),
+	}
+	tableRule    = lazily(`^[\s|+:=─┼├┤-]+$`)
+	otherHeading = lazily(`(?i)\b(?:user(?:name)?|login|account|host(?:name)?|ip|address|url)\b|用户|[账帐][号户]|主机|地址`)
 )
 
-// table reads a table that has the name between start and end in one of its cells: as a row's label, or as a column's heading.
+// table reads a table that has the name between start and end in one of its cells: as a row's label,
+// or as a column's heading.
 func (c *scan) table(start, end int, of class) {
 	const longestLabel = 32
 	text := c.text
 	from := lineStart(text, start, maxLead)
 	heading := lineAt(text, from, 2*maxLead)
-	if from > 0 && text[from-1] != '\n' || len(heading) == 2*maxLead || strings.ContainsAny(heading, "{\\") && !strings.Contains(heading, "|") {
+	if from > 0 && text[from-1] != '\n' || len(heading) == 2*maxLead ||
+		strings.ContainsAny(heading, "{\\") && !strings.Contains(heading, "|") {
 		return
 	}
 	// A cell is short, so a separator is near.
@@ -42,7 +46,9 @@ func (c *scan) table(start, end int, of class) {
 		}
 		at := from + len(heading) + 1
 		ruled := at < len(text) && tableRule().MatchString(lineAt(text, at, maxWidth))
-		hasValues := slices.ContainsFunc(cells, func(cell span) bool { return looksRandom(cell.of(text)) || cell.of(text) == Mask })
+		hasValues := slices.ContainsFunc(cells, func(cell span) bool {
+			return looksRandom(cell.of(text)) || cell.of(text) == Mask
+		})
 		isHeading := !hasValues && (ruled || kind == 2 && heading == strings.ToUpper(heading) && len(cells) > 2 ||
 			otherHeading().MatchString(heading) && !strings.ContainsAny(heading, "=:"))
 		if isHeading {
@@ -65,7 +71,8 @@ func (c *scan) column(at int, separator *regexp.Regexp, column, columns int, of 
 			return
 		}
 		cell := cells[column]
-		if column == columns-1 && len(cells) > columns && !strings.Contains(c.text[cell.end:cells[columns].start], " ") {
+		if column == columns-1 && len(cells) > columns &&
+			!strings.Contains(c.text[cell.end:cells[columns].start], " ") {
 			cell.end = cells[columns].end // the password holds the separator
 		}
 		c.cell(cell, of, certain && len(cells) == columns)
@@ -75,7 +82,8 @@ func (c *scan) column(at int, separator *regexp.Regexp, column, columns int, of 
 func (c *scan) cell(cell span, of class, certain bool) {
 	cell = unquoted(c.text, cell)
 	word := cell.of(c.text)
-	if strings.ContainsAny(word, `"\`) && strings.Contains(c.text[lineStart(c.text, cell.start, maxWidth):cell.start], `"`) || !of.hides(word) {
+	if strings.ContainsAny(word, `"\`) &&
+		strings.Contains(c.text[lineStart(c.text, cell.start, maxWidth):cell.start], `"`) || !of.hides(word) {
 		return
 	}
 	if mayBePassword(word) || certain && of.isCertain() && isASCII(word) && len(word) >= 4 &&

@@ -25,7 +25,8 @@ var (
 		return set
 	}()
 	entity = lazily(`^&(?:#\d{2,5}|#x[0-9a-fA-F]{2,4}|quot|apos|amp|lt|gt|nbsp|[lr][sd]quo|[mn]dash);`)
-	tag    = lazily(`^(?:</?(b|i|u|p|em|tt|br|td|th|tr|li|div|pre|code|span|font|mark|strong)(?: [^<>]{0,200}|/)?>|\[/?(?:b|i|u|code|quote)\]|\x1b\[[0-9;:?]*[A-Za-z])`)
+	tag    = lazily(`^(?:</?(b|i|u|p|em|tt|br|td|th|tr|li|div|pre|code|span|font|mark|` +
+		`strong)(?: [^<>]{0,200}|/)?>|\[/?(?:b|i|u|code|quote)\]|\x1b\[[0-9;:?]*[A-Za-z])`)
 )
 
 // write adds original[from:to] to the view.
@@ -109,7 +110,8 @@ func (t *typography) backtick(text string, i int) (plain string, length int) {
 	}
 	code, _, closed := strings.Cut(text[i+1:min(i+maxWidth, len(text))], "`")
 	end := i + 1 + len(code)
-	if !closed || code == "" || i > 0 && wordBytes[text[i-1]] && !startsWithAny(text[i-1:], ":(*|") || alphanumerics.at(text, end+1) {
+	if !closed || code == "" || i > 0 && wordBytes[text[i-1]] && !startsWithAny(text[i-1:], ":(*|") ||
+		alphanumerics.at(text, end+1) {
 		return "", 0
 	}
 	if t.codeEnd, t.codeQuote = end, `"`; strings.ContainsAny(code, ` "'\`) {

@@ -49,7 +49,8 @@ func (s setting) quoted(start int) (value span, ok bool) {
 		}
 	}
 	escapes := backslashes(rest)
-	if escapes > 0 && escapes%2 == 0 || !startsWithAny(rest[escapes:], `"'`) { // in pairs, backslashes escape each other
+	if escapes > 0 && escapes%2 == 0 || !startsWithAny(rest[escapes:], `"'`) {
+		// in pairs, backslashes escape each other
 		return span{}, false
 	}
 	quote, inside := rest[escapes], rest[escapes+1:]
@@ -134,7 +135,8 @@ func (s setting) bareEnd(start int, stops string) int {
 			i++ // a shell's escaped space
 		case run%2 == 1 && (run == len(rest) || startsWithAny(rest[run:], "\r\n")):
 			return i // a continued line
-		case s.quote != 0 && (startsWithAny(rest[run:], "nr") && run&(run-1) == 0 || startsWithAny(rest[run:], `"`) && run%2 == 1):
+		case s.quote != 0 &&
+			(startsWithAny(rest[run:], "nr") && run&(run-1) == 0 || startsWithAny(rest[run:], `"`) && run%2 == 1):
 			return i // an escaped newline or quote; each level of quoting doubles the backslashes
 		default:
 			i += run - 1
@@ -149,7 +151,8 @@ func endsString(rest string, outer byte) bool {
 }
 
 func trimPunctuation(value string) string {
-	for value != "" && !strings.HasSuffix(value, Mask) && startsWithAny(value[len(value)-1:], ",;)]}`") && !strings.HasPrefix(value, "${") {
+	for value != "" && !strings.HasSuffix(value, Mask) &&
+		startsWithAny(value[len(value)-1:], ",;)]}`") && !strings.HasPrefix(value, "${") {
 		if pair := strings.IndexByte(")]}", value[len(value)-1]); pair >= 0 &&
 			strings.Count(value, "([{"[pair:pair+1]) >= strings.Count(value, value[len(value)-1:]) {
 			break // it closes a bracket of the value's own

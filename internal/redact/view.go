@@ -125,8 +125,10 @@ func (v *view) runsOn(s span) bool {
 	last := sort.Search(len(v.joins), func(i int) bool { return v.joins[i].at >= s.end })
 	text := v.text
 	return slices.ContainsFunc(v.joins[first:last], func(j join) bool {
-		isQuoted := s.start > 0 && startsWithAny(text[s.start-1:], `"'`) && startsWithAny(text[s.end:], text[s.start-1:s.start])
-		if head := text[s.start:j.at]; s.guessed && (isFlagWord(head) || ordinaryWord().MatchString(head) || isWellFormed(head)) {
+		isQuoted := s.start > 0 && startsWithAny(text[s.start-1:], `"'`) &&
+			startsWithAny(text[s.end:], text[s.start-1:s.start])
+		head := text[s.start:j.at]
+		if s.guessed && (isFlagWord(head) || ordinaryWord().MatchString(head) || isWellFormed(head)) {
 			return true // two words only look like a secret together
 		}
 		return !isQuoted && (!j.open || j.at > s.start && strings.Contains(text[s.start:s.end], " "))

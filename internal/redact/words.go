@@ -18,11 +18,15 @@ var kindInWord = func() [256]kinds {
 
 var (
 	// Labels of random strings that are not secret.
-	publicLabel = lazily(`(?i)` + oneOf(`key is|pub(?:lic)?[ _-]?key`, oneOfWords(`(?:\b|_)id (?-i:ID|Id) uid ulid hash sum digest fingerprint
-		sha\d* md5 \bh1 etag serial serialnumber s/n \bsn name nonce continue cali version peer ssh-\w+ nistp\d+ pod node host user image integrity
-		bundle comment chain -[AjNXg] container sandbox layer volume disk device model block`)) + `\\*["']?\s*[:=]?\s*\\*["']?$`)
+	publicLabel = lazily(`(?i)` + oneOf(`key is|pub(?:lic)?[ _-]?key`,
+		oneOfWords(`(?:\b|_)id (?-i:ID|Id) uid ulid hash sum digest fingerprint
+		sha\d* md5 \bh1 etag serial serialnumber s/n \bsn name nonce continue cali version
+		peer ssh-\w+ nistp\d+ pod node host user image integrity
+		bundle comment chain -[AjNXg] container sandbox layer volume disk device model block`)) +
+		`\\*["']?\s*[:=]?\s*\\*["']?$`)
 	// Calico's chains, LVM's IDs, SSH public keys, checksums, a certificate's PEM in base64, and Alibaba's hosts.
-	publicWord = lazily(`^(?:cali|felix|LVM-|AAAA[BCE]|sha\d+-|LS0tLS1CRUdJTiB(?:DRVJU|QVUJM)|\w{6}(?:-\w{4}){5}-\w{6}$|systemd-private-)|` +
+	publicWord = lazily(`^(?:cali|felix|LVM-|AAAA[BCE]|sha\d+-|LS0tLS1CRUdJTiB(?:DRVJU|QVUJM)|` +
+		`\w{6}(?:-\w{4}){5}-\w{6}$|systemd-private-)|` +
 		`(?:^|-)i[zZ][a-z0-9]{18,22}[zZ]`)
 	// Kubernetes names an event after its object and the time in hexadecimal nanoseconds.
 	eventSuffix    = lazily(`^1[0-9a-f]{15}$`)
@@ -126,7 +130,8 @@ func (c *scan) guess(start, end int) {
 		if opensWithDirectory(word) || isCertificate(word) || publicWord().MatchString(word) {
 			return
 		}
-		if padded := end + len(text[end:]) - len(strings.TrimLeft(text[end:], "=")); !alphanumerics.at(text, padded) && padded-end <= 2 {
+		padded := end + len(text[end:]) - len(strings.TrimLeft(text[end:], "="))
+		if !alphanumerics.at(text, padded) && padded-end <= 2 {
 			end = padded
 		}
 	} else if !isSurelyPassword(word) || strings.HasPrefix(text[end:], ":~") || strings.HasPrefix(text[end:], ":/") {
@@ -138,7 +143,8 @@ func (c *scan) guess(start, end int) {
 	}
 }
 
-// guessOneCase knows a random string without both cases, as registration codes and some tokens are. Hexadecimal is left, since IDs are.
+// guessOneCase knows a random string without both cases, as registration codes and some tokens are.
+// Hexadecimal is left, since IDs are.
 func (c *scan) guessOneCase(start, end int) {
 	text := c.text
 	end = start + len(strings.TrimRight(text[start:end], "."))
@@ -148,7 +154,8 @@ func (c *scan) guessOneCase(start, end int) {
 		return
 	}
 	plain := strings.ReplaceAll(word, "-", "")
-	if !hexDigits.spells(plain) && isOpaque(plain) && !timeInName().MatchString(word) && !publicWord().MatchString(word) && !c.isPublic(start) {
+	if !hexDigits.spells(plain) && isOpaque(plain) && !timeInName().MatchString(word) &&
+		!publicWord().MatchString(word) && !c.isPublic(start) {
 		c.spans = append(c.spans, span{start: start, end: end, guessed: true})
 	}
 }
@@ -161,7 +168,8 @@ func (c *scan) isPublic(start int) bool {
 func widened(text string, start, end int) span {
 	const longest = 40
 	field := withoutPunctuation(text, span{start: wordBytes.start(text[:start], start), end: wordBytes.end(text, end)})
-	if label := labelled().FindString(text[min(field.start, start):start]); label != "" && !strings.ContainsAny(label, digitChars) {
+	label := labelled().FindString(text[min(field.start, start):start])
+	if label != "" && !strings.ContainsAny(label, digitChars) {
 		field.start += len(label)
 	}
 	if field.start > start || field.end < end || field.end-field.start > longest || endsInEscape(text[:field.start]) ||
@@ -184,11 +192,13 @@ func (c *scan) guessShort(start, end int) {
 	for padding := 0; padding < 2 && startsWithAny(text[end:], "="); padding++ {
 		end++
 	}
-	if end-start > maxRepeatedLength || (end-start)%4 != 0 || end-start < 12 || !base64Bytes[text[start]] || text[start] == '/' {
+	if end-start > maxRepeatedLength || (end-start)%4 != 0 || end-start < 12 ||
+		!base64Bytes[text[start]] || text[start] == '/' {
 		return
 	}
 	decoded, err := base64.StdEncoding.DecodeString(text[start:end])
-	if secret := strings.TrimSuffix(string(decoded), "\n"); err == nil && wordBytes.spells(secret) && mayBePassword(secret) {
+	secret := strings.TrimSuffix(string(decoded), "\n")
+	if err == nil && wordBytes.spells(secret) && mayBePassword(secret) {
 		c.spans = append(c.spans, span{start: start, end: end, guessed: true})
 	}
 }

@@ -30,11 +30,14 @@ var (
 	// What begins a line of configuration, of a shell session or of a log, and so continues nothing.
 	opensOwnLine = lazily(`^` + oneOf(
 		`["']?[A-Za-z_][\w./-]*["']?(?::(?:\s|$)|\s+=|=[^=\s])|[A-Z_]{2}[A-Z0-9_]*_[A-Z0-9_]+=$`, // a setting
-		`[-*#$%>+](?:\s|$)|#+\s|-{3}|={3}|\.{3}|`+"```",                                          // an item, a comment or a rule
-		`\[[^\]]*(?:\]$|[ @/])|</?\w+[> ]|[\]})]+[,;]?$|[{\[](?:$|")`,                            // a section, a tag or a bracket
-		`\S+@\S+:[~/]|--\w|(?:EOF|EOT|END|OK|fi|done|esac|exit|else|then|end)$`,                  // a shell's
-		`[IWEF]\d{4} |\d{4}[-/]\d\d[-/]`,                                                         // a log's
-		`\d+(?:\.\d+){3}\b|https?://|\.{0,2}/[a-z]+/`,                                            // an address or a path
+		// an item, a comment or a rule
+		`[-*#$%>+](?:\s|$)|#+\s|-{3}|={3}|\.{3}|`+"```",
+		// a section, a tag or a bracket
+		`\[[^\]]*(?:\]$|[ @/])|</?\w+[> ]|[\]})]+[,;]?$|[{\[](?:$|")`,
+		`\S+@\S+:[~/]|--\w|(?:EOF|EOT|END|OK|fi|done|esac|exit|else|then|end)$`, // a shell's
+		`[IWEF]\d{4} |\d{4}[-/]\d\d[-/]`,                                        // a log's
+		// an address or a path
+		`\d+(?:\.\d+){3}\b|https?://|\.{0,2}/[a-z]+/`,
 	))
 	// The end of a line of PEM, and the start of a block of YAML.
 	endsItself   = lazily(`[A-Z]-{5}$|[:-] [|>][+-]?$`)
@@ -66,7 +69,8 @@ func markWraps(text string, lines []line) (found bool) {
 	var widths []width
 	for i := 0; i+1 < len(lines); i++ {
 		l, next := &lines[i], lines[i+1]
-		if next.apart || l.end-l.from < minWidth/2 || l.end-l.from > maxWidth || next.record && l.record && !isFragment(next.body(text)) {
+		if next.apart || l.end-l.from < minWidth/2 || l.end-l.from > maxWidth ||
+			next.record && l.record && !isFragment(next.body(text)) {
 			continue
 		}
 		if widths == nil {
@@ -96,7 +100,8 @@ func isFragment(body string) bool {
 		return startsWithAny(after, "@")
 	}
 	return after == "" || startsWithAny(after, "@'\"") || strings.HasPrefix(after, "::") || start > 0 ||
-		!startsWithAny(after, "=:[.") && (strings.ContainsAny(word, digitChars) || !strings.ContainsAny(word, "aeiouyAEIOU"))
+		!startsWithAny(after, "=:[.") &&
+			(strings.ContainsAny(word, digitChars) || !strings.ContainsAny(word, "aeiouyAEIOU"))
 }
 
 var tokenBytes = byteSetOf(digitChars + letterChars + "-_+/!#$%^&*")
@@ -117,7 +122,8 @@ func wrapOf(body, next string, own width, around []width) wrap {
 	case strings.Contains(body, Mask), // a mask has changed its width
 		startsWithAny(body[len(body)-1:], "-+|>") && endsItself().MatchString(body[max(len(body)-8, 0):]):
 		return notWrapped
-	case full && same > 0 && continuesSecret(rest), own.columns >= usualWidth && same > 1, full && splitsAName(body, rest):
+	case full && same > 0 && continuesSecret(rest),
+		own.columns >= usualWidth && same > 1, full && splitsAName(body, rest):
 		if indent := len(next) - len(rest); indent > 1 && indent == blanks.end(body, 0) {
 			return inIndentedWord
 		}
@@ -131,12 +137,14 @@ func wrapOf(body, next string, own width, around []width) wrap {
 			return inWord
 		}
 		return notWrapped
-	case !ordinaryWord().MatchString(word) && (full || looksLikeRest(word) && (own.columns >= usualWidth/2 || word == rest) && endsInSecret(body)):
+	case !ordinaryWord().MatchString(word) &&
+		(full || looksLikeRest(word) && (own.columns >= usualWidth/2 || word == rest) && endsInSecret(body)):
 		if len(next)-len(rest) > 1 || !full {
 			return inIndentedWord
 		}
 		return inWord
-	case full && own.columns >= usualWidth && !commonWords[strings.ToLower(strings.TrimRight(word, "!:"))] && !isCommand(word) &&
+	case full && own.columns >= usualWidth &&
+		!commonWords[strings.ToLower(strings.TrimRight(word, "!:"))] && !isCommand(word) &&
 		(!opensSentence(rest[len(word):]) || !strings.ContainsAny(word, "aeiouyAEIOU") ||
 			own.columns%20 == 0 && !proseWord().MatchString(word) || strings.Contains(rest, " -")):
 		return inWord
@@ -160,13 +168,15 @@ func opensSentence(afterWord string) bool {
 // looksLikeRest reports whether a word could be the end of a secret, and hardly anything else.
 func looksLikeRest(word string) bool {
 	word, _, _ = strings.Cut(strings.TrimRight(word, "=,;"), "@")
-	return isOpaque(word) || looksLikePassword(word) || len(word) >= 8 && hexAndColons.spells(word) || strings.Contains(word, "::server:")
+	return isOpaque(word) || looksLikePassword(word) ||
+		len(word) >= 8 && hexAndColons.spells(word) || strings.Contains(word, "::server:")
 }
 
 // splitsAName reports whether only the two lines together name a secret, as in K3S_TO and KEN=.
 func splitsAName(body, next string) bool {
 	head, tail := body[nameBytes.start(body, len(body)):], next[:nameEnd(next, 0)]
-	return head != "" && strings.ContainsAny(tail, letterChars) && classify(head+tail).isCertain() && !classify(tail).isCertain()
+	return head != "" && strings.ContainsAny(tail, letterChars) &&
+		classify(head+tail).isCertain() && !classify(tail).isCertain()
 }
 
 // continuesSecret reports whether a secret that reaches the end of a line may go on in rest, the next one.

@@ -99,7 +99,8 @@ func keepYAMLValid(original, masked string) string {
 			}
 		}
 		line = strings.TrimSpace(line)
-		inBrackets = strings.HasSuffix(line, ": [") || strings.HasSuffix(line, ": {") || inBrackets && strings.HasSuffix(line, ",")
+		inBrackets = strings.HasSuffix(line, ": [") || strings.HasSuffix(line, ": {") ||
+			inBrackets && strings.HasSuffix(line, ",")
 	}
 	return strings.Join(after, "\n")
 }
@@ -110,7 +111,8 @@ func quoteMaskedScalars(line string) string {
 		return line
 	}
 	plain := strings.ReplaceAll(line, Mask, plainMask)
-	if yaml.Unmarshal([]byte(plain), &document) != nil || len(document.Content) == 0 || isSentence(document.Content[0]) {
+	if yaml.Unmarshal([]byte(plain), &document) != nil ||
+		len(document.Content) == 0 || isSentence(document.Content[0]) {
 		return line
 	}
 	parses := yaml.Unmarshal([]byte(line), new(yaml.Node)) == nil
@@ -132,7 +134,8 @@ func quoteMaskedScalars(line string) string {
 
 // isSentence tells prose that happens to parse, such as a log line with a colon, from configuration.
 func isSentence(n *yaml.Node) bool {
-	return n.Kind == yaml.ScalarNode || n.Kind == yaml.MappingNode && len(n.Content) > 0 && strings.Count(n.Content[0].Value, " ") > 1
+	return n.Kind == yaml.ScalarNode ||
+		n.Kind == yaml.MappingNode && len(n.Content) > 0 && strings.Count(n.Content[0].Value, " ") > 1
 }
 
 func maskedScalars(n *yaml.Node) []*yaml.Node {

@@ -21,7 +21,8 @@ func despiteConflicts(write func() error) (err error) {
 	const attempts = 3
 	for range attempts {
 		err = write()
-		if refusal, ok := errors.AsType[*node.Refusal](err); ok && strings.Contains(refusal.Message, "failed calling webhook") {
+		refusal, ok := errors.AsType[*node.Refusal](err)
+		if ok && strings.Contains(refusal.Message, "failed calling webhook") {
 			time.Sleep(time.Second)
 		} else if !isConflict(err) {
 			break
@@ -45,7 +46,9 @@ func (m Machine) Object(ctx context.Context, credentials facts.Credentials, obje
 	return m.send(ctx, credentials, http.MethodGet, object, nil)
 }
 
-func (m Machine) send(ctx context.Context, credentials facts.Credentials, method, object string, body []byte) ([]byte, error) {
+func (m Machine) send(
+	ctx context.Context, credentials facts.Credentials, method, object string, body []byte,
+) ([]byte, error) {
 	api, err := m.API(ctx, credentials)
 	if err != nil {
 		return nil, err
@@ -53,8 +56,12 @@ func (m Machine) send(ctx context.Context, credentials facts.Credentials, method
 	return node.Send(ctx, api, method, object, nil, body)
 }
 
-// update writes an object back with the resourceVersion that it was read with, so it cannot overwrite a concurrent change.
-func (m Machine) update(ctx context.Context, credentials facts.Credentials, object string, amend func(json.RawMessage) (json.RawMessage, error)) error {
+// update writes an object back with the resourceVersion that it was read with, so it cannot
+// overwrite a concurrent change.
+func (m Machine) update(
+	ctx context.Context, credentials facts.Credentials, object string,
+	amend func(json.RawMessage) (json.RawMessage, error),
+) error {
 	return despiteConflicts(func() error {
 		content, err := m.Object(ctx, credentials, object)
 		if err == nil {

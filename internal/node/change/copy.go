@@ -67,7 +67,8 @@ func (e entry) copyFile(ctx context.Context, copied func(int)) error {
 	}
 	// Otherwise the read would come from memory, and prove nothing about the disk.
 	dropFromCache(target)
-	if _, err := io.Copy(io.MultiWriter(onDisk, meter{ctx, func(int) {}}), io.NewSectionReader(target, 0, size)); err != nil {
+	if _, err := io.Copy(io.MultiWriter(onDisk, meter{ctx, func(int) {}}),
+		io.NewSectionReader(target, 0, size)); err != nil {
 		return err
 	}
 	if !bytes.Equal(original.Sum(nil), onDisk.Sum(nil)) {

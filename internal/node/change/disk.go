@@ -40,7 +40,8 @@ func (m Machine) disk(dir string) (Disk, error) {
 // SameDisk reports whether two real paths lie on one filesystem, or would.
 func SameDisk(a, b string) bool {
 	var first, second syscall.Stat_t
-	return syscall.Stat(existing(a), &first) == nil && syscall.Stat(existing(b), &second) == nil && first.Dev == second.Dev
+	return syscall.Stat(existing(a), &first) == nil &&
+		syscall.Stat(existing(b), &second) == nil && first.Dev == second.Dev
 }
 
 // HasFree reports whether the disk that holds dir, or would hold it, has that many bytes free.
@@ -59,7 +60,8 @@ func (m Machine) EnsureRoom(dir string, need, keepFree int64) error {
 		return msg.Fail("refuse.tmpfs", "path", dir)
 	}
 	if spare := disk.Free - cmp.Or(keepFree, disk.Size/100*keepFreePercent); need > spare {
-		return msg.Fail("refuse.no-room", "path", dir, "need", units.BytesSize(float64(need)), "spare", units.BytesSize(float64(max(spare, 0))))
+		return msg.Fail("refuse.no-room", "path", dir, "need", units.BytesSize(float64(need)),
+			"spare", units.BytesSize(float64(max(spare, 0))))
 	}
 	return nil
 }

@@ -31,7 +31,8 @@ func (m Machine) Order(ctx context.Context, order plan.Order) error {
 	}
 	for {
 		err := give(ctx, client, order)
-		if err == nil || !slices.ContainsFunc(notYet, func(words string) bool { return strings.Contains(err.Error(), words) }) {
+		if err == nil || !slices.ContainsFunc(notYet,
+			func(words string) bool { return strings.Contains(err.Error(), words) }) {
 			return err
 		}
 		select {
@@ -73,7 +74,9 @@ func disarmSpace(ctx context.Context, client node.EtcdClient) error {
 	raised, err := client.Alarm(ctx, &pb.AlarmRequest{Action: pb.AlarmRequest_GET})
 	for _, alarm := range raised.GetAlarms() {
 		if err == nil && alarm.Alarm == pb.AlarmType_NOSPACE {
-			_, err = client.Alarm(ctx, &pb.AlarmRequest{Action: pb.AlarmRequest_DEACTIVATE, MemberID: alarm.MemberID, Alarm: alarm.Alarm})
+			_, err = client.Alarm(ctx, &pb.AlarmRequest{
+				Action: pb.AlarmRequest_DEACTIVATE, MemberID: alarm.MemberID, Alarm: alarm.Alarm,
+			})
 		}
 	}
 	return err

@@ -48,7 +48,10 @@ func FieldChanged(s plan.SetField, now string) error {
 
 // Delete deletes that very object, with its own grace period. version, if set, is the resourceVersion that was saved.
 func (m Machine) Delete(ctx context.Context, d plan.Delete, version string) error {
-	options := metav1.DeleteOptions{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "DeleteOptions"}, Preconditions: &metav1.Preconditions{UID: new(types.UID(d.UID))}}
+	options := metav1.DeleteOptions{
+		TypeMeta:      metav1.TypeMeta{APIVersion: "v1", Kind: "DeleteOptions"},
+		Preconditions: &metav1.Preconditions{UID: new(types.UID(d.UID))},
+	}
 	if version != "" {
 		options.Preconditions.ResourceVersion = &version
 	}
@@ -105,7 +108,9 @@ func (m Machine) Recreate(ctx context.Context, r plan.Recreate, saved, now json.
 	} else if now != nil {
 		method, at = http.MethodPut, r.Object
 	}
-	for key, value := range map[string]string{"uid": string(current.UID), "resourceVersion": current.ResourceVersion, "creationTimestamp": ""} {
+	for key, value := range map[string]string{
+		"uid": string(current.UID), "resourceVersion": current.ResourceVersion, "creationTimestamp": "",
+	} {
 		if saved, err = (facts.Field{"metadata", key}).Set(saved, quotedOrAbsent(value), nil); err != nil {
 			return err
 		}

@@ -36,7 +36,8 @@ func (m Machine) Own(own plan.Own) error {
 		default:
 			wanted = plan.Ownership{Owner: own.Owner, Mode: 0o600}
 		}
-		failure = errors.Join(failure, os.Chown(m.Path(path), wanted.Owner.UID, wanted.Owner.GID), os.Chmod(m.Path(path), fs.FileMode(wanted.Mode)))
+		failure = errors.Join(failure, os.Chown(m.Path(path), wanted.Owner.UID, wanted.Owner.GID),
+			os.Chmod(m.Path(path), fs.FileMode(wanted.Mode)))
 	})
 	return errors.Join(err, failure)
 }

@@ -18,7 +18,9 @@ func policyField(webhook string) facts.Field {
 }
 
 func marked(configuration json.RawMessage) []string {
-	return strings.FieldsFunc(MetadataOf(configuration).Annotations[facts.RelaxedMark], func(r rune) bool { return r == ',' })
+	return strings.FieldsFunc(MetadataOf(configuration).Annotations[facts.RelaxedMark], func(r rune) bool {
+		return r == ','
+	})
 }
 
 // Relaxed reports whether any of the step's webhooks fails open because the wizard made it.
@@ -42,7 +44,8 @@ func (m Machine) SetPolicy(ctx context.Context, p plan.Policy) error {
 			switch {
 			case err != nil:
 			case p.Relax && now != failClosed && !ours:
-				err = msg.Fail("refuse.field-changed", "field", plan.SetField{Object: p.Object, Field: policyField(name)}.Name()).With(now)
+				err = msg.Fail("refuse.field-changed",
+					"field", plan.SetField{Object: p.Object, Field: policyField(name)}.Name()).With(now)
 			case p.Relax:
 				content, err = policyField(name).Set(content, failOpen, nil)
 				marks = append(marks, name)
@@ -53,6 +56,7 @@ func (m Machine) SetPolicy(ctx context.Context, p plan.Policy) error {
 				return nil, err
 			}
 		}
-		return facts.Field{"metadata", "annotations", facts.RelaxedMark}.Set(content, quotedOrAbsent(strings.Join(marks, ",")), nil)
+		return facts.Field{"metadata", "annotations", facts.RelaxedMark}.Set(content,
+			quotedOrAbsent(strings.Join(marks, ",")), nil)
 	})
 }

@@ -75,7 +75,8 @@ func (m Machine) Rebuild(ctx context.Context, r plan.Rebuild, progress func(done
 		return err
 	}
 	workspace := m.Path(r.Workspace)
-	if err := errors.Join(m.EnsureRoom(workspace, need, r.KeepFree), makeDirs(filepath.Dir(workspace), 0o755)); err != nil {
+	if err := errors.Join(m.EnsureRoom(workspace, need, r.KeepFree),
+		makeDirs(filepath.Dir(workspace), 0o755)); err != nil {
 		return err
 	}
 	if err := os.Mkdir(workspace, 0o700); err != nil {
@@ -103,7 +104,9 @@ func (m Machine) fill(ctx context.Context, r plan.Rebuild, progress func(done, t
 		err = m.copyMember(ctx, r, progress)
 	} else {
 		err = m.withSnapshot(r.Snapshot, func(s etcdfiles.Snapshot) error {
-			return writeNew(staged, func(file io.Writer) error { return m.copySnapshot(ctx, s, r.Snapshot, r.Checksum, file, progress) })
+			return writeNew(staged, func(file io.Writer) error {
+				return m.copySnapshot(ctx, s, r.Snapshot, r.Checksum, file, progress)
+			})
 		})
 	}
 	if err != nil || r.Tool == nil {
@@ -123,7 +126,9 @@ func (m Machine) fill(ctx context.Context, r plan.Rebuild, progress func(done, t
 }
 
 // copySnapshot without a checksum is for a member's own database, which must be closed and is given one.
-func (m Machine) copySnapshot(ctx context.Context, s etcdfiles.Snapshot, name, checksum string, to io.Writer, progress func(done, total int64)) error {
+func (m Machine) copySnapshot(
+	ctx context.Context, s etcdfiles.Snapshot, name, checksum string, to io.Writer, progress func(done, total int64),
+) error {
 	var done int64
 	to = io.MultiWriter(to, meter{ctx, func(n int) { done += int64(n); progress(done, s.Size) }})
 	if checksum == "" {

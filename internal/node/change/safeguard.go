@@ -38,7 +38,10 @@ func (m Machine) Safeguard(ctx context.Context, s plan.Safeguard, dest string, p
 		return duplicateAll(ctx, entries, total, progress)
 	})
 	if done := files; err == nil && s.Member != nil {
-		err = m.saveSnapshot(ctx, *s.Member, filepath.Join(partial, plan.StagedSnapshot), func(n int) { done += int64(n); progress(done, total) })
+		err = m.saveSnapshot(ctx, *s.Member, filepath.Join(partial, plan.StagedSnapshot), func(n int) {
+			done += int64(n)
+			progress(done, total)
+		})
 	}
 	if err != nil {
 		return err
@@ -84,7 +87,9 @@ func (m Machine) inventory(s plan.Safeguard, dest string) (entries []entry, tota
 		err := m.walk(root, func(path, source string, info fs.FileInfo) {
 			// Were such a link copied, the path beyond it would be written through it, outside dest.
 			leadsToOther := info.Mode()&fs.ModeSymlink != 0 &&
-				slices.ContainsFunc(paths, func(other string) bool { return strings.HasPrefix(filepath.Clean(other)+"/", path+"/") })
+				slices.ContainsFunc(paths, func(other string) bool {
+					return strings.HasPrefix(filepath.Clean(other)+"/", path+"/")
+				})
 			if listed[path] || leadsToOther {
 				return
 			}

@@ -56,5 +56,6 @@ func (m Machine) scaleOnce(ctx context.Context, s plan.Scale) error {
 
 // ReplicasChanged is the refusal to overwrite a count that someone else has set.
 func ReplicasChanged(s plan.Scale, now int32) error {
-	return msg.Fail("refuse.replicas-changed", "deployment", s.Namespace+"/"+s.Deployment, "replicas", strconv.Itoa(int(now)))
+	return msg.Fail("refuse.replicas-changed",
+		"deployment", s.Namespace+"/"+s.Deployment, "replicas", strconv.Itoa(int(now)))
 }

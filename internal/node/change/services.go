@@ -81,7 +81,8 @@ func (m Machine) Test(ctx context.Context, test plan.Test) error {
 		return err
 	}
 	defer docker.Close()
-	created, err := docker.ContainerExecCreate(ctx, test.Container, container.ExecOptions{Cmd: test.Args, AttachStdout: true, AttachStderr: true})
+	created, err := docker.ContainerExecCreate(ctx, test.Container,
+		container.ExecOptions{Cmd: test.Args, AttachStdout: true, AttachStderr: true})
 	if err != nil {
 		return err
 	}

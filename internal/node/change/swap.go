@@ -89,7 +89,8 @@ func makeDataDir(dir, member string) error {
 	}
 	// Under another name first, so that no crash leaves one that belongs to root.
 	made, owner := dir+".wizard-new", node.OwnerOf(info)
-	if err := errors.Join(makeDirs(filepath.Dir(dir), 0o755), makeDirs(made, 0o700), os.Chown(made, owner.UID, owner.GID)); err != nil {
+	if err := errors.Join(makeDirs(filepath.Dir(dir), 0o755),
+		makeDirs(made, 0o700), os.Chown(made, owner.UID, owner.GID)); err != nil {
 		return err
 	}
 	return move(made, dir, 0o755)

@@ -40,7 +40,8 @@ func (m Machine) RunTool(ctx context.Context, tool plan.Tool, workspace string) 
 		j, err = m.startInDocker(ctx, tool, workspace)
 	} else {
 		// None of the operator's ETCD_ variables may reach it.
-		j, err = m.start(ctx, m.toolCommand(ctx, tool, workspace), workspace, []string{toolAPI, "PATH=" + os.Getenv("PATH")})
+		j, err = m.start(ctx, m.toolCommand(ctx, tool, workspace),
+			workspace, []string{toolAPI, "PATH=" + os.Getenv("PATH")})
 	}
 	switch {
 	case err != nil:
@@ -63,11 +64,14 @@ func (m Machine) toolCommand(ctx context.Context, tool plan.Tool, workspace stri
 		_, _ = m.Run(ctx, "ctr", append(ctr, "tasks", "delete", "--force", toolName)...)
 		_, _ = m.Run(ctx, "ctr", append(ctr, "containers", "delete", toolName)...)
 		mount := "type=bind,options=rbind:rw,dst=" + toolDir + ",src=" + workspace
-		return slices.Concat([]string{"ctr"}, ctr, []string{"run", "--rm", "--env", toolAPI, "--cwd", toolDir, "--mount", mount, image, toolName}, tool.Args)
+		return slices.Concat([]string{"ctr"}, ctr,
+			[]string{"run", "--rm", "--env", toolAPI, "--cwd", toolDir, "--mount", mount, image, toolName}, tool.Args)
 	case "podman":
 		return slices.Concat([]string{
-			"podman", "run", "--rm", "--replace", "--name", toolName, "--pull=never", "--network=none", "--user=0", "--security-opt=label=disable",
-			"--env", toolAPI, "--workdir", toolDir, "--volume", workspace + ":" + toolDir, "--entrypoint", tool.Args[0], tool.Image,
+			"podman", "run", "--rm", "--replace", "--name", toolName, "--pull=never",
+			"--network=none", "--user=0", "--security-opt=label=disable",
+			"--env", toolAPI, "--workdir", toolDir, "--volume",
+			workspace + ":" + toolDir, "--entrypoint", tool.Args[0], tool.Image,
 		}, tool.Args[1:])
 	}
 	return tool.Args

@@ -23,12 +23,18 @@ func (m Machine) startInDocker(ctx context.Context, tool plan.Tool, workspace st
 	}
 	_ = remove() // there seldom is one
 	_, err = docker.ContainerCreate(ctx,
-		&container.Config{Image: tool.Image, Entrypoint: tool.Args, Env: []string{toolAPI}, WorkingDir: toolDir, User: "0", AttachStdout: true, AttachStderr: true},
-		&container.HostConfig{Binds: []string{workspace + ":" + toolDir}, NetworkMode: "none", SecurityOpt: []string{"label:disable"}}, nil, nil, toolName)
+		&container.Config{
+			Image: tool.Image, Entrypoint: tool.Args, Env: []string{toolAPI},
+			WorkingDir: toolDir, User: "0", AttachStdout: true, AttachStderr: true,
+		},
+		&container.HostConfig{
+			Binds: []string{workspace + ":" + toolDir}, NetworkMode: "none", SecurityOpt: []string{"label:disable"},
+		}, nil, nil, toolName)
 	if err != nil {
 		return job{}, errors.Join(err, docker.Close())
 	}
-	attached, err := docker.ContainerAttach(ctx, toolName, container.AttachOptions{Stream: true, Stdout: true, Stderr: true})
+	attached, err := docker.ContainerAttach(ctx, toolName,
+		container.AttachOptions{Stream: true, Stdout: true, Stderr: true})
 	if err == nil {
 		if err = docker.ContainerStart(ctx, toolName, container.StartOptions{}); err != nil {
 			attached.Close()
