@@ -8,6 +8,7 @@ linters:
     - errorlint
     - exhaustive
     - forbidigo
+    - gochecknoinits
     - gocritic
     - misspell
     - nolintlint
@@ -23,8 +24,14 @@ linters:
           list-mode: lax
           files:
             - "**/internal/conf/*.go"
+            - "**/internal/diagnosis/*.go"
+            - "**/internal/distro/*.go"
             - "**/internal/facts/*.go"
             - "**/internal/flows/*.go"
+            - "**/internal/flows/*/*.go"
+            - "!**/internal/flows/flowtest/*.go"
+            - "**/internal/human/*.go"
+            - "**/internal/lists/*.go"
             - "**/internal/joincmd/*.go"
             - "**/internal/logs/*.go"
             - "**/internal/msg/*.go"
@@ -33,8 +40,12 @@ linters:
             - "!$test"
           allow:
             - k8s-wizard/internal/conf
+            - k8s-wizard/internal/diagnosis
+            - k8s-wizard/internal/distro
             - k8s-wizard/internal/facts
             - k8s-wizard/internal/flows
+            - k8s-wizard/internal/human
+            - k8s-wizard/internal/lists
             - k8s-wizard/internal/joincmd
             - k8s-wizard/internal/logs
             - k8s-wizard/internal/msg
@@ -46,6 +57,33 @@ linters:
             - { pkg: syscall, desc: facts come in through a facts.Source }
             - { pkg: net/http, desc: facts come in through a facts.Source }
             - { pkg: golang.org/x/sys, desc: facts come in through a facts.Source }
+        the-engine-knows-no-cause:
+          files:
+            - "**/internal/diagnosis/*.go"
+            - "**/internal/distro/*.go"
+          deny:
+            - { pkg: k8s-wizard/internal/flows, desc: the engine is handed its catalogue }
+        the-engine-knows-no-distribution:
+          files:
+            - "**/internal/diagnosis/*.go"
+          deny:
+            - { pkg: k8s-wizard/internal/distro, desc: only rules ask a profile }
+        # Any folder of flows that is not allowed here is a subject.
+        no-subject-imports-another:
+          list-mode: lax
+          files:
+            - "**/internal/flows/*/*.go"
+            - "!**/internal/flows/flowtest/*.go"
+            - "!$test"
+          allow:
+            - k8s-wizard/internal/flows/etcdstate$
+            - k8s-wizard/internal/flows/guard$
+            - k8s-wizard/internal/flows/ids$
+            - k8s-wizard/internal/flows/inspect$
+            - k8s-wizard/internal/flows/loglines$
+            - k8s-wizard/internal/flows/repair$
+          deny:
+            - { pkg: k8s-wizard/internal/flows, desc: "name its cause or check through ids, or move what both need to inspect or repair" }
         probes-change-nothing:
           list-mode: lax
           files:
@@ -90,8 +128,10 @@ linters:
     presets:
       - std-error-handling
     rules:
+      - { linters: [gochecknoinits], path-except: internal/(diagnosis|distro|flows)/ }
       - { linters: [forbidigo], path: _test\.go }
-      - { linters: [forbidigo], text: a pure package, path-except: internal/(conf|facts|flows|joincmd|logs|msg|plan|redact)/ }
+      - { linters: [forbidigo], text: a pure package, path-except: internal/(conf|diagnosis|distro|facts|flows|human|joincmd|lists|logs|msg|plan|redact)/ }
+      - { linters: [forbidigo], path: internal/flows/flowtest/ }
       - { linters: [forbidigo], text: a probe changes, path-except: internal/(etcdfiles|probes)/ }
 formatters:
   enable:

@@ -13,9 +13,12 @@ import (
 	"testing"
 
 	"k8s-wizard/internal/demo"
+	"k8s-wizard/internal/diagnosis"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/fixes"
 	"k8s-wizard/internal/flows"
+	"k8s-wizard/internal/flows/ids"
+	"k8s-wizard/internal/flows/webhook"
 	"k8s-wizard/internal/msg"
 	"k8s-wizard/internal/transcript"
 	"k8s-wizard/locales"
@@ -140,19 +143,19 @@ func TestSourceAndCatalogueAgree(t *testing.T) {
 // computedMessages lists every message whose ID the source puts together. No other counts as used.
 func computedMessages(t *testing.T) (messages []msg.Message) {
 	t.Helper()
-	for _, cause := range flows.BuiltIn().Causes() {
+	for _, cause := range flows.Catalog().Causes() {
 		messages = append(messages, cause.ID.Title(), cause.ID.Explanation(), cause.Advice().Text)
 		for _, remedy := range cause.Remedies {
-			messages = append(messages, flows.RemedyTitle(remedy.ID))
+			messages = append(messages, diagnosis.RemedyTitle(remedy.ID))
 		}
 	}
-	for _, check := range flows.BuiltIn().Checks() {
+	for _, check := range flows.Catalog().Checks() {
 		messages = append(messages, check.ID.Title())
 	}
-	for _, symptom := range append(flows.BuiltIn().Symptoms(), flows.NotSure) {
+	for _, symptom := range append(flows.Catalog().Symptoms(), diagnosis.NotSure) {
 		messages = append(messages, symptom.Title(), msg.New("post.expected."+string(symptom)))
 	}
-	for _, verdict := range flows.Verdicts() {
+	for _, verdict := range diagnosis.Verdicts() {
 		messages = append(messages, msg.New("verdict."+string(verdict)))
 	}
 	for _, state := range fixes.States() {
@@ -161,8 +164,8 @@ func computedMessages(t *testing.T) (messages []msg.Message) {
 	for _, reason := range facts.Reasons() {
 		messages = append(messages, (&facts.Problem{Reason: reason}).Message())
 	}
-	for _, id := range flows.StationIDs() {
-		messages = append(messages, flows.Station{ID: id}.Title())
+	for _, id := range webhook.StationIDs() {
+		messages = append(messages, diagnosis.Station{ID: id}.Title())
 	}
 	for _, hop := range facts.Hops() {
 		messages = append(messages, msg.New("evidence.hop."+string(hop), "address", "a"))
@@ -177,10 +180,10 @@ func computedMessages(t *testing.T) (messages []msg.Message) {
 		messages = append(messages, msg.New("evidence.flaw."+string(flaw), "path", "p", "owner", "o"))
 	}
 	for _, key := range answerKeys(t) {
-		if key == flows.AnswerError || key == flows.AnswerJoin { // a screen of its own asks for each
+		if key == ids.AnswerError || key == ids.AnswerJoin { // a screen of its own asks for each
 			continue
 		}
-		messages = append(messages, (&flows.Question{Key: key}).Prompt())
+		messages = append(messages, (&diagnosis.Question{Key: key}).Prompt())
 	}
 	for _, state := range []facts.SnapshotState{facts.SnapshotSound, facts.SnapshotUnsealed, facts.SnapshotCorrupt, "unread"} {
 		messages = append(messages, msg.New("evidence.snapshot."+string(state), "name", "n", "size", "s", "time", "t"), msg.New("snapshot.checksum."+string(state)))

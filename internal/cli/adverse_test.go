@@ -12,7 +12,7 @@ import (
 	"golang.org/x/term"
 
 	"k8s-wizard/internal/facts"
-	"k8s-wizard/internal/flows"
+	"k8s-wizard/internal/flows/ids"
 	"k8s-wizard/internal/nodetest"
 	"k8s-wizard/internal/session"
 	"k8s-wizard/internal/ui"
@@ -77,7 +77,7 @@ func TestAPanicBehindTheScreenRestoresTheTerminal(t *testing.T) {
 	}()
 	before, _ := term.GetState(int(terminal.Fd()))
 	a := &app{World: World{Stdin: terminal, Stdout: terminal}, ctx: t.Context(), view: view.View{Language: locales.English}}
-	err = a.fullScreen(&ui.Dialogue{Symptom: flows.Etcd, Session: session.New(session.Config{Look: func(context.Context) facts.Source { panic("a bug") }})})
+	err = a.fullScreen(&ui.Dialogue{Symptom: ids.Etcd, Session: session.New(session.Config{Look: func(context.Context) facts.Source { panic("a bug") }})})
 	after, _ := term.GetState(int(terminal.Fd()))
 	terminal.Close()
 	if _, crashed := errors.AsType[*facts.CrashError](err); !crashed || *after != *before || !strings.Contains(string(<-shown), "\x1b[?1049l") {

@@ -9,8 +9,9 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"github.com/spf13/cobra"
 
+	"k8s-wizard/internal/diagnosis"
 	"k8s-wizard/internal/facts"
-	"k8s-wizard/internal/flows"
+	"k8s-wizard/internal/flows/ids"
 	"k8s-wizard/internal/joincmd"
 	"k8s-wizard/internal/logs"
 	"k8s-wizard/internal/msg"
@@ -30,25 +31,25 @@ func (a *app) readAnswers() (map[string]string, error) {
 		if !paired {
 			return nil, msg.Fail("error.answer-form")
 		}
-		if !slices.Contains(flows.AnswerKeys(), key) {
-			return nil, badValue("--answer", key, flows.AnswerKeys()...)
+		if !slices.Contains(ids.AnswerKeys(), key) {
+			return nil, badValue("--answer", key, ids.AnswerKeys()...)
 		}
 		if path, inFile := strings.CutPrefix(value, "@"); inFile {
 			var err error
 			if value, err = a.readAnswerFile(path); err != nil {
 				return nil, err
 			}
-		} else if flows.HoldsSecret(key) {
+		} else if ids.HoldsSecret(key) {
 			return nil, msg.Fail("error.answer-secret", "key", key)
 		}
 		if answers[key] = strings.TrimSpace(value); answers[key] == "" {
 			return nil, msg.Fail("error.answer-empty", "key", key)
 		}
-		if key == flows.AnswerSnapshot || key == flows.AnswerBackupDir {
+		if key == ids.AnswerSnapshot || key == ids.AnswerBackupDir {
 			answers[key] = absolute(answers[key])
 		}
 	}
-	if pasted, given := answers[flows.AnswerJoin]; given {
+	if pasted, given := answers[ids.AnswerJoin]; given {
 		if _, _, err := joincmd.Parse(ansi.Strip(pasted)); err != nil {
 			return nil, err
 		}
@@ -81,7 +82,7 @@ func (a *app) readAnswerFile(path string) (string, error) {
 }
 
 // needAnswer puts a fix's question, and says how to answer it.
-func (a *app) needAnswer(question *flows.Question) error {
+func (a *app) needAnswer(question *diagnosis.Question) error {
 	lines := a.view.Question(question)
 	for i, note := range question.Notes {
 		lines = append(lines, view.Line{Indent: 2, Bullet: "-", Text: question.Choices[i]}, view.Line{Indent: 4, Style: view.Muted, Text: a.say(note)})
@@ -92,7 +93,7 @@ func (a *app) needAnswer(question *flows.Question) error {
 		answers = append(answers, question.Key+"="+choice)
 	}
 	switch {
-	case flows.HoldsSecret(question.Key):
+	case ids.HoldsSecret(question.Key):
 		return msg.Fail("error.answer-needed", "answer", question.Key+"=@FILE")
 	case question.Open:
 		return msg.Fail("error.answer-needed", "answer", question.Key+"=PATH")

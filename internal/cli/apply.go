@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"k8s-wizard/internal/diagnosis"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/fixes"
-	"k8s-wizard/internal/flows"
 	"k8s-wizard/internal/msg"
 	"k8s-wizard/internal/plan"
 	"k8s-wizard/internal/session"
@@ -28,7 +28,7 @@ func (a *app) consentFlags(cmd *cobra.Command, into *consentFlags) {
 }
 
 // carryOut previews a plan, has it confirmed, applies it and prints how it ended.
-func (a *app) carryOut(s *session.Session, p plan.Plan, flags consentFlags, finding flows.Finding) error {
+func (a *app) carryOut(s *session.Session, p plan.Plan, flags consentFlags, finding diagnosis.Finding) error {
 	defer a.warnUnsaved(s)
 	preview := view.Sections([]view.Line{{Style: view.Heading, Text: a.view.PlanTitle(p)}}, a.view.Preview(p))
 	preview = append(preview, view.Line{})

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"k8s-wizard/internal/diagnosis"
 	"k8s-wizard/internal/flows"
 	"k8s-wizard/internal/msg"
 )
@@ -48,14 +49,14 @@ func (a *app) symptomFlag(cmd *cobra.Command, into *string) {
 	cmd.Flags().StringVar(into, "symptom", "", a.say(msg.New("flag.symptom")))
 }
 
-func parseSymptom(name string, fallback flows.Symptom) (flows.Symptom, error) {
+func parseSymptom(name string, fallback diagnosis.Symptom) (diagnosis.Symptom, error) {
 	if name == "" {
 		return fallback, nil
 	}
-	if symptom := flows.Symptom(name); symptom == flows.NotSure || slices.Contains(flows.BuiltIn().Symptoms(), symptom) {
+	if symptom := diagnosis.Symptom(name); symptom == diagnosis.NotSure || slices.Contains(flows.Catalog().Symptoms(), symptom) {
 		return symptom, nil
 	}
-	return "", badValue("--symptom", name, flows.BuiltIn().Symptoms()...)
+	return "", badValue("--symptom", name, flows.Catalog().Symptoms()...)
 }
 
 func needChoice(flag string, choices []string) error {

@@ -3,6 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"k8s-wizard/internal/diagnosis"
 	"k8s-wizard/internal/flows"
 	"k8s-wizard/internal/msg"
 )
@@ -10,13 +11,13 @@ import (
 func (a *app) causesCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "causes [ID]", Short: a.say(msg.New("command.causes")), Args: arguments(0, 1)}
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		causes := flows.BuiltIn().Causes()
+		causes := flows.Catalog().Causes()
 		if len(args) == 1 {
 			cause, err := findCause(args[0])
 			if err != nil {
 				return err
 			}
-			causes = []*flows.Cause{cause}
+			causes = []*diagnosis.Cause{cause}
 		}
 		switch {
 		case a.wantsJSON():
@@ -31,8 +32,8 @@ func (a *app) causesCommand() *cobra.Command {
 	return cmd
 }
 
-func findCause(id string) (*flows.Cause, error) {
-	if cause := flows.BuiltIn().Cause(flows.CauseID(id)); cause != nil {
+func findCause(id string) (*diagnosis.Cause, error) {
+	if cause := flows.Catalog().Cause(diagnosis.CauseID(id)); cause != nil {
 		return cause, nil
 	}
 	return nil, msg.Fail("error.no-such-cause", "id", id)

@@ -9,8 +9,8 @@ import (
 	"syscall"
 	"time"
 
+	"k8s-wizard/internal/diagnosis"
 	"k8s-wizard/internal/facts"
-	"k8s-wizard/internal/flows"
 	"k8s-wizard/internal/msg"
 	"k8s-wizard/internal/node"
 	"k8s-wizard/internal/node/change"
@@ -91,11 +91,11 @@ func Run(ctx context.Context, world World) int {
 	return a.exit
 }
 
-func verdictExit(verdict flows.Verdict) int {
+func verdictExit(verdict diagnosis.Verdict) int {
 	switch verdict {
-	case flows.Healthy:
+	case diagnosis.Healthy:
 		return exitOK
-	case flows.Fault:
+	case diagnosis.Fault:
 		return exitFault
 	default:
 		return exitNoVerdict

@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"k8s-wizard/internal/demo"
+	"k8s-wizard/internal/diagnosis"
 	"k8s-wizard/internal/flows"
 	"k8s-wizard/internal/msg"
 	"k8s-wizard/internal/transcript"
@@ -56,7 +57,7 @@ func (a *app) addCompletions(root *cobra.Command) {
 	}
 	forFlag := map[string]suggestions{
 		"lang": oneOf(locales.Languages()...), "post-lang": oneOf(locales.Languages()...), "format": oneOf("text", "json"),
-		"symptom": oneOf(flows.BuiltIn().Symptoms()...), "template": oneOf(transcript.Templates()...), "remedy": a.remedies,
+		"symptom": oneOf(flows.Catalog().Symptoms()...), "template": oneOf(transcript.Templates()...), "remedy": a.remedies,
 		"timeout": nothing, "target": nothing, "confirm": nothing, "hide": nothing,
 	}
 	for _, cmd := range append([]*cobra.Command{root}, root.Commands()...) {
@@ -73,7 +74,7 @@ func (a *app) addCompletions(root *cobra.Command) {
 
 func (a *app) causesWith(leastRemedies int) suggestions {
 	return func([]string) (found []cobra.Completion) {
-		for _, cause := range flows.BuiltIn().Causes() {
+		for _, cause := range flows.Catalog().Causes() {
 			if len(cause.Remedies) >= leastRemedies {
 				found = append(found, cobra.CompletionWithDesc(string(cause.ID), a.say(cause.ID.Title())))
 			}
@@ -83,9 +84,9 @@ func (a *app) causesWith(leastRemedies int) suggestions {
 }
 
 func (a *app) remedies(args []string) (found []cobra.Completion) {
-	if cause := flows.BuiltIn().Cause(flows.CauseID(optional(args))); cause != nil {
+	if cause := flows.Catalog().Cause(diagnosis.CauseID(optional(args))); cause != nil {
 		for _, remedy := range cause.Remedies {
-			found = append(found, cobra.CompletionWithDesc(remedy.ID, a.say(flows.RemedyTitle(remedy.ID))))
+			found = append(found, cobra.CompletionWithDesc(remedy.ID, a.say(diagnosis.RemedyTitle(remedy.ID))))
 		}
 	}
 	return found

@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"k8s-wizard/internal/flows"
+	"k8s-wizard/internal/diagnosis"
 	"k8s-wizard/internal/msg"
 	"k8s-wizard/internal/session"
 	"k8s-wizard/internal/view"
@@ -15,7 +15,7 @@ func (a *app) diagnoseCommand() *cobra.Command {
 	a.symptomFlag(cmd, &symptomName)
 	a.answerFlag(cmd)
 	cmd.RunE = func(*cobra.Command, []string) error {
-		symptom, err := parseSymptom(symptomName, flows.NotSure)
+		symptom, err := parseSymptom(symptomName, diagnosis.NotSure)
 		if err != nil {
 			return err
 		}
@@ -28,7 +28,7 @@ func (a *app) diagnoseCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) diagnose(s *session.Session, symptom flows.Symptom) error {
+func (a *app) diagnose(s *session.Session, symptom diagnosis.Symptom) error {
 	report, finished := a.walk(s, symptom)
 	if !finished {
 		return nil
@@ -41,7 +41,7 @@ func (a *app) diagnose(s *session.Session, symptom flows.Symptom) error {
 	var before, after []view.Line
 	if s.Log().Recording {
 		before = []view.Line{a.view.Line(view.Caution, msg.New("post.recording"))}
-	} else if report.Verdict == flows.Unexplained || report.Verdict == flows.Incomplete {
+	} else if report.Verdict == diagnosis.Unexplained || report.Verdict == diagnosis.Incomplete {
 		after = []view.Line{a.view.Line(view.Plain, msg.New("report.ask-others", "command", a.view.Wizard("export", "-o", "post.md")))}
 	}
 	a.print(view.Sections(before, a.view.Report(report), after)...)
@@ -49,7 +49,7 @@ func (a *app) diagnose(s *session.Session, symptom flows.Symptom) error {
 }
 
 // walk diagnoses, saying on a terminal that it is at work.
-func (a *app) walk(s *session.Session, symptom flows.Symptom) (flows.Report, bool) {
+func (a *app) walk(s *session.Session, symptom diagnosis.Symptom) (diagnosis.Report, bool) {
 	a.warnUnfinished(s)
 	if isTerminal(a.Stderr) {
 		a.warn(a.view.Line(view.Muted, msg.New("walk.checking")))

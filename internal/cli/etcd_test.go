@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"k8s-wizard/internal/etcdtest"
-	"k8s-wizard/internal/flows"
+	"k8s-wizard/internal/flows/ids"
 	"k8s-wizard/internal/nodetest"
 )
 
@@ -66,7 +66,7 @@ func TestAnInterruptedRestoreIsPointedOutAndFinished(t *testing.T) {
 	c := etcdtest.Damaged(t)
 	finish := []string{"finish", "--yes", "--confirm", nodetest.Hostname}
 	run(t, c.Node, finish...).exits(exitFault)
-	c.Node.Repairs(map[string]string{flows.AnswerSnapshot: etcdtest.Snapshot, flows.AnswerOthersStopped: "yes"}).CutShort(flows.EtcdDBCorrupt, "restore-snapshot", 2)
+	c.Node.Repairs(map[string]string{ids.AnswerSnapshot: etcdtest.Snapshot, ids.AnswerOthersStopped: "yes"}).CutShort(ids.EtcdDBCorrupt, "restore-snapshot", 2)
 
 	run(t, c.Node, "diagnose", "--symptom", "etcd").exits(exitFault, "wizard finish 1", "wizard undo 1")
 	run(t, c.Node, "finish", "7").exits(exitUsage)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"k8s-wizard/internal/diagnosis"
 	"k8s-wizard/internal/flows"
 	"k8s-wizard/internal/logfiles"
 	"k8s-wizard/internal/logs"
@@ -53,7 +54,7 @@ func (a *app) explain(paths []string, showProgress bool) error {
 	if err != nil {
 		return err
 	}
-	reading := flows.BuiltIn().Explain(survey.Results)
+	reading := flows.Catalog().Explain(survey.Results)
 	reading.Notes = append(reading.Notes, leftOut(survey)...)
 	if reading.Firm() {
 		a.exit = exitFault
@@ -71,7 +72,7 @@ func (a *app) scanLogs(paths []string, showProgress bool) (logfiles.Survey, erro
 		survey logfiles.Survey
 		err    error
 	}
-	scanner := &logfiles.Scanner{Set: logs.Compile(flows.BuiltIn().LogSignatures()), Stdin: a.Stdin}
+	scanner := &logfiles.Scanner{Set: logs.Compile(flows.Catalog().LogSignatures()), Stdin: a.Stdin}
 	done := make(chan outcome, 1)
 	go func() {
 		survey, err := scanner.Scan(a.ctx, paths)
@@ -105,10 +106,10 @@ func (a *app) overwrite(old, text string) string {
 	return text
 }
 
-func leftOut(survey logfiles.Survey) []flows.Note {
-	var notes []flows.Note
+func leftOut(survey logfiles.Survey) []diagnosis.Note {
+	var notes []diagnosis.Note
 	skipped := func(text msg.Message, detail string) {
-		notes = append(notes, flows.Note{Kind: flows.FilesSkipped, Instruction: flows.Instruction{Text: text}, Source: text.Args["path"], Detail: detail})
+		notes = append(notes, diagnosis.Note{Kind: diagnosis.FilesSkipped, Instruction: diagnosis.Instruction{Text: text}, Source: text.Args["path"], Detail: detail})
 	}
 	for _, reason := range survey.Unread {
 		skipped(reason.Message, reason.Detail)

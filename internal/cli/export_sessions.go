@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"strings"
 
-	"k8s-wizard/internal/flows"
+	"k8s-wizard/internal/diagnosis"
 	"k8s-wizard/internal/msg"
 	"k8s-wizard/internal/session"
 	"k8s-wizard/internal/view"
@@ -45,7 +45,7 @@ func (a *app) unsavedLog(saved []session.Log) ([]session.Log, error) {
 		s.Resume(saved[0])
 	}
 	a.warn(a.view.Line(view.Caution, msg.New("export.unsaved", "path", a.state())))
-	if _, finished := a.walk(s, flows.NotSure); !finished {
+	if _, finished := a.walk(s, diagnosis.NotSure); !finished {
 		return nil, msg.Fail("error.no-sessions")
 	}
 	return []session.Log{s.Log()}, nil

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"k8s-wizard/internal/diagnosis"
 	"k8s-wizard/internal/flows"
 	"k8s-wizard/internal/msg"
 	"k8s-wizard/internal/plan"
@@ -41,7 +42,7 @@ func (a *app) fixCommand() *cobra.Command {
 			return nil
 		}
 		finding, found, err := pickFinding(report, cause.ID, target)
-		_, unchecked := flows.BuiltIn().Unchecked(report, cause.ID)
+		_, unchecked := flows.Catalog().Unchecked(report, cause.ID)
 		offered := finding
 		if remedy == "" {
 			finding.Options = finding.Cures()
@@ -70,7 +71,7 @@ func (a *app) fixCommand() *cobra.Command {
 	return cmd
 }
 
-func checkRemedy(cause *flows.Cause, remedy string) error {
+func checkRemedy(cause *diagnosis.Cause, remedy string) error {
 	var known []string
 	for _, r := range cause.Remedies {
 		known = append(known, r.ID)
@@ -81,10 +82,10 @@ func checkRemedy(cause *flows.Cause, remedy string) error {
 	return nil
 }
 
-func pickFinding(report flows.Report, cause flows.CauseID, target string) (flows.Finding, bool, error) {
-	matching := slices.DeleteFunc(slices.Concat(report.Findings, report.Warnings), func(f flows.Finding) bool { return f.Cause != cause })
+func pickFinding(report diagnosis.Report, cause diagnosis.CauseID, target string) (diagnosis.Finding, bool, error) {
+	matching := slices.DeleteFunc(slices.Concat(report.Findings, report.Warnings), func(f diagnosis.Finding) bool { return f.Cause != cause })
 	if len(matching) == 0 {
-		return flows.Finding{}, false, nil
+		return diagnosis.Finding{}, false, nil
 	}
 	var targets []string
 	for _, f := range matching {
@@ -94,14 +95,14 @@ func pickFinding(report flows.Report, cause flows.CauseID, target string) (flows
 	case i >= 0:
 		return matching[i], true, nil
 	case target != "":
-		return flows.Finding{}, false, badValue("--target", target, targets...)
+		return diagnosis.Finding{}, false, badValue("--target", target, targets...)
 	case len(matching) > 1:
-		return flows.Finding{}, false, needChoice("--target", targets)
+		return diagnosis.Finding{}, false, needChoice("--target", targets)
 	}
 	return matching[0], true, nil
 }
 
-func (a *app) pickOption(finding flows.Finding, remedy string) (flows.Option, error) {
+func (a *app) pickOption(finding diagnosis.Finding, remedy string) (diagnosis.Option, error) {
 	var remedies []string
 	for _, option := range finding.Options {
 		remedies = append(remedies, option.Remedy)
@@ -109,21 +110,21 @@ func (a *app) pickOption(finding flows.Finding, remedy string) (flows.Option, er
 	i := 0
 	if remedy != "" {
 		if i = slices.Index(remedies, remedy); i < 0 {
-			return flows.Option{}, badValue("--remedy", remedy, remedies...)
+			return diagnosis.Option{}, badValue("--remedy", remedy, remedies...)
 		}
 	}
-	if question, asks := errors.AsType[*flows.Question](finding.Options[i].Err); asks {
-		return flows.Option{}, a.needAnswer(question)
+	if question, asks := errors.AsType[*diagnosis.Question](finding.Options[i].Err); asks {
+		return diagnosis.Option{}, a.needAnswer(question)
 	}
 	return finding.Options[i], nil
 }
 
 // withoutCure is a finding with its steps to take by hand, and its last resort if it has one.
-func (a *app) withoutCure(finding flows.Finding) []view.Line {
+func (a *app) withoutCure(finding diagnosis.Finding) []view.Line {
 	return append(view.Sections(a.view.Finding(finding), a.view.FixCommands(finding)), view.Line{})
 }
 
-func (a *app) noRemedy(finding flows.Finding) error {
+func (a *app) noRemedy(finding diagnosis.Finding) error {
 	if finding.CausedBy != "" {
 		return msg.Fail("refuse.fix-the-cause", "command", a.view.Wizard("fix", string(finding.CausedBy)))
 	}
@@ -131,18 +132,18 @@ func (a *app) noRemedy(finding flows.Finding) error {
 }
 
 // nothingToFix succeeds only if the cause was really ruled out, so that running a fix twice is harmless.
-func (a *app) nothingToFix(p plan.Plan, report flows.Report) error {
-	gap, unchecked := flows.BuiltIn().Unchecked(report, flows.CauseID(p.Cause))
+func (a *app) nothingToFix(p plan.Plan, report diagnosis.Report) error {
+	gap, unchecked := flows.Catalog().Unchecked(report, diagnosis.CauseID(p.Cause))
 	state, outcome := view.NotFound, msg.Fail("fix.not-present", "cause", p.Cause)
 	switch {
-	case report.Verdict == flows.NoKubernetes:
+	case report.Verdict == diagnosis.NoKubernetes:
 		a.exit, outcome = exitNoVerdict, msg.Fail("verdict.no-kubernetes")
 	case unchecked:
 		a.exit, state = exitNoVerdict, view.CouldNotCheck
 		outcome = msg.Fail("fix.could-not-check", "cause", p.Cause, "check", a.say(gap.Title()), "reason", a.view.Detail(gap))
-	case report.Verdict == flows.Fault:
+	case report.Verdict == diagnosis.Fault:
 		a.exit, outcome = exitFault, msg.Fail("fix.other-cause", "cause", p.Cause, "found", string(report.Findings[0].Cause))
-	case report.Verdict != flows.Healthy:
+	case report.Verdict != diagnosis.Healthy:
 		a.exit, outcome = exitNoVerdict, msg.Fail("fix.unknown", "cause", p.Cause, "reason", a.say(msg.New("verdict."+string(report.Verdict))))
 	}
 	switch {

@@ -8,7 +8,7 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 	"github.com/spf13/cobra"
 
-	"k8s-wizard/internal/flows"
+	"k8s-wizard/internal/diagnosis"
 	"k8s-wizard/internal/msg"
 	"k8s-wizard/internal/ui"
 	"k8s-wizard/internal/view"
@@ -62,7 +62,7 @@ func (a *app) converse(d *ui.Dialogue, plain bool) error {
 		}
 	default:
 		a.warn(a.view.Line(view.Muted, msg.New("guided.no-terminal")))
-		return a.diagnose(d.Session, cmp.Or(d.Symptom, flows.NotSure))
+		return a.diagnose(d.Session, cmp.Or(d.Symptom, diagnosis.NotSure))
 	}
 	if d.Session != nil {
 		d.Session.Close(a.stillThere(attached))

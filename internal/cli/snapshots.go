@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"k8s-wizard/internal/facts"
-	"k8s-wizard/internal/flows"
+	"k8s-wizard/internal/flows/etcdstate"
 	"k8s-wizard/internal/msg"
 )
 
@@ -25,8 +25,8 @@ func (a *app) snapshotsCommand() *cobra.Command {
 		switch {
 		case err != nil:
 			return facts.Explain(err)
-		case slices.ContainsFunc(list, flows.Snapshot.Usable):
-		case slices.ContainsFunc(list, flows.Snapshot.Unread), place == "" && !a.Host.Privileged:
+		case slices.ContainsFunc(list, etcdstate.Snapshot.Usable):
+		case slices.ContainsFunc(list, etcdstate.Snapshot.Unread), place == "" && !a.Host.Privileged:
 			a.exit = exitNoVerdict
 		default:
 			a.exit = exitFault

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"k8s-wizard/internal/diagnosis"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/fixes"
-	"k8s-wizard/internal/flows"
 	"k8s-wizard/internal/msg"
 	"k8s-wizard/internal/plan"
 	"k8s-wizard/internal/session"
@@ -44,7 +44,7 @@ func (a *app) sequelCommand(use string, short msg.Message, planner func(*session
 			return a.refuse(p, facts.Explain(err))
 		}
 		a.joinSessionOf(s, cmp.Or(p.Undoes, p.Finishes))
-		return a.carryOut(s, p, consent, flows.Finding{})
+		return a.carryOut(s, p, consent, diagnosis.Finding{})
 	}
 	return cmd
 }

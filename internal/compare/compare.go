@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"k8s-wizard/internal/diagnosis"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/flows"
 	"k8s-wizard/internal/redact"
@@ -39,19 +40,19 @@ type Difference struct {
 }
 
 // CheckDifference is a check that ran on both nodes and ended otherwise on the broken one.
-type CheckDifference struct{ Broken, Healthy flows.Result }
+type CheckDifference struct{ Broken, Healthy diagnosis.Result }
 
 // Comparison lists its differences likely ones first.
 type Comparison struct {
-	Broken, Healthy flows.Report
+	Broken, Healthy diagnosis.Report
 	// Findings are the faults and warnings that only the broken node has.
-	Findings    []flows.Finding
+	Findings    []diagnosis.Finding
 	Checks      []CheckDifference
 	Differences []Difference
 }
 
 // Fault reports whether a confirmed or likely fault sets the broken node apart.
-func (c Comparison) Fault() bool { return slices.ContainsFunc(c.Findings, flows.Finding.Firm) }
+func (c Comparison) Fault() bool { return slices.ContainsFunc(c.Findings, diagnosis.Finding.Firm) }
 
 // Bundles compares the questions that both bundles answer. Names and addresses never count as differences.
 func Bundles(broken, healthy *facts.Bundle) (c Comparison, err error) {
@@ -62,12 +63,12 @@ func Bundles(broken, healthy *facts.Bundle) (c Comparison, err error) {
 	}
 	c.Broken, c.Healthy = *session.Review(broken).FirstReport(), *session.Review(healthy).FirstReport()
 	shared := slices.Concat(c.Healthy.Findings, c.Healthy.Warnings)
-	c.Findings = slices.DeleteFunc(slices.Concat(c.Broken.Findings, c.Broken.Warnings), func(f flows.Finding) bool {
-		return slices.ContainsFunc(shared, func(g flows.Finding) bool { return g.Cause == f.Cause && g.Warning == f.Warning })
+	c.Findings = slices.DeleteFunc(slices.Concat(c.Broken.Findings, c.Broken.Warnings), func(f diagnosis.Finding) bool {
+		return slices.ContainsFunc(shared, func(g diagnosis.Finding) bool { return g.Cause == f.Cause && g.Warning == f.Warning })
 	})
 	for _, ours := range c.Broken.Checks {
 		for _, theirs := range c.Healthy.Checks {
-			if ours.Check == theirs.Check && theirs.Status == flows.OK && (ours.Status == flows.Failed || ours.Warned && !theirs.Warned) {
+			if ours.Check == theirs.Check && theirs.Status == diagnosis.OK && (ours.Status == diagnosis.Failed || ours.Warned && !theirs.Warned) {
 				c.Checks = append(c.Checks, CheckDifference{ours, theirs})
 			}
 		}
@@ -98,9 +99,9 @@ func (s *suspects) Answer(key facts.Key) facts.Answer {
 func (c Comparison) suspects(broken *facts.Bundle) *suspects {
 	s, env := &suspects{Source: broken, asked: make(map[question]bool)}, session.EnvOf(broken)
 	env.Source, s.otherRoles = s, !slices.Equal(c.Broken.Node.Roles, c.Healthy.Node.Roles)
-	var checks []flows.CheckID
+	var checks []diagnosis.CheckID
 	for _, f := range c.Findings {
-		if check := flows.BuiltIn().Cause(f.Cause).Check; check != "" && f.CausedBy == "" && (f.Firm() || !c.Fault()) {
+		if check := flows.Catalog().Cause(f.Cause).Check; check != "" && f.CausedBy == "" && (f.Firm() || !c.Fault()) {
 			checks = append(checks, check)
 			for _, e := range f.Evidence {
 				arguments, _ := json.Marshal(e.Text.Args) // strings always encode
@@ -108,7 +109,7 @@ func (c Comparison) suspects(broken *facts.Bundle) *suspects {
 			}
 		}
 	}
-	for _, check := range flows.BuiltIn().Checks() {
+	for _, check := range flows.Catalog().Checks() {
 		failed := slices.ContainsFunc(c.Checks, func(d CheckDifference) bool { return d.Broken.Check == string(check.ID) })
 		if slices.Contains(checks, check.ID) || failed && !c.Fault() {
 			env.Result(check.ID)

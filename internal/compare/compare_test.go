@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"k8s-wizard/internal/facts"
-	"k8s-wizard/internal/flows"
+	"k8s-wizard/internal/flows/ids"
 	"k8s-wizard/internal/nodetest"
 	"k8s-wizard/internal/redact"
 	"k8s-wizard/internal/session"
@@ -48,7 +48,7 @@ func TestTheSettingAtFaultComesBeforeOtherDifferences(t *testing.T) {
 	broken.Host.Kernel = "3.10.0-957.el7"
 	c, text := compared(t, collected(t, broken), collected(t, nodetest.KubeadmWorker(t)))
 	first, kernel := c.Differences[0], slices.IndexFunc(c.Differences, func(d Difference) bool { return d.Path == "kernel" })
-	if !c.Fault() || c.Findings[0].Cause != flows.CgroupDriverMismatch || first.Relevance != Likely || first.Broken[0] != "cgroupfs" || first.Healthy[0] != "systemd" ||
+	if !c.Fault() || c.Findings[0].Cause != ids.CgroupDriverMismatch || first.Relevance != Likely || first.Broken[0] != "cgroupfs" || first.Healthy[0] != "systemd" ||
 		kernel < 0 || c.Differences[kernel].Relevance != Other || !strings.Contains(text, "3.10.0-957.el7") {
 		t.Error(text)
 	}

@@ -1,7 +1,7 @@
 package compare
 
 import (
-	"k8s-wizard/internal/flows"
+	"k8s-wizard/internal/diagnosis"
 	"k8s-wizard/internal/view"
 )
 
@@ -9,11 +9,11 @@ import (
 type JSON struct {
 	Schema int `json:"schema"`
 	// Broken and Healthy are what diagnose prints of each.
-	Broken      view.ReportJSON  `json:"broken"`
-	Healthy     view.ReportJSON  `json:"healthy"`
-	Causes      []flows.CauseID  `json:"causes"`
-	Checks      []string         `json:"checks"`
-	Differences []differenceJSON `json:"differences"`
+	Broken      view.ReportJSON     `json:"broken"`
+	Healthy     view.ReportJSON     `json:"healthy"`
+	Causes      []diagnosis.CauseID `json:"causes"`
+	Checks      []string            `json:"checks"`
+	Differences []differenceJSON    `json:"differences"`
 }
 
 type differenceJSON struct {
@@ -30,7 +30,7 @@ type differenceJSON struct {
 func (c Comparison) JSON(v view.View) JSON {
 	document := JSON{
 		Schema: view.Schema, Broken: v.ReportJSON(c.Broken), Healthy: v.ReportJSON(c.Healthy),
-		Causes: []flows.CauseID{}, Checks: []string{}, Differences: []differenceJSON{},
+		Causes: []diagnosis.CauseID{}, Checks: []string{}, Differences: []differenceJSON{},
 	}
 	for _, f := range c.Findings {
 		document.Causes = append(document.Causes, f.Cause)

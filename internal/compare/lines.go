@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"k8s-wizard/internal/diagnosis"
 	"k8s-wizard/internal/facts"
-	"k8s-wizard/internal/flows"
 	"k8s-wizard/internal/msg"
 	"k8s-wizard/internal/view"
 )
@@ -67,7 +67,7 @@ func (c Comparison) Lines(v view.View, all bool) []view.Line {
 		}
 		return append([]view.Line{v.Line(view.Heading, heading)}, lines...)
 	}
-	identity := func(r flows.Report) []string {
+	identity := func(r diagnosis.Report) []string {
 		return []string{strings.Join(v.Identity(r.Node, r.RuntimeVersion), " | ")}
 	}
 	nodes := pair("", identity(c.Broken), identity(c.Healthy))[1:]
@@ -84,7 +84,7 @@ func (c Comparison) Lines(v view.View, all bool) []view.Line {
 		}
 	}
 	for _, d := range c.Checks {
-		outcome := func(r flows.Result) []string {
+		outcome := func(r diagnosis.Result) []string {
 			return []string{strings.TrimSpace(v.Check(r).Status + "  " + v.Detail(r))}
 		}
 		checks = append(checks, pair(v.Say(d.Broken.Title()), outcome(d.Broken), outcome(d.Healthy))...)
@@ -97,7 +97,7 @@ func (c Comparison) Lines(v view.View, all bool) []view.Line {
 			rows[d.Relevance] = append(rows[d.Relevance], pair(d.title(v), d.Broken, d.Healthy)...)
 		}
 	}
-	if c.Healthy.Verdict == flows.Fault {
+	if c.Healthy.Verdict == diagnosis.Fault {
 		notes = append(notes, v.Line(view.Caution, msg.New("compare.healthy-is-not", "title", v.Title(c.Healthy.Findings[0]))))
 	}
 	if len(findings)+len(checks)+len(rows) == 0 {

@@ -9,9 +9,10 @@ import (
 	"strconv"
 	"sync"
 
+	"k8s-wizard/internal/diagnosis"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/fixes"
-	"k8s-wizard/internal/flows"
+	"k8s-wizard/internal/flows/ids"
 	"k8s-wizard/internal/msg"
 	"k8s-wizard/internal/plan"
 	"k8s-wizard/internal/session"
@@ -25,7 +26,7 @@ var recordings embed.FS
 // Incident is a lab scenario, recorded before and after its fix.
 type Incident struct {
 	Name    string
-	Symptom flows.Symptom
+	Symptom diagnosis.Symptom
 	// Remedy is the fix that the second recording shows the effect of.
 	Remedy   string
 	scenario string
@@ -34,12 +35,12 @@ type Incident struct {
 // Incidents lists the recordings.
 func Incidents() []Incident {
 	return []Incident{
-		{"cgroup-driver", flows.Kubelet, "switch-kubelet", "001-cgroup-driver"},
-		{"wrong-arch", flows.Join, "write-proxy-config", "000-wrong-arch"},
-		{"webhook-503", flows.Webhook, "scale-up", "002-webhook-scaled-down"},
-		{"slow-dns", flows.Kubelet, "add-hosts-entry", "003-slow-name-lookup"},
-		{"data-root", flows.Etcd, "restore-data-root", "004-data-root"},
-		{"etcd-gone", flows.Etcd, "safeguard", "004-container-gone"},
+		{"cgroup-driver", ids.Kubelet, "switch-kubelet", "001-cgroup-driver"},
+		{"wrong-arch", ids.Join, "write-proxy-config", "000-wrong-arch"},
+		{"webhook-503", ids.Webhook, "scale-up", "002-webhook-scaled-down"},
+		{"slow-dns", ids.Kubelet, "add-hosts-entry", "003-slow-name-lookup"},
+		{"data-root", ids.Etcd, "restore-data-root", "004-data-root"},
+		{"etcd-gone", ids.Etcd, "safeguard", "004-container-gone"},
 	}
 }
 

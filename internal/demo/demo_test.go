@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"k8s-wizard/internal/diagnosis"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/flows"
 	"k8s-wizard/internal/session"
@@ -56,7 +57,7 @@ func (c complete) Answer(key facts.Key) facts.Answer {
 	return c.Bundle.Answer(key)
 }
 
-func walk(t *testing.T, s *session.Session, symptom flows.Symptom) flows.Report {
+func walk(t *testing.T, s *session.Session, symptom diagnosis.Symptom) diagnosis.Report {
 	t.Helper()
 	report, err := s.Walk(t.Context(), symptom, func(session.Progress) {})
 	if err != nil {
@@ -65,7 +66,7 @@ func walk(t *testing.T, s *session.Session, symptom flows.Symptom) flows.Report 
 	return report
 }
 
-func wantBothLanguages(t *testing.T, s *session.Session, report flows.Report) {
+func wantBothLanguages(t *testing.T, s *session.Session, report diagnosis.Report) {
 	t.Helper()
 	for _, language := range locales.Languages() {
 		v := view.View{Language: language}
@@ -86,7 +87,7 @@ func wantBothLanguages(t *testing.T, s *session.Session, report flows.Report) {
 
 func TestEveryRecordingRendersInBothLanguages(t *testing.T) {
 	eachRecording(t, "*.json", func(t *testing.T, s *session.Session) {
-		for _, symptom := range append(flows.BuiltIn().Symptoms(), flows.NotSure) {
+		for _, symptom := range append(flows.Catalog().Symptoms(), diagnosis.NotSure) {
 			wantBothLanguages(t, s, walk(t, s, symptom))
 		}
 	})
@@ -94,15 +95,15 @@ func TestEveryRecordingRendersInBothLanguages(t *testing.T) {
 
 func TestHealthyNodesAreQuiet(t *testing.T) {
 	eachRecording(t, "healthy-*.json", func(t *testing.T, s *session.Session) {
-		if r := walk(t, s, flows.NotSure); len(r.Findings)+len(r.Warnings) > 0 || slices.ContainsFunc(r.Checks, doubtful) {
+		if r := walk(t, s, diagnosis.NotSure); len(r.Findings)+len(r.Warnings) > 0 || slices.ContainsFunc(r.Checks, doubtful) {
 			t.Errorf("%s: %+v %+v %+v", r.Verdict, r.Findings, r.Warnings, r.Checks)
 		}
 	})
 }
 
 // doubtful excuses a check that is newer than the recording.
-func doubtful(r flows.Result) bool {
-	return r.Status == flows.Failed || r.Status == flows.CouldNotCheck && !r.Advisory && (r.Problem == nil || r.Problem.Reason != facts.NotRecorded)
+func doubtful(r diagnosis.Result) bool {
+	return r.Status == diagnosis.Failed || r.Status == diagnosis.CouldNotCheck && !r.Advisory && (r.Problem == nil || r.Problem.Reason != facts.NotRecorded)
 }
 
 func TestADemoHasEveryFactOfItsOwnFlow(t *testing.T) {
@@ -111,7 +112,7 @@ func TestADemoHasEveryFactOfItsOwnFlow(t *testing.T) {
 			t.Run(incident.scenario+moment, func(t *testing.T) {
 				source := complete{t, readRecording(t, filepath.Join("recordings", incident.scenario+moment))}
 				node, _ := facts.ThisNode.Ask(source, facts.None{})
-				env := flows.BuiltIn().Env(source, node, source.Answers)
+				env := flows.Catalog().Env(source, node, source.Answers)
 				for _, check := range env.Catalog.Entries(incident.Symptom) {
 					env.Result(check)
 				}
@@ -144,8 +145,8 @@ func TestTheLabsFaultsReplayToTheirCauses(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			bundle := readRecording(t, path)
 			s := session.New(session.Config{Look: func(context.Context) facts.Source { return bundle }, Answers: bundle.Answers})
-			report := walk(t, s, flows.NotSure)
-			if cause := strings.TrimPrefix(filepath.Ext(name), "."); report.Verdict != flows.Fault || string(report.Findings[0].Cause) != cause {
+			report := walk(t, s, diagnosis.NotSure)
+			if cause := strings.TrimPrefix(filepath.Ext(name), "."); report.Verdict != diagnosis.Fault || string(report.Findings[0].Cause) != cause {
 				t.Errorf("%s: %+v", report.Verdict, report.Findings)
 			}
 			wantBothLanguages(t, s, report)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"k8s-wizard/internal/diagnosis"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/flows"
 	"k8s-wizard/internal/session"
@@ -70,7 +71,7 @@ func outcome(t *testing.T, bundle *facts.Bundle) string {
 	})
 	v := view.View{Language: locales.English}
 	var out strings.Builder
-	report := walk(t, s, flows.NotSure)
+	report := walk(t, s, diagnosis.NotSure)
 	writeReport(t, &out, v.ReportJSON(report))
 	for _, finding := range slices.Concat(report.Findings, report.Warnings) {
 		for _, option := range finding.Options {
@@ -82,7 +83,7 @@ func outcome(t *testing.T, bundle *facts.Bundle) string {
 			fmt.Fprintf(&out, "%s\nverify: %v\n", view.Text(v.Preview(option.Plan), 0), option.Plan.Verify)
 		}
 	}
-	for _, symptom := range flows.BuiltIn().Symptoms() {
+	for _, symptom := range flows.Catalog().Symptoms() {
 		r := walk(t, s, symptom)
 		fmt.Fprintf(&out, "\n== diagnose --symptom %s\n%s suggested=%q next_steps=%d checks=%d\n",
 			symptom, r.Verdict, r.Suggested, len(r.Redirect), len(r.Checks))

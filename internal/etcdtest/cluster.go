@@ -43,6 +43,9 @@ type Cluster struct {
 // New founds a cluster, with more settings such as ETCD_NAME=a for every member, and writes the key "first".
 func New(t testing.TB, size int, settings ...string) *Cluster {
 	t.Helper()
+	if !programsHandled {
+		t.Fatal("call etcdtest.BeProgram in TestMain: else each etcd that a test starts would run all the tests again")
+	}
 	self, err := os.Executable()
 	if err != nil {
 		t.Fatal(err)

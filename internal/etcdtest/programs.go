@@ -15,6 +15,9 @@ import (
 
 const programVariable = "WIZARD_TEST_PROGRAM"
 
+// programsHandled is set once this binary is known to act as etcd when it is started as one.
+var programsHandled bool
+
 // BeProgram is called first in TestMain. It returns only in the process that runs the tests.
 func BeProgram() {
 	wal.SegmentSizeBytes = 1 << 20 // or each member would set 128 MB aside
@@ -28,6 +31,7 @@ func BeProgram() {
 			os.Exit(1)
 		}
 	default:
+		programsHandled = true
 		return
 	}
 	os.Exit(0)

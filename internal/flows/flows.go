@@ -1,26 +1,47 @@
+// Package flows is the wizard's catalogue: its symptoms, and the subjects in the folders below.
+// None of it does I/O: facts come in, and findings and plans go out.
+//
+// docs/adding-a-cause.md works through an example.
 package flows
 
-import "sync"
+import (
+	"sync"
 
-// BuiltIn is the wizard's own catalogue.
-var BuiltIn = sync.OnceValue(func() *Catalog {
-	catalog, err := NewCatalog(BuiltInDefinition())
+	"k8s-wizard/internal/diagnosis"
+	"k8s-wizard/internal/flows/certs"
+	"k8s-wizard/internal/flows/controlplane"
+	"k8s-wizard/internal/flows/etcd"
+	"k8s-wizard/internal/flows/guard"
+	"k8s-wizard/internal/flows/host"
+	"k8s-wizard/internal/flows/join"
+	"k8s-wizard/internal/flows/kubelet"
+	"k8s-wizard/internal/flows/loglines"
+	"k8s-wizard/internal/flows/network"
+	"k8s-wizard/internal/flows/pasted"
+	"k8s-wizard/internal/flows/rancher"
+	"k8s-wizard/internal/flows/runtime"
+	"k8s-wizard/internal/flows/webhook"
+)
+
+// Catalog is the wizard's own catalogue.
+var Catalog = sync.OnceValue(func() *diagnosis.Catalog {
+	catalog, err := diagnosis.NewCatalog(Definition())
 	if err != nil {
 		panic(err) // every test that diagnoses anything would have shown it
 	}
 	return catalog
 })
 
-// BuiltInDefinition is what that is made from.
-func BuiltInDefinition() Definition {
-	return Definition{
-		Flows: []Flow{joinFlow, kubeletFlow, webhookFlow, etcdFlow},
-		Subjects: []*Subject{
-			hostSubject, runtimeSubject, kubeletSubject, networkSubject, controlplaneSubject, certsSubject,
-			joinSubject, etcdSubject, webhookSubject, rancherSubject, pastedSubject,
+// Definition is what that is made from.
+func Definition() diagnosis.Definition {
+	return diagnosis.Definition{
+		Flows: []diagnosis.Flow{joinFlow, kubeletFlow, webhookFlow, etcdFlow},
+		Subjects: []*diagnosis.Subject{
+			host.Subject, runtime.Subject, kubelet.Subject, network.Subject, controlplane.Subject, certs.Subject,
+			join.Subject, etcd.Subject, webhook.Subject, rancher.Subject, pasted.Subject,
 		},
-		Guard:   rules(),
-		Markers: liveMarkers,
-		Writers: byNode,
+		Guard:   guard.Rules(),
+		Markers: loglines.Markers,
+		Writers: loglines.ByNode,
 	}
 }

@@ -5,16 +5,18 @@ import (
 	"testing"
 	"time"
 
-	"k8s-wizard/internal/flows"
+	"k8s-wizard/internal/diagnosis"
+	"k8s-wizard/internal/flows/flowtest"
+	"k8s-wizard/internal/flows/ids"
 	"k8s-wizard/internal/nodetest"
 )
 
 // centOS7 has Docker 1.13's API, cgroup v1, and kubeadm's extra arguments where an rpm puts them.
 func centOS7(n *nodetest.Node) {
-	onKernel310(n)
+	flowtest.OnKernel310(n)
 	n.AddDocker()
 	n.Docker.SpeakOnly("1.26")
-	n.DropIn(kubeletUnit, "20-rpm.conf", "EnvironmentFile=-/etc/sysconfig/kubelet")
+	n.DropIn(flowtest.KubeletUnit, "20-rpm.conf", "EnvironmentFile=-/etc/sysconfig/kubelet")
 	n.Write("/etc/sysconfig/kubelet", "KUBELET_EXTRA_ARGS=--cgroup-driver=cgroupfs\n")
 	n.SetKubelet("v1.20.15", "--network-plugin=cni")
 }
@@ -26,9 +28,9 @@ func kubeasz(flag string) func(*nodetest.Node) {
 		n.Write("/etc/kubernetes/kubelet.kubeconfig", n.Read(nodetest.KubeletConf))
 		n.Remove(nodetest.KubeletConf)
 		n.Versioned("/opt/kube/bin/kubelet", "Kubernetes v1.27.4")
-		n.Install(kubeletUnit, "WorkingDirectory=/var/lib/kubelet\n#--pod-infra-container-image=old\nExecStart=/opt/kube/bin/kubelet \\\n"+
-			"  --config "+nodetest.KubeletConfig+" \\\n  "+criEndpoint+" \\\n  "+flag+" \\\n  --kubeconfig=/etc/kubernetes/kubelet.kubeconfig\nRestart=always")
-		n.Boot(kubeletUnit)
+		n.Install(flowtest.KubeletUnit, "WorkingDirectory=/var/lib/kubelet\n#--pod-infra-container-image=old\nExecStart=/opt/kube/bin/kubelet \\\n"+
+			"  --config "+nodetest.KubeletConfig+" \\\n  "+flowtest.CRIEndpoint+" \\\n  "+flag+" \\\n  --kubeconfig=/etc/kubernetes/kubelet.kubeconfig\nRestart=always")
+		n.Boot(flowtest.KubeletUnit)
 	}
 }
 
@@ -40,49 +42,49 @@ func containerd2(n *nodetest.Node) {
 
 func inSyslog(file, layout string, ago time.Duration, program string) func(*nodetest.Node) {
 	return func(n *nodetest.Node) {
-		n.Append(file, time.Now().Add(-ago).Format(layout)+" "+nodetest.Hostname+" "+program+": "+swapExit)
+		n.Append(file, time.Now().Add(-ago).Format(layout)+" "+nodetest.Hostname+" "+program+": "+flowtest.SwapExit)
 	}
 }
 
 func TestOtherHostsAndInstallers(t *testing.T) {
 	t.Parallel()
 	const logged, unlogged = "fault; confirmed swap-enabled", "fault; likely swap-enabled"
-	swapStops := onWorker(swapFile(0), stopped(kubeletUnit))
-	for _, s := range []scenario{
-		{name: "CentOS 7", build: onWorker(centOS7), want: "healthy"},
-		{name: "CentOS 7, whose systemd counts no restarts", want: logged, build: onWorker(centOS7, swapFile(0), func(n *nodetest.Node) {
-			n.Start(kubeletUnit, time.Second)
+	swapStops := flowtest.OnWorker(flowtest.SwapFile(0), flowtest.Stopped(flowtest.KubeletUnit))
+	for _, s := range []flowtest.Scenario{
+		{Name: "CentOS 7", Build: flowtest.OnWorker(centOS7), Want: "healthy"},
+		{Name: "CentOS 7, whose systemd counts no restarts", Want: logged, Build: flowtest.OnWorker(centOS7, flowtest.SwapFile(0), func(n *nodetest.Node) {
+			n.Start(flowtest.KubeletUnit, time.Second)
 			for _, ago := range []time.Duration{25, 15, 5} {
-				n.Journal(kubeletUnit, ago*time.Second, swapExit)
+				n.Journal(flowtest.KubeletUnit, ago*time.Second, flowtest.SwapExit)
 			}
 		})},
-		{name: "kubeasz", build: onWorker(kubeasz("--v=2")), want: "healthy"},
-		{name: "containerd 2 tells a new kubelet its driver", build: onWorker(containerd2, kubeletIs("v1.34.1", criEndpoint)), want: "healthy"},
-		{name: "only /var/log/messages has the log", build: with(swapStops, inSyslog("/var/log/messages", time.Stamp, time.Second, "kubelet")), want: logged},
-		{name: "only /var/log/syslog has it", build: with(swapStops, inSyslog("/var/log/syslog", time.RFC3339Nano, time.Second, "kubelet[77]")), want: logged},
-		{name: "another program's line", build: with(swapStops, inSyslog("/var/log/messages", time.Stamp, time.Second, "bash[9]: kubelet")), want: unlogged},
-		{name: "a line of an earlier boot", build: with(swapStops, inSyslog("/var/log/syslog", time.RFC3339Nano, 300*day, "kubelet")), want: unlogged},
-		{name: "the unit writes a file of its own", want: logged, build: with(swapStops, func(n *nodetest.Node) {
-			n.DropIn(kubeletUnit, "30-log.conf", "StandardOutput=append:/var/log/kubelet.log")
-			n.Append("/var/log/kubelet.log", time.Now().Format("E0102 15:04:05.000000")+"  77 run.go:74] "+swapExit)
+		{Name: "kubeasz", Build: flowtest.OnWorker(kubeasz("--v=2")), Want: "healthy"},
+		{Name: "containerd 2 tells a new kubelet its driver", Build: flowtest.OnWorker(containerd2, flowtest.KubeletIs("v1.34.1", flowtest.CRIEndpoint)), Want: "healthy"},
+		{Name: "only /var/log/messages has the log", Build: flowtest.With(swapStops, inSyslog("/var/log/messages", time.Stamp, time.Second, "kubelet")), Want: logged},
+		{Name: "only /var/log/syslog has it", Build: flowtest.With(swapStops, inSyslog("/var/log/syslog", time.RFC3339Nano, time.Second, "kubelet[77]")), Want: logged},
+		{Name: "another program's line", Build: flowtest.With(swapStops, inSyslog("/var/log/messages", time.Stamp, time.Second, "bash[9]: kubelet")), Want: unlogged},
+		{Name: "a line of an earlier boot", Build: flowtest.With(swapStops, inSyslog("/var/log/syslog", time.RFC3339Nano, 300*flowtest.Day, "kubelet")), Want: unlogged},
+		{Name: "the unit writes a file of its own", Want: logged, Build: flowtest.With(swapStops, func(n *nodetest.Node) {
+			n.DropIn(flowtest.KubeletUnit, "30-log.conf", "StandardOutput=append:/var/log/kubelet.log")
+			n.Append("/var/log/kubelet.log", time.Now().Format("E0102 15:04:05.000000")+"  77 run.go:74] "+flowtest.SwapExit)
 		})},
 	} {
-		t.Run(s.name, func(t *testing.T) {
+		t.Run(s.Name, func(t *testing.T) {
 			t.Parallel()
-			wantSummary(t, s.build(t).Diagnose(flows.NotSure, ""), s.want)
+			flowtest.WantSummary(t, s.Build(t).Diagnose(diagnosis.NotSure, ""), s.Want)
 		})
 	}
 }
 
 func TestOtherHostsAndInstallersAreFixedInTheirOwnFiles(t *testing.T) {
 	t.Parallel()
-	n := onWorker(centOS7, writes("/etc/sysconfig/kubelet", "KUBELET_EXTRA_ARGS=--cgroup-driver=systemd\n"), stopped(kubeletUnit))(t)
-	fixesFile(t, n, flows.CgroupDriverMismatch, "switch-kubelet", "/etc/sysconfig/kubelet", "--cgroup-driver=cgroupfs")
+	n := flowtest.OnWorker(centOS7, flowtest.Writes("/etc/sysconfig/kubelet", "KUBELET_EXTRA_ARGS=--cgroup-driver=systemd\n"), flowtest.Stopped(flowtest.KubeletUnit))(t)
+	flowtest.FixesFile(t, n, ids.CgroupDriverMismatch, "switch-kubelet", "/etc/sysconfig/kubelet", "--cgroup-driver=cgroupfs")
 
-	n = onWorker(containerd2)(t)
-	fixesFile(t, n, flows.CgroupDriverMismatch, "switch-runtime", nodetest.ContainerdConfig, "    SystemdCgroup = true\n")
+	n = flowtest.OnWorker(containerd2)(t)
+	flowtest.FixesFile(t, n, ids.CgroupDriverMismatch, "switch-runtime", nodetest.ContainerdConfig, "    SystemdCgroup = true\n")
 
 	const unit, removed = "/usr/lib/systemd/system/kubelet.service", "--network-plugin=cni"
-	n = onWorker(kubeasz(removed), stopped(kubeletUnit))(t)
-	fixesFile(t, n, flows.KubeletConfigInvalid, "remove-refused-settings", unit, strings.Replace(n.Read(unit), "  "+removed+" \\\n", "", 1))
+	n = flowtest.OnWorker(kubeasz(removed), flowtest.Stopped(flowtest.KubeletUnit))(t)
+	flowtest.FixesFile(t, n, ids.KubeletConfigInvalid, "remove-refused-settings", unit, strings.Replace(n.Read(unit), "  "+removed+" \\\n", "", 1))
 }

@@ -1,50 +1,17 @@
 package flows_test
 
 import (
-	"bytes"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
-	"k8s-wizard/internal/facts"
-	"k8s-wizard/internal/flows"
+	"k8s-wizard/internal/flows/flowtest"
 	"k8s-wizard/internal/nodetest"
 	"k8s-wizard/internal/redact"
 	"k8s-wizard/internal/session"
 )
-
-func wantSameAfterRedaction(t *testing.T, n *nodetest.Node, pasted string) {
-	t.Helper()
-	bundle, err := facts.DecodeBundle("saved", bytes.NewReader(collect(t, n.Look(t.Context()), pasted)))
-	if err != nil {
-		t.Fatal(err)
-	}
-	bundle.Answers = map[string]string{flows.AnswerError: pasted}
-	redacted, err := session.Redacted(bundle, session.NewRedactor(redact.Options{Key: redact.Key{1}}))
-	if err != nil {
-		t.Fatal(err)
-	}
-	if changed := session.ChangedChecks(bundle, redacted); changed != nil {
-		t.Errorf("%v changed:\n%s\n%s", changed, summary(walk(t, bundle, pasted)), summary(*session.Review(redacted).FirstReport()))
-	}
-	if saved, _ := redacted.Encode(); bytes.Contains(saved, []byte(nodetest.Address)) || bytes.Contains(saved, []byte(`"`+n.Host.Hostname+`"`)) {
-		t.Errorf("the node's name or address is left in %s", saved)
-	}
-}
-
-func TestARedactedBundleReplaysToTheSameCauses(t *testing.T) {
-	t.Parallel()
-	for cause, c := range scenarios() {
-		for _, s := range c.fires {
-			t.Run(string(cause)+"/"+s.name, func(t *testing.T) {
-				t.Parallel()
-				wantSameAfterRedaction(t, s.build(t), s.pasted)
-			})
-		}
-	}
-}
 
 func TestANameIsJudgedBeforeItsStandInReplacesIt(t *testing.T) {
 	t.Parallel()
@@ -54,7 +21,7 @@ func TestANameIsJudgedBeforeItsStandInReplacesIt(t *testing.T) {
 			n := nodetest.KubeadmWorker(t)
 			n.Host.Hostname = name
 			n.Remove(nodetest.KubeletConf)
-			wantSameAfterRedaction(t, n, "")
+			flowtest.WantSameAfterRedaction(t, n, "")
 		})
 	}
 }
@@ -71,7 +38,7 @@ func TestARedactedLogHasTheSameCauses(t *testing.T) {
 		}
 		return all
 	}
-	paths, _ := filepath.Glob("testdata/lines/*.txt")
+	paths, _ := filepath.Glob("*/testdata/lines.txt")
 	changed := 0
 	for _, path := range paths {
 		content, err := os.ReadFile(path)

@@ -10,15 +10,17 @@ import (
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 
+	"k8s-wizard/internal/diagnosis"
 	"k8s-wizard/internal/facts"
-	"k8s-wizard/internal/flows"
+	"k8s-wizard/internal/flows/flowtest"
+	"k8s-wizard/internal/flows/ids"
 	"k8s-wizard/internal/node"
 	"k8s-wizard/internal/nodetest"
 	"k8s-wizard/internal/plan"
 )
 
 // describe is a plan in one line, with each edit tried on the node's real file.
-func describe(t *testing.T, n *nodetest.Node, option flows.Option) string {
+func describe(t *testing.T, n *nodetest.Node, option diagnosis.Option) string {
 	t.Helper()
 	if option.Err != nil {
 		return option.Remedy + ": " + facts.Explain(option.Err).Message.ID
@@ -66,84 +68,82 @@ func describeEdit(t *testing.T, n *nodetest.Node, edit *plan.Edit) string {
 	return strings.Join(changed, " and ")
 }
 
-func gatesPods(w *nodetest.Webhook) {
-	w.Configure(func(h *admissionv1.ValidatingWebhook) { h.Rules[0].Resources = []string{"configmaps", "pods"} })
-}
-
 func TestRemediesChangeThePlaceThatMatters(t *testing.T) {
 	t.Parallel()
 	const (
 		restartKubelet = "; daemon-reload; restart kubelet.service"
 		restartDocker  = "; daemon-reload; restart docker.service"
 	)
-	worker := func(change func(*nodetest.Node)) builder { return with(nodetest.KubeadmWorker, change) }
+	worker := func(change func(*nodetest.Node)) flowtest.Builder {
+		return flowtest.With(nodetest.KubeadmWorker, change)
+	}
 	for name, c := range map[string]struct {
-		build builder
-		cause flows.CauseID
+		build flowtest.Builder
+		cause diagnosis.CauseID
 		// want is the recommended remedy; empty where there must be none.
 		want string
 	}{
-		"driver in a drop-in": {nodetest.CgroupMismatch, flows.CgroupDriverMismatch,
+		"driver in a drop-in": {nodetest.CgroupMismatch, ids.CgroupDriverMismatch,
 			"switch-kubelet: disruptive; " + nodetest.DriverDropIn + `:2 Environment="KUBELET_EXTRA_ARGS=--cgroup-driver=systemd"` + restartKubelet},
-		"driver in an environment file, which outranks the drop-in": {with(nodetest.CgroupMismatch, func(n *nodetest.Node) {
+		"driver in an environment file, which outranks the drop-in": {flowtest.With(nodetest.CgroupMismatch, func(n *nodetest.Node) {
 			n.Write("/etc/default/kubelet", "# --cgroup-driver=cgroupfs\nKUBELET_EXTRA_ARGS=--v=2 --cgroup-driver cgroupfs\n")
 			n.Boot(nodetest.KubeletUnit)
-		}), flows.CgroupDriverMismatch, "switch-kubelet: disruptive; /etc/default/kubelet:2 KUBELET_EXTRA_ARGS=--v=2 --cgroup-driver systemd" + restartKubelet},
-		"driver in config.yaml": {worker(kubeletOnCgroupfs), flows.CgroupDriverMismatch,
+		}), ids.CgroupDriverMismatch, "switch-kubelet: disruptive; /etc/default/kubelet:2 KUBELET_EXTRA_ARGS=--v=2 --cgroup-driver systemd" + restartKubelet},
+		"driver in config.yaml": {worker(flowtest.KubeletOnCgroupfs), ids.CgroupDriverMismatch,
 			"switch-kubelet: disruptive; " + nodetest.KubeletConfig + ":3 cgroupDriver: systemd" + restartKubelet},
-		"driver left to its default": {worker(func(n *nodetest.Node) { n.Replace(nodetest.KubeletConfig, "cgroupDriver: systemd\n", "") }), flows.CgroupDriverMismatch,
+		"driver left to its default": {worker(func(n *nodetest.Node) { n.Replace(nodetest.KubeletConfig, "cgroupDriver: systemd\n", "") }), ids.CgroupDriverMismatch,
 			"switch-kubelet: disruptive; " + nodetest.KubeletConfig + ":4 cgroupDriver: systemd" + restartKubelet},
-		"drop-in corrected, kubelet not restarted": {with(nodetest.CgroupMismatch, func(n *nodetest.Node) { n.Replace(nodetest.DriverDropIn, "cgroupfs", "systemd") }),
-			flows.CgroupDriverMismatch, "switch-kubelet: disruptive" + restartKubelet},
-		"containerd kept its default": {worker(containerdOnCgroupfs), flows.CgroupDriverMismatch,
+		"drop-in corrected, kubelet not restarted": {flowtest.With(nodetest.CgroupMismatch, func(n *nodetest.Node) { n.Replace(nodetest.DriverDropIn, "cgroupfs", "systemd") }),
+			ids.CgroupDriverMismatch, "switch-kubelet: disruptive" + restartKubelet},
+		"containerd kept its default": {worker(flowtest.ContainerdOnCgroupfs), ids.CgroupDriverMismatch,
 			"switch-runtime: disruptive; " + nodetest.ContainerdConfig + ":7 SystemdCgroup = true; restart containerd.service; restart kubelet.service"},
-		"RKE2 generates both files": {with(nodetest.RKE2Agent, func(n *nodetest.Node) { n.CRI.Set(func(s *nodetest.CRIState) { s.SystemdCgroup = false }) }),
-			flows.CgroupDriverMismatch, ""},
+		"RKE2 generates both files": {flowtest.With(nodetest.RKE2Agent, func(n *nodetest.Node) { n.CRI.Set(func(s *nodetest.CRIState) { s.SystemdCgroup = false }) }),
+			ids.CgroupDriverMismatch, ""},
 
-		"runtime stopped": {worker(stopped(nodetest.ContainerdUnit)), flows.RuntimeDown, "start-runtime: safe; start containerd.service"},
+		"runtime stopped": {worker(flowtest.Stopped(nodetest.ContainerdUnit)), ids.RuntimeDown, "start-runtime: safe; start containerd.service"},
 		"runtime disabled": {worker(func(n *nodetest.Node) {
 			n.Stop(nodetest.ContainerdUnit)
 			n.SetUnit(nodetest.ContainerdUnit, func(u *nodetest.Unit) { u.Enabled = false })
-		}), flows.RuntimeDown, "start-runtime: disruptive; enable containerd.service; start containerd.service"},
-		"runtime's file broken": {with(worker(stopped(nodetest.ContainerdUnit)), func(n *nodetest.Node) { n.Append(nodetest.ContainerdConfig, "[plugins") }),
-			flows.RuntimeDown, "start-runtime: refuse.config-broken"},
-		"Docker's disk not mounted": {with(nodetest.RKE1Worker, func(n *nodetest.Node) { n.Stop(node.DockerUnit); n.DeclareDisk(nodetest.DockerRoot, false) }),
-			flows.RuntimeDown, "start-runtime: refuse.unmounted"},
-		"Docker would start an empty etcd": {with(with(nodetest.RKE1AllRoles, stopped(node.DockerUnit)), etcdWiped), flows.RuntimeDown, "start-runtime: refuse.etcd-empty"},
+		}), ids.RuntimeDown, "start-runtime: disruptive; enable containerd.service; start containerd.service"},
+		"runtime's file broken": {flowtest.With(worker(flowtest.Stopped(nodetest.ContainerdUnit)), func(n *nodetest.Node) { n.Append(nodetest.ContainerdConfig, "[plugins") }),
+			ids.RuntimeDown, "start-runtime: refuse.config-broken"},
+		"Docker's disk not mounted": {flowtest.With(nodetest.RKE1Worker, func(n *nodetest.Node) { n.Stop(node.DockerUnit); n.DeclareDisk(nodetest.DockerRoot, false) }),
+			ids.RuntimeDown, "start-runtime: refuse.unmounted"},
+		"Docker would start an empty etcd": {flowtest.With(flowtest.With(nodetest.RKE1AllRoles, flowtest.Stopped(node.DockerUnit)), flowtest.EtcdWiped), ids.RuntimeDown, "start-runtime: refuse.etcd-empty"},
 
-		"hosts entry": {nodetest.SlowLookup, flows.NodeNameLookupSlow, "add-hosts-entry: safe; /etc/hosts:2 192.0.2.10 ash; restart kubelet"},
-		"hosts entry that the container has not seen": {with(nodetest.SlowLookup, func(n *nodetest.Node) { n.Append("/etc/hosts", "192.0.2.10 ash") }),
-			flows.NodeNameLookupSlow, "add-hosts-entry: safe; restart kubelet"},
+		"hosts entry": {nodetest.SlowLookup, ids.NodeNameLookupSlow, "add-hosts-entry: safe; /etc/hosts:2 192.0.2.10 ash; restart kubelet"},
+		"hosts entry that the container has not seen": {flowtest.With(nodetest.SlowLookup, func(n *nodetest.Node) { n.Append("/etc/hosts", "192.0.2.10 ash") }),
+			ids.NodeNameLookupSlow, "add-hosts-entry: safe; restart kubelet"},
 
-		"proxy configuration": {nodetest.WrongConfd, flows.BinaryWrongArch,
+		"proxy configuration": {nodetest.WrongConfd, ids.BinaryWrongArch,
 			"write-proxy-config: safe; replace nginx-proxy:/etc/nginx/nginx.conf; docker exec nginx-proxy nginx -t; restart nginx-proxy"},
 
-		"data root": {nodetest.MovedDataRoot, flows.DockerDataRootChanged,
+		"data root": {nodetest.MovedDataRoot, ids.DockerDataRootChanged,
 			"restore-data-root: disruptive; " + nodetest.DaemonJSON + `:3 "data-root": "/var/lib/docker"` + restartDocker},
-		"data root in a flag": {with(nodetest.MovedDataRoot, func(n *nodetest.Node) {
+		"data root in a flag": {flowtest.With(nodetest.MovedDataRoot, func(n *nodetest.Node) {
 			n.DropIn(node.DockerUnit, "root.conf", "ExecStart=\nExecStart=/usr/bin/dockerd --data-root /data/docker")
 			n.Boot(node.DockerUnit)
 			n.Remove(nodetest.DaemonJSON)
-		}), flows.DockerDataRootChanged,
+		}), ids.DockerDataRootChanged,
 			"restore-data-root: disruptive; /etc/systemd/system/docker.service.d/root.conf:3 ExecStart=/usr/bin/dockerd --data-root /var/lib/docker" + restartDocker},
-		"data root, and etcd's data gone": {with(nodetest.MovedDataRoot, etcdWiped), flows.DockerDataRootChanged, "restore-data-root: refuse.etcd-empty"},
-		"data root not mounted":           {with(nodetest.MovedDataRoot, func(n *nodetest.Node) { n.DeclareDisk("/data", false) }), flows.DockerDataRootChanged, ""},
-		"safeguard":                       {nodetest.LostEtcdContainer, flows.EtcdContainerMissing, "safeguard: safe; copy /var/lib/etcd /etc/kubernetes /opt/rke/etcd-snapshots"},
-		"start etcd":                      {with(nodetest.RKE1AllRoles, etcdStopped), flows.EtcdStopped, "start-etcd: disruptive; start etcd"},
-		"etcd stopped by a restore": {with(with(nodetest.RKE1AllRoles, etcdStopped), func(n *nodetest.Node) {
+		"data root, and etcd's data gone": {flowtest.With(nodetest.MovedDataRoot, flowtest.EtcdWiped), ids.DockerDataRootChanged, "restore-data-root: refuse.etcd-empty"},
+		"data root not mounted":           {flowtest.With(nodetest.MovedDataRoot, func(n *nodetest.Node) { n.DeclareDisk("/data", false) }), ids.DockerDataRootChanged, ""},
+		"safeguard":                       {nodetest.LostEtcdContainer, ids.EtcdContainerMissing, "safeguard: safe; copy /var/lib/etcd /etc/kubernetes /opt/rke/etcd-snapshots"},
+		"start etcd":                      {flowtest.With(nodetest.RKE1AllRoles, flowtest.EtcdStopped), ids.EtcdStopped, "start-etcd: disruptive; start etcd"},
+		"etcd stopped by a restore": {flowtest.With(flowtest.With(nodetest.RKE1AllRoles, flowtest.EtcdStopped), func(n *nodetest.Node) {
 			n.Docker.AddRKE(nodetest.Container{Name: "etcd-Serve-backup", Image: "rancher/rke-tools:v0.1.80"})
-		}), flows.EtcdStopped, "start-etcd: refuse.restore-running"},
+		}), ids.EtcdStopped, "start-etcd: refuse.restore-running"},
 
-		"scale up":                       {hooked(func(w *nodetest.Webhook) { w.Scale(0) }), flows.WebhookNoEndpoints, "scale-up: disruptive; scale policy/gate from 0 to 1"},
-		"more replicas would not help":   {hooked(func(w *nodetest.Webhook) { w.Wait("ImagePullBackOff") }), flows.WebhookNoEndpoints, ""},
-		"replace the pod":                {hooked((*nodetest.Webhook).Refuse), flows.WebhookBackendDown, "replace-pod: disruptive; delete policy/gate-1 uid-1"},
-		"a new pod would crash as well":  {hooked(func(w *nodetest.Webhook) { w.Wait("CrashLoopBackOff") }), flows.WebhookBackendDown, ""},
-		"the pod would block its return": {hooked(func(w *nodetest.Webhook) { gatesPods(w); w.Refuse() }), flows.WebhookBackendDown, "replace-pod: disruptive; relax; delete policy/gate-1 uid-1; wait; enforce always"},
+		"scale up":                       {flowtest.Hooked(func(w *nodetest.Webhook) { w.Scale(0) }), ids.WebhookNoEndpoints, "scale-up: disruptive; scale policy/gate from 0 to 1"},
+		"more replicas would not help":   {flowtest.Hooked(func(w *nodetest.Webhook) { w.Wait("ImagePullBackOff") }), ids.WebhookNoEndpoints, ""},
+		"replace the pod":                {flowtest.Hooked((*nodetest.Webhook).Refuse), ids.WebhookBackendDown, "replace-pod: disruptive; delete policy/gate-1 uid-1"},
+		"a new pod would crash as well":  {flowtest.Hooked(func(w *nodetest.Webhook) { w.Wait("CrashLoopBackOff") }), ids.WebhookBackendDown, ""},
+		"the pod would block its return": {flowtest.Hooked(func(w *nodetest.Webhook) { flowtest.GatesPods(w); w.Refuse() }), ids.WebhookBackendDown, "replace-pod: disruptive; relax; delete policy/gate-1 uid-1; wait; enforce always"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			n, got := c.build(t), ""
-			if options := finding(t, n.Diagnose(flows.NotSure, ""), c.cause).Cures(); len(options) > 0 {
+			if options := flowtest.FindingOf(t, n.Diagnose(diagnosis.NotSure, ""), c.cause).Cures(); len(options) > 0 {
 				got = describe(t, n, options[0])
 			}
 			if got != c.want {
@@ -159,7 +159,7 @@ func TestTheProxyConfigurationComesFromCPHosts(t *testing.T) {
 	// Only the binaries check runs here, and it dials nothing.
 	replan := func(hosts string) (plan.Plan, error) {
 		n.Docker.Change("nginx-proxy", func(c *nodetest.Container) { c.Env = []string{"CP_HOSTS=" + hosts} })
-		return flows.Replan(n.Env(), flows.BinaryWrongArch, "", "write-proxy-config")
+		return diagnosis.Replan(n.Env(), ids.BinaryWrongArch, "", "write-proxy-config")
 	}
 	p, err := replan("192.0.2.21,2001:db8::22")
 	if err != nil {
@@ -171,7 +171,7 @@ func TestTheProxyConfigurationComesFromCPHosts(t *testing.T) {
 		}
 	}
 	for _, hosts := range []string{"", "192.0.2.21;}"} {
-		if _, err := replan(hosts); refusal(err) != "refuse.cp-hosts" {
+		if _, err := replan(hosts); flowtest.Refusal(err) != "refuse.cp-hosts" {
 			t.Errorf("CP_HOSTS=%s: %v", hosts, err)
 		}
 	}
@@ -185,14 +185,14 @@ func TestAnAmbiguousAddressIsAskedFor(t *testing.T) {
 	}
 	env := n.Env()
 	replan := func(answer string) (plan.Plan, error) {
-		env.Answers = map[string]string{flows.AnswerAddress: answer}
-		return flows.Replan(env, flows.NodeNameLookupSlow, "", "add-hosts-entry")
+		env.Answers = map[string]string{ids.AnswerAddress: answer}
+		return diagnosis.Replan(env, ids.NodeNameLookupSlow, "", "add-hosts-entry")
 	}
 	_, err := replan("")
-	if question, asks := errors.AsType[*flows.Question](err); !asks || !slices.Equal(question.Choices, []string{"192.0.2.10", "192.0.2.11"}) {
+	if question, asks := errors.AsType[*diagnosis.Question](err); !asks || !slices.Equal(question.Choices, []string{"192.0.2.10", "192.0.2.11"}) {
 		t.Errorf("unanswered: %v", err)
 	}
-	if _, err := replan("192.0.2.99"); refusal(err) != "refuse.not-own-address" {
+	if _, err := replan("192.0.2.99"); flowtest.Refusal(err) != "refuse.not-own-address" {
 		t.Errorf("another machine's address: %v", err)
 	}
 	if p, err := replan("192.0.2.11"); err != nil || plan.As[*plan.Edit](p.Steps[0]).Append != "192.0.2.11 ash" {
@@ -203,23 +203,23 @@ func TestAnAmbiguousAddressIsAskedFor(t *testing.T) {
 func TestAPlanIsVerifiedOnlyOnceTheFaultIsGone(t *testing.T) {
 	t.Parallel()
 	n := nodetest.CgroupMismatch(t)
-	p, err := flows.Replan(n.Env(), flows.CgroupDriverMismatch, "", "switch-kubelet")
+	p, err := diagnosis.Replan(n.Env(), ids.CgroupDriverMismatch, "", "switch-kubelet")
 	if err != nil {
 		t.Fatal(err)
 	}
 	n.Replace(nodetest.DriverDropIn, "cgroupfs", "systemd")
-	if _, holds := flows.Verify(n.Env(), p); holds {
+	if _, holds := diagnosis.Verify(n.Env(), p); holds {
 		t.Error("verified before the kubelet restarted")
 	}
 	n.Start(nodetest.KubeletUnit, 0)
-	if results, holds := flows.Verify(n.Env(), p); !holds {
+	if results, holds := diagnosis.Verify(n.Env(), p); !holds {
 		t.Errorf("not verified: %+v", results)
 	}
-	if _, err := flows.Replan(n.Env(), flows.CgroupDriverMismatch, "", "switch-kubelet"); refusal(err) != "refuse.no-longer" {
+	if _, err := diagnosis.Replan(n.Env(), ids.CgroupDriverMismatch, "", "switch-kubelet"); flowtest.Refusal(err) != "refuse.no-longer" {
 		t.Errorf("planned again: %v", err)
 	}
 	n.Stop(nodetest.ContainerdUnit)
-	if _, holds := flows.Verify(n.Env(), p); holds {
+	if _, holds := diagnosis.Verify(n.Env(), p); holds {
 		t.Error("verified by checks that could not run")
 	}
 }
@@ -230,8 +230,8 @@ func TestAWarningThatRemainsIsNotVerified(t *testing.T) {
 	webhook := n.AddWebhook()
 	webhook.Configure(func(h *admissionv1.ValidatingWebhook) { h.FailurePolicy = new(admissionv1.Ignore) })
 	webhook.Scale(0)
-	p, err := flows.Replan(n.Env(), flows.WebhookNoEndpoints, nodetest.WebhookTarget, "scale-up")
-	if results, holds := flows.Verify(n.Env(), p); err != nil || holds {
+	p, err := diagnosis.Replan(n.Env(), ids.WebhookNoEndpoints, nodetest.WebhookTarget, "scale-up")
+	if results, holds := diagnosis.Verify(n.Env(), p); err != nil || holds {
 		t.Errorf("verified with no pod (%v): %+v", err, results)
 	}
 }
@@ -247,8 +247,8 @@ func TestARestoreIsNotAdvisedOverDataThatCannotBeSeen(t *testing.T) {
 			n := nodetest.LostEtcdContainer(t)
 			n.Docker.Remove("kubelet")
 			hide(n)
-			findings := n.Diagnose(flows.Etcd, "").Findings
-			i := slices.IndexFunc(findings, func(f flows.Finding) bool { return f.Cause == flows.EtcdContainerMissing })
+			findings := n.Diagnose(ids.Etcd, "").Findings
+			i := slices.IndexFunc(findings, func(f diagnosis.Finding) bool { return f.Cause == ids.EtcdContainerMissing })
 			if i < 0 || findings[i].Guide[len(findings[i].Guide)-1].Text.ID != want {
 				t.Errorf("got %+v", findings)
 			}
@@ -258,12 +258,12 @@ func TestARestoreIsNotAdvisedOverDataThatCannotBeSeen(t *testing.T) {
 
 func TestContainerdIsNeverSwitchedToCgroupfs(t *testing.T) {
 	t.Parallel()
-	for want, build := range map[string]builder{
+	for want, build := range map[string]flowtest.Builder{
 		"switch-kubelet":                nodetest.CgroupMismatch,
-		"switch-runtime switch-kubelet": with(nodetest.KubeadmWorker, containerdOnCgroupfs),
+		"switch-runtime switch-kubelet": flowtest.With(nodetest.KubeadmWorker, flowtest.ContainerdOnCgroupfs),
 	} {
 		var offered []string
-		for _, option := range build(t).Diagnose(flows.Kubelet, "").Findings[0].Options {
+		for _, option := range build(t).Diagnose(ids.Kubelet, "").Findings[0].Options {
 			offered = append(offered, option.Remedy)
 		}
 		if !slices.Equal(offered, strings.Fields(want)) {

@@ -1,49 +1,54 @@
 package flows
 
-import "k8s-wizard/internal/msg"
+import (
+	"k8s-wizard/internal/diagnosis"
+	"k8s-wizard/internal/flows/ids"
+	"k8s-wizard/internal/flows/webhook"
+	"k8s-wizard/internal/msg"
+)
 
-var joinFlow = Flow{
-	Symptom:  Join,
-	Start:    []CheckID{joinCheck, registeredCheck, heartbeatCheck, readyCheck, kubeletRunningCheck},
-	Also:     []CheckID{runtimeCheck, componentsCheck, diskCheck, memoryCheck, selinuxCheck, portsCheck, cniCheck, nameLookupCheck},
+var joinFlow = diagnosis.Flow{
+	Symptom:  ids.Join,
+	Start:    []diagnosis.CheckID{ids.JoinCommandCheck, ids.NodeRegisteredCheck, ids.HeartbeatCheck, ids.NodeReadyCheck, ids.KubeletRunningCheck},
+	Also:     []diagnosis.CheckID{ids.RuntimeCheck, ids.NodeContainersCheck, ids.DiskCheck, ids.MemoryCheck, ids.SELinuxCheck, ids.PortsCheck, ids.CNICheck, ids.NameLookupCheck},
 	Redirect: unlessKubeletHere,
 }
 
-var kubeletFlow = Flow{
-	Symptom:  Kubelet,
-	Start:    []CheckID{kubeletRunningCheck, registeredCheck, heartbeatCheck, readyCheck, podsCheck},
-	Also:     []CheckID{componentsCheck, joinCheck, certificatesCheck, acceptedCheck, identityCheck, versionCheck},
+var kubeletFlow = diagnosis.Flow{
+	Symptom:  ids.Kubelet,
+	Start:    []diagnosis.CheckID{ids.KubeletRunningCheck, ids.NodeRegisteredCheck, ids.HeartbeatCheck, ids.NodeReadyCheck, ids.PodsCheck},
+	Also:     []diagnosis.CheckID{ids.NodeContainersCheck, ids.JoinCommandCheck, ids.CertificatesCheck, ids.JoinAcceptedCheck, ids.NodeNameCheck, ids.VersionCheck},
 	Redirect: unlessKubeletHere,
 }
 
-var webhookFlow = Flow{
-	Symptom: Webhook,
-	Start:   []CheckID{webhookListCheck, conversionListCheck, admissionCheck, aggregatedCheck},
-	Also:    []CheckID{serverCheck, httpProxyCheck, firewallCheck, egressCheck},
-	Redirect: func(env Env) []Instruction {
+var webhookFlow = diagnosis.Flow{
+	Symptom: ids.Webhook,
+	Start:   []diagnosis.CheckID{ids.WebhookListCheck, ids.ConversionListCheck, ids.WebhookAdmissionCheck, ids.AggregatedAPIsCheck},
+	Also:    []diagnosis.CheckID{ids.ServerCheck, ids.HTTPProxyCheck, ids.FirewallCheck, ids.WebhookEgressCheck},
+	Redirect: func(env diagnosis.Env) []diagnosis.Instruction {
 		if env.Node.Layout.Admin.Kubeconfig != "" {
 			return nil
 		}
-		return []Instruction{advise(msg.New("guide.go-to-control-plane"), "wizard", "--symptom", string(Webhook))}
+		return []diagnosis.Instruction{diagnosis.Advise(msg.New("guide.go-to-control-plane"), "wizard", "--symptom", string(ids.Webhook))}
 	},
-	Onward: wayToWebhooks,
+	Onward: webhook.WayToWebhooks,
 }
 
-var etcdFlow = Flow{
-	Symptom: Etcd,
-	Start:   []CheckID{etcdServingCheck, etcdQuorumCheck},
-	Also:    []CheckID{runtimeCheck, diskCheck, memoryCheck, selinuxCheck},
-	Redirect: func(env Env) []Instruction {
+var etcdFlow = diagnosis.Flow{
+	Symptom: ids.Etcd,
+	Start:   []diagnosis.CheckID{ids.EtcdServingCheck, ids.EtcdQuorumCheck},
+	Also:    []diagnosis.CheckID{ids.RuntimeCheck, ids.DiskCheck, ids.MemoryCheck, ids.SELinuxCheck},
+	Redirect: func(env diagnosis.Env) []diagnosis.Instruction {
 		if env.Node.Layout.Etcd != nil || env.Node.Layout.SQLite != "" {
 			return nil
 		}
-		return []Instruction{advise(msg.New("guide.go-to-etcd-host"), "wizard", "--symptom", string(Etcd))}
+		return []diagnosis.Instruction{diagnosis.Advise(msg.New("guide.go-to-etcd-host"), "wizard", "--symptom", string(ids.Etcd))}
 	},
 }
 
-func unlessKubeletHere(env Env) []Instruction {
+func unlessKubeletHere(env diagnosis.Env) []diagnosis.Instruction {
 	if !env.Node.OnlyEtcd() {
 		return nil
 	}
-	return []Instruction{advise(msg.New("guide.etcd-alone"), "wizard", "--symptom", string(Etcd))}
+	return []diagnosis.Instruction{diagnosis.Advise(msg.New("guide.etcd-alone"), "wizard", "--symptom", string(ids.Etcd))}
 }

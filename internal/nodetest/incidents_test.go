@@ -5,9 +5,10 @@ import (
 	"testing"
 	"time"
 
+	"k8s-wizard/internal/diagnosis"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/fixes"
-	"k8s-wizard/internal/flows"
+	"k8s-wizard/internal/flows/ids"
 	"k8s-wizard/internal/node/change"
 	"k8s-wizard/internal/nodetest"
 	"k8s-wizard/internal/plan"
@@ -16,12 +17,12 @@ import (
 
 func TestIncidentsFollowTheirFixAndItsUndo(t *testing.T) {
 	t.Parallel()
-	for cause, build := range map[flows.CauseID]func(testing.TB) *nodetest.Node{
-		flows.CgroupDriverMismatch:  nodetest.CgroupMismatch,
-		flows.NodeNameLookupSlow:    nodetest.SlowLookup,
-		flows.BinaryWrongArch:       nodetest.WrongConfd,
-		flows.DockerDataRootChanged: nodetest.MovedDataRoot,
-		flows.WebhookNoEndpoints: func(t testing.TB) *nodetest.Node {
+	for cause, build := range map[diagnosis.CauseID]func(testing.TB) *nodetest.Node{
+		ids.CgroupDriverMismatch:  nodetest.CgroupMismatch,
+		ids.NodeNameLookupSlow:    nodetest.SlowLookup,
+		ids.BinaryWrongArch:       nodetest.WrongConfd,
+		ids.DockerDataRootChanged: nodetest.MovedDataRoot,
+		ids.WebhookNoEndpoints: func(t testing.TB) *nodetest.Node {
 			n := nodetest.KubeadmControlPlane(t)
 			n.AddWebhook().Scale(0)
 			return n
@@ -42,8 +43,8 @@ func TestIncidentsFollowTheirFixAndItsUndo(t *testing.T) {
 				}
 				return repair.Record
 			}
-			broken := func() flows.Finding {
-				findings := n.Diagnose(flows.NotSure, "").Findings
+			broken := func() diagnosis.Finding {
+				findings := n.Diagnose(diagnosis.NotSure, "").Findings
 				if len(findings) == 0 || findings[0].Cause != cause {
 					t.Fatalf("findings are %+v", findings)
 				}
@@ -51,7 +52,7 @@ func TestIncidentsFollowTheirFixAndItsUndo(t *testing.T) {
 			}
 
 			record := apply(broken().Options[0].Plan)
-			if report := n.Diagnose(flows.NotSure, ""); record.State != fixes.Verified || report.Verdict != flows.Healthy {
+			if report := n.Diagnose(diagnosis.NotSure, ""); record.State != fixes.Verified || report.Verdict != diagnosis.Healthy {
 				t.Fatalf("the fix is %s and the node %s: %+v", record.State, report.Verdict, report.Findings)
 			}
 			undo, err := s.PlanUndo(t.Context(), "")

@@ -6,9 +6,9 @@ import (
 	"sync"
 	"time"
 
+	"k8s-wizard/internal/diagnosis"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/fixes"
-	"k8s-wizard/internal/flows"
 	"k8s-wizard/internal/node/change"
 	"k8s-wizard/internal/plan"
 	"k8s-wizard/internal/session"
@@ -36,15 +36,15 @@ func (n *Node) Repairs(answers map[string]string) Repairs {
 }
 
 // Fix plans and applies a remedy, and fails the test unless it succeeds.
-func (r Repairs) Fix(cause flows.CauseID, target, remedy string) fixes.Record {
+func (r Repairs) Fix(cause diagnosis.CauseID, target, remedy string) fixes.Record {
 	r.n.t.Helper()
-	return r.carryOut(r.Plan(r.n.t.Context(), flows.Finding{Cause: cause, Target: target}, remedy))
+	return r.carryOut(r.Plan(r.n.t.Context(), diagnosis.Finding{Cause: cause, Target: target}, remedy))
 }
 
 // CutShort abandons a remedy once that step is in the journal, as a wizard that died would.
-func (r Repairs) CutShort(cause flows.CauseID, remedy string, step int) {
+func (r Repairs) CutShort(cause diagnosis.CauseID, remedy string, step int) {
 	r.n.t.Helper()
-	p, err := r.Plan(r.n.t.Context(), flows.Finding{Cause: cause}, remedy)
+	p, err := r.Plan(r.n.t.Context(), diagnosis.Finding{Cause: cause}, remedy)
 	if err != nil {
 		r.n.t.Fatalf("refused: %v", err)
 	}

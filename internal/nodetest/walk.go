@@ -6,8 +6,10 @@ import (
 	"net/url"
 	"slices"
 
+	"k8s-wizard/internal/diagnosis"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/flows"
+	"k8s-wizard/internal/flows/ids"
 	"k8s-wizard/internal/probes"
 	"k8s-wizard/internal/session"
 )
@@ -21,7 +23,7 @@ type Look struct {
 
 // Look starts afresh.
 func (n *Node) Look(ctx context.Context) Look {
-	prober := &probes.Prober{Host: n.Host, Signatures: flows.BuiltIn().Signatures(), Timeout: n.Timeout, StateDir: StateDir}
+	prober := &probes.Prober{Host: n.Host, Signatures: flows.Catalog().Signatures(), Timeout: n.Timeout, StateDir: StateDir}
 	return Look{prober.Look(ctx), n}
 }
 
@@ -48,20 +50,20 @@ func (n *Node) Session(answers map[string]string) *session.Session {
 }
 
 // Env is what a check would know on a fresh look.
-func (n *Node) Env() flows.Env {
+func (n *Node) Env() diagnosis.Env {
 	n.t.Helper()
 	look := n.Look(n.t.Context())
 	detected, err := facts.ThisNode.Ask(look, facts.None{})
 	if err != nil {
 		n.t.Fatal(err)
 	}
-	return flows.BuiltIn().Env(look, detected, nil)
+	return flows.Catalog().Env(look, detected, nil)
 }
 
 // Diagnose walks a symptom's tree. pasted is the operator's error message, if any.
-func (n *Node) Diagnose(symptom flows.Symptom, pasted string) flows.Report {
+func (n *Node) Diagnose(symptom diagnosis.Symptom, pasted string) diagnosis.Report {
 	n.t.Helper()
-	report, err := n.Session(map[string]string{flows.AnswerError: pasted}).Walk(n.t.Context(), symptom, func(session.Progress) {})
+	report, err := n.Session(map[string]string{ids.AnswerError: pasted}).Walk(n.t.Context(), symptom, func(session.Progress) {})
 	if err != nil {
 		n.t.Fatal(err)
 	}

@@ -7,8 +7,9 @@ import (
 	"sync"
 	"testing"
 
+	"k8s-wizard/internal/diagnosis"
 	"k8s-wizard/internal/facts"
-	"k8s-wizard/internal/flows"
+	"k8s-wizard/internal/flows/ids"
 	"k8s-wizard/internal/node"
 	"k8s-wizard/internal/nodetest"
 )
@@ -66,8 +67,8 @@ func TestAnInactiveDockersSocketIsNeverDialled(t *testing.T) {
 		n := nodetest.RKE1AllRoles(t)
 		n.Stop(node.DockerUnit)
 		n.SetUnit(node.DockerUnit, func(u *nodetest.Unit) { u.Active = state })
-		report := n.Diagnose(flows.NotSure, "")
-		if !slices.ContainsFunc(report.Findings, func(f flows.Finding) bool { return f.Cause == flows.RuntimeDown }) {
+		report := n.Diagnose(diagnosis.NotSure, "")
+		if !slices.ContainsFunc(report.Findings, func(f diagnosis.Finding) bool { return f.Cause == ids.RuntimeDown }) {
 			t.Errorf("%s: findings are %+v", state, report.Findings)
 		}
 		if n.Docker.Dialled() > 0 {

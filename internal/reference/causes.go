@@ -6,15 +6,16 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
+	"k8s-wizard/internal/diagnosis"
 	"k8s-wizard/internal/flows"
 	"k8s-wizard/internal/msg"
 	"k8s-wizard/locales"
 )
 
 func causesPage(language locales.Language) string {
-	causes := flows.BuiltIn().Causes()
+	causes := flows.Catalog().Causes()
 	p := newPage(language, "causes", msg.New("reference.causes"), msg.New("reference.causes-about", "count", strconv.Itoa(len(causes))))
-	for _, symptom := range flows.BuiltIn().Symptoms() {
+	for _, symptom := range flows.Catalog().Symptoms() {
 		p.line("\n## ", p.prose(symptom.Title()))
 		for _, cause := range causes {
 			if cause.Symptom == symptom {
@@ -25,7 +26,7 @@ func causesPage(language locales.Language) string {
 	return p.String()
 }
 
-func (p *page) cause(c *flows.Cause) {
+func (p *page) cause(c *diagnosis.Cause) {
 	p.line("\n### ", string(c.ID), "\n")
 	p.line("**", p.prose(c.ID.Title()), "**\n")
 	p.line(p.prose(c.ID.Explanation()), "\n")
@@ -39,7 +40,7 @@ func (p *page) cause(c *flows.Cause) {
 		p.line("- ", p.Say(msg.New("reference.explains", "list", links(c.Explains))))
 	}
 	for _, remedy := range c.Remedies {
-		p.line("- ", p.Say(msg.New("reference.fix", "title", p.prose(flows.RemedyTitle(remedy.ID)))), " (`", remedy.ID, "`)")
+		p.line("- ", p.Say(msg.New("reference.fix", "title", p.prose(diagnosis.RemedyTitle(remedy.ID)))), " (`", remedy.ID, "`)")
 	}
 	advice := c.Advice()
 	p.line("- ", p.Say(msg.New("reference.next", "advice", p.prose(advice.Text))))
@@ -48,7 +49,7 @@ func (p *page) cause(c *flows.Cause) {
 	}
 }
 
-func links(ids []flows.CauseID) string {
+func links(ids []diagnosis.CauseID) string {
 	all := make([]string, len(ids))
 	for i, id := range ids {
 		all[i] = "[" + string(id) + "](#" + string(id) + ")"

@@ -23,7 +23,7 @@ func TestGeneratedPagesAreCurrent(t *testing.T) {
 
 func TestEveryCauseIsListedAndDrawn(t *testing.T) {
 	causes, trees := causesPage(locales.English), treesPage(locales.English)
-	for _, cause := range flows.BuiltIn().Causes() {
+	for _, cause := range flows.Catalog().Causes() {
 		if strings.Count(causes, "\n### "+string(cause.ID)+"\n") != 1 {
 			t.Errorf("%s is not listed once", cause.ID)
 		}

@@ -4,13 +4,14 @@ import (
 	"slices"
 	"strings"
 
+	"k8s-wizard/internal/diagnosis"
 	"k8s-wizard/internal/flows"
 	"k8s-wizard/internal/msg"
 	"k8s-wizard/locales"
 )
 
 func treesPage(language locales.Language) string {
-	catalog := flows.BuiltIn()
+	catalog := flows.Catalog()
 	p := newPage(language, "trees", msg.New("reference.trees"), msg.New("reference.trees-about", "causes", fileName("causes", language)))
 	for _, symptom := range catalog.Symptoms() {
 		p.line("\n## ", p.prose(symptom.Title()), "\n")
@@ -31,10 +32,10 @@ func treesPage(language locales.Language) string {
 	return p.String()
 }
 
-func box(id flows.CheckID) string { return "check_" + strings.ReplaceAll(string(id), "-", "_") }
+func box(id diagnosis.CheckID) string { return "check_" + strings.ReplaceAll(string(id), "-", "_") }
 
 // check draws a box, and an arrow to each check beneath it.
-func (p *page) check(check *flows.Check) {
+func (p *page) check(check *diagnosis.Check) {
 	p.line("  ", box(check.ID), `["`, p.label(check), `"]`)
 	for _, beneath := range check.DependsOn {
 		p.line("  ", box(check.ID), " --> ", box(beneath))
@@ -44,9 +45,9 @@ func (p *page) check(check *flows.Check) {
 	}
 }
 
-func (p *page) label(check *flows.Check) string {
+func (p *page) label(check *diagnosis.Check) string {
 	label := "<b>" + mermaidMarkup.Replace(p.Say(check.ID.Title())) + "</b>"
-	for _, cause := range flows.BuiltIn().Causes() {
+	for _, cause := range flows.Catalog().Causes() {
 		if cause.Check == check.ID {
 			label += "<br>" + string(cause.ID)
 		}

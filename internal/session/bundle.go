@@ -6,8 +6,10 @@ import (
 	"maps"
 	"slices"
 
+	"k8s-wizard/internal/diagnosis"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/flows"
+	"k8s-wizard/internal/flows/join"
 	"k8s-wizard/internal/msg"
 	"k8s-wizard/internal/redact"
 )
@@ -28,16 +30,16 @@ func Replay(bundle *facts.Bundle, answers map[string]string) *Session {
 // Review walks every tree of a bundle.
 func Review(bundle *facts.Bundle) Log {
 	s := Replay(bundle, nil)
-	_, _ = s.Walk(context.Background(), flows.NotSure, func(Progress) {}) // only its context could stop it
+	_, _ = s.Walk(context.Background(), diagnosis.NotSure, func(Progress) {}) // only its context could stop it
 	return s.Log()
 }
 
 // EnvOf is what a check knows when it runs on a bundle.
-func EnvOf(bundle *facts.Bundle) flows.Env { return Replay(bundle, nil).envOf(bundle) }
+func EnvOf(bundle *facts.Bundle) diagnosis.Env { return Replay(bundle, nil).envOf(bundle) }
 
 // NewRedactor spares the words by which the wizard knows a cause, even if a host is named after one.
 func NewRedactor(options redact.Options) *redact.Redactor {
-	for _, s := range flows.BuiltIn().Signatures() {
+	for _, s := range flows.Catalog().Signatures() {
 		options.Phrases = slices.Concat(options.Phrases, s.Phrases, s.Unless, s.Components, slices.Concat(s.With...))
 	}
 	return redact.New(options)
@@ -86,7 +88,7 @@ func withJudgedNames(bundle *facts.Bundle) (map[facts.Key]facts.Answer, error) {
 		return all, nil
 	}
 	env := EnvOf(bundle)
-	env.Node.JudgedNames = flows.JudgeNames(env)
+	env.Node.JudgedNames = join.JudgeNames(env)
 	node, err := json.Marshal(env.Node)
 	all[key] = facts.Answer{Fact: node}
 	return all, err

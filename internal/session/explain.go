@@ -3,12 +3,13 @@ package session
 import (
 	"strings"
 
+	"k8s-wizard/internal/diagnosis"
 	"k8s-wizard/internal/flows"
 	"k8s-wizard/internal/logs"
 )
 
 // Explain names the causes in a pasted log, without looking at the node.
-func Explain(pasted string) (flows.Reading, error) {
-	result, err := logs.Scan(strings.NewReader(pasted), flows.BuiltIn().LogSignatures(), logs.Options{})
-	return flows.BuiltIn().Explain([]logs.Result{result}), err
+func Explain(pasted string) (diagnosis.Reading, error) {
+	result, err := logs.Scan(strings.NewReader(pasted), flows.Catalog().LogSignatures(), logs.Options{})
+	return flows.Catalog().Explain([]logs.Result{result}), err
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"k8s-wizard/internal/flows"
+	"k8s-wizard/internal/diagnosis"
 	"k8s-wizard/internal/msg"
 	"k8s-wizard/internal/plan"
 )
@@ -46,11 +46,11 @@ type Told struct {
 
 // Event is one thing that happened. Exactly one of its pointers is set.
 type Event struct {
-	At       time.Time     `json:"at"`
-	Report   *flows.Report `json:"report,omitempty"`
-	Declined *plan.Plan    `json:"declined,omitempty"`
-	Refused  *Refusal      `json:"refused,omitempty"`
-	Repair   *Repair       `json:"repair,omitempty"`
+	At       time.Time         `json:"at"`
+	Report   *diagnosis.Report `json:"report,omitempty"`
+	Declined *plan.Plan        `json:"declined,omitempty"`
+	Refused  *Refusal          `json:"refused,omitempty"`
+	Repair   *Repair           `json:"repair,omitempty"`
 }
 
 // Refusal is a confirmed plan that the wizard would not run.
@@ -88,7 +88,7 @@ func newLog(recording bool) Log {
 }
 
 // FirstReport is the walk that the session began with, or nil.
-func (l Log) FirstReport() *flows.Report {
+func (l Log) FirstReport() *diagnosis.Report {
 	for _, event := range l.Events {
 		if event.Report != nil {
 			return event.Report

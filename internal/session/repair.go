@@ -5,9 +5,11 @@ import (
 	"slices"
 	"time"
 
+	"k8s-wizard/internal/diagnosis"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/fixes"
-	"k8s-wizard/internal/flows"
+	"k8s-wizard/internal/flows/guard"
+	"k8s-wizard/internal/flows/webhook"
 	"k8s-wizard/internal/msg"
 	"k8s-wizard/internal/plan"
 )
@@ -16,14 +18,14 @@ import (
 type Repair struct {
 	Record fixes.Record `json:"record"`
 	// Checks are the latest results of its verification.
-	Checks []flows.Result `json:"checks,omitempty"`
+	Checks []diagnosis.Result `json:"checks,omitempty"`
 	// Holding is set while the checks pass and the wizard waits to see that they keep passing.
 	Holding bool `json:"-"`
 }
 
 // Plan plans one remedy on a fresh look, so that its preview shows the node as it is now.
-func (s *Session) Plan(ctx context.Context, finding flows.Finding, remedy string) (plan.Plan, error) {
-	return flows.Replan(s.env(ctx), finding.Cause, finding.Target, remedy)
+func (s *Session) Plan(ctx context.Context, finding diagnosis.Finding, remedy string) (plan.Plan, error) {
+	return diagnosis.Replan(s.env(ctx), finding.Cause, finding.Target, remedy)
 }
 
 // PlanUndo plans the undo of a fix; with no ID, of the newest that still stands.
@@ -35,7 +37,7 @@ func (s *Session) PlanUndo(ctx context.Context, id string) (plan.Plan, error) {
 	if err != nil {
 		return p, err
 	}
-	return guard(s.env(ctx), p)
+	return guarded(s.env(ctx), p)
 }
 
 // PlanFinish plans the rest of the newest fix, if that stopped part of the way.
@@ -47,15 +49,15 @@ func (s *Session) PlanFinish(ctx context.Context, id string) (plan.Plan, error) 
 	if err != nil {
 		return p, err
 	}
-	return guard(s.env(ctx), p)
+	return guarded(s.env(ctx), p)
 }
 
-// guard refuses to act on a node it could not make out, since that may be an etcd member.
-func guard(env flows.Env, p plan.Plan) (plan.Plan, error) {
+// guarded refuses to act on a node it could not make out, since that may be an etcd member.
+func guarded(env diagnosis.Env, p plan.Plan) (plan.Plan, error) {
 	if env.Node.Distribution == facts.NoKubernetes && len(env.Node.Gaps) > 0 {
 		return p, &env.Node.Gaps[0]
 	}
-	return flows.Guard(env, p)
+	return diagnosis.Guard(env, p)
 }
 
 // History lists the node's fixes, newest first.
@@ -85,15 +87,15 @@ func (s *Session) Apply(ctx context.Context, p plan.Plan, observe func(Repair)) 
 	record, err := s.config.Fixer.Apply(ctx, p, fixes.Hooks{
 		Session: s.Log().ID,
 		Secret:  s.secret,
-		Ready:   func(ctx context.Context, a plan.Await) bool { return flows.Ready(s.config.Look(ctx), a) },
-		Open:    func(ctx context.Context, gate plan.Gate) error { return flows.Open(s.env(ctx), gate) },
+		Ready:   func(ctx context.Context, a plan.Await) bool { return webhook.Ready(s.config.Look(ctx), a) },
+		Open:    func(ctx context.Context, gate plan.Gate) error { return guard.CheckPreconditions(s.env(ctx), gate) },
 		Recheck: func(derived plan.Plan) error { return s.recheck(ctx, p, derived) },
 		Progress: func(record fixes.Record) {
 			repair.Record = record
 			observe(repair)
 		},
 		Verify: func() fixes.State {
-			return s.verify(ctx, p, func(checks []flows.Result, holding bool) {
+			return s.verify(ctx, p, func(checks []diagnosis.Result, holding bool) {
 				repair.Checks, repair.Holding = checks, holding
 				observe(repair)
 			})
@@ -112,9 +114,9 @@ func (s *Session) recheck(ctx context.Context, p, derived plan.Plan) error {
 	var now plan.Plan
 	var err error
 	if env := s.env(ctx); p.Undoes != "" || p.Finishes != "" {
-		now, err = guard(env, derived)
+		now, err = guarded(env, derived)
 	} else {
-		now, err = flows.Replan(env, flows.CauseID(p.Cause), p.Target, p.Remedy)
+		now, err = diagnosis.Replan(env, diagnosis.CauseID(p.Cause), p.Target, p.Remedy)
 	}
 	if err == nil && !p.SameWork(now) {
 		return msg.Fail("refuse.changed")
@@ -123,14 +125,14 @@ func (s *Session) recheck(ctx context.Context, p, derived plan.Plan) error {
 }
 
 // verify wants the checks to pass for a while, with none of the restarted services starting over.
-func (s *Session) verify(ctx context.Context, p plan.Plan, observe func([]flows.Result, bool)) fixes.State {
+func (s *Session) verify(ctx context.Context, p plan.Plan, observe func([]diagnosis.Result, bool)) fixes.State {
 	timing := s.config.Timing
 	deadline := time.Now().Add(timing.Patience)
 	var since time.Time
 	var lastRuns []string
 	for {
 		env := s.env(ctx)
-		checks, holds := flows.Verify(env, p)
+		checks, holds := diagnosis.Verify(env, p)
 		runs, known := restartedRuns(env, p)
 		if ctx.Err() != nil {
 			return fixes.Unverified

@@ -8,7 +8,7 @@ import (
 
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/fixes"
-	"k8s-wizard/internal/flows"
+	"k8s-wizard/internal/flows/ids"
 	"k8s-wizard/internal/node/change"
 	"k8s-wizard/internal/nodetest"
 	"k8s-wizard/internal/plan"
@@ -23,7 +23,7 @@ func previewed(t *testing.T) (*nodetest.Node, *session.Session, plan.Plan) {
 		Look:  func(ctx context.Context) facts.Source { return n.Look(ctx) },
 		Fixer: &fixes.Engine{Machine: change.Machine{Host: n.Host}, StateDir: t.TempDir(), StepTimeout: time.Minute},
 	})
-	report, err := s.Walk(t.Context(), flows.Kubelet, func(session.Progress) {})
+	report, err := s.Walk(t.Context(), ids.Kubelet, func(session.Progress) {})
 	if err != nil {
 		t.Fatal(err)
 	}

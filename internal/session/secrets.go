@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"k8s-wizard/internal/facts"
-	"k8s-wizard/internal/flows"
+	"k8s-wizard/internal/flows/ids"
 	"k8s-wizard/internal/joincmd"
 	"k8s-wizard/internal/redact"
 )
@@ -14,9 +14,9 @@ import (
 // A join command is written anew from its parts, so that nothing rests on the mask finding its token.
 func withoutSecret(key, answer string) (kept, secret string) {
 	switch {
-	case !flows.HoldsSecret(key) || answer == "":
+	case !ids.HoldsSecret(key) || answer == "":
 		return answer, ""
-	case key != flows.AnswerJoin:
+	case key != ids.AnswerJoin:
 		return redact.Mask, strings.TrimSpace(answer)
 	}
 	command, token, err := joincmd.Parse(answer)

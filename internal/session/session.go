@@ -14,9 +14,11 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"github.com/gofrs/flock"
 
+	"k8s-wizard/internal/diagnosis"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/fixes"
 	"k8s-wizard/internal/flows"
+	"k8s-wizard/internal/flows/ids"
 	"k8s-wizard/internal/msg"
 	"k8s-wizard/internal/plan"
 	"k8s-wizard/internal/redact"
@@ -91,9 +93,9 @@ func (s *Session) Answer(key, value string) {
 	s.answers[key], s.secrets[key] = redact.Secrets(kept), secret
 	s.log.StandIns = false // an answer may bring real identities into a redacted bundle's session
 	switch key {
-	case flows.AnswerError:
+	case ids.AnswerError:
 		s.log.Told = s.log.Told.With(Told{Pasted: []string{s.answers[key]}})
-	case flows.AnswerJoin:
+	case ids.AnswerJoin:
 		s.log.Told.Join = s.answers[key]
 	}
 }
@@ -155,15 +157,15 @@ func (s *Session) save() {
 }
 
 // env takes a fresh look and detects the node.
-func (s *Session) env(ctx context.Context) flows.Env {
+func (s *Session) env(ctx context.Context) diagnosis.Env {
 	return s.envOf(s.config.Look(s.Confide(ctx)))
 }
 
-func (s *Session) envOf(source facts.Source) flows.Env {
+func (s *Session) envOf(source facts.Source) diagnosis.Env {
 	node, err := facts.ThisNode.Ask(source, facts.None{})
 	if err != nil {
 		// Privileged keeps this from being blamed on the user's rights.
 		node = facts.Node{Distribution: facts.NoKubernetes, Privileged: true, Gaps: []facts.Problem{*facts.ProblemOf("node", err)}}
 	}
-	return flows.BuiltIn().Env(source, node, s.Answers())
+	return flows.Catalog().Env(source, node, s.Answers())
 }

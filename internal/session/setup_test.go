@@ -18,7 +18,7 @@ func TestTheSetupIsTheSameWhicheverSymptomWasChosen(t *testing.T) {
 	want := session.Setup{
 		Downstream: true, Custom: true, RancherVersion: "v2.6.5", Servers: []string{n.Loopback}, Network: "10-canal.conflist",
 	}
-	for _, symptom := range flows.BuiltIn().Symptoms() {
+	for _, symptom := range flows.Catalog().Symptoms() {
 		s := n.Session(nil)
 		if _, err := s.Walk(t.Context(), symptom, func(session.Progress) {}); err != nil {
 			t.Fatal(err)

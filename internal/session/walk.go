@@ -5,23 +5,24 @@ import (
 
 	"github.com/sourcegraph/conc"
 
+	"k8s-wizard/internal/diagnosis"
 	"k8s-wizard/internal/facts"
-	"k8s-wizard/internal/flows"
+	"k8s-wizard/internal/flows/etcdstate"
 )
 
 // Progress is a walk under way.
-type Progress = flows.Progress
+type Progress = diagnosis.Progress
 
 // Walk diagnoses a symptom on a fresh look, and records the report. It fails only if ctx ends.
-func (s *Session) Walk(ctx context.Context, symptom flows.Symptom, observe func(Progress)) (flows.Report, error) {
+func (s *Session) Walk(ctx context.Context, symptom diagnosis.Symptom, observe func(Progress)) (diagnosis.Report, error) {
 	env := s.env(ctx)
 	var setup Setup
 	var reading conc.WaitGroup
 	reading.Go(func() { setup = readSetup(env, env.Node) })
-	report := flows.Diagnose(env, symptom, observe)
+	report := diagnosis.Diagnose(env, symptom, observe)
 	reading.Wait()
 	if err := ctx.Err(); err != nil {
-		return flows.Report{}, err
+		return diagnosis.Report{}, err
 	}
 	s.mu.Lock()
 	s.log.Setup = s.log.Setup.with(setup)
@@ -32,18 +33,18 @@ func (s *Session) Walk(ctx context.Context, symptom flows.Symptom, observe func(
 
 // Glance checks everything without recording it, to suggest a symptom. It tells
 // detected about the node first.
-func (s *Session) Glance(ctx context.Context, detected func(facts.Node)) flows.Report {
+func (s *Session) Glance(ctx context.Context, detected func(facts.Node)) diagnosis.Report {
 	env := s.env(ctx)
 	detected(env.Node)
-	return flows.Diagnose(env, flows.NotSure, func(Progress) {})
+	return diagnosis.Diagnose(env, diagnosis.NotSure, func(Progress) {})
 }
 
 // Detect only looks at what the node is.
 func (s *Session) Detect(ctx context.Context) facts.Node { return s.env(ctx).Node }
 
 // Snapshots verifies those in a place, or with none in all the usual ones.
-func (s *Session) Snapshots(ctx context.Context, place string) ([]flows.Snapshot, error) {
-	return flows.Snapshots(s.env(ctx), place)
+func (s *Session) Snapshots(ctx context.Context, place string) ([]etcdstate.Snapshot, error) {
+	return etcdstate.Snapshots(s.env(ctx), place)
 }
 
 // Exhaust puts to source every question that any check, guide or fix could ask,
@@ -51,7 +52,7 @@ func (s *Session) Snapshots(ctx context.Context, place string) ([]flows.Snapshot
 func (s *Session) Exhaust(source facts.Source) {
 	env := s.envOf(source)
 	readSetup(env, env.Node)
-	for _, finding := range flows.Exhaust(env).Findings {
+	for _, finding := range diagnosis.Exhaust(env).Findings {
 		for _, option := range finding.Options {
 			restartedRuns(env, option.Plan)
 		}

@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"strings"
 
+	"k8s-wizard/internal/diagnosis"
 	"k8s-wizard/internal/fixes"
-	"k8s-wizard/internal/flows"
 	"k8s-wizard/internal/msg"
 	"k8s-wizard/internal/plan"
 	"k8s-wizard/internal/session"
@@ -54,12 +54,12 @@ func (w *writer) path(s story) []view.Line {
 			continue
 		}
 		verdict := w.Verdict(*e.Report)[0].Text
-		if line.Text = w.Say(msg.New("post.walk-all", "time", at, "verdict", verdict)); e.Report.Symptom != flows.NotSure {
+		if line.Text = w.Say(msg.New("post.walk-all", "time", at, "verdict", verdict)); e.Report.Symptom != diagnosis.NotSure {
 			line.Text = w.Say(msg.New("post.walk", "time", at, "symptom", w.Say(e.Report.Symptom.Title()), "verdict", verdict))
 		}
 		lines = append(lines, line)
 		for _, check := range e.Report.Checks {
-			if check.Depth = 0; check.Status == flows.Failed || check.Warned {
+			if check.Depth = 0; check.Status == diagnosis.Failed || check.Warned {
 				lines = append(lines, w.Check(check))
 			}
 		}
@@ -67,13 +67,13 @@ func (w *writer) path(s story) []view.Line {
 	return lines
 }
 
-func (w *writer) unchecked(s story, checks []flows.Result) []view.Line {
+func (w *writer) unchecked(s story, checks []diagnosis.Result) []view.Line {
 	var lines []view.Line
 	if s.subject != nil && !s.node().Privileged {
 		lines = append(lines, w.item(msg.New("post.user"), w.Say(msg.New("post.not-root"))))
 	}
 	for _, gap := range s.node().Gaps {
-		lines = append(lines, view.Line{Bullet: "-", Text: w.Detail(flows.Result{Problem: &gap})})
+		lines = append(lines, view.Line{Bullet: "-", Text: w.Detail(diagnosis.Result{Problem: &gap})})
 	}
 	// One dead API server stops many checks.
 	var reasons []string
@@ -108,8 +108,8 @@ func (w *writer) evidence(s story) {
 	}
 	for _, r := range s.reports() {
 		for _, check := range r.Checks {
-			fresh := slices.DeleteFunc(slices.Clone(check.Evidence), func(e flows.Evidence) bool { return w.quoted[e.Quote] })
-			if check.Status == flows.Failed && len(fresh) > 0 {
+			fresh := slices.DeleteFunc(slices.Clone(check.Evidence), func(e diagnosis.Evidence) bool { return w.quoted[e.Quote] })
+			if check.Status == diagnosis.Failed && len(fresh) > 0 {
 				w.add(sideEvidence, append([]view.Line{w.Line(view.Heading, msg.New("post.clues", "check", w.Say(check.Title())))}, w.observations(fresh)...)...)
 			}
 		}
@@ -125,8 +125,8 @@ func (w *writer) evidence(s story) {
 }
 
 // observations quotes each line once in a post, however many findings rest on it.
-func (w *writer) observations(evidence []flows.Evidence) []view.Line {
-	var folded []flows.Evidence
+func (w *writer) observations(evidence []diagnosis.Evidence) []view.Line {
+	var folded []diagnosis.Evidence
 	for _, e := range evidence {
 		if w.quoted[e.Quote] {
 			e.Text, e.Quote = msg.New("post.quoted-above", "text", w.Say(e.Text)), ""
@@ -138,7 +138,7 @@ func (w *writer) observations(evidence []flows.Evidence) []view.Line {
 	return w.Evidence(folded, true)
 }
 
-func (s story) cured(cause flows.CauseID) (cured bool) {
+func (s story) cured(cause diagnosis.CauseID) (cured bool) {
 	for _, e := range s.Events {
 		if e.Repair != nil && e.Repair.Record.Plan.Cause == string(cause) {
 			cured = e.Repair.Record.State == fixes.Verified && e.Repair.Record.Plan.Undoes == ""

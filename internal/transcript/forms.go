@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"k8s-wizard/internal/diagnosis"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/flows"
 	"k8s-wizard/internal/msg"
@@ -182,8 +183,8 @@ func (w *writer) steps() []view.Line {
 func (w *writer) expected() view.Line {
 	lead := w.lead()
 	symptom := lead.symptom()
-	if symptom == flows.NotSure && lead.subject != nil && len(lead.subject.Findings) > 0 {
-		if cause := flows.BuiltIn().Cause(lead.subject.Findings[0].Cause); cause != nil {
+	if symptom == diagnosis.NotSure && lead.subject != nil && len(lead.subject.Findings) > 0 {
+		if cause := flows.Catalog().Cause(lead.subject.Findings[0].Cause); cause != nil {
 			symptom = cause.Symptom
 		}
 	}

@@ -6,9 +6,9 @@ import (
 	"strconv"
 	"strings"
 
+	"k8s-wizard/internal/diagnosis"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/fixes"
-	"k8s-wizard/internal/flows"
 	"k8s-wizard/internal/msg"
 	"k8s-wizard/internal/view"
 )
@@ -44,7 +44,7 @@ func (w *writer) perNode(linesOf func(story) []view.Line) []view.Line {
 func (w *writer) summary() []view.Line {
 	lines := w.perNode(func(s story) []view.Line {
 		var lines []view.Line
-		if s.subject.Symptom != flows.NotSure {
+		if s.subject.Symptom != diagnosis.NotSure {
 			lines = append(lines, w.item(msg.New("post.symptom"), w.Say(s.subject.Symptom.Title())))
 		}
 		for _, f := range s.subject.Findings {
@@ -125,7 +125,7 @@ func addresses(n facts.Node) string {
 func (w *writer) description() []view.Line {
 	return w.perNode(func(s story) []view.Line {
 		var lines []view.Line
-		if symptom := s.symptom(); symptom != flows.NotSure {
+		if symptom := s.symptom(); symptom != diagnosis.NotSure {
 			lines = append(lines, w.Line(view.Plain, symptom.Title()))
 		}
 		if len(s.subject.Findings) == 0 {
@@ -140,7 +140,7 @@ func (w *writer) description() []view.Line {
 func (w *writer) actual(s story) []view.Line {
 	var lines []view.Line
 	for _, check := range s.subject.Checks {
-		if check.Status == flows.Failed {
+		if check.Status == diagnosis.Failed {
 			lines = append(lines, w.item(msg.New("post.failed-check", "check", w.Say(check.Title())), w.Detail(check)))
 		}
 	}

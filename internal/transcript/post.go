@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"k8s-wizard/internal/flows"
+	"k8s-wizard/internal/diagnosis"
 	"k8s-wizard/internal/msg"
 	"k8s-wizard/internal/redact"
 	"k8s-wizard/internal/session"
@@ -101,7 +101,7 @@ func (w *writer) title() string {
 	title := w.Say(msg.New("app.name"))
 	if s := w.lead(); s.subject != nil {
 		var about []string
-		if s.symptom() != flows.NotSure {
+		if s.symptom() != diagnosis.NotSure {
 			about = append(about, w.Say(s.symptom().Title()))
 		}
 		if findings := s.subject.Findings; len(findings) > 0 {

@@ -5,9 +5,10 @@ import (
 	"strings"
 	"testing"
 
+	"k8s-wizard/internal/diagnosis"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/fixes"
-	"k8s-wizard/internal/flows"
+	"k8s-wizard/internal/flows/ids"
 	"k8s-wizard/internal/msg"
 	"k8s-wizard/internal/plan"
 	"k8s-wizard/internal/redact"
@@ -18,25 +19,25 @@ import (
 // incident is a walk and a fix, with foreign standing wherever text comes from the node.
 func incident(foreign string, state fixes.State) session.Log {
 	said := msg.New("raw", "text", foreign)
-	report := flows.Report{
+	report := diagnosis.Report{
 		Node: facts.Node{
 			Hostname: "node7", OS: foreign, Kernel: "5.15.0", Arch: "amd64", Privileged: true,
 			Distribution: facts.Kubeadm, Version: "v1.27.8",
 		},
-		Symptom: flows.Kubelet, Verdict: flows.Fault,
-		Checks: []flows.Result{
-			{Check: "runtime-answers", Status: flows.OK},
-			{Check: "cgroup-drivers", Status: flows.Failed, Detail: said},
-			{Check: "node-name", Status: flows.CouldNotCheck, Problem: &facts.Problem{Reason: facts.Denied, Subject: "/etc/name"}},
+		Symptom: ids.Kubelet, Verdict: diagnosis.Fault,
+		Checks: []diagnosis.Result{
+			{Check: "runtime-answers", Status: diagnosis.OK},
+			{Check: "cgroup-drivers", Status: diagnosis.Failed, Detail: said},
+			{Check: "node-name", Status: diagnosis.CouldNotCheck, Problem: &facts.Problem{Reason: facts.Denied, Subject: "/etc/name"}},
 		},
-		Findings: []flows.Finding{{
-			Cause: flows.CgroupDriverMismatch, Confidence: flows.Confirmed, Target: foreign,
-			Evidence: []flows.Evidence{{Text: said, Source: foreign, Quote: foreign}, {Text: said, Source: "config.toml:125"}},
-			Guide:    []flows.Instruction{{Text: said, Command: []string{"echo", foreign}}},
+		Findings: []diagnosis.Finding{{
+			Cause: ids.CgroupDriverMismatch, Confidence: diagnosis.Confirmed, Target: foreign,
+			Evidence: []diagnosis.Evidence{{Text: said, Source: foreign, Quote: foreign}, {Text: said, Source: "config.toml:125"}},
+			Guide:    []diagnosis.Instruction{{Text: said, Command: []string{"echo", foreign}}},
 		}},
 	}
 	record := fixes.NewRecord("1", "s1", plan.Plan{
-		Title: flows.RemedyTitle("switch-kubelet"), Why: said,
+		Title: diagnosis.RemedyTitle("switch-kubelet"), Why: said,
 		Steps: []plan.Step{
 			{Action: &plan.Edit{File: facts.Location{Path: "/etc/kubelet.conf"}, Before: facts.File{Text: foreign + "\n"}, Append: "driver=systemd"}},
 			plan.Do(plan.Restart, facts.Service{Unit: "kubelet.service"}),
@@ -84,14 +85,14 @@ func TestThePostTellsTheWholeStoryInOrder(t *testing.T) {
 		log.Told.Notes = []string{"it worked on Friday"}
 		outcome := say(msg.New("outcome.verified", "id", "1"))
 		wantInOrder(t, plain(t, log, language),
-			say(flows.CgroupDriverMismatch.Title()),
-			say(msg.New("post.summary")), say(flows.Kubelet.Title()), "cgroup-driver-mismatch", say(msg.New("post.applied")), outcome,
+			say(ids.CgroupDriverMismatch.Title()),
+			say(msg.New("post.summary")), say(ids.Kubelet.Title()), "cgroup-driver-mismatch", say(msg.New("post.applied")), outcome,
 			say(msg.New("post.environment")), "5.15.0 amd64", "v1.27.8", "host-",
 			say(msg.New("post.path")), say(msg.New("check.cgroup-drivers")),
 			say(msg.New("post.ruled-out")), say(msg.New("check.runtime-answers")),
 			say(msg.New("post.unchecked")), say(msg.New("check.node-name")), "/etc/name",
-			say(flows.CgroupDriverMismatch.Explanation()), "misconfiguration", "config.toml:125", "pasted\nmisconfiguration",
-			say(flows.RemedyTitle("switch-kubelet")), "/etc/kubelet.conf", "+driver=systemd", "systemctl --no-block restart kubelet.service",
+			say(ids.CgroupDriverMismatch.Explanation()), "misconfiguration", "config.toml:125", "pasted\nmisconfiguration",
+			say(diagnosis.RemedyTitle("switch-kubelet")), "/etc/kubelet.conf", "+driver=systemd", "systemctl --no-block restart kubelet.service",
 			outcome, "it worked on Friday", say(msg.New("post.footer", "id", "s1")))
 	}
 }

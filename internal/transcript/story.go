@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s-wizard/internal/diagnosis"
 	"k8s-wizard/internal/facts"
-	"k8s-wizard/internal/flows"
 	"k8s-wizard/internal/redact"
 	"k8s-wizard/internal/session"
 )
@@ -15,7 +15,7 @@ import (
 type story struct {
 	session.Log
 	// subject is the walk that the post is about: the first to find something, or else the first.
-	subject *flows.Report
+	subject *diagnosis.Report
 }
 
 // retell redacts every string while it is still whole. Once split into lines,
@@ -89,10 +89,10 @@ func withoutRepeats(events []session.Event) []session.Event {
 	return kept
 }
 
-func sameEnding(a, b *flows.Report) bool {
+func sameEnding(a, b *diagnosis.Report) bool {
 	return a != nil && b != nil && a.Symptom == b.Symptom && a.Verdict == b.Verdict &&
-		!slices.ContainsFunc(a.Findings, func(f flows.Finding) bool {
-			return !slices.ContainsFunc(b.Findings, func(g flows.Finding) bool { return g.Cause == f.Cause })
+		!slices.ContainsFunc(a.Findings, func(f diagnosis.Finding) bool {
+			return !slices.ContainsFunc(b.Findings, func(g diagnosis.Finding) bool { return g.Cause == f.Cause })
 		})
 }
 
@@ -112,8 +112,8 @@ func (s story) timeOf(e session.Event) time.Time {
 	return s.Collected
 }
 
-func (s story) reports() []*flows.Report {
-	var reports []*flows.Report
+func (s story) reports() []*diagnosis.Report {
+	var reports []*diagnosis.Report
 	for _, event := range s.Events {
 		if event.Report != nil {
 			reports = append(reports, event.Report)
@@ -123,11 +123,11 @@ func (s story) reports() []*flows.Report {
 }
 
 // findings lists each fault and warning once, as it was first seen.
-func (s story) findings() []flows.Finding {
-	var all []flows.Finding
+func (s story) findings() []diagnosis.Finding {
+	var all []diagnosis.Finding
 	for _, r := range s.reports() {
 		for _, f := range slices.Concat(r.Findings, r.Warnings) {
-			if !slices.ContainsFunc(all, func(g flows.Finding) bool { return g.Cause == f.Cause && g.Target == f.Target && g.Host == f.Host }) {
+			if !slices.ContainsFunc(all, func(g diagnosis.Finding) bool { return g.Cause == f.Cause && g.Target == f.Target && g.Host == f.Host }) {
 				all = append(all, f)
 			}
 		}
@@ -139,18 +139,18 @@ func (s story) findings() []flows.Finding {
 var readings = []string{"pasted-error", "rancher-log"}
 
 // checks sorts the checks of all walks into those that never showed a fault and those that never ran.
-func (s story) checks() (passed, unchecked []flows.Result) {
-	weight := func(r flows.Result) int {
+func (s story) checks() (passed, unchecked []diagnosis.Result) {
+	weight := func(r diagnosis.Result) int {
 		if r.Warned {
-			r.Status = flows.Failed
+			r.Status = diagnosis.Failed
 		}
-		return slices.Index([]flows.Status{flows.CouldNotCheck, flows.OK, flows.Failed}, r.Status)
+		return slices.Index([]diagnosis.Status{diagnosis.CouldNotCheck, diagnosis.OK, diagnosis.Failed}, r.Status)
 	}
-	var all []flows.Result
+	var all []diagnosis.Result
 	for _, report := range s.reports() {
 		for _, r := range report.Checks {
 			r.Depth = 0
-			if i := slices.IndexFunc(all, func(other flows.Result) bool { return other.Check == r.Check }); i < 0 {
+			if i := slices.IndexFunc(all, func(other diagnosis.Result) bool { return other.Check == r.Check }); i < 0 {
 				all = append(all, r)
 			} else if weight(r) > weight(all[i]) {
 				all[i] = r
@@ -158,18 +158,18 @@ func (s story) checks() (passed, unchecked []flows.Result) {
 		}
 	}
 	for _, r := range all {
-		if r.Status == flows.CouldNotCheck {
+		if r.Status == diagnosis.CouldNotCheck {
 			unchecked = append(unchecked, r)
-		} else if r.Status == flows.OK && !r.Warned && !slices.Contains(readings, r.Check) {
+		} else if r.Status == diagnosis.OK && !r.Warned && !slices.Contains(readings, r.Check) {
 			passed = append(passed, r)
 		}
 	}
 	return passed, unchecked
 }
 
-func (s story) symptom() flows.Symptom {
+func (s story) symptom() diagnosis.Symptom {
 	if s.subject == nil {
-		return flows.NotSure
+		return diagnosis.NotSure
 	}
 	return s.subject.Symptom
 }

@@ -7,7 +7,7 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
-	"k8s-wizard/internal/flows"
+	"k8s-wizard/internal/flows/ids"
 	"k8s-wizard/internal/nodetest"
 	"k8s-wizard/internal/view"
 	"k8s-wizard/locales"
@@ -54,7 +54,7 @@ func TestAnAnswerToAQuestionMayBeTypedOut(t *testing.T) {
 	n := nodetest.KubeadmControlPlane(t)
 	n.AddWebhook()
 	n.API.Delete(nodetest.WebhookServicePath)
-	o := start(t, &Dialogue{Session: n.Repairs(nil).Session, Symptom: flows.Webhook}, locales.English)
+	o := start(t, &Dialogue{Session: n.Repairs(nil).Session, Symptom: ids.Webhook}, locales.English)
 	o.choose(o.say("remedy.remove-entry"))
 	o.see(o.say("question.uninstalled"))
 	o.confirm("yes")

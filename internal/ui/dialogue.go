@@ -5,8 +5,8 @@ import (
 	"slices"
 	"sync"
 
+	"k8s-wizard/internal/diagnosis"
 	"k8s-wizard/internal/fixes"
-	"k8s-wizard/internal/flows"
 	"k8s-wizard/internal/msg"
 	"k8s-wizard/internal/session"
 	"k8s-wizard/internal/transcript"
@@ -17,7 +17,7 @@ import (
 type Dialogue struct {
 	Session *session.Session
 	// Symptom, if set, skips the first page, unless that has to tell of a fix that was cut off.
-	Symptom flows.Symptom
+	Symptom diagnosis.Symptom
 	Badge   msg.Message
 	// Intro is shown on the first page.
 	Intro msg.Message
@@ -29,7 +29,7 @@ type Dialogue struct {
 	// Outcomes lists the fixes that ran, likewise.
 	Outcomes []fixes.Record
 	// Verdict is how the node last stood; empty if no walk ended.
-	Verdict flows.Verdict
+	Verdict diagnosis.Verdict
 
 	// resumed is the ID of a session that was cut off, and goes on in this one.
 	resumed string

@@ -8,7 +8,7 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"k8s-wizard/internal/etcdtest"
-	"k8s-wizard/internal/flows"
+	"k8s-wizard/internal/flows/ids"
 	"k8s-wizard/internal/nodetest"
 	"k8s-wizard/locales"
 )
@@ -30,7 +30,7 @@ func TestASnapshotIsBrowsedChosenAndRestored(t *testing.T) {
 		c := etcdtest.Damaged(t)
 		c.Node.Patience = time.Minute
 		c.Node.Write("/srv/snapshot-cut.db", nodetest.Snapshot()[:5000])
-		o := start(t, &Dialogue{Session: c.Node.Repairs(nil).Session, Symptom: flows.Etcd}, language)
+		o := start(t, &Dialogue{Session: c.Node.Repairs(nil).Session, Symptom: ids.Etcd}, language)
 
 		o.choose(o.say("choice.snapshots"))
 		o.see(etcdtest.Snapshot, o.say("snapshot.checksum.sound"))
@@ -59,7 +59,7 @@ func TestTheFirstPageOffersToFinishAnInterruptedRestore(t *testing.T) {
 	inBothLanguages(t, func(t *testing.T, language locales.Language) {
 		c := etcdtest.Damaged(t)
 		c.Node.Patience = time.Minute
-		c.Node.Repairs(map[string]string{flows.AnswerSnapshot: etcdtest.Snapshot, flows.AnswerOthersStopped: "yes"}).CutShort(flows.EtcdDBCorrupt, "restore-snapshot", 2)
+		c.Node.Repairs(map[string]string{ids.AnswerSnapshot: etcdtest.Snapshot, ids.AnswerOthersStopped: "yes"}).CutShort(ids.EtcdDBCorrupt, "restore-snapshot", 2)
 		o := start(t, &Dialogue{Session: c.Node.Repairs(nil).Session}, language)
 		o.see(o.say("choice.go-back", "id", "1"))
 		o.choose(o.say("choice.finish", "id", "1"))

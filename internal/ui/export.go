@@ -7,7 +7,8 @@ import (
 	"strings"
 	"sync"
 
-	"k8s-wizard/internal/flows"
+	"k8s-wizard/internal/diagnosis"
+	"k8s-wizard/internal/flows/ids"
 	"k8s-wizard/internal/msg"
 	"k8s-wizard/internal/redact"
 	"k8s-wizard/internal/session"
@@ -49,10 +50,10 @@ func (d draft) in(v view.View) transcript.Post {
 // export previews the post until the operator saves it or goes back. With nothing to tell yet, it first checks the node.
 func (d *Dialogue) export() {
 	if d.explained != "" {
-		d.Session.Answer(flows.AnswerError, d.explained)
+		d.Session.Answer(ids.AnswerError, d.explained)
 	}
 	if d.explained != "" || d.Session.Log().FirstReport() == nil {
-		if _, finished := d.walk(flows.NotSure); !finished {
+		if _, finished := d.walk(diagnosis.NotSure); !finished {
 			return
 		}
 	}

@@ -7,7 +7,7 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
-	"k8s-wizard/internal/flows"
+	"k8s-wizard/internal/flows/ids"
 	"k8s-wizard/internal/view"
 	"k8s-wizard/locales"
 )
@@ -68,7 +68,7 @@ func TestAPostIsFilledInFromTheFirstScreen(t *testing.T) {
 
 func TestExportingFromATextFieldKeepsWhatWasTyped(t *testing.T) {
 	o := startDemo(t, "cgroup-driver", locales.English)
-	o.choose(o.language.Say(flows.Kubelet.Title()))
+	o.choose(o.language.Say(ids.Kubelet.Title()))
 	o.see(o.say("choice.evidence"))
 	o.typeIn("p")
 	o.see(o.say("paste.prompt"), o.say("key.export-typing"))

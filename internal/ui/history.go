@@ -3,8 +3,8 @@ package ui
 import (
 	"slices"
 
+	"k8s-wizard/internal/diagnosis"
 	"k8s-wizard/internal/fixes"
-	"k8s-wizard/internal/flows"
 	"k8s-wizard/internal/msg"
 	"k8s-wizard/internal/view"
 )
@@ -31,6 +31,6 @@ func (d *Dialogue) history() {
 // checkAfter goes on from a fix that no walk led to.
 func (d *Dialogue) checkAfter(to next) {
 	if to == walkAgain {
-		d.investigate(flows.NotSure)
+		d.investigate(diagnosis.NotSure)
 	}
 }

@@ -4,9 +4,11 @@ import (
 	"context"
 	"slices"
 
+	"k8s-wizard/internal/diagnosis"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/fixes"
 	"k8s-wizard/internal/flows"
+	"k8s-wizard/internal/flows/ids"
 	"k8s-wizard/internal/msg"
 	"k8s-wizard/internal/view"
 )
@@ -14,7 +16,7 @@ import (
 // glance is what the look at the node behind the first page has learnt so far.
 type glance struct {
 	node   *facts.Node
-	report *flows.Report
+	report *diagnosis.Report
 	fixes  []fixes.Record
 }
 
@@ -23,11 +25,11 @@ func (g glance) withoutKubernetes() bool {
 }
 
 // relaxed lists the webhooks that an earlier fix left failing open.
-func (g glance) relaxed() []flows.Finding {
+func (g glance) relaxed() []diagnosis.Finding {
 	if g.report == nil {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(g.report.Warnings), func(f flows.Finding) bool { return f.Cause != flows.WebhookLeftRelaxed })
+	return slices.DeleteFunc(slices.Clone(g.report.Warnings), func(f diagnosis.Finding) bool { return f.Cause != ids.WebhookLeftRelaxed })
 }
 
 // home offers the symptoms until the operator quits or, inside a demo, goes back.
@@ -54,7 +56,7 @@ func (d *Dialogue) offerSymptoms(canLeave bool) (Reply, menu[bool]) {
 	defer cancel()
 	var g glance
 	g.fixes, _ = d.Session.History() // the history page says what cannot be read
-	detected, reports := make(chan facts.Node, 1), make(chan flows.Report, 1)
+	detected, reports := make(chan facts.Node, 1), make(chan diagnosis.Report, 1)
 	look := func() error {
 		reports <- d.Session.Glance(ctx, func(node facts.Node) { detected <- node })
 		return nil
@@ -66,7 +68,7 @@ func (d *Dialogue) offerSymptoms(canLeave bool) (Reply, menu[bool]) {
 	if d.front.Redraws() {
 		go func() {
 			if facts.Contain(look) != nil { // the walk that the operator picks will say why
-				reports <- flows.Report{}
+				reports <- diagnosis.Report{}
 			}
 		}()
 	} else {
@@ -122,9 +124,9 @@ func (d *Dialogue) homePage(g glance, canLeave bool) (Page, menu[bool]) {
 				m.add(labelled(msg.New("choice.go-back", "id", record.ID)), do(func() { d.checkAfter(d.undo(record.ID)) }))
 			}
 		}
-		for _, symptom := range append(flows.BuiltIn().Symptoms(), flows.NotSure) {
+		for _, symptom := range append(flows.Catalog().Symptoms(), diagnosis.NotSure) {
 			choice := labelled(symptom.Title())
-			if r := g.report; r != nil && !halfDone && r.Verdict == flows.Fault && flows.BuiltIn().Cause(r.Findings[0].Cause).Symptom == symptom {
+			if r := g.report; r != nil && !halfDone && r.Verdict == diagnosis.Fault && flows.Catalog().Cause(r.Findings[0].Cause).Symptom == symptom {
 				choice.Marked, choice.Note = true, says(msg.New("home.suggested"))
 			}
 			m.add(choice, do(func() { d.investigate(symptom) }))
@@ -167,9 +169,9 @@ func (d *Dialogue) homeBody(v view.View, g glance) []view.Line {
 	case !d.front.Redraws():
 	case r == nil:
 		about = append(about, v.Line(view.Muted, msg.New("home.looking")))
-	case r.Verdict == flows.Fault:
+	case r.Verdict == diagnosis.Fault:
 		about = append(about, v.Line(view.Caution, msg.New("home.found", "title", v.Title(r.Findings[0]))))
-	case r.Verdict == flows.Healthy:
+	case r.Verdict == diagnosis.Healthy:
 		about = append(about, v.Line(view.Good, msg.New("home.nothing")))
 	default:
 		about = append(about, v.Line(view.Caution, msg.New("home.unclear")))
@@ -199,7 +201,7 @@ func (d *Dialogue) earlierWork(v view.View, g glance) (notes []view.Line) {
 func (d *Dialogue) catalogue() {
 	d.read(says(msg.New("choice.catalogue")), func(v view.View) []view.Line {
 		var blocks [][]view.Line
-		for _, cause := range flows.BuiltIn().Causes() {
+		for _, cause := range flows.Catalog().Causes() {
 			blocks = append(blocks, v.Cause(cause))
 		}
 		return view.Sections(blocks...)

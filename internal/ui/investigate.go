@@ -5,14 +5,15 @@ import (
 	"slices"
 	"strconv"
 
-	"k8s-wizard/internal/flows"
+	"k8s-wizard/internal/diagnosis"
+	"k8s-wizard/internal/flows/ids"
 	"k8s-wizard/internal/msg"
 	"k8s-wizard/internal/session"
 	"k8s-wizard/internal/view"
 )
 
 // investigate walks a tree and shows the result, as often as the operator asks.
-func (d *Dialogue) investigate(symptom flows.Symptom) {
+func (d *Dialogue) investigate(symptom diagnosis.Symptom) {
 	for {
 		report, finished := d.walk(symptom)
 		if !finished || d.result(report) == leave {
@@ -24,7 +25,7 @@ func (d *Dialogue) investigate(symptom flows.Symptom) {
 	}
 }
 
-func (d *Dialogue) walk(symptom flows.Symptom) (report flows.Report, finished bool) {
+func (d *Dialogue) walk(symptom diagnosis.Symptom) (report diagnosis.Report, finished bool) {
 	title := says(symptom.Title())
 	detecting := Page{Title: title, Body: func(v view.View) []view.Line { return []view.Line{v.Line(view.Muted, msg.New("walk.detecting"))} }}
 	d.work(detecting, func(ctx context.Context, show func(Page)) {
@@ -52,7 +53,7 @@ func (d *Dialogue) walk(symptom flows.Symptom) (report flows.Report, finished bo
 	return report, finished
 }
 
-func (d *Dialogue) result(r flows.Report) next {
+func (d *Dialogue) result(r diagnosis.Report) next {
 	var m menu[next]
 	all := slices.Concat(r.Findings, r.Warnings)
 	title := says(r.Symptom.Title())
@@ -90,7 +91,7 @@ func (d *Dialogue) result(r flows.Report) next {
 }
 
 // conclusion is the root cause and its evidence in short; the full text is a page of its own.
-func conclusion(v view.View, r flows.Report) []view.Line {
+func conclusion(v view.View, r diagnosis.Report) []view.Line {
 	if len(r.Findings) == 0 {
 		var warnings []view.Line
 		for _, f := range r.Warnings {
@@ -100,7 +101,7 @@ func conclusion(v view.View, r flows.Report) []view.Line {
 	}
 	top := r.Findings[0]
 	var path []view.Line
-	if i := slices.IndexFunc(r.Findings, func(f flows.Finding) bool { return f.Path != nil }); i == 0 || i > 0 && r.Findings[i].CausedBy == top.Cause {
+	if i := slices.IndexFunc(r.Findings, func(f diagnosis.Finding) bool { return f.Path != nil }); i == 0 || i > 0 && r.Findings[i].CausedBy == top.Cause {
 		path = []view.Line{v.PathInBrief(r.Findings[i].Path)}
 	}
 	lines := slices.Concat([]view.Line{v.Headline(top)}, path, v.Evidence(top.Evidence, top.Reported))
@@ -117,8 +118,8 @@ func conclusion(v view.View, r flows.Report) []view.Line {
 	return view.Sections(v.Suggestion(r), lines, steps, v.Guide(r.Redirect), v.Caveats(r.Node))
 }
 
-func (d *Dialogue) addCallees(m *menu[next], r flows.Report) {
-	if len(r.Callees) > 0 && (r.Symptom == flows.Webhook || r.Callees[0].Status == flows.Failed) {
+func (d *Dialogue) addCallees(m *menu[next], r diagnosis.Report) {
+	if len(r.Callees) > 0 && (r.Symptom == ids.Webhook || r.Callees[0].Status == diagnosis.Failed) {
 		title := msg.New("choice.webhooks")
 		m.add(labelled(title), staying(func() { d.read(says(title), func(v view.View) []view.Line { return v.Callees(r.Callees) }) }))
 	}
@@ -131,7 +132,7 @@ func (d *Dialogue) addOnward(m *menu[next]) {
 	m.add(labelled(msg.New("choice.other-symptom")), going(leave))
 }
 
-func (d *Dialogue) findings(all []flows.Finding) next {
+func (d *Dialogue) findings(all []diagnosis.Finding) next {
 	if len(all) == 1 {
 		return d.finding(all[0])
 	}
@@ -145,7 +146,7 @@ func (d *Dialogue) findings(all []flows.Finding) next {
 	}}, m, stay)
 }
 
-func (d *Dialogue) finding(f flows.Finding) next {
+func (d *Dialogue) finding(f diagnosis.Finding) next {
 	var m menu[next]
 	d.addFixesAnd(&m, f, labelled(msg.New("choice.again")), going(walkAgain))
 	return d.offer(Page{Title: says(msg.New("findings.title")), Body: func(v view.View) []view.Line { return v.Finding(f) }}, m, stay)

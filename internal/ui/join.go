@@ -3,7 +3,7 @@ package ui
 import (
 	"strings"
 
-	"k8s-wizard/internal/flows"
+	"k8s-wizard/internal/flows/ids"
 	"k8s-wizard/internal/joincmd"
 	"k8s-wizard/internal/msg"
 	"k8s-wizard/internal/view"
@@ -28,8 +28,8 @@ func (d *Dialogue) startFromJoinCommand() {
 			return
 		}
 		if _, _, unread = joincmd.Parse(reply.Text); unread == nil {
-			d.Session.Answer(flows.AnswerJoin, reply.Text)
-			d.investigate(flows.Join)
+			d.Session.Answer(ids.AnswerJoin, reply.Text)
+			d.investigate(ids.Join)
 			return
 		}
 	}

@@ -6,7 +6,7 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
-	"k8s-wizard/internal/flows"
+	"k8s-wizard/internal/flows/ids"
 	"k8s-wizard/internal/nodetest"
 	"k8s-wizard/locales"
 )
@@ -25,7 +25,7 @@ func TestAJoinCommandIsAskedForUntilItCanBeRead(t *testing.T) {
 		command := "kubeadm join " + n.API.Addr + " --token p3x8vd." + secret + " \\\r\n\t--discovery-token-ca-cert-hash " + n.API.Pin()
 		o.program.Send(tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune(command), Paste: true})
 		o.press(tea.KeyEnter)
-		if page := o.see(language.Say(flows.TokenInvalid.Title())); strings.Contains(page, secret) {
+		if page := o.see(language.Say(ids.TokenInvalid.Title())); strings.Contains(page, secret) {
 			t.Errorf("the token is shown:\n%s", page)
 		}
 	})
@@ -36,7 +36,7 @@ func TestATokenIsTypedUnseenAndMayBeTypedAgain(t *testing.T) {
 	n := nodetest.K3sAgent(t)
 	n.Write(config, "server: https://"+n.Supervisor("6443").Addr+"\ntoken: "+n.API.FullToken("outdated")+"\n")
 	n.NeverJoined("k3s", func() bool { return false })
-	o := start(t, &Dialogue{Session: n.Repairs(nil).Session, Symptom: flows.Join}, locales.English)
+	o := start(t, &Dialogue{Session: n.Repairs(nil).Session, Symptom: ids.Join}, locales.English)
 	give := func(password string) {
 		o.choose(o.say("remedy.store-token"))
 		o.see(o.say("question.token"))

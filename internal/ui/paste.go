@@ -3,7 +3,8 @@ package ui
 import (
 	"strings"
 
-	"k8s-wizard/internal/flows"
+	"k8s-wizard/internal/diagnosis"
+	"k8s-wizard/internal/flows/ids"
 	"k8s-wizard/internal/msg"
 	"k8s-wizard/internal/session"
 	"k8s-wizard/internal/view"
@@ -28,7 +29,7 @@ func (d *Dialogue) pasteAndWalk() next {
 	if pasted == "" {
 		return stay
 	}
-	d.Session.Answer(flows.AnswerError, pasted)
+	d.Session.Answer(ids.AnswerError, pasted)
 	return walkAgain
 }
 
@@ -49,8 +50,8 @@ func (d *Dialogue) explainPastes(onNode bool) {
 		if onNode {
 			reading.NextSteps = nil
 			m.add(labelled(msg.New("choice.weigh")), func() bool {
-				d.Session.Answer(flows.AnswerError, pasted)
-				d.investigate(flows.NotSure)
+				d.Session.Answer(ids.AnswerError, pasted)
+				d.investigate(diagnosis.NotSure)
 				return false
 			})
 		}

@@ -7,7 +7,7 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"k8s-wizard/internal/facts"
-	"k8s-wizard/internal/flows"
+	"k8s-wizard/internal/flows/ids"
 	"k8s-wizard/locales"
 )
 
@@ -22,7 +22,7 @@ func TestAPastedLogIsExplained(t *testing.T) {
 		o.see(o.say("paste.prompt"))
 		o.program.Send(tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune(log), Paste: true})
 		o.press(tea.KeyEnter)
-		o.see(language.Say(flows.PortInUse.Title()))
+		o.see(language.Say(ids.PortInUse.Title()))
 		if read := o.read(); strings.Contains(read, secret) || !strings.Contains(read, "12001") || !strings.Contains(read, "ss-ltnp") {
 			t.Errorf("want every line counted, a next step and no token in:\n%s", read)
 		}

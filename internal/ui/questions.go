@@ -6,7 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"k8s-wizard/internal/flows"
+	"k8s-wizard/internal/diagnosis"
+	"k8s-wizard/internal/flows/ids"
 	"k8s-wizard/internal/msg"
 	"k8s-wizard/internal/plan"
 	"k8s-wizard/internal/session"
@@ -21,7 +22,7 @@ func (d *Dialogue) prepare(title Phrase, planner func(context.Context) (plan.Pla
 		if !d.work(waiting(title, msg.New("fix.preparing")), func(ctx context.Context, _ func(Page)) { p, err = planner(ctx) }) {
 			return p, false
 		}
-		question, asks := errors.AsType[*flows.Question](err)
+		question, asks := errors.AsType[*diagnosis.Question](err)
 		if !asks {
 			if err != nil {
 				d.explain(title, err)
@@ -42,7 +43,7 @@ func (d *Dialogue) prepare(title Phrase, planner func(context.Context) (plan.Pla
 }
 
 // put asks a fix's question. A statement is typed, so that no stray Enter makes it.
-func (d *Dialogue) put(title Phrase, question *flows.Question) (answer string, answered bool) {
+func (d *Dialogue) put(title Phrase, question *diagnosis.Question) (answer string, answered bool) {
 	page := Page{Title: title, Body: func(v view.View) []view.Line { return v.Question(question) }, Asks: true}
 	if question.Statement {
 		consent := session.Consent{Word: "yes", Prompt: msg.New("confirm.statement")}
@@ -63,7 +64,7 @@ func (d *Dialogue) put(title Phrase, question *flows.Question) (answer string, a
 			return question.Choices[reply.Index], true
 		}
 	}
-	page.Choices, page.Input = nil, &Input{Prompt: msg.New("answer.prompt"), Hidden: flows.HoldsSecret(question.Key)}
+	page.Choices, page.Input = nil, &Input{Prompt: msg.New("answer.prompt"), Hidden: ids.HoldsSecret(question.Key)}
 	reply := d.ask(page)
 	answer = strings.TrimSpace(reply.Text)
 	return answer, reply.Intent == Submit && answer != ""

@@ -3,8 +3,9 @@ package ui
 import (
 	"context"
 
+	"k8s-wizard/internal/diagnosis"
 	"k8s-wizard/internal/fixes"
-	"k8s-wizard/internal/flows"
+	"k8s-wizard/internal/flows/ids"
 	"k8s-wizard/internal/msg"
 	"k8s-wizard/internal/plan"
 	"k8s-wizard/internal/session"
@@ -12,7 +13,7 @@ import (
 )
 
 // addFixesAnd adds a harmless choice too. It goes first when there is no cure, so that Enter never opens a last resort.
-func (d *Dialogue) addFixesAnd(m *menu[next], f flows.Finding, harmless Choice, action func() next) {
+func (d *Dialogue) addFixesAnd(m *menu[next], f diagnosis.Finding, harmless Choice, action func() next) {
 	if len(f.Cures()) == 0 {
 		m.add(harmless, action)
 		d.addFixes(m, f)
@@ -22,7 +23,7 @@ func (d *Dialogue) addFixesAnd(m *menu[next], f flows.Finding, harmless Choice, 
 	m.add(harmless, action)
 }
 
-func (d *Dialogue) addFixes(m *menu[next], f flows.Finding) {
+func (d *Dialogue) addFixes(m *menu[next], f diagnosis.Finding) {
 	for i, option := range f.Options {
 		choice := Choice{Label: says(option.Title)}
 		switch {
@@ -37,9 +38,9 @@ func (d *Dialogue) addFixes(m *menu[next], f flows.Finding) {
 	}
 }
 
-func (d *Dialogue) fix(f flows.Finding, option flows.Option) next {
+func (d *Dialogue) fix(f diagnosis.Finding, option diagnosis.Option) next {
 	defer func() {
-		for _, key := range flows.AskedEachTime() {
+		for _, key := range ids.AskedEachTime() {
 			d.Session.Answer(key, "")
 		}
 	}()
@@ -64,11 +65,11 @@ func (d *Dialogue) followUp(title msg.Message, id string, planner func(context.C
 	if !ready {
 		return stay
 	}
-	return d.carryOut(p, flows.Finding{})
+	return d.carryOut(p, diagnosis.Finding{})
 }
 
 // carryOut takes a plan through confirmation to its outcome.
-func (d *Dialogue) carryOut(p plan.Plan, f flows.Finding) next {
+func (d *Dialogue) carryOut(p plan.Plan, f diagnosis.Finding) next {
 	title := func(v view.View) string { return v.PlanTitle(p) }
 	if reason := d.Session.ReadOnly(); !reason.IsZero() {
 		d.read(title, func(v view.View) []view.Line {
@@ -92,9 +93,9 @@ func (d *Dialogue) carryOut(p plan.Plan, f flows.Finding) next {
 		return walkAgain
 	}
 	d.Outcomes = append(d.Outcomes, repair.Record)
-	d.Verdict = flows.Fault
+	d.Verdict = diagnosis.Fault
 	if repair.Record.State == fixes.Verified {
-		d.Verdict = flows.Healthy
+		d.Verdict = diagnosis.Healthy
 	}
 	return d.outcome(title, repair, f)
 }
@@ -125,7 +126,7 @@ func (d *Dialogue) typedOut(page Page, consent session.Consent, again msg.Messag
 	}
 }
 
-func (d *Dialogue) outcome(title Phrase, repair session.Repair, f flows.Finding) next {
+func (d *Dialogue) outcome(title Phrase, repair session.Repair, f diagnosis.Finding) next {
 	record := repair.Record
 	var m menu[next]
 	undo := func() {

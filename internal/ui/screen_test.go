@@ -9,8 +9,9 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"k8s-wizard/internal/demo"
+	"k8s-wizard/internal/diagnosis"
 	"k8s-wizard/internal/facts"
-	"k8s-wizard/internal/flows"
+	"k8s-wizard/internal/flows/ids"
 	"k8s-wizard/internal/msg"
 	"k8s-wizard/internal/session"
 	"k8s-wizard/locales"
@@ -18,19 +19,19 @@ import (
 
 // incidents says what the operator must be shown for each recording.
 var incidents = map[string]struct {
-	cause flows.CauseID
+	cause diagnosis.CauseID
 	// evidence and preview are found on those pages in either language.
 	evidence, preview []string
 	// word confirms the fix; it is empty for a safe one.
 	word    string
 	outcome string
 }{
-	"cgroup-driver": {flows.CgroupDriverMismatch, []string{"20-kubelet-override.conf:", "expected cgroupsPath"}, []string{"--cgroup-driver=systemd", "daemon-reload"}, "yes", "outcome.verified"},
-	"wrong-arch":    {flows.BinaryWrongArch, []string{"/usr/bin/confd", "Exec format error", "v0.1.91"}, []string{"proxy_pass kube_apiserver", "nginx -t", "v0.1.91"}, "", "outcome.verified"},
-	"webhook-503":   {flows.WebhookNoEndpoints, []string{"code 503", "supervisor"}, []string{"cattle-system/rancher-webhook"}, "yes", "outcome.verified"},
-	"slow-dns":      {flows.NodeNameLookupSlow, []string{"/etc/resolv.conf", "Failed to initialize CSINode"}, []string{"/etc/hosts", "docker restart kubelet"}, "", "outcome.verified"},
-	"data-root":     {flows.DockerDataRootChanged, []string{"/var/lib/docker/containers"}, []string{`"/var/lib/docker"`}, "yes", "outcome.verified"},
-	"etcd-gone":     {flows.EtcdContainerMissing, []string{"stat /backup/", "x509", "10.0.2.31"}, []string{"/var/lib/etcd"}, "", "outcome.done"},
+	"cgroup-driver": {ids.CgroupDriverMismatch, []string{"20-kubelet-override.conf:", "expected cgroupsPath"}, []string{"--cgroup-driver=systemd", "daemon-reload"}, "yes", "outcome.verified"},
+	"wrong-arch":    {ids.BinaryWrongArch, []string{"/usr/bin/confd", "Exec format error", "v0.1.91"}, []string{"proxy_pass kube_apiserver", "nginx -t", "v0.1.91"}, "", "outcome.verified"},
+	"webhook-503":   {ids.WebhookNoEndpoints, []string{"code 503", "supervisor"}, []string{"cattle-system/rancher-webhook"}, "yes", "outcome.verified"},
+	"slow-dns":      {ids.NodeNameLookupSlow, []string{"/etc/resolv.conf", "Failed to initialize CSINode"}, []string{"/etc/hosts", "docker restart kubelet"}, "", "outcome.verified"},
+	"data-root":     {ids.DockerDataRootChanged, []string{"/var/lib/docker/containers"}, []string{`"/var/lib/docker"`}, "yes", "outcome.verified"},
+	"etcd-gone":     {ids.EtcdContainerMissing, []string{"stat /backup/", "x509", "10.0.2.31"}, []string{"/var/lib/etcd"}, "", "outcome.done"},
 }
 
 func inBothLanguages(t *testing.T, test func(*testing.T, locales.Language)) {
@@ -66,7 +67,7 @@ func TestEachFlowFromSymptomToExportedPost(t *testing.T) {
 			}
 			inBothLanguages(t, func(t *testing.T, language locales.Language) {
 				o := startDemo(t, incident.Name, language)
-				cause, remedy := language.Say(want.cause.Title()), language.Say(flows.RemedyTitle(incident.Remedy))
+				cause, remedy := language.Say(want.cause.Title()), language.Say(diagnosis.RemedyTitle(incident.Remedy))
 				o.see(o.say("badge.recording"), o.say("home.suggested"))
 				o.press(tea.KeyEnter) // the cursor is on the suggested symptom
 				o.see(language.Say(incident.Symptom.Title()), cause, remedy)
@@ -110,7 +111,7 @@ func TestNotSureFindsEachRootCause(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			inBothLanguages(t, func(t *testing.T, language locales.Language) {
 				o := startDemo(t, name, language)
-				o.choose(language.Say(flows.NotSure.Title()))
+				o.choose(language.Say(diagnosis.NotSure.Title()))
 				o.see(o.say("finding.cause", "confidence", o.say("confidence.confirmed")), language.Say(want.cause.Title()))
 			})
 		})
@@ -142,7 +143,7 @@ func TestUndoOfADataRootSwitchNeedsTheNodesName(t *testing.T) {
 		o.confirm("rke-node-01")
 		o.see(o.say("outcome.undone", "id", "1"))
 		o.choose(o.say("choice.again"))
-		o.see(language.Say(flows.DockerDataRootChanged.Title()))
+		o.see(language.Say(ids.DockerDataRootChanged.Title()))
 	})
 }
 
@@ -244,8 +245,8 @@ func TestAPastedErrorIsWeighedAgainstTheNode(t *testing.T) {
 			o.program.Send(tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune(failedCall)})
 		})
 		o.press(tea.KeyEnter)
-		o.see(o.say("report.resolved", "title", ""), language.Say(flows.WebhookProxyDialFailed.Title()))
-		if got := o.dialogue.Session.Answers()[flows.AnswerError]; got != "Error:\n"+failedCall {
+		o.see(o.say("report.resolved", "title", ""), language.Say(ids.WebhookProxyDialFailed.Title()))
+		if got := o.dialogue.Session.Answers()[ids.AnswerError]; got != "Error:\n"+failedCall {
 			t.Errorf("the paste arrived as %q", got)
 		}
 	})
@@ -260,7 +261,7 @@ func TestACheckThatCannotRunSaysWhyAndTheWalkGoesOn(t *testing.T) {
 				}
 			}
 		})
-		o := start(t, &Dialogue{Session: s, Symptom: flows.Etcd}, language)
+		o := start(t, &Dialogue{Session: s, Symptom: ids.Etcd}, language)
 		reason := o.say("status.could-not-check", "reason", o.say("problem.denied", "subject", "/var/lib/etcd"))
 		o.see(reason, o.say("status.ok")+o.say("check.etcd-serving"), o.say("verdict.incomplete"))
 	})
@@ -335,7 +336,7 @@ func TestEachIncidentIsFixedInASmallWindow(t *testing.T) {
 				o.program.Send(tea.WindowSizeMsg{Width: 60, Height: 16})
 				o.see(o.say("home.suggested"))
 				o.press(tea.KeyEnter)
-				o.choose(language.Say(flows.RemedyTitle(incident.Remedy)))
+				o.choose(language.Say(diagnosis.RemedyTitle(incident.Remedy)))
 				requireAll(t, "preview", o.read(), want.preview...)
 				o.confirm(want.word)
 				o.see(o.say(want.outcome, "id", "1"))
@@ -348,6 +349,6 @@ func TestEachIncidentIsFixedInASmallWindow(t *testing.T) {
 
 func TestALastResortIsNeverTheFirstChoice(t *testing.T) {
 	recording := replaying(t, "scenarios/webhook-no-kube-proxy.webhook-unreachable", func(*facts.Bundle) {})
-	o := start(t, &Dialogue{Session: recording, Symptom: flows.Webhook}, locales.English)
+	o := start(t, &Dialogue{Session: recording, Symptom: ids.Webhook}, locales.English)
 	o.see("> 1 "+o.say("choice.evidence"), "2 "+o.say("remedy.relax-policy"))
 }

@@ -4,13 +4,16 @@ import (
 	"context"
 	"strings"
 
+	"k8s-wizard/internal/diagnosis"
 	"k8s-wizard/internal/flows"
+	"k8s-wizard/internal/flows/etcdstate"
+	"k8s-wizard/internal/flows/ids"
 	"k8s-wizard/internal/msg"
 	"k8s-wizard/internal/view"
 )
 
-func (d *Dialogue) addSnapshots(m *menu[next], r flows.Report) {
-	about := r.Symptom == flows.Etcd || len(r.Findings) > 0 && flows.BuiltIn().Cause(r.Findings[0].Cause).Symptom == flows.Etcd
+func (d *Dialogue) addSnapshots(m *menu[next], r diagnosis.Report) {
+	about := r.Symptom == ids.Etcd || len(r.Findings) > 0 && flows.Catalog().Cause(r.Findings[0].Cause).Symptom == ids.Etcd
 	if about && r.Node.Layout.Etcd != nil {
 		m.add(labelled(msg.New("choice.snapshots")), staying(d.browseSnapshots))
 	}
@@ -20,7 +23,7 @@ func (d *Dialogue) addSnapshots(m *menu[next], r flows.Report) {
 func (d *Dialogue) browseSnapshots() {
 	title := says(msg.New("choice.snapshots"))
 	for place := ""; ; {
-		var list []flows.Snapshot
+		var list []etcdstate.Snapshot
 		var err error
 		if !d.work(waiting(title, msg.New("snapshot.reading")), func(ctx context.Context, _ func(Page)) { list, err = d.Session.Snapshots(ctx, place) }) {
 			return

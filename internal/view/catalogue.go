@@ -1,15 +1,16 @@
 package view
 
 import (
+	"k8s-wizard/internal/diagnosis"
 	"k8s-wizard/internal/flows"
 	"k8s-wizard/internal/msg"
 )
 
 // Catalogue lists the causes under their symptoms.
-func (v View) Catalogue(causes []*flows.Cause) []Line {
+func (v View) Catalogue(causes []*diagnosis.Cause) []Line {
 	const idWidth = 27
 	var blocks [][]Line
-	for _, symptom := range flows.BuiltIn().Symptoms() {
+	for _, symptom := range flows.Catalog().Symptoms() {
 		block := []Line{v.Line(Heading, symptom.Title())}
 		for _, c := range causes {
 			if c.Symptom == symptom {
@@ -22,7 +23,7 @@ func (v View) Catalogue(causes []*flows.Cause) []Line {
 }
 
 // Cause is a catalogue entry.
-func (v View) Cause(c *flows.Cause) []Line {
+func (v View) Cause(c *diagnosis.Cause) []Line {
 	lines := []Line{{Style: Heading, Text: v.Say(c.ID.Title()), Aside: string(c.ID)}, {Indent: 2, Text: v.Say(c.ID.Explanation())}}
 	advice := c.Advice()
 	lines = append(lines, Line{Indent: 2, Text: v.Say(advice.Text)})
@@ -33,7 +34,7 @@ func (v View) Cause(c *flows.Cause) []Line {
 		lines = append(lines, Line{Indent: 2, Style: Muted, Text: v.Say(msg.New("catalogue.logs-only"))})
 	}
 	for _, remedy := range c.Remedies {
-		lines = append(lines, Line{Indent: 2, Bullet: "-", Text: v.Say(msg.New("finding.fix", "title", v.Say(flows.RemedyTitle(remedy.ID)))), Aside: remedy.ID})
+		lines = append(lines, Line{Indent: 2, Bullet: "-", Text: v.Say(msg.New("finding.fix", "title", v.Say(diagnosis.RemedyTitle(remedy.ID)))), Aside: remedy.ID})
 	}
 	return lines
 }

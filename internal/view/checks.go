@@ -4,12 +4,12 @@ import (
 	"slices"
 	"strconv"
 
-	"k8s-wizard/internal/flows"
+	"k8s-wizard/internal/diagnosis"
 	"k8s-wizard/internal/msg"
 )
 
 // Detail is what a check saw, or why it could not look.
-func (v View) Detail(r flows.Result) string {
+func (v View) Detail(r diagnosis.Result) string {
 	if r.Problem != nil {
 		return v.problem(r.Problem)
 	}
@@ -17,23 +17,23 @@ func (v View) Detail(r flows.Result) string {
 }
 
 // Check is one row of the path. Its status is spelled out, never left to colour.
-func (v View) Check(r flows.Result) Line {
+func (v View) Check(r diagnosis.Result) Line {
 	row := Line{Indent: 1, Text: spaces(2*r.Depth) + v.Say(r.Title()), Aside: v.Detail(r)}
 	row.Style, row.Status = v.status(r.Status)
 	switch {
 	case r.Warned:
 		row.Style, row.Status = Caution, v.Say(msg.New("status.warning"))
-	case r.Status == flows.CouldNotCheck:
+	case r.Status == diagnosis.CouldNotCheck:
 		row.Aside = v.Say(msg.New("status.could-not-check", "reason", row.Aside))
 	}
 	return row
 }
 
 // Checks is the path taken. Checks that do not apply to this node are left out.
-func (v View) Checks(results []flows.Result) []Line {
+func (v View) Checks(results []diagnosis.Result) []Line {
 	var rows []Line
 	for _, r := range results {
-		if r.Status != flows.NotApplicable {
+		if r.Status != diagnosis.NotApplicable {
 			rows = append(rows, v.Check(r))
 		}
 	}
@@ -41,10 +41,10 @@ func (v View) Checks(results []flows.Result) []Line {
 }
 
 // FoldedChecks is the path cut down to that many checks, failures kept longest, with a count of all.
-func (v View) FoldedChecks(results []flows.Result, limit int) []Line {
-	count := make(map[flows.Status]int)
+func (v View) FoldedChecks(results []diagnosis.Result, limit int) []Line {
+	count := make(map[diagnosis.Status]int)
 	var kept []int
-	for _, status := range []flows.Status{flows.Failed, flows.CouldNotCheck, flows.OK} {
+	for _, status := range []diagnosis.Status{diagnosis.Failed, diagnosis.CouldNotCheck, diagnosis.OK} {
 		for i, r := range results {
 			if r.Status == status {
 				count[status]++
@@ -58,17 +58,17 @@ func (v View) FoldedChecks(results []flows.Result, limit int) []Line {
 		r.Depth = 0 // its parent may be gone
 		rows = append(rows, v.Check(r))
 	}
-	tally := v.Line(Muted, msg.New("checks.tally", "ok", strconv.Itoa(count[flows.OK]),
-		"failed", strconv.Itoa(count[flows.Failed]), "unknown", strconv.Itoa(count[flows.CouldNotCheck])))
+	tally := v.Line(Muted, msg.New("checks.tally", "ok", strconv.Itoa(count[diagnosis.OK]),
+		"failed", strconv.Itoa(count[diagnosis.Failed]), "unknown", strconv.Itoa(count[diagnosis.CouldNotCheck])))
 	tally.Indent = 1
 	return append(rows, tally)
 }
 
 // Clues is the evidence of checks that failed without naming a cause.
-func (v View) Clues(results []flows.Result) []Line {
-	var evidence []flows.Evidence
+func (v View) Clues(results []diagnosis.Result) []Line {
+	var evidence []diagnosis.Evidence
 	for _, r := range results {
-		if r.Status == flows.Failed {
+		if r.Status == diagnosis.Failed {
 			evidence = append(evidence, r.Evidence...)
 		}
 	}
@@ -78,15 +78,15 @@ func (v View) Clues(results []flows.Result) []Line {
 	return slices.Concat([]Line{v.Line(Heading, msg.New("heading.clues"))}, v.Evidence(evidence, true))
 }
 
-func (v View) status(status flows.Status) (Style, string) {
+func (v View) status(status diagnosis.Status) (Style, string) {
 	switch status {
-	case flows.OK:
+	case diagnosis.OK:
 		return Good, v.Say(msg.New("status.ok"))
-	case flows.Failed:
+	case diagnosis.Failed:
 		return Bad, v.Say(msg.New("status.failed"))
-	case flows.CouldNotCheck:
+	case diagnosis.CouldNotCheck:
 		return Caution, v.Say(msg.New("status.unknown"))
-	case flows.Running:
+	case diagnosis.Running:
 		return Busy, v.Say(msg.New("status.running"))
 	default:
 		return Muted, "-"

@@ -4,12 +4,12 @@ import (
 	"slices"
 	"strconv"
 
-	"k8s-wizard/internal/flows"
+	"k8s-wizard/internal/diagnosis"
 	"k8s-wizard/internal/msg"
 )
 
 // Title is a finding's cause, with its target and host where it has them.
-func (v View) Title(f flows.Finding) string {
+func (v View) Title(f diagnosis.Finding) string {
 	title := v.Say(f.Cause.Title())
 	switch {
 	case f.Target != "":
@@ -21,7 +21,7 @@ func (v View) Title(f flows.Finding) string {
 }
 
 // Label says what kind of finding it is.
-func (v View) Label(f flows.Finding) string {
+func (v View) Label(f diagnosis.Finding) string {
 	confidence := v.Say(msg.New("confidence." + string(f.Confidence)))
 	switch {
 	case f.Warning:
@@ -37,7 +37,7 @@ func (v View) Label(f flows.Finding) string {
 }
 
 // Headline is a finding in one line.
-func (v View) Headline(f flows.Finding) Line {
+func (v View) Headline(f diagnosis.Finding) Line {
 	line := v.Line(Bad, msg.New("finding.headline", "label", v.Label(f), "title", v.Title(f)))
 	if !f.Firm() || f.CausedBy != "" {
 		line.Style = Caution
@@ -46,7 +46,7 @@ func (v View) Headline(f flows.Finding) Line {
 }
 
 // Evidence lists observations, with or without the programs' own words.
-func (v View) Evidence(evidence []flows.Evidence, quotes bool) []Line {
+func (v View) Evidence(evidence []diagnosis.Evidence, quotes bool) []Line {
 	var lines []Line
 	for _, e := range evidence {
 		// "Logged 12 times" means nothing without the line itself.
@@ -62,7 +62,7 @@ func (v View) Evidence(evidence []flows.Evidence, quotes bool) []Line {
 }
 
 // Guide numbers the steps left to the operator.
-func (v View) Guide(steps []flows.Instruction) []Line {
+func (v View) Guide(steps []diagnosis.Instruction) []Line {
 	var lines []Line
 	for i, step := range steps {
 		lines = append(lines, Line{Indent: 2, Bullet: strconv.Itoa(i+1) + ".", Text: v.Say(step.Text)})
@@ -74,7 +74,7 @@ func (v View) Guide(steps []flows.Instruction) []Line {
 }
 
 // Finding is all there is to say: what, why, the evidence, and what to do.
-func (v View) Finding(f flows.Finding) []Line {
+func (v View) Finding(f diagnosis.Finding) []Line {
 	intro := []Line{v.Headline(f), {Indent: 2, Text: v.Say(f.Cause.Explanation())}}
 	if f.CausedBy != "" {
 		// Its own steps would only lead back to the cause.
@@ -85,7 +85,7 @@ func (v View) Finding(f flows.Finding) []Line {
 }
 
 // NextSteps is a finding's guide, under its heading.
-func (v View) NextSteps(f flows.Finding) []Line {
+func (v View) NextSteps(f diagnosis.Finding) []Line {
 	if len(f.Guide) == 0 {
 		return nil
 	}
@@ -95,7 +95,7 @@ func (v View) NextSteps(f flows.Finding) []Line {
 }
 
 // FixCommands says how to get each fix from the command line, or why there is none.
-func (v View) FixCommands(f flows.Finding) []Line {
+func (v View) FixCommands(f diagnosis.Finding) []Line {
 	var lines []Line
 	for i, option := range f.Options {
 		args := []string{"fix", string(f.Cause)}

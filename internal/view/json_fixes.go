@@ -3,8 +3,8 @@ package view
 import (
 	"time"
 
+	"k8s-wizard/internal/diagnosis"
 	"k8s-wizard/internal/fixes"
-	"k8s-wizard/internal/flows"
 	"k8s-wizard/internal/plan"
 	"k8s-wizard/internal/session"
 )
@@ -93,11 +93,11 @@ type HistoryJSON struct {
 }
 
 type sessionJSON struct {
-	ID      string        `json:"id"`
-	Started time.Time     `json:"started"`
-	Symptom flows.Symptom `json:"symptom,omitempty"`
-	Verdict flows.Verdict `json:"verdict,omitempty"`
-	Cause   flows.CauseID `json:"cause,omitempty"`
+	ID      string            `json:"id"`
+	Started time.Time         `json:"started"`
+	Symptom diagnosis.Symptom `json:"symptom,omitempty"`
+	Verdict diagnosis.Verdict `json:"verdict,omitempty"`
+	Cause   diagnosis.CauseID `json:"cause,omitempty"`
 }
 
 // HistoryJSON is the sessions and fixes in the public format.

@@ -3,23 +3,23 @@ package view
 import (
 	"time"
 
+	"k8s-wizard/internal/diagnosis"
 	"k8s-wizard/internal/facts"
-	"k8s-wizard/internal/flows"
 	"k8s-wizard/internal/plan"
 )
 
 // ReportJSON is what diagnose prints.
 type ReportJSON struct {
-	Schema    int           `json:"schema"`
-	Node      nodeJSON      `json:"node"`
-	Symptom   flows.Symptom `json:"symptom"`
-	Suggested flows.Symptom `json:"suggested_symptom,omitempty"`
-	Verdict   flows.Verdict `json:"verdict"`
-	Findings  []findingJSON `json:"findings"`
-	Resolved  []findingJSON `json:"resolved"`
-	Warnings  []findingJSON `json:"warnings"`
-	Checks    []checkJSON   `json:"checks"`
-	Webhooks  []webhookJSON `json:"webhooks"`
+	Schema    int               `json:"schema"`
+	Node      nodeJSON          `json:"node"`
+	Symptom   diagnosis.Symptom `json:"symptom"`
+	Suggested diagnosis.Symptom `json:"suggested_symptom,omitempty"`
+	Verdict   diagnosis.Verdict `json:"verdict"`
+	Findings  []findingJSON     `json:"findings"`
+	Resolved  []findingJSON     `json:"resolved"`
+	Warnings  []findingJSON     `json:"warnings"`
+	Checks    []checkJSON       `json:"checks"`
+	Webhooks  []webhookJSON     `json:"webhooks"`
 	// NextSteps says which machine to try, when this one cannot answer.
 	NextSteps []nextStepJSON `json:"next_steps"`
 }
@@ -40,17 +40,17 @@ type nodeJSON struct {
 }
 
 type findingJSON struct {
-	Cause      flows.CauseID    `json:"cause"`
-	Confidence flows.Confidence `json:"confidence"`
-	Title      string           `json:"title"`
-	Target     string           `json:"target,omitempty"`
-	Elsewhere  bool             `json:"elsewhere,omitempty"`
-	Host       string           `json:"host,omitempty"`
-	CausedBy   flows.CauseID    `json:"caused_by,omitempty"`
-	Evidence   []evidenceJSON   `json:"evidence"`
-	Path       []stationJSON    `json:"path,omitempty"`
-	Remedies   []remedyJSON     `json:"remedies"`
-	NextSteps  []nextStepJSON   `json:"next_steps"`
+	Cause      diagnosis.CauseID    `json:"cause"`
+	Confidence diagnosis.Confidence `json:"confidence"`
+	Title      string               `json:"title"`
+	Target     string               `json:"target,omitempty"`
+	Elsewhere  bool                 `json:"elsewhere,omitempty"`
+	Host       string               `json:"host,omitempty"`
+	CausedBy   diagnosis.CauseID    `json:"caused_by,omitempty"`
+	Evidence   []evidenceJSON       `json:"evidence"`
+	Path       []stationJSON        `json:"path,omitempty"`
+	Remedies   []remedyJSON         `json:"remedies"`
+	NextSteps  []nextStepJSON       `json:"next_steps"`
 }
 
 type evidenceJSON struct {
@@ -77,17 +77,17 @@ type nextStepJSON struct {
 }
 
 type checkJSON struct {
-	ID       string         `json:"id"`
-	Status   flows.Status   `json:"status"`
-	Title    string         `json:"title"`
-	Detail   string         `json:"detail,omitempty"`
-	Reason   facts.Reason   `json:"reason,omitempty"`
-	Warned   bool           `json:"warned,omitempty"`
-	Evidence []evidenceJSON `json:"evidence,omitempty"`
+	ID       string           `json:"id"`
+	Status   diagnosis.Status `json:"status"`
+	Title    string           `json:"title"`
+	Detail   string           `json:"detail,omitempty"`
+	Reason   facts.Reason     `json:"reason,omitempty"`
+	Warned   bool             `json:"warned,omitempty"`
+	Evidence []evidenceJSON   `json:"evidence,omitempty"`
 }
 
 // ReportJSON is a walk in the public format.
-func (v View) ReportJSON(r flows.Report) ReportJSON {
+func (v View) ReportJSON(r diagnosis.Report) ReportJSON {
 	n := r.Node
 	node := nodeJSON{
 		Hostname: n.Hostname, OS: n.OS, Arch: n.Arch, Root: n.Privileged, Distribution: n.Distribution,
@@ -108,11 +108,11 @@ func (v View) ReportJSON(r flows.Report) ReportJSON {
 	}
 }
 
-func (v View) findingJSON(f flows.Finding) findingJSON {
+func (v View) findingJSON(f diagnosis.Finding) findingJSON {
 	return findingJSON{
 		Cause: f.Cause, Confidence: f.Confidence, Title: v.Say(f.Cause.Title()), Target: f.Target,
 		Elsewhere: f.Elsewhere, Host: f.Host, CausedBy: f.CausedBy, Evidence: convert(f.Evidence, v.evidenceJSON),
-		Remedies: convert(f.Options, func(o flows.Option) remedyJSON {
+		Remedies: convert(f.Options, func(o diagnosis.Option) remedyJSON {
 			if refusal := o.Refusal(); refusal != nil {
 				return remedyJSON{ID: o.Remedy, Title: v.Say(o.Title), Refused: v.errorJSON(refusal)}
 			}
@@ -122,7 +122,7 @@ func (v View) findingJSON(f flows.Finding) findingJSON {
 	}
 }
 
-func (v View) evidenceJSON(e flows.Evidence) evidenceJSON {
+func (v View) evidenceJSON(e diagnosis.Evidence) evidenceJSON {
 	evidence := evidenceJSON{Text: v.Say(e.Text), Source: e.Source, Quote: e.Quote}
 	if r := e.Repeats; r != nil {
 		evidence.Count, evidence.First, evidence.Last = r.Count, r.First, r.Last
@@ -130,7 +130,7 @@ func (v View) evidenceJSON(e flows.Evidence) evidenceJSON {
 	return evidence
 }
 
-func (v View) checkJSON(r flows.Result) checkJSON {
+func (v View) checkJSON(r diagnosis.Result) checkJSON {
 	check := checkJSON{ID: r.Check, Status: r.Status, Title: v.Say(r.Title()), Detail: v.Detail(r), Warned: r.Warned, Evidence: convert(r.Evidence, v.evidenceJSON)}
 	if r.Problem != nil {
 		check.Reason = r.Problem.Reason
@@ -138,7 +138,7 @@ func (v View) checkJSON(r flows.Result) checkJSON {
 	return check
 }
 
-func (v View) nextStepJSON(i flows.Instruction) nextStepJSON {
+func (v View) nextStepJSON(i diagnosis.Instruction) nextStepJSON {
 	return nextStepJSON{Text: v.Say(i.Text), Command: i.Command}
 }
 
@@ -157,7 +157,7 @@ type ReadingJSON struct {
 }
 
 // ReadingJSON is a reading in the public format.
-func (v View) ReadingJSON(r flows.Reading) ReadingJSON {
+func (v View) ReadingJSON(r diagnosis.Reading) ReadingJSON {
 	return ReadingJSON{
 		Schema: Schema, Findings: convert(r.Findings, v.findingJSON), Resolved: convert(r.Resolved, v.findingJSON),
 		Warnings: convert(r.Warnings, v.findingJSON), Checks: []checkJSON{}, NextSteps: convert(r.NextSteps, v.nextStepJSON),

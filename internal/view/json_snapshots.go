@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"k8s-wizard/internal/facts"
-	"k8s-wizard/internal/flows"
+	"k8s-wizard/internal/flows/etcdstate"
 )
 
 // SnapshotsJSON is what snapshots prints.
@@ -29,8 +29,8 @@ type snapshotJSON struct {
 }
 
 // SnapshotsJSON is the list in the public format.
-func (v View) SnapshotsJSON(list []flows.Snapshot) SnapshotsJSON {
-	return SnapshotsJSON{Schema: Schema, Snapshots: convert(list, func(s flows.Snapshot) snapshotJSON {
+func (v View) SnapshotsJSON(list []etcdstate.Snapshot) SnapshotsJSON {
+	return SnapshotsJSON{Schema: Schema, Snapshots: convert(list, func(s etcdstate.Snapshot) snapshotJSON {
 		database := "unread"
 		if s.Contents.Damage != "" {
 			database = string(facts.SnapshotCorrupt)

@@ -1,33 +1,33 @@
 package view
 
 import (
+	"k8s-wizard/internal/diagnosis"
 	"k8s-wizard/internal/facts"
-	"k8s-wizard/internal/flows"
 )
 
 type stationJSON struct {
-	ID     string       `json:"id"`
-	Status flows.Status `json:"status"`
-	Title  string       `json:"title"`
-	Detail string       `json:"detail,omitempty"`
+	ID     string           `json:"id"`
+	Status diagnosis.Status `json:"status"`
+	Title  string           `json:"title"`
+	Detail string           `json:"detail,omitempty"`
 }
 
 type webhookJSON struct {
-	Name          string        `json:"name"`
-	Kind          string        `json:"kind"`
-	Configuration string        `json:"configuration"`
-	Target        string        `json:"target"`
-	Status        flows.Status  `json:"status"`
-	FailsOpen     bool          `json:"fails_open"`
-	Matches       []string      `json:"matches"`
-	Path          []stationJSON `json:"path"`
+	Name          string           `json:"name"`
+	Kind          string           `json:"kind"`
+	Configuration string           `json:"configuration"`
+	Target        string           `json:"target"`
+	Status        diagnosis.Status `json:"status"`
+	FailsOpen     bool             `json:"fails_open"`
+	Matches       []string         `json:"matches"`
+	Path          []stationJSON    `json:"path"`
 }
 
-func (v View) stationJSON(s flows.Station) stationJSON {
+func (v View) stationJSON(s diagnosis.Station) stationJSON {
 	return stationJSON{ID: s.ID, Status: s.Status, Title: v.Say(s.Title()), Detail: v.Say(s.Detail)}
 }
 
-func (v View) webhooksJSON(callees []flows.Callee) []webhookJSON {
+func (v View) webhooksJSON(callees []diagnosis.Callee) []webhookJSON {
 	all := []webhookJSON{}
 	for _, c := range callees {
 		all = append(all, convert(c.Webhooks, func(h facts.Webhook) webhookJSON {

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strconv"
 
-	"k8s-wizard/internal/flows"
+	"k8s-wizard/internal/diagnosis"
 	"k8s-wizard/internal/msg"
 	"k8s-wizard/internal/plan"
 )
@@ -63,7 +63,7 @@ func (v View) listed(heading msg.Message, items []msg.Message, numbered bool) []
 }
 
 // Question is what a fix asks, and why.
-func (v View) Question(q *flows.Question) []Line {
+func (v View) Question(q *diagnosis.Question) []Line {
 	if q.Because.IsZero() {
 		return []Line{v.Line(Plain, q.Prompt())}
 	}

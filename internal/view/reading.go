@@ -5,17 +5,17 @@ import (
 	"strconv"
 	"strings"
 
-	"k8s-wizard/internal/flows"
+	"k8s-wizard/internal/diagnosis"
 	"k8s-wizard/internal/msg"
 )
 
 // Reading is what logs alone say, as explain prints it.
-func (v View) Reading(r flows.Reading) []Line {
+func (v View) Reading(r diagnosis.Reading) []Line {
 	var blocks [][]Line
 	// Beside a firm finding, a guess is worth its line and no more.
 	var guesses []Line
 	for _, f := range slices.Concat(r.Findings, r.Warnings) {
-		if r.Firm() && f.Confidence == flows.Possible && !f.Warning {
+		if r.Firm() && f.Confidence == diagnosis.Possible && !f.Warning {
 			guesses = append(guesses, v.mention(f))
 		} else {
 			blocks = append(blocks, v.Finding(f))
@@ -30,7 +30,7 @@ func (v View) Reading(r flows.Reading) []Line {
 
 	summary := []Line{v.Line(Muted, msg.New("reading.read", "logs", strconv.Itoa(r.Logs), "lines", strconv.Itoa(r.Lines)))}
 	switch {
-	case len(r.Findings) == 0 && slices.ContainsFunc(r.Notes, func(n flows.Note) bool { return n.Source != "" || n.Kind == flows.LinesCut }):
+	case len(r.Findings) == 0 && slices.ContainsFunc(r.Notes, func(n diagnosis.Note) bool { return n.Source != "" || n.Kind == diagnosis.LinesCut }):
 		summary = append(summary, v.Line(Plain, msg.New("reading.nothing-in-part")))
 	case len(r.Findings) == 0:
 		summary = append(summary, v.Line(Plain, msg.New("reading.nothing")))
@@ -43,7 +43,7 @@ func (v View) Reading(r flows.Reading) []Line {
 	return Sections(append(blocks, summary)...)
 }
 
-func (v View) notes(notes []flows.Note) []Line {
+func (v View) notes(notes []diagnosis.Note) []Line {
 	var lines []Line
 	for _, note := range notes {
 		line := Line{Style: Caution, Indent: 2, Bullet: "-", Text: v.Say(note.Text)}
@@ -58,7 +58,7 @@ func (v View) notes(notes []flows.Note) []Line {
 	return lines
 }
 
-func (v View) mention(f flows.Finding) Line {
+func (v View) mention(f diagnosis.Finding) Line {
 	first := f.Evidence[0]
 	return Line{Indent: 2, Bullet: "-", Text: v.Say(msg.New("reading.mention", "title", v.Title(f), "seen", v.Say(first.Text))), Aside: first.Source}
 }

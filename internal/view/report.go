@@ -4,21 +4,22 @@ import (
 	"slices"
 	"strings"
 
-	"k8s-wizard/internal/flows"
+	"k8s-wizard/internal/diagnosis"
+	"k8s-wizard/internal/flows/ids"
 	"k8s-wizard/internal/msg"
 )
 
 // Verdict sums a report up, for when no finding speaks for itself.
-func (v View) Verdict(r flows.Report) []Line {
+func (v View) Verdict(r diagnosis.Report) []Line {
 	style := Caution
-	if r.Verdict == flows.Healthy {
+	if r.Verdict == diagnosis.Healthy {
 		style = Good
 	}
 	return append([]Line{v.Line(style, msg.New("verdict."+string(r.Verdict)))}, v.Guide(r.Redirect)...)
 }
 
 // Suggestion tells the operator that the fault belongs to another symptom.
-func (v View) Suggestion(r flows.Report) []Line {
+func (v View) Suggestion(r diagnosis.Report) []Line {
 	if r.Suggested == "" {
 		return nil
 	}
@@ -26,7 +27,7 @@ func (v View) Suggestion(r flows.Report) []Line {
 }
 
 // Resolved lists reported faults that the node does not show now.
-func (v View) Resolved(r flows.Report) []Line {
+func (v View) Resolved(r diagnosis.Report) []Line {
 	var lines []Line
 	for _, f := range r.Resolved {
 		lines = append(lines, v.Line(Muted, msg.New("report.resolved", "title", v.Title(f))))
@@ -35,7 +36,7 @@ func (v View) Resolved(r flows.Report) []Line {
 }
 
 // Conclusions is a report's findings in full, then its verdict.
-func (v View) Conclusions(r flows.Report, withCommands bool) []Line {
+func (v View) Conclusions(r diagnosis.Report, withCommands bool) []Line {
 	blocks := [][]Line{v.Suggestion(r)}
 	for _, f := range slices.Concat(r.Findings, r.Warnings) {
 		blocks = append(blocks, v.Finding(f))
@@ -43,20 +44,20 @@ func (v View) Conclusions(r flows.Report, withCommands bool) []Line {
 			blocks = append(blocks, v.FixCommands(f))
 		}
 	}
-	if r.Verdict != flows.Fault {
+	if r.Verdict != diagnosis.Fault {
 		blocks = append(blocks, v.Clues(r.Checks))
 	}
 	return Sections(append(blocks, v.Resolved(r), v.Verdict(r))...)
 }
 
 // Report is a whole walk, as diagnose prints it.
-func (v View) Report(r flows.Report) []Line {
+func (v View) Report(r diagnosis.Report) []Line {
 	identity := Line{Style: Heading, Text: strings.Join(v.Identity(r.Node, r.RuntimeVersion), " | ")}
 	var offers, callees []Line
-	if r.Symptom == flows.Webhook {
+	if r.Symptom == ids.Webhook {
 		callees = v.Callees(r.Callees)
 	}
-	if r.Verdict == flows.NoKubernetes {
+	if r.Verdict == diagnosis.NoKubernetes {
 		offers = v.WithoutKubernetes()
 	}
 	return Sections([]Line{identity}, v.Checks(r.Checks), callees, v.Conclusions(r, true), offers, v.Caveats(r.Node))

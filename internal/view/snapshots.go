@@ -6,12 +6,12 @@ import (
 	"strings"
 
 	"k8s-wizard/internal/facts"
-	"k8s-wizard/internal/flows"
+	"k8s-wizard/internal/flows/etcdstate"
 	"k8s-wizard/internal/msg"
 )
 
 // verdicts says of checksum, database and token whether each verifies.
-func (v View) verdicts(s flows.Snapshot) string {
+func (v View) verdicts(s etcdstate.Snapshot) string {
 	if s.IsOtherFile() {
 		return v.Say(msg.New("input.not-a-snapshot"))
 	}
@@ -31,7 +31,7 @@ func (v View) verdicts(s flows.Snapshot) string {
 }
 
 // Snapshots lists them, newest first, and what a restore of each would lose.
-func (v View) Snapshots(list []flows.Snapshot) []Line {
+func (v View) Snapshots(list []etcdstate.Snapshot) []Line {
 	if len(list) == 0 {
 		return []Line{v.Line(Caution, msg.New("snapshot.none"))}
 	}

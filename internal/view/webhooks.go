@@ -4,16 +4,17 @@ import (
 	"slices"
 	"strings"
 
-	"k8s-wizard/internal/flows"
+	"k8s-wizard/internal/diagnosis"
+	"k8s-wizard/internal/flows/webhook"
 	"k8s-wizard/internal/msg"
 )
 
 // arrow leads to a station: whole while the call gets through, crossed where it fails, and dotted beyond.
-func arrow(s flows.Station) string {
+func arrow(s diagnosis.Station) string {
 	switch s.Status {
-	case flows.Failed:
+	case diagnosis.Failed:
 		return "-X "
-	case flows.NotApplicable:
+	case diagnosis.NotApplicable:
 		return ".. "
 	default:
 		return "-> "
@@ -21,7 +22,7 @@ func arrow(s flows.Station) string {
 }
 
 // Path draws the way of the API server's call, a hop to a row.
-func (v View) Path(path []flows.Station) []Line {
+func (v View) Path(path []diagnosis.Station) []Line {
 	if len(path) == 0 {
 		return nil
 	}
@@ -37,12 +38,12 @@ func (v View) Path(path []flows.Station) []Line {
 }
 
 // PathInBrief is the same way in one line, as far as the last hop that fails.
-func (v View) PathInBrief(path []flows.Station) Line {
+func (v View) PathInBrief(path []diagnosis.Station) Line {
 	var parts []string
 	shown := len(path)
 	for i, station := range path {
 		part := v.Say(station.Title())
-		if station.Status == flows.Failed {
+		if station.Status == diagnosis.Failed {
 			part, shown = "["+part+"]", i+1
 		}
 		if i > 0 {
@@ -54,22 +55,22 @@ func (v View) PathInBrief(path []flows.Station) Line {
 }
 
 // Callees lists the webhooks by their Service, with its health and what each one blocks.
-func (v View) Callees(callees []flows.Callee) []Line {
+func (v View) Callees(callees []diagnosis.Callee) []Line {
 	if len(callees) == 0 {
 		return nil
 	}
 	lines := []Line{v.Line(Heading, msg.New("heading.webhooks"))}
 	for _, c := range callees {
 		row := Line{Indent: 1, Text: c.Target}
-		if row.Style, row.Status = v.status(c.Status); c.Status == flows.Failed && c.FailsOpen() {
+		if row.Style, row.Status = v.status(c.Status); c.Status == diagnosis.Failed && c.FailsOpen() {
 			row.Style, row.Status = Caution, v.Say(msg.New("status.warning"))
 		}
-		if i := slices.IndexFunc(c.Path, func(s flows.Station) bool { return s.Status == c.Status }); i >= 0 && c.Status != flows.OK {
+		if i := slices.IndexFunc(c.Path, func(s diagnosis.Station) bool { return s.Status == c.Status }); i >= 0 && c.Status != diagnosis.OK {
 			row.Aside = v.Say(msg.New("finding.headline", "label", v.Say(c.Path[i].Title()), "title", v.Say(c.Path[i].Detail)))
 		}
 		lines = append(lines, row)
 		for _, hook := range c.Webhooks {
-			text := v.Say(flows.Blocks(hook))
+			text := v.Say(webhook.Blocks(hook))
 			if hook.Admits() && hook.FailsOpen {
 				text = v.Say(msg.New("blocks.nothing", "name", hook.Name, "requests", text))
 			} else if hook.Admits() {

@@ -1,0 +1,187 @@
+package etcd
+
+import (
+	"path"
+	"slices"
+
+	"k8s-wizard/internal/diagnosis"
+	"k8s-wizard/internal/facts"
+	"k8s-wizard/internal/flows/ids"
+	"k8s-wizard/internal/flows/inspect"
+	"k8s-wizard/internal/flows/loglines"
+	"k8s-wizard/internal/human"
+	"k8s-wizard/internal/msg"
+	"k8s-wizard/internal/plan"
+)
+
+const etcdProcessCheck diagnosis.CheckID = "etcd-running"
+
+var _ = Subject.AddCheck(diagnosis.Check{
+	ID:             etcdProcessCheck,
+	Run:            onEtcdHost(checkEtcdProcess),
+	DependsOn:      []diagnosis.CheckID{ids.RuntimeCheck, ids.NodeContainersCheck},
+	WithoutKubelet: true,
+})
+
+var _ = Subject.AddCheck(diagnosis.Check{
+	ID:             ids.EtcdServingCheck,
+	Run:            onEtcdHost(checkEtcdServing),
+	DependsOn:      []diagnosis.CheckID{etcdProcessCheck, ids.EtcdQuorumCheck, etcdDataCheck, etcdFilesCheck, etcdAccessCheck, etcdSpaceCheck, etcdTokenCheck, snapshotsCheck, ids.PodsCheck, ids.CertificatesCheck, ids.PortsCheck},
+	WithoutKubelet: true,
+})
+
+const etcdAPICheck diagnosis.CheckID = "api-reads-etcd"
+
+// This check only verifies a recovery.
+var _ = Subject.AddCheck(diagnosis.Check{
+	ID:       etcdAPICheck,
+	Run:      checkAPIReadsEtcd,
+	Schedule: diagnosis.OnDemand,
+})
+
+// etcdDownSymptoms are the symptoms of a member that does not serve.
+var etcdDownSymptoms = []diagnosis.CauseID{ids.EtcdStopped, ids.EtcdQuorumLost, ids.ControlPlaneDown, ids.ServerUnreachable}
+
+var _ = Subject.AddCause(diagnosis.Cause{
+	ID:         ids.EtcdStopped,
+	Symptom:    ids.Etcd,
+	Layer:      ids.DatastoreLayer,
+	Check:      etcdProcessCheck,
+	Explains:   []diagnosis.CauseID{ids.ServerUnreachable},
+	Remedies:   []diagnosis.Remedy{{ID: "start-etcd", Plan: startEtcd}},
+	Signatures: etcdStoppedLines,
+	Guide: func(env diagnosis.Env, f diagnosis.Finding) []diagnosis.Instruction {
+		switch etcd := env.Node.Layout.Etcd; {
+		case etcd == nil || f.Elsewhere:
+			return nil
+		case etcd.Absent && etcd.ManifestAt == "":
+			return []diagnosis.Instruction{diagnosis.Advise(msg.New("guide.etcd-manifest", "path", etcd.Manifest))}
+		default:
+			return []diagnosis.Instruction{diagnosis.Advise(msg.New("guide.why-etcd-stopped"), diagnosis.LogCommand(etcdLog(env, etcd))...)}
+		}
+	},
+})
+
+var etcdStoppedLines = diagnosis.Signatures{
+	diagnosis.Suggests("rke-etcd-stopped", "etcd is not running on host [").Capturing(loglines.RKEHost).Until(loglines.RKEDone),
+	diagnosis.Hints("etcd-refuses", ":2379: connect: connection refused", ":2379: getsockopt: connection refused", ":4001: getsockopt: connection refused").AlsoAtStart(),
+}.Until(loglines.EtcdServing, loglines.APIAnswered, loglines.APIServing)
+
+// onEtcdHost runs a check of this node's member, if it has one.
+func onEtcdHost(check func(diagnosis.Env, *facts.Etcd) (diagnosis.Result, error)) func(diagnosis.Env) (diagnosis.Result, error) {
+	return func(env diagnosis.Env) (diagnosis.Result, error) {
+		switch etcd := env.Node.Layout.Etcd; {
+		case etcd == nil:
+			return diagnosis.Skip(), nil
+		case etcd.Problem != nil:
+			return diagnosis.Result{}, etcd.Problem
+		default:
+			return check(env, etcd)
+		}
+	}
+}
+
+// etcdLog is where this member's own words are.
+func etcdLog(env diagnosis.Env, etcd *facts.Etcd) facts.LogSource {
+	if etcd.StaticPod || env.Node.Distribution == facts.RKE2 {
+		if log := inspect.StaticPodLog(env, "etcd"); log.Path != "" {
+			return facts.LogSource{Path: log.Path, Component: "etcd"}
+		}
+	}
+	return inspect.ServiceLog(env, etcd.Service)
+}
+
+// lastErrors are those of a member that does not serve, and may have been given up on long ago.
+func lastErrors(env diagnosis.Env, etcd *facts.Etcd, about diagnosis.Signatures) []diagnosis.Evidence {
+	return diagnosis.Quote(env, about.Firm(), diagnosis.Within(env.Node.Uptime), etcdLog(env, etcd))
+}
+
+func checkEtcdProcess(env diagnosis.Env, etcd *facts.Etcd) (diagnosis.Result, error) {
+	stopped := func(state diagnosis.Evidence) (diagnosis.Result, error) {
+		return diagnosis.Fail(state.Text, diagnosis.NewFinding(ids.EtcdStopped, env.UnlessJustBooted(diagnosis.Confirmed), append([]diagnosis.Evidence{state}, dataEvidence(env, etcd)...)...)), nil
+	}
+	switch {
+	case etcd.Absent && etcd.ManifestAt != "":
+		return stopped(diagnosis.Evidence{Text: msg.New("evidence.etcd-manifest-moved", "path", etcd.ManifestAt), Source: path.Dir(etcd.Manifest)})
+	case etcd.Absent:
+		return stopped(diagnosis.Evidence{Text: msg.New("evidence.etcd-manifest-gone"), Source: path.Dir(etcd.Manifest)})
+	case etcd.StaticPod:
+		return diagnosis.Skip(), nil // the kubelet keeps starting it
+	}
+	process, err := facts.ServiceState.Ask(env, etcd.Service)
+	switch {
+	case err != nil || !process.Exists:
+		return diagnosis.Skip(), err
+	case process.Running:
+		return diagnosis.Pass(msg.New("detail.up-for", "for", human.Duration(process.UpFor))), nil
+	case !slices.Contains([]string{"exited", "created", "inactive (dead)", "failed (failed)"}, process.State):
+		return diagnosis.Fail(msg.Raw(process.State)), nil // it is being started, and crashes
+	case inspect.IsSupervised(env.Node):
+		if health, err := facts.EtcdHealth.Ask(env, etcd.Health); err != nil || health.Listening {
+			return diagnosis.Skip(), nil // RKE2's outlives its unit
+		}
+	}
+	source := "docker ps -a"
+	if etcd.Service.Unit != "" {
+		source = "systemctl status " + etcd.Service.Unit
+	}
+	return stopped(diagnosis.Evidence{Text: msg.New("evidence.service-state", "name", etcd.Service.Name(), "state", process.State), Source: source})
+}
+
+func checkEtcdServing(env diagnosis.Env, etcd *facts.Etcd) (diagnosis.Result, error) {
+	health, err := facts.EtcdHealth.Ask(env, etcd.Health)
+	if err != nil || health.Healthy {
+		return diagnosis.Pass(msg.Raw(etcd.Health.URL)), err
+	}
+	result := diagnosis.Fail(msg.New("detail.no-answer", "name", etcd.Health.URL))
+	if health.Listening {
+		result.Detail = msg.New("detail.etcd-unhealthy")
+	}
+	result.Evidence = []diagnosis.Evidence{{Text: result.Detail, Quote: health.Detail}}
+	return result, nil
+}
+
+// checkAPIReadsEtcd asks for an object that every cluster has, in a way that no cache may answer.
+func checkAPIReadsEtcd(env diagnosis.Env) (diagnosis.Result, error) {
+	if !env.Node.Has(facts.ControlPlaneRole) || env.Node.Layout.Admin.Kubeconfig == "" {
+		return diagnosis.Skip(), nil
+	}
+	_, err := facts.FieldValue.Ask(env, facts.FieldQuery{Credentials: env.Node.Layout.Admin, Object: "/api/v1/namespaces/kube-system", Field: facts.Field{"metadata", "name"}})
+	return diagnosis.Pass(msg.Message{}), err
+}
+
+// noRKERestore refuses while RKE restores: it stops etcd on purpose, and these containers do that work.
+func noRKERestore(env diagnosis.Env) error {
+	if env.Node.Distribution != facts.RKE1 {
+		return nil
+	}
+	docker, err := facts.DockerState.Ask(env, facts.None{})
+	for _, name := range []string{"etcd-Serve-backup", "etcd-download-backup", "etcd-checksum-checker", "etcd-restore"} {
+		if worker, _ := docker.Containers.Named(name); worker.Process.Running {
+			return msg.Fail("refuse.restore-running", "name", name)
+		}
+	}
+	return err
+}
+
+func startEtcd(env diagnosis.Env, _ diagnosis.Finding) (plan.Plan, error) {
+	etcd := env.Node.Layout.Etcd
+	if etcd.Absent && etcd.ManifestAt == "" {
+		return plan.Plan{}, diagnosis.ErrDoesNotApply
+	}
+	p := plan.Plan{
+		Why: msg.New("why.start-etcd"), Risk: plan.Disruptive, Steps: []plan.Step{plan.Do(plan.Start, etcd.Service)},
+		Verify: diagnosis.VerifyBy(etcdProcessCheck, ids.EtcdServingCheck),
+	}
+	if !etcd.StaticPod {
+		return p, noRKERestore(env)
+	}
+	release := holdOf(env, etcd)
+	p.Why, p.Steps = msg.New("why.restore-etcd-manifest", "path", etcd.ManifestAt), []plan.Step{{Action: (*plan.Release)(&release)}}
+	// A copy may be left from before an upgrade.
+	store, err := facts.EtcdStore.Ask(env, etcd.DataDir)
+	if own, data := parseEtcdVersion(facts.ImageTag(etcd.Image)), parseEtcdVersion(store.Database.Version); own.minor != 0 && own.minor < data.minor {
+		return p, msg.Fail("refuse.etcd-too-old", "version", own.String(), "path", etcd.DataDir)
+	}
+	return p, err
+}

@@ -1,0 +1,120 @@
+package etcdstate
+
+import (
+	"path"
+	"slices"
+	"time"
+
+	"k8s-wizard/internal/diagnosis"
+	"k8s-wizard/internal/facts"
+	"k8s-wizard/internal/human"
+	"k8s-wizard/internal/lists"
+	"k8s-wizard/internal/msg"
+)
+
+// InstallTime is the longest that a member is taken to follow its CA by.
+const InstallTime = 10 * time.Minute
+
+// SettledAfter is how long a cluster must have lived on its new data to be taken for one that was begun afresh on purpose.
+const SettledAfter = 7 * 24 * time.Hour
+
+// Emptied is a member that was started on an empty directory, and founded a new cluster in the old one's place.
+type Emptied struct {
+	Seen   msg.Message
+	Recent bool
+}
+
+// markers are the objects of which an installer writes one into every cluster.
+var markers = map[facts.Distribution][]string{
+	facts.Kubeadm: {"/registry/configmaps/kube-system/kubeadm-config"},
+	facts.RKE1: {
+		"/registry/configmaps/kube-system/full-cluster-state", "/registry/secrets/kube-system/full-cluster-state",
+		"/registry/configmaps/kube-system/cluster-state",
+	},
+}
+
+// LacksMarker reports whether a member that serves has none of them.
+func LacksMarker(env diagnosis.Env, member facts.EtcdEndpoint) bool {
+	wanted := markers[env.Node.Distribution]
+	for _, key := range wanted {
+		if count, err := facts.EtcdKeys.Ask(env, facts.KeyQuery{Member: member, Key: key}); err != nil || count > 0 {
+			return false
+		}
+	}
+	if wanted == nil {
+		return false
+	}
+	// An API server with another prefix keeps nothing under this one. One that ran on
+	// through the wipe writes only its leases there, and no namespace.
+	all, err := facts.EtcdKeys.Ask(env, facts.KeyQuery{Member: member})
+	own, _ := facts.EtcdKeys.Ask(env, facts.KeyQuery{Member: member, Key: "/registry", Under: true})
+	return err == nil && (all == 0 || own > 0)
+}
+
+// FindEmptied is nil for a member as old as its CA, and for one that was restored or has rejoined, whose cluster is.
+func FindEmptied(env diagnosis.Env, etcd *facts.Etcd) (*Emptied, error) {
+	data, err := facts.EtcdData.Ask(env, etcd.DataDir)
+	late := func(t time.Time) bool { return t.Sub(etcd.Installed) >= InstallTime }
+	if err != nil || !data.HasWAL || etcd.Installed.IsZero() || !late(data.Founded) {
+		return nil, err
+	}
+	own := UncountedOwnCopy(env, etcd)
+	if own.Damage != "" || own.Kubernetes.ID != "" && !late(own.Kubernetes.Created) {
+		return nil, nil
+	}
+	founded, recent := human.Time(data.Founded), data.LastWrite.Sub(data.Founded) < SettledAfter
+	if installedInFull(env, etcd) && LacksMarker(env, etcd.Client) {
+		return &Emptied{msg.New("evidence.refounded-unmarked", "time", founded), true}, nil
+	}
+	if earlier := SnapshotsOfLostData(env, etcd); len(earlier) > 0 {
+		s, own := earlier[0], OwnCopy(env, etcd)
+		return &Emptied{msg.New("evidence.refounded-smaller", "time", founded, "revision", human.Int(own.Revision), "keys", KeysOf(own),
+			"name", path.Base(s.Path), "was_revision", human.Int(s.Contents.Revision), "was_keys", human.Int(s.Contents.Keys)), recent}, nil
+	}
+	// RKE2's first start may wait days for an image, but it names its member at once. k3s waits for nothing.
+	const slack = time.Minute
+	foundedHere := own.Kubernetes.Created.After(data.Founded.Add(-slack))
+	renamed := late(data.Named) && data.Named.Before(data.Founded.Add(slack))
+	if recent && foundedHere && (env.Node.Distribution == facts.K3s || env.Node.Distribution == facts.RKE2 && renamed) {
+		return &Emptied{msg.New("evidence.refounded-late", "time", founded, "installed", human.Time(etcd.Installed)), true}, nil
+	}
+	return nil, nil
+}
+
+func IsEmptied(env diagnosis.Env, etcd *facts.Etcd) bool {
+	loss, _ := FindEmptied(env, etcd) // the data's check says why it could not tell
+	return loss != nil
+}
+
+// installedInFull reports whether the installer has got past writing its marker: RKE creates the kubelet after that.
+func installedInFull(env diagnosis.Env, etcd *facts.Etcd) bool {
+	if env.Node.Distribution != facts.RKE1 {
+		return etcd.StaticPod
+	}
+	kubelet, _ := facts.ServiceState.Ask(env, env.Node.Layout.Kubelet)
+	return kubelet.Exists
+}
+
+// SnapshotsOfLostData are this installation's from before the member was founded, that hold what it does not. The newest is first.
+func SnapshotsOfLostData(env diagnosis.Env, etcd *facts.Etcd) (lost []Snapshot) {
+	data, _ := facts.EtcdData.Ask(env, etcd.DataDir) // the data's check says why there is none
+	files, _ := FindSnapshots(env, "")
+	files = slices.DeleteFunc(files, func(file facts.Snapshot) bool {
+		return data.HasWAL && file.Modified.After(data.Founded) || file.Modified.Before(etcd.Installed.Add(-InstallTime))
+	})
+	if len(files) == 0 {
+		return nil
+	}
+	own := OwnCopy(env, etcd)
+	for _, s := range readSnapshots(env, lists.First(MaxSnapshotsRead, files)) {
+		saved := s.dataCopy()
+		if !s.Usable() || saved.Fit != facts.TokenFits && !saved.listsMember(etcd, own) {
+			continue
+		}
+		sameCluster := saved.Kubernetes.ID != "" && saved.Kubernetes.ID == own.Kubernetes.ID
+		if !data.HasWAL || !sameCluster && (saved.otherCluster(own) || saved.FarLargerThan(own)) {
+			lost = append(lost, s)
+		}
+	}
+	return lost
+}

@@ -1,0 +1,46 @@
+package inspect
+
+import (
+	"k8s-wizard/internal/diagnosis"
+	"k8s-wizard/internal/facts"
+	"k8s-wizard/internal/msg"
+)
+
+const APIServerName = "kube-apiserver"
+
+func APIServerManifest(env diagnosis.Env) (facts.APIServerManifest, error) {
+	if env.Node.Kubelet.StaticPodDir == "" {
+		return facts.APIServerManifest{}, nil
+	}
+	return facts.APIServerFiles.Ask(env, env.Node.Kubelet.StaticPodDir)
+}
+
+func StaticPodLog(env diagnosis.Env, name string) facts.PodLog {
+	log, _ := facts.PodLogs.Ask(env, facts.PodLogQuery{Namespace: "kube-system", Pod: name + "-", Container: name}) // it only adds evidence
+	return log
+}
+
+// ComponentLogs are the logs in which a control-plane component may say why it ended, its own first.
+func ComponentLogs(env diagnosis.Env, name string, service facts.Service) []facts.LogSource {
+	if service.Container != "" {
+		return []facts.LogSource{{Service: service}}
+	}
+	if log := StaticPodLog(env, name); log.Path != "" {
+		return append([]facts.LogSource{{Path: log.Path, Component: name}}, NodeLogs(env)...)
+	}
+	return NodeLogs(env)
+}
+
+func APIServerService(env diagnosis.Env) facts.Service {
+	if env.Node.Distribution == facts.RKE1 {
+		return facts.Service{Container: APIServerName}
+	}
+	return env.Node.Layout.Kubelet
+}
+
+func HopEvidence(server facts.Server) diagnosis.Evidence {
+	if server.FailedAt == "" {
+		return diagnosis.Evidence{Text: msg.New("evidence.server-answers", "address", server.Address)}
+	}
+	return diagnosis.Evidence{Text: msg.New("evidence.hop."+string(server.FailedAt), "address", server.Address), Quote: server.Error}
+}

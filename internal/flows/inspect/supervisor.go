@@ -1,0 +1,47 @@
+package inspect
+
+import (
+	"cmp"
+	"path"
+	"strings"
+	"time"
+
+	"k8s-wizard/internal/diagnosis"
+	"k8s-wizard/internal/facts"
+)
+
+// IsSupervised is true of RKE2 and k3s, whose one service, the supervisor, starts the runtime and the kubelet.
+func IsSupervised(n facts.Node) bool {
+	return n.Distribution == facts.RKE2 || n.Distribution == facts.K3s
+}
+
+func SupervisorLog(env diagnosis.Env) facts.LogSource {
+	return ServiceLog(env, env.Node.Layout.Kubelet)
+}
+
+// ServiceLog is the service's journal or container log, unless it is a supervisor that logs to a file.
+func ServiceLog(env diagnosis.Env, service facts.Service) facts.LogSource {
+	if layout := env.Node.Layout; service == layout.Kubelet && layout.SupervisorLog.Path != "" {
+		return layout.SupervisorLog
+	}
+	return facts.LogSource{Service: service}
+}
+
+// RuntimeLog is where the runtime's own words are.
+func RuntimeLog(env diagnosis.Env) facts.LogSource {
+	return cmp.Or(env.Node.Layout.RuntimeLog, ServiceLog(env, env.Node.Layout.Runtime.Service))
+}
+
+func SupervisorFile(env diagnosis.Env, name string) string {
+	return path.Join("/etc/rancher", string(env.Node.Distribution), name)
+}
+
+// SupervisorRestarts reports whether RKE2 or k3s is between two failed starts, or early in one more.
+func SupervisorRestarts(env diagnosis.Env) bool {
+	const failsWithin = 30 * time.Second
+	process, _ := facts.ServiceState.Ask(env, env.Node.Layout.Kubelet) // the kubelet's check reports a failure
+	if process.Running {
+		return process.Restarts > 0 && process.UpFor < failsWithin
+	}
+	return process.Exists && !strings.HasPrefix(process.State, "inactive")
+}

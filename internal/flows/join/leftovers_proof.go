@@ -1,0 +1,86 @@
+package join
+
+import (
+	"slices"
+	"strings"
+
+	"k8s-wizard/internal/diagnosis"
+	"k8s-wizard/internal/facts"
+	"k8s-wizard/internal/flows/ids"
+	"k8s-wizard/internal/flows/inspect"
+	"k8s-wizard/internal/joincmd"
+	"k8s-wizard/internal/logs"
+	"k8s-wizard/internal/msg"
+)
+
+// blockingEvidence finds what shows that earlier files keep the node out of its cluster.
+// A server that is merely silent shows nothing: a member that is cut off looks the same.
+func blockingEvidence(env diagnosis.Env, traces facts.Traces) []diagnosis.Evidence {
+	blocked := append(joinWasBlocked(env), joinsAnotherCluster(env, traces)...)
+	if env.Node.Distribution == facts.NoKubernetes {
+		return blocked
+	}
+	switch server, _ := inspect.APIServer(env, ""); {
+	case server.FailedAt == facts.HopCA && (env.Answers[ids.AnswerAbandoned] == "yes" || noPodRuns(env) == nil):
+		return append(blocked, inspect.HopEvidence(server))
+	case blocked != nil && server.FailedAt == "" && inspect.AcceptsThisNode(env):
+		return nil
+	}
+	return blocked
+}
+
+// joinWasBlocked looks for a pasted error in which an installer ran into earlier files.
+func joinWasBlocked(env diagnosis.Env) []diagnosis.Evidence {
+	var signatures []logs.Signature
+	for _, s := range staleClusterStateLines {
+		if s.ID != staleBridgeLine && s.ID != staleCertsLine {
+			signatures = append(signatures, s.Signature)
+		}
+	}
+	pasted, _ := logs.Scan(strings.NewReader(env.Answers[ids.AnswerError]), signatures, logs.Options{}) // the check of the paste reports a failure
+	if len(pasted.Matches) == 0 {
+		return nil
+	}
+	return []diagnosis.Evidence{{Text: msg.New("evidence.join-blocked")}} // the line itself comes with the paste's own finding
+}
+
+var staleStateLines = staleClusterStateLines.Only(staleBridgeLine, staleCertsLine)
+
+// staleStateLogged finds a line, just written, that blames state which the node's own cluster trips over.
+func staleStateLogged(env diagnosis.Env) (logs.Match, []diagnosis.Evidence) {
+	if !env.Node.HasKubernetes() {
+		return logs.Match{}, nil
+	}
+	sources := []facts.LogSource{env.Node.Layout.KubeletLog}
+	if env.Node.Layout.KubeletIsChild && inspect.KubeletFailing(env) {
+		sources = append(sources, inspect.SupervisorLog(env))
+	}
+	for _, source := range sources {
+		log := diagnosis.OptionalLog(env, source)
+		if match, said := log.Latest(staleStateLines, diagnosis.Within(inspect.RetryHorizon)); said && match.Count > 1 {
+			return match, []diagnosis.Evidence{log.Evidence(match)}
+		}
+	}
+	return logs.Match{}, nil
+}
+
+// joinsAnotherCluster compares the operator's join command with the cluster whose files are here.
+func joinsAnotherCluster(env diagnosis.Env, traces facts.Traces) []diagnosis.Evidence {
+	command, _, err := joincmd.Parse(env.Answers[ids.AnswerJoin])
+	if err != nil {
+		return nil
+	}
+	installs := map[facts.Installer][]facts.Distribution{
+		facts.KubeadmJoin: {facts.Kubeadm}, facts.RancherAgent: {facts.RKE1}, facts.SystemAgent: {facts.RKE2, facts.K3s},
+		facts.K3sJoin: {facts.K3s}, facts.RKE2Join: {facts.RKE2},
+	}[command.Installer]
+	for _, here := range traces.Installations {
+		otherKind := here.Distribution == env.Node.Distribution && !slices.Contains(installs, here.Distribution)
+		otherCA := command.Installer == facts.KubeadmJoin && len(here.Pins) > 0 && len(command.Pins) > 0 &&
+			!slices.ContainsFunc(here.Pins, func(pin string) bool { return slices.Contains(command.Pins, pin) })
+		if len(here.Files) > 0 && (otherKind || otherCA) {
+			return []diagnosis.Evidence{{Text: msg.New("evidence.joins-another", "name", string(here.Distribution))}}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,119 @@
+package kubelet
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"k8s-wizard/internal/diagnosis"
+	"k8s-wizard/internal/facts"
+	"k8s-wizard/internal/flows/ids"
+	"k8s-wizard/internal/flows/inspect"
+	"k8s-wizard/internal/flows/loglines"
+	"k8s-wizard/internal/human"
+	"k8s-wizard/internal/msg"
+)
+
+var _ = Subject.AddCheck(diagnosis.Check{
+	ID:         ids.KubeletRunningCheck,
+	Run:        checkKubeletRunning,
+	DependsOn:  []diagnosis.CheckID{ids.RuntimeCheck, kubeletConfigCheck, ids.KernelCheck, ids.CgroupDriverCheck, checkpointCheck, ids.PortsCheck, ids.CertificatesCheck, ids.BinariesCheck, ids.LeftoversCheck, ids.DiskCheck, ids.MemoryCheck, ids.SELinuxCheck},
+	NeedsAgent: true,
+})
+
+var _ = Subject.AddCheck(diagnosis.Check{
+	ID:         ids.PodsCheck,
+	Run:        checkPods,
+	DependsOn:  []diagnosis.CheckID{ids.KubeletRunningCheck, ids.RuntimeCheck, ids.CgroupDriverCheck, ids.ImagesCheck, kubeletConfigCheck},
+	NeedsAgent: true,
+})
+
+// restartDelay covers the pause that units make before a restart: kubeadm's is the longest, at 10 seconds.
+const restartDelay = 15 * time.Second
+
+func checkKubeletRunning(env diagnosis.Env) (diagnosis.Result, error) {
+	// The slowest known crash loop, the CSINode one, comes round every 45 seconds.
+	const provenAfter, loopRestarts = 90 * time.Second, 2
+	// One that refuses to start says so within this time.
+	const stillStarting = 10 * time.Second
+	process, err := inspect.KubeletProcess(env)
+	var detail msg.Message
+	switch {
+	case err != nil:
+		return diagnosis.Result{}, err
+	case !process.Exists && env.Node.Layout.Kubelet.Unit != "":
+		return diagnosis.Result{}, &facts.Problem{Reason: facts.Missing, Subject: env.Node.Layout.Kubelet.Unit}
+	case !process.Exists:
+		return diagnosis.Fail(msg.New("detail.missing", "names", env.Node.Layout.Kubelet.Container)), nil
+	case !process.Running:
+		detail = msg.Raw(process.State)
+	case process.Restarts >= loopRestarts && process.UpFor < provenAfter:
+		detail = msg.New("detail.restarting", "count", human.Int(process.Restarts), "for", human.Duration(process.UpFor))
+	case process.Restarts > 0 && process.UpFor < stillStarting && exited(env, 1, process.UpFor+restartDelay):
+		detail = msg.New("detail.just-exited", "for", human.Duration(process.UpFor))
+	case process.UpFor < provenAfter && keepsExiting(env):
+		detail = msg.New("detail.keeps-exiting", "for", human.Duration(process.UpFor))
+	default:
+		return diagnosis.Pass(msg.New("detail.up-for", "for", human.Duration(process.UpFor))), nil
+	}
+	return diagnosis.FailWithoutCause(detail, diagnosis.Quote(env, loglines.ExitLines, diagnosis.AnyTime, env.Node.Layout.KubeletLog)...), nil
+}
+
+// keepsExiting reads the log where nothing counts restarts: under RKE2, and under systemd before 235.
+func keepsExiting(env diagnosis.Env) bool {
+	const repeatedly = 3
+	return exited(env, repeatedly, restartDelay)
+}
+
+// exited reports whether the kubelet gave up that often, last within that time, and has not registered since.
+func exited(env diagnosis.Env, times int, lately time.Duration) bool {
+	last, said := diagnosis.OptionalLog(env, env.Node.Layout.KubeletLog).Latest(loglines.ExitLines, diagnosis.Within(lately))
+	return said && last.Count >= times
+}
+
+// checkPods expects the static pods, and any pod whose sandbox failed just now, to be running.
+func checkPods(env diagnosis.Env) (diagnosis.Result, error) {
+	if _, err := inspect.Runtime(env); err != nil {
+		return diagnosis.Result{}, err
+	}
+	running, err := facts.RunningPods.Ask(env, env.Node.Layout.Runtime)
+	if err != nil {
+		return diagnosis.Result{}, err
+	}
+	due, err := duePods(env)
+	if err != nil {
+		return diagnosis.Result{}, err
+	}
+	waiting := slices.DeleteFunc(due, func(name string) bool {
+		return slices.ContainsFunc(running, func(pod facts.PodName) bool { return pod.String() == name })
+	})
+	switch {
+	case len(waiting) > 0:
+		named := diagnosis.Evidence{Text: msg.New("evidence.pods-waiting", "names", strings.Join(waiting, ", "))}
+		said := diagnosis.Quote(env, loglines.SandboxFailLines, diagnosis.Within(inspect.BackOffHorizon), env.Node.Layout.KubeletLog)
+		return diagnosis.FailWithoutCause(msg.New("detail.pods-waiting", "count", human.Int(len(waiting))), append([]diagnosis.Evidence{named}, said...)...), nil
+	case len(running) == 0:
+		return diagnosis.Skip(), nil
+	}
+	return diagnosis.Pass(msg.New("detail.pods-running", "count", human.Int(len(running)))), nil
+}
+
+func duePods(env diagnosis.Env) ([]string, error) {
+	const sandboxRetry = time.Minute // the kubelet retries a sandbox several times a minute
+	var due []string
+	if dir := env.Node.Kubelet.StaticPodDir; dir != "" {
+		static, err := facts.StaticPods.Ask(env, dir)
+		if err != nil {
+			return nil, err
+		}
+		for _, pod := range static {
+			due = append(due, pod.String()+"-"+env.Node.Kubelet.NodeName)
+		}
+	}
+	log, err := diagnosis.ReadLog(env, env.Node.Layout.KubeletLog)
+	for _, match := range log.Current(loglines.SandboxFailLines, diagnosis.Within(sandboxRetry)) {
+		due = append(due, match.Fields["pod"])
+	}
+	slices.Sort(due)
+	return slices.Compact(due), err
+}

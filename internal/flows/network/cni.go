@@ -1,0 +1,142 @@
+package network
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"k8s-wizard/internal/diagnosis"
+	"k8s-wizard/internal/facts"
+	"k8s-wizard/internal/flows/ids"
+	"k8s-wizard/internal/flows/inspect"
+	"k8s-wizard/internal/flows/loglines"
+	"k8s-wizard/internal/human"
+	"k8s-wizard/internal/msg"
+)
+
+var _ = Subject.AddCheck(diagnosis.Check{
+	ID:         ids.CNICheck,
+	Run:        checkCNI,
+	DependsOn:  []diagnosis.CheckID{ids.KernelCheck, ids.ImagesCheck, ids.KubeProxyCheck},
+	Requires:   ids.NodeRegisteredCheck,
+	Reads:      []diagnosis.CheckID{ids.KubeletRunningCheck, ids.PodsCheck, ids.RuntimeCheck},
+	NeedsAgent: true,
+})
+
+var _ = Subject.AddCause(diagnosis.Cause{
+	ID:         ids.CNINotReady,
+	Symptom:    ids.Kubelet,
+	Layer:      ids.NodeLayer,
+	Check:      ids.CNICheck,
+	Signatures: cniNotReadyLines,
+	Inspect:    []string{"ls", "-l", "/etc/cni/net.d", "/opt/cni/bin"},
+	Guide:      guideToCNI,
+})
+
+var cniNotReadyLines = diagnosis.Signatures{
+	diagnosis.Suggests("cni-uninitialised", "cni plugin not initialized", "cni config uninitialized", "NetworkPluginNotReady", "No CNI configuration file in",
+		"no network config found in").Unless("failed to load cni during init").AlsoAtStart().Until(loglines.NodeReady),
+	// dockershim looks once even where it uses no CNI, and every five seconds where it does.
+	diagnosis.Suggests("cni-config-absent", "Unable to update cni config").Repeated(2).AlsoAtStart().Until(loglines.NodeReady),
+	// containerd says so once at every start, even under a Docker that has no use for CNI.
+	diagnosis.Hints("cni-absent-at-start", "failed to load cni during init").AlsoAtStart().Until(loglines.NodeReady),
+	diagnosis.Suggests("cni-binary-absent", "failed to find plugin").With("in path").AlsoAtStart().Until(loglines.NodeReady),
+	diagnosis.Suggests("flannel-subnet-absent", "/run/flannel/subnet.env: no such file").AlsoAtStart().Until(loglines.FlannelStarted),
+	diagnosis.Suggests("cni-agent-absent", "/var/lib/calico/nodename: no such file", "unable to connect to Cilium daemon", "unable to connect to Cilium agent").
+		AlsoAtStart().Until(loglines.CalicoStarted),
+	diagnosis.Suggests("cni-no-pod-range", "pod cidr not assigned", "specified in the flannel net config doesn't contain").AlsoAtStart().Until(loglines.FlannelStarted),
+}
+
+// cniTrouble is the Node's condition or, on a Node that is Ready, a sandbox that has just failed over the CNI.
+func cniTrouble(env diagnosis.Env) []diagnosis.Evidence {
+	node, err := inspect.NodeObject(env)
+	condition := strings.ToLower(node.NotReady)
+	switch {
+	case err != nil || !node.Found || inspect.KubeletFailing(env):
+		return nil
+	case strings.Contains(condition, "networkready=false") || strings.Contains(condition, "cni "):
+		return []diagnosis.Evidence{inspect.NotReadyEvidence(env, node)}
+	}
+	if said := inspect.KubeletComplaint(env, cniNotReadyLines); said != nil && env.Fails(ids.PodsCheck) {
+		return said
+	}
+	return nil
+}
+
+// cniMayBeStarting allows an add-on's pod the time to start after a boot or a join.
+func cniMayBeStarting(env diagnosis.Env) bool {
+	process, _ := inspect.KubeletProcess(env)
+	return env.JustBooted() || process.UpFor < 2*time.Minute
+}
+
+func networkPods(env diagnosis.Env) ([]facts.AddOn, error) {
+	return facts.NetworkPods.Ask(env, env.Node.OwnObject())
+}
+
+func checkCNI(env diagnosis.Env) (diagnosis.Result, error) {
+	if _, err := inspect.NodeObject(env); err != nil {
+		return diagnosis.Result{}, err
+	}
+	trouble := cniTrouble(env)
+	switch {
+	case inspect.KubeletFailing(env) || env.Fails(ids.RuntimeCheck):
+		return diagnosis.Skip(), nil
+	case trouble == nil:
+		return diagnosis.Pass(msg.Message{}), nil
+	case cniMayBeStarting(env):
+		return inspect.TooEarly(), nil
+	}
+	finding := diagnosis.NewFinding(ids.CNINotReady, diagnosis.Likely)
+	detail := msg.New("detail.cni-not-ready")
+	if cni, err := facts.CNIFiles.Ask(env, env.Node.Layout.Runtime); err == nil {
+		finding.Evidence = cniFileEvidence(cni)
+	}
+	if pods, err := networkPods(env); err == nil && len(pods) == 0 && env.Node.Distribution != facts.K3s {
+		finding.Evidence = append(finding.Evidence, diagnosis.Evidence{Text: msg.New("evidence.no-add-on"), Source: "kubectl get pods -A -o wide"})
+	} else {
+		for _, pod := range slices.DeleteFunc(pods, func(pod facts.AddOn) bool { return pod.Ready }) {
+			text := msg.New("evidence.add-on-down", "name", pod.Namespace+"/"+pod.Name, "state", pod.State, "count", human.Int(pod.Restarts))
+			finding.Evidence = append(finding.Evidence, diagnosis.Evidence{Text: text, Quote: pod.Message})
+		}
+	}
+	if len(finding.Evidence) > 0 {
+		finding.Confidence = diagnosis.Confirmed
+	}
+	finding.Evidence = append(finding.Evidence, trouble...)
+	return diagnosis.Fail(detail, finding), nil
+}
+
+func cniFileEvidence(cni facts.CNI) []diagnosis.Evidence {
+	switch {
+	case cni.Config == "":
+		return []diagnosis.Evidence{{Text: msg.New("evidence.no-cni-config"), Source: cni.ConfDir}}
+	case cni.Error != "":
+		return []diagnosis.Evidence{{Text: msg.New("evidence.cni-config-broken"), Source: cni.Config, Quote: cni.Error}}
+	case len(cni.Absent) > 0:
+		return []diagnosis.Evidence{{Text: msg.New("evidence.no-cni-plugin", "names", strings.Join(cni.Absent, ", "), "dirs", strings.Join(cni.BinDirs, ", ")), Source: cni.Config}}
+	}
+	return nil
+}
+
+func guideToCNI(env diagnosis.Env, _ diagnosis.Finding) []diagnosis.Instruction {
+	var steps []diagnosis.Instruction
+	pods, _ := networkPods(env)
+	for _, pod := range pods {
+		if !pod.Ready {
+			steps = append(steps, diagnosis.Advise(msg.New("guide.add-on-log"), "kubectl", "-n", pod.Namespace, "logs", pod.Name, "--all-containers"))
+		}
+	}
+	switch cni, _ := facts.CNIFiles.Ask(env, env.Node.Layout.Runtime); {
+	case cni.Error != "":
+		steps = append(steps, diagnosis.Advise(msg.New("guide.correct-cni-config", "path", cni.Config)))
+	case len(cni.Absent) > 0:
+		steps = append(steps, diagnosis.Advise(msg.New("guide.install-cni-plugins", "names", strings.Join(cni.Absent, ", "), "dir", cni.BinDirs[0], "path", cni.Config)))
+	case len(pods) == 0 && env.Node.Distribution == facts.K3s:
+		steps = append(steps, diagnosis.Advise(msg.New("guide.k3s-flannel"), diagnosis.LogCommand(env.Node.Layout.KubeletLog)...))
+	case len(pods) == 0:
+		steps = append(steps, diagnosis.Advise(msg.New("guide.install-add-on"), "kubectl", "get", "daemonsets", "-A"))
+	case steps == nil:
+		steps = append(steps, diagnosis.Advise(msg.New("guide.recreate-add-on"), "kubectl", "-n", pods[0].Namespace, "delete", "pod", pods[0].Name))
+	}
+	return steps
+}

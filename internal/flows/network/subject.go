@@ -1,0 +1,9 @@
+// Package network diagnoses the host's network: routes, addresses, ports, firewall and proxies, the CNI and kube-proxy.
+package network
+
+import (
+	"k8s-wizard/internal/diagnosis"
+)
+
+// Subject holds this package's causes and checks.
+var Subject = new(diagnosis.Subject)

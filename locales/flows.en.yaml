@@ -1,0 +1,98 @@
+refuse.no-longer: "The node no longer shows this fault, or this fix no longer fits it."
+
+effect.kubelet-restarts: "The kubelet restarts. Running pods are not touched."
+effect.supervisor-restarts: "{{.unit}} restarts, and with it the kubelet. Running pods stay."
+
+evidence.service-state: "{{.name}} is {{.state}}"
+
+why.start-containers: "Docker does not restart a container that was stopped: {{.names}}."
+effect.containers-stop: "These containers stop again: {{.names}}."
+
+refuse.server-unproven: "Nothing proves that {{.address}} is {{.name}}: its certificate must cover the name, and lead to a CA that this node or the join command trusts."
+
+guide.agent-strict: "With agent-tls-mode strict, agents trust only the CA in Rancher's cacerts setting. Put the CA there, or choose system-store if a public CA issued Rancher's certificate."
+
+effect.service-restarts: "{{.name}} restarts. Running pods are left running."
+
+detail.missing: "missing: {{.names}}"
+
+question.give-up: "Go on with this fix, and give up the data that is named first above?"
+effect.gives-up-unread: "You give up whatever {{.place}} holds. It is not deleted."
+
+detail.up-for: "up for {{.for}}"
+detail.no-answer: "no answer from {{.name}}"
+
+refuse.others-no-quorum: "The other members have no quorum without this one. Bring them back first; if they are gone, use a later remedy."
+
+refuse.peer-answers: "{{.host}} answers, so the old cluster may still have quorum, or get it back. No new one is founded while any other member runs."
+
+refuse.etcd-unknown: "This could start etcd, and its data and settings could not be checked."
+
+effect.api-restarts: "The API server on this node restarts, and does not answer meanwhile."
+
+effect.containerd-keeps-containers: "containerd restarts, and its pods carry on. If Docker is installed and its unit requires containerd, Docker restarts too, and unless live-restore is on, so do its containers."
+
+evidence.kubelet-file-absent: "{{.path}} does not exist"
+
+effect.fault-returns: "The fault comes back."
+
+effect.service-starts-again: "{{.name}} is started again."
+
+evidence.server-answers: "{{.address}}, behind the proxy, answers"
+evidence.hop.name: "The name in {{.address}} does not resolve"
+evidence.hop.tcp: "{{.address}} takes no connection"
+evidence.hop.tls: "{{.address}} connects, but TLS fails"
+evidence.hop.ca: "{{.address}} serves another CA's certificate"
+evidence.hop.http: "{{.address}} connects, but is not healthy"
+evidence.hop.url: "{{.address}} is not an https:// URL"
+evidence.hop.route: "This node has no route to {{.address}}"
+evidence.hop.service: "{{.address}} answers, but not as a server to join"
+evidence.hop.dates: "By this node's clock, the certificate of {{.address}} is out of date"
+evidence.hop.san: "The certificate served does not cover {{.address}}"
+
+evidence.next-start-fails: "The kubelet is up, but will not start again like this"
+detail.just-started: "the kubelet has only just started"
+
+evidence.option-default: "{{.name}} is {{.value}}, its default"
+evidence.option: "{{.name}} is {{.value}}"
+
+evidence.not-ready: "The cluster reports this node as NotReady"
+
+evidence.container-down: "{{.name}} is {{.state}} (restarts: {{.count}})"
+guide.container-log: "Read why {{.name}} ended:"
+detail.awaits-api: "{{.name}} restarts until it can use the API"
+
+guide.token-kubeadm: "On a control-plane node, make a fresh join command, and copy all of it:"
+guide.token-supervisor: "On a server, read the full token, and copy all of it:"
+guide.token-agent: "On a server, read the agents' token, and copy all of it. Older versions have only node-token there:"
+guide.token-rancher: "Copy the registration command again from the cluster's page in Rancher."
+
+evidence.blocked-out: "Connections to {{.ports}} of {{.address}} are blocked"
+
+evidence.proxy-captures: "{{.name}} uses the proxy {{.proxy}}, and its NO_PROXY does not cover {{.entries}}"
+
+question.address: "Which address do the other nodes use to reach this one?"
+
+refuse.not-own-address: '"{{.address}}" is not an address of this host. It has: {{.addresses}}'
+question.server-address: "What is the server's IP address? It is used only if the certificate served there verifies."
+refuse.not-an-address: "\"{{.address}}\" is not an IP address."
+
+lasting.rancher-plan: "Rancher rewrites this file: make the same change in the cluster's configuration in Rancher."
+lasting.kubelet-configmap: "kubeadm upgrade rewrites this file: make the same change in the kubelet-config ConfigMap in kube-system, or in your installer."
+lasting.installer-file: "The installer's next run may overwrite {{.path}}: make the same change there."
+guide.rke1-kubelet-args: "On RKE1 the kubelet's flags change only through the cluster: edit services.kubelet (extra_args) in Rancher's cluster YAML, or in cluster.yml and run rke up."
+effect.kubelet-left-running: "Nothing restarts."
+effect.still-blocked: "The kubelet will still not start until {{.cause}} is dealt with too."
+refuse.would-not-start: "The kubelet would not start again, because of {{.cause}}. Deal with that first."
+
+refuse.cp-hosts: "CP_HOSTS is not a plain list of addresses, so no configuration can be made from it."
+why.write-proxy-config: "confd cannot run here, so the wizard writes what it would have: forward 127.0.0.1:6443 to {{.hosts}}, taken from CP_HOSTS."
+effect.proxy-restarts: "nginx-proxy restarts. It forwards nothing now, so no connection is lost."
+effect.node-cut-off: "nginx-proxy restarts and forwards nothing, so this node is cut off from its cluster."
+lasting.rke-tools: "This survives restarts and reboots, but is lost when Rancher or rke up recreates the container (an upgrade, or a change of control-plane nodes). The lasting cure is a Kubernetes version that uses rke-tools {{.version}} or later."
+
+lasting.rancher-rewrites: "Rancher writes {{.path}} anew with its next plan. Make the lasting change in the cluster's configuration there."
+
+guide.go-to-control-plane: "This node has no administrator's credentials. Pass --kubeconfig, or run this on a control-plane node:"
+guide.go-to-etcd-host: "This node runs no etcd. Run this on a node with the etcd role:"
+guide.etcd-alone: "This host runs etcd and no kubelet. Here, run:"

@@ -1,7 +1,0 @@
-effect.restarts: "{{.name}} restarts."
-effect.was-disabled: "{{.unit}} is disabled, and will start at every boot from now on. Do not confirm if somebody disabled it on purpose."
-effect.kubelet-upgraded: "The running pods were started by kubelet {{.was}}, and {{.version}} takes over. Across minor versions, that can restart every container on this node. Drain the node first if you can."
-effect.maybe-upgraded: "The cluster could not be asked which kubelet started the running pods. If it was another minor version, every container on this node can restart."
-effect.pods-evicted: "This node has been out of service for {{.for}}, so the cluster has probably evicted its pods. The kubelet will stop those, even if they still serve, and delete their emptyDir volumes."
-effect.maybe-evicted: "The cluster could not be asked about this node. If it has been out of touch for five minutes, its pods have been evicted, and the kubelet will stop them."
-effect.was-scaled-down: "Somebody scaled {{.name}} to 0. All that its pod does starts again, an operator or controller included. Do not confirm if it was stopped for a migration or a restore."

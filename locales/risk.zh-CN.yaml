@@ -1,7 +1,0 @@
-effect.restarts: "{{.name}} 会重启。"
-effect.was-disabled: "{{.unit}} 目前已被禁用，之后每次开机都会启动。如果是有人特意禁用的，请不要确认。"
-effect.kubelet-upgraded: "正在运行的 Pod 是 kubelet {{.was}} 启动的，现在将由 {{.version}} 接管。次版本号不同时，本节点上的所有容器都可能重启。如果可以，请先排空节点。"
-effect.maybe-upgraded: "无法向集群查询正在运行的 Pod 是哪个版本的 kubelet 启动的。如果次版本号不同，本节点上的所有容器都可能重启。"
-effect.pods-evicted: "本节点已有 {{.for}} 无法提供服务，集群很可能已经驱逐了上面的 Pod。即使这些 Pod 仍在提供服务，kubelet 也会停止它们，并删除其 emptyDir 存储卷。"
-effect.maybe-evicted: "无法向集群查询本节点的状态。如果节点失联已超过五分钟，上面的 Pod 已被驱逐，kubelet 会停止它们。"
-effect.was-scaled-down: "{{.name}} 是被人缩容到 0 的。它的 Pod 所承担的全部工作都会恢复，包括其中的 operator 或控制器。如果是为了迁移或恢复而停掉的，请不要确认。"
