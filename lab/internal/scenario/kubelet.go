@@ -53,12 +53,14 @@ func fixCgroupDriver(r *run, in incident, fix func(*run)) {
 
 const containerdConfig = "/etc/containerd/config.toml"
 
+// This pair is a fault under cgroup v2 only.
 var cgroupDriverRuntime = Scenario{
 	Name:    "001-cgroup-driver-runtime",
 	Summary: "the mismatch the other way round: containerd is on cgroupfs, and logs no error",
-	Node:    image.Kubeadm,
+	Node:    image.VMKubeadm,
 	Fixes:   []string{"switch-runtime"},
 	stage: func(r *run) {
+		r.do("import nginx", `root=$(image_root); add_nginx "$root"; containerd_image "$root" docker.io/library/nginx:1.22`)
 		r.do("turn SystemdCgroup off", "sed -i 's/SystemdCgroup = true/SystemdCgroup = false/' "+containerdConfig+"; systemctl restart containerd")
 		r.do("add the static pod lb-nginx", "add_load_balancer")
 		r.await("its cgroup is a literal slice:prefix:name", "load_balancer_cgroup slice:cri-containerd:")

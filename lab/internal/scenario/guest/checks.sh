@@ -108,7 +108,7 @@ load_balancer_gone() { ! pgrep --exact nginx; }
 
 new_pod_has_scope() {
 	rm -f /etc/kubernetes/manifests/lb-nginx.yaml
-	await 10 load_balancer_gone && add_load_balancer && await 10 pgrep --exact nginx && load_balancer_cgroup 'cri-containerd-.*\.scope'
+	await 60 load_balancer_gone && add_load_balancer && await 60 pgrep --exact nginx && load_balancer_cgroup 'cri-containerd-.*\.scope'
 }
 
 node_is() { prints "$1" kubectl get node "$(hostname)" -o 'jsonpath={.status.conditions[?(@.type=="Ready")].status}'; }
