@@ -177,7 +177,8 @@ func restartedRuns(source facts.Source, p plan.Plan) (runs []string, known bool)
 	known = true
 	for _, service := range services {
 		process, err := facts.ServiceState.Ask(source, service)
-		runs, known = append(runs, process.Run), known && err == nil
+		// A demo plays back a fix that held, from facts that need not include the service.
+		runs, known = append(runs, process.Run), known && (err == nil || facts.Is(err, facts.NotRecorded))
 	}
 	return runs, known
 }
