@@ -20,7 +20,7 @@ func TestMain(m *testing.M) {
 	earlyterm.Restore()
 	if host, adopted := nodetest.Adopt(); adopted {
 		boundMemory()
-		os.Exit(run(cli.World{Host: host, Disk: nodetest.RoomyDisk, Timing: &session.Timing{Patience: time.Minute, Poll: time.Millisecond}}))
+		os.Exit(run(cli.World{Host: host, Disk: nodetest.RoomyDisk, Timing: &session.Timing{Timeout: time.Minute, Poll: time.Millisecond}}))
 	}
 	os.Exit(m.Run())
 }

@@ -31,7 +31,7 @@ func (w writerFunc) Write(p []byte) (int, error) {
 func worldOf(n *nodetest.Node, stdout, stderr io.Writer, args ...string) World {
 	return World{
 		Args: args, Host: n.Host, Disk: nodetest.RoomyDisk, Stdin: strings.NewReader(""), Stdout: stdout, Stderr: stderr,
-		Getenv: func(string) string { return "" }, Timing: &session.Timing{Patience: time.Minute, Poll: time.Millisecond},
+		Getenv: func(string) string { return "" }, Timing: &session.Timing{Timeout: time.Minute, Poll: time.Millisecond},
 	}
 }
 
@@ -77,7 +77,7 @@ func TestAPanicBehindTheScreenRestoresTheTerminal(t *testing.T) {
 	}()
 	before, _ := term.GetState(int(terminal.Fd()))
 	a := &app{World: World{Stdin: terminal, Stdout: terminal}, ctx: t.Context(), view: view.View{Language: locales.English}}
-	err = a.fullScreen(&ui.Dialogue{Symptom: ids.Etcd, Session: session.New(session.Config{Look: func(context.Context) facts.Source { panic("a bug") }})})
+	err = a.fullScreen(&ui.Dialogue{Symptom: ids.Etcd, Session: session.New(session.Config{NewSource: func(context.Context) facts.Source { panic("a bug") }})})
 	after, _ := term.GetState(int(terminal.Fd()))
 	terminal.Close()
 	if _, crashed := errors.AsType[*facts.CrashError](err); !crashed || *after != *before || !strings.Contains(string(<-shown), "\x1b[?1049l") {

@@ -85,7 +85,8 @@ func (a *app) readAnswerFile(path string) (string, error) {
 func (a *app) needAnswer(question *diagnosis.Question) error {
 	lines := a.view.Question(question)
 	for i, note := range question.Notes {
-		lines = append(lines, view.Line{Indent: 2, Bullet: "-", Text: question.Choices[i]}, view.Line{Indent: 4, Style: view.Muted, Text: a.say(note)})
+		lines = append(lines, view.Line{Indent: 2, Bullet: "-", Text: question.Choices[i]},
+			view.Line{Indent: 4, Style: view.Muted, Text: a.say(note)})
 	}
 	a.warn(lines...)
 	var answers []string

@@ -55,7 +55,7 @@ func (a *app) carryOut(s *session.Session, p plan.Plan, flags consentFlags, find
 	progress := ui.Progress{Out: a.Stderr, Width: terminalWidth(a.Stderr)}
 	progress.Print([]view.Line{a.view.Line(view.Muted, msg.New("fix.rechecking"))})
 	_, attached := a.keyboard()
-	s.Attend()
+	s.MarkInteractive()
 	repair, err := s.ApplyWatched(a.ctx, p, func(r session.Repair) {
 		r.Checks = nil // they come and go while the node recovers; the outcome has the last word
 		progress.Print(append(a.view.Progress(r), a.view.Waiting(r)...))

@@ -13,7 +13,8 @@ import (
 )
 
 func badValue[Value ~string](flag, value string, allowed ...Value) error {
-	return msg.Fail("error.bad-value", "flag", flag, "value", value, "allowed", strings.Join(plainStrings(allowed), ", "))
+	return msg.Fail("error.bad-value", "flag", flag, "value", value,
+		"allowed", strings.Join(plainStrings(allowed), ", "))
 }
 
 func plainStrings[Value ~string](values []Value) []string {
@@ -53,7 +54,8 @@ func parseSymptom(name string, fallback diagnosis.Symptom) (diagnosis.Symptom, e
 	if name == "" {
 		return fallback, nil
 	}
-	if symptom := diagnosis.Symptom(name); symptom == diagnosis.NotSure || slices.Contains(flows.Catalog().Symptoms(), symptom) {
+	symptom := diagnosis.Symptom(name)
+	if symptom == diagnosis.NotSure || slices.Contains(flows.Catalog().Symptoms(), symptom) {
 		return symptom, nil
 	}
 	return "", badValue("--symptom", name, flows.Catalog().Symptoms()...)

@@ -31,14 +31,16 @@ func (a *app) collectCommand() *cobra.Command {
 			return err
 		}
 		s := session.New(session.Config{Answers: answers})
-		look := prober.Look(s.Confide(a.ctx))
-		if s.Exhaust(look); a.ctx.Err() != nil {
+		run := prober.NewRun(s.WithSecrets(a.ctx))
+		if s.Exhaust(run); a.ctx.Err() != nil {
 			return msg.Fail("refuse.cancelled")
 		}
-		if node, err := facts.ThisNode.Ask(look, facts.None{}); err == nil {
+		if node, err := facts.ThisNode.Ask(run, facts.None{}); err == nil {
 			a.warn(a.view.Caveats(node)...)
 		}
-		return a.deliverBundle(flags, privacy, &facts.Bundle{Recorded: time.Now().UTC().Truncate(time.Second), Answers: s.Answers(), Facts: look.Facts()})
+		return a.deliverBundle(flags, privacy, &facts.Bundle{
+			Recorded: time.Now().UTC().Truncate(time.Second), Answers: s.Answers(), Facts: run.Facts(),
+		})
 	}
 	return cmd
 }
@@ -60,14 +62,16 @@ func (a *app) deliverBundle(flags *sharing, privacy redact.Options, bundle *fact
 		a.warn(a.view.Line(view.Caution, msg.New("export.bundle-changed", "checks", strings.Join(changed, ", "))))
 	}
 	if !flags.toStdout() {
-		a.warn(append(a.saved(flags.output), a.view.Line(view.Muted, transcript.Privacy(redacted.StandIns)))...)
+		a.warn(append(a.saved(flags.output), a.view.Line(view.Muted, transcript.Privacy(redacted.Pseudonyms)))...)
 	}
 	return nil
 }
 
 func (a *app) compareCommand() *cobra.Command {
 	var all bool
-	cmd := &cobra.Command{Use: "compare BROKEN HEALTHY", Short: a.say(msg.New("command.compare")), Args: arguments(2, 2)}
+	cmd := &cobra.Command{
+		Use: "compare BROKEN HEALTHY", Short: a.say(msg.New("command.compare")), Args: arguments(2, 2),
+	}
 	cmd.Flags().BoolVar(&all, "all", false, a.say(msg.New("flag.all")))
 	cmd.RunE = func(_ *cobra.Command, paths []string) error {
 		if a.from != "" {

@@ -72,7 +72,8 @@ func Run(ctx context.Context, world World) int {
 	root.SetErr(world.Stderr)
 	err := facts.Contain(root.Execute)
 	if crash, crashed := errors.AsType[*facts.CrashError](err); crashed {
-		a.warn(a.view.Failure(msg.Fail("error.crashed", "command", a.view.Wizard("history")).With(redact.Secrets(crash.Error() + "\n" + crash.Stack)))...)
+		a.warn(a.view.Failure(msg.Fail("error.crashed", "command", a.view.Wizard("history")).
+			With(redact.Secrets(crash.Error() + "\n" + crash.Stack)))...)
 		return exitNoVerdict
 	}
 	switch {

@@ -32,7 +32,9 @@ func (a *app) completionCommand() *cobra.Command {
 // suggestions lists the values of an argument or a flag, given the arguments so far. None looks at the node.
 type suggestions func(args []string) []cobra.Completion
 
-func (s suggestions) complete(_ *cobra.Command, args []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
+func (s suggestions) complete(
+	_ *cobra.Command, args []string, _ string,
+) ([]cobra.Completion, cobra.ShellCompDirective) {
 	return s(args), cobra.ShellCompDirectiveNoFileComp
 }
 
@@ -53,11 +55,14 @@ func (a *app) addCompletions(root *cobra.Command) {
 	nothing := oneOf[string]()
 	forArgument := map[string]suggestions{
 		"causes": a.causesWith(0), "fix": a.causesWith(1), "demo": a.incidents, "completion": oneOf(shells...),
-		"wizard": nothing, "diagnose": nothing, "history": nothing, "collect": nothing, "undo": nothing, "finish": nothing,
+		"wizard": nothing, "diagnose": nothing, "history": nothing,
+		"collect": nothing, "undo": nothing, "finish": nothing,
 	}
 	forFlag := map[string]suggestions{
-		"lang": oneOf(locales.Languages()...), "post-lang": oneOf(locales.Languages()...), "format": oneOf("text", "json"),
-		"symptom": oneOf(flows.Catalog().Symptoms()...), "template": oneOf(transcript.Templates()...), "remedy": a.remedies,
+		"lang":      oneOf(locales.Languages()...),
+		"post-lang": oneOf(locales.Languages()...), "format": oneOf("text", "json"),
+		"symptom":  oneOf(flows.Catalog().Symptoms()...),
+		"template": oneOf(transcript.Templates()...), "remedy": a.remedies,
 		"timeout": nothing, "target": nothing, "confirm": nothing, "hide": nothing,
 	}
 	for _, cmd := range append([]*cobra.Command{root}, root.Commands()...) {

@@ -19,7 +19,9 @@ func (a *app) demoCommand() *cobra.Command {
 		var list []view.Line
 		for _, incident := range demo.Incidents() {
 			names = append(names, incident.Name)
-			list = append(list, view.Line{Text: a.say(incident.Title())}, view.Line{Style: view.Command, Indent: 2, Text: a.view.Wizard("demo", incident.Name)})
+			list = append(list, view.Line{Text: a.say(incident.Title())}, view.Line{
+				Style: view.Command, Indent: 2, Text: a.view.Wizard("demo", incident.Name),
+			})
 		}
 		if len(args) == 0 {
 			if plain || a.interactive() {

@@ -42,7 +42,9 @@ func (a *app) diagnose(s *session.Session, symptom diagnosis.Symptom) error {
 	if s.Log().Recording {
 		before = []view.Line{a.view.Line(view.Caution, msg.New("post.recording"))}
 	} else if report.Verdict == diagnosis.Unexplained || report.Verdict == diagnosis.Incomplete {
-		after = []view.Line{a.view.Line(view.Plain, msg.New("report.ask-others", "command", a.view.Wizard("export", "-o", "post.md")))}
+		after = []view.Line{
+			a.view.Line(view.Plain, msg.New("report.ask-others", "command", a.view.Wizard("export", "-o", "post.md"))),
+		}
 	}
 	a.print(view.Sections(before, a.view.Report(report), after)...)
 	return nil
@@ -74,6 +76,7 @@ func (a *app) warnUnfinished(s *session.Session) {
 	if record, there := s.Unfinished(); there {
 		a.warn(append([]view.Line{a.view.Unfinished(record)}, append(a.waysOn(record), view.Line{})...)...)
 	} else if _, begun, _ := s.CutOff(); len(begun) > 0 {
-		a.warn(a.view.Line(view.Caution, msg.New("walk.cut-off")), view.Line{Indent: 2, Text: a.view.FixRow(begun[0])}, view.Line{})
+		a.warn(a.view.Line(view.Caution, msg.New("walk.cut-off")),
+			view.Line{Indent: 2, Text: a.view.FixRow(begun[0])}, view.Line{})
 	}
 }

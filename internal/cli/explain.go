@@ -21,12 +21,16 @@ import (
 const (
 	// A scan that ends sooner than this shows no progress.
 	progressInterval = 500 * time.Millisecond
-	// scanMemory makes the collector work harder rather than let garbage double the heap, on a node that may be short of memory.
+	// scanMemory makes the collector work harder rather than let garbage double the heap, on a node
+	// that may be short of memory.
 	scanMemory = 26 << 20
 )
 
 func (a *app) explainCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "explain FILE...|-", Short: a.say(msg.New("command.explain")), Long: a.say(msg.New("command.explain.long"))}
+	cmd := &cobra.Command{
+		Use: "explain FILE...|-", Short: a.say(msg.New("command.explain")),
+		Long: a.say(msg.New("command.explain.long")),
+	}
 	cmd.RunE = func(_ *cobra.Command, paths []string) error {
 		_, typing := a.keyboard()
 		switch {
@@ -92,7 +96,8 @@ func (a *app) scanLogs(paths []string, showProgress bool) (logfiles.Survey, erro
 			return logfiles.Survey{}, a.ctx.Err()
 		case <-tick:
 			size, count := scanner.Progress.Bytes.Load()/1e6, scanner.Progress.Logs.Load()
-			status := a.say(msg.New("input.progress", "size", strconv.FormatInt(size, 10), "logs", strconv.FormatInt(count, 10)))
+			status := a.say(msg.New("input.progress",
+				"size", strconv.FormatInt(size, 10), "logs", strconv.FormatInt(count, 10)))
 			shown = a.overwrite(shown, view.Wrap(status, terminalWidth(a.Stderr))[0])
 		}
 	}
@@ -109,7 +114,10 @@ func (a *app) overwrite(old, text string) string {
 func leftOut(survey logfiles.Survey) []diagnosis.Note {
 	var notes []diagnosis.Note
 	skipped := func(text msg.Message, detail string) {
-		notes = append(notes, diagnosis.Note{Kind: diagnosis.FilesSkipped, Instruction: diagnosis.Instruction{Text: text}, Source: text.Args["path"], Detail: detail})
+		notes = append(notes, diagnosis.Note{
+			Kind: diagnosis.FilesSkipped, Instruction: diagnosis.Instruction{Text: text},
+			Source: text.Args["path"], Detail: detail,
+		})
 	}
 	for _, reason := range survey.Unread {
 		skipped(reason.Message, reason.Detail)

@@ -22,7 +22,10 @@ type exportFlags struct {
 }
 
 func (a *app) exportCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "export [SESSION|BUNDLE...]", Short: a.say(msg.New("command.export")), Long: a.say(msg.New("command.export.long"))}
+	cmd := &cobra.Command{
+		Use: "export [SESSION|BUNDLE...]", Short: a.say(msg.New("command.export")),
+		Long: a.say(msg.New("command.export.long")),
+	}
 	flags := exportFlags{sharing: a.sharingFlags(cmd)}
 	cmd.Flags().StringVar(&flags.template, "template", "", a.say(msg.New("flag.template")))
 	cmd.Flags().StringVar(&flags.language, "post-lang", "", a.say(msg.New("flag.post-lang")))
@@ -52,7 +55,10 @@ func (a *app) exportCommand() *cobra.Command {
 }
 
 func (a *app) postRequest(flags exportFlags) (r transcript.Request, err error) {
-	r = transcript.Request{Operators: a.view.Language, Template: transcript.Template(flags.template), Told: session.Told{Fields: make(map[string]string)}}
+	r = transcript.Request{
+		Operators: a.view.Language, Template: transcript.Template(flags.template),
+		OperatorInput: session.OperatorInput{Fields: make(map[string]string)},
+	}
 	switch {
 	case r.Template != "" && !slices.Contains(transcript.Templates(), r.Template):
 		return r, badValue("--template", flags.template, transcript.Templates()...)
@@ -73,7 +79,7 @@ func (a *app) postRequest(flags exportFlags) (r transcript.Request, err error) {
 		} else if !slices.Contains(transcript.Fields(), transcript.Field(key)) {
 			return r, badValue("--field", key, transcript.Fields()...)
 		}
-		if r.Told.Fields[key], err = a.textOrFile(value); err != nil {
+		if r.OperatorInput.Fields[key], err = a.textOrFile(value); err != nil {
 			return r, err
 		}
 	}
@@ -81,7 +87,7 @@ func (a *app) postRequest(flags exportFlags) (r transcript.Request, err error) {
 		if note, err = a.textOrFile(note); err != nil {
 			return r, err
 		}
-		r.Told.Notes = append(r.Told.Notes, note)
+		r.OperatorInput.Notes = append(r.OperatorInput.Notes, note)
 	}
 	return r, nil
 }
@@ -109,9 +115,12 @@ func (a *app) deliverPost(s *sharing, post transcript.Post, id string) error {
 		lines = append(lines, a.view.Line(view.Caution, msg.New("export.open-fields")))
 		for _, field := range open {
 			value := cmp.Or(strings.Join(field.Choices(), "|"), "TEXT")
-			lines = append(lines, view.Line{Indent: 2, Bullet: "--field " + string(field) + "=" + value + " ", Text: a.say(field.Label())})
+			lines = append(lines, view.Line{
+				Indent: 2, Bullet: "--field " + string(field) + "=" + value + " ", Text: a.say(field.Label()),
+			})
 		}
 	}
-	a.warn(view.Sections(lines, a.saved(paths...), []view.Line{a.view.Line(view.Muted, transcript.Privacy(post.StandIns))})...)
+	a.warn(view.Sections(lines, a.saved(paths...),
+		[]view.Line{a.view.Line(view.Muted, transcript.Privacy(post.Pseudonyms))})...)
 	return err
 }

@@ -83,7 +83,9 @@ func checkRemedy(cause *diagnosis.Cause, remedy string) error {
 }
 
 func pickFinding(report diagnosis.Report, cause diagnosis.CauseID, target string) (diagnosis.Finding, bool, error) {
-	matching := slices.DeleteFunc(slices.Concat(report.Findings, report.Warnings), func(f diagnosis.Finding) bool { return f.Cause != cause })
+	matching := slices.DeleteFunc(slices.Concat(report.Findings, report.Warnings), func(f diagnosis.Finding) bool {
+		return f.Cause != cause
+	})
 	if len(matching) == 0 {
 		return diagnosis.Finding{}, false, nil
 	}
@@ -140,11 +142,14 @@ func (a *app) nothingToFix(p plan.Plan, report diagnosis.Report) error {
 		a.exit, outcome = exitNoVerdict, msg.Fail("verdict.no-kubernetes")
 	case unchecked:
 		a.exit, state = exitNoVerdict, view.CouldNotCheck
-		outcome = msg.Fail("fix.could-not-check", "cause", p.Cause, "check", a.say(gap.Title()), "reason", a.view.Detail(gap))
+		outcome = msg.Fail("fix.could-not-check", "cause", p.Cause,
+			"check", a.say(gap.Title()), "reason", a.view.Detail(gap))
 	case report.Verdict == diagnosis.Fault:
-		a.exit, outcome = exitFault, msg.Fail("fix.other-cause", "cause", p.Cause, "found", string(report.Findings[0].Cause))
+		a.exit, outcome = exitFault, msg.Fail("fix.other-cause",
+			"cause", p.Cause, "found", string(report.Findings[0].Cause))
 	case report.Verdict != diagnosis.Healthy:
-		a.exit, outcome = exitNoVerdict, msg.Fail("fix.unknown", "cause", p.Cause, "reason", a.say(msg.New("verdict."+string(report.Verdict))))
+		a.exit, outcome = exitNoVerdict, msg.Fail("fix.unknown", "cause", p.Cause,
+			"reason", a.say(msg.New("verdict."+string(report.Verdict))))
 	}
 	switch {
 	case !a.wantsJSON():

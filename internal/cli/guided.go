@@ -74,7 +74,8 @@ func (a *app) converse(d *ui.Dialogue, plain bool) error {
 func (a *app) fullScreen(d *ui.Dialogue) error {
 	ctx, cancel := context.WithCancel(a.ctx)
 	screen, wait := ui.NewScreen(ctx, d, a.view)
-	_, err := tea.NewProgram(screen, tea.WithAltScreen(), tea.WithoutSignalHandler(), tea.WithInput(a.Stdin), tea.WithOutput(unchecked(a.Stdout))).Run()
+	_, err := tea.NewProgram(screen, tea.WithAltScreen(), tea.WithoutSignalHandler(),
+		tea.WithInput(a.Stdin), tea.WithOutput(unchecked(a.Stdout))).Run()
 	cancel()
 	crash := wait()
 	a.view = screen.Language()
@@ -95,7 +96,8 @@ func (a *app) farewell(d *ui.Dialogue) {
 			lines = append(lines, view.Line{Text: a.view.FixRow(record)})
 		}
 		if saved, _ := d.Session.Saved(); saved {
-			lines = append(lines, a.view.Line(view.Plain, msg.New("guided.saved", "command", a.view.Wizard("export", d.Session.Log().ID))))
+			lines = append(lines, a.view.Line(view.Plain,
+				msg.New("guided.saved", "command", a.view.Wizard("export", d.Session.Log().ID))))
 		}
 		a.warnUnsaved(d.Session)
 	}

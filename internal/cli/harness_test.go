@@ -26,7 +26,7 @@ func runWith(t *testing.T, n *nodetest.Node, stdin io.Reader, patience time.Dura
 	exit := Run(t.Context(), World{
 		Args: args, Host: n.Host, Disk: nodetest.RoomyDisk, Stdin: stdin, Stdout: &stdout, Stderr: &stderr,
 		Getenv: func(name string) string { return map[string]string{"HOME": n.Host.Path("/home/user")}[name] },
-		Timing: &session.Timing{Patience: patience, Poll: time.Millisecond},
+		Timing: &session.Timing{Timeout: patience, Poll: time.Millisecond},
 	})
 	r := result{t, args, exit, stdout.String(), stderr.String()}
 	if all := r.stdout + r.stderr; strings.Contains(all, locales.Untranslated) || strings.Contains(all, "\x1b") {

@@ -31,7 +31,8 @@ func write(out io.Writer, lines []view.Line) {
 
 // document is one of the public JSON formats.
 type document interface {
-	view.ReportJSON | view.ReadingJSON | view.CausesJSON | view.FixJSON | view.HistoryJSON | view.SnapshotsJSON | compare.JSON
+	view.ReportJSON | view.ReadingJSON | view.CausesJSON | view.FixJSON |
+		view.HistoryJSON | view.SnapshotsJSON | compare.JSON
 }
 
 func printJSON[Document document](a *app, d Document) error {

@@ -56,7 +56,8 @@ func (a *app) rootCommand() *cobra.Command {
 	}
 
 	root.AddCommand(a.demoCommand(), a.diagnoseCommand(), a.explainCommand(), a.causesCommand(), a.fixCommand(),
-		a.historyCommand(), a.undoCommand(), a.finishCommand(), a.snapshotsCommand(), a.exportCommand(), a.redactCommand(), a.collectCommand(), a.compareCommand(),
+		a.historyCommand(), a.undoCommand(), a.finishCommand(), a.snapshotsCommand(),
+		a.exportCommand(), a.redactCommand(), a.collectCommand(), a.compareCommand(),
 		a.completionCommand())
 	a.addHelp(root)
 	a.addCompletions(root)

@@ -39,7 +39,7 @@ func (a *app) privacy(s *sharing) (redact.Options, error) {
 	}
 	options := redact.Options{KeepIdentities: s.keepIdentities, Words: s.hidden}
 	if filepath.IsAbs(a.state()) { // without a home, the key would land in the working directory
-		options.Key = a.store().StandInKey()
+		options.Key = a.store().PseudonymKey()
 	}
 	return options, nil
 }

@@ -84,7 +84,7 @@ func TestNoPlantedSecretReachesAnythingThatIsShownOrKept(t *testing.T) {
 	}
 }
 
-func TestAPostABundleAndALogAgreeOnTheirStandIns(t *testing.T) {
+func TestAPostABundleAndALogAgreeOnTheirPseudonyms(t *testing.T) {
 	n := nodetest.CgroupMismatch(t)
 	standIns := strings.Fields(filter(t, n, nodetest.Hostname+" "+nodetest.Address))
 	run(t, n, "diagnose").exits(exitFault, nodetest.Hostname)

@@ -35,7 +35,8 @@ func (a *app) keyboard() (*os.File, bool) {
 	return file, isFile && term.IsTerminal(int(file.Fd()))
 }
 
-// stillThere reports whether the operator can see how this ends. A terminal that has hung up is none, even before the signal comes.
+// stillThere reports whether the operator can see how this ends.
+// A terminal that has hung up is none, even before the signal comes.
 func (a *app) stillThere(wasAttached bool) bool {
 	_, attached := a.keyboard()
 	return a.ctx.Err() == nil && attached == wasAttached

@@ -25,7 +25,9 @@ func (a *app) finishCommand() *cobra.Command {
 }
 
 // sequelCommand carries out a plan that follows from an earlier fix's journal.
-func (a *app) sequelCommand(use string, short msg.Message, planner func(*session.Session, context.Context, string) (plan.Plan, error)) *cobra.Command {
+func (a *app) sequelCommand(
+	use string, short msg.Message, planner func(*session.Session, context.Context, string) (plan.Plan, error),
+) *cobra.Command {
 	var consent consentFlags
 	cmd := &cobra.Command{Use: use, Short: a.say(short), Args: arguments(0, 1)}
 	a.consentFlags(cmd, &consent)
@@ -65,13 +67,16 @@ func (a *app) joinSessionOf(s *session.Session, fixID string) {
 // waysOn are the commands that finish a fix or take it back.
 func (a *app) waysOn(record fixes.Record) (lines []view.Line) {
 	if record.Unfinished() {
-		lines = append(lines, a.view.Line(view.Plain, msg.New("outcome.finish-with", "command", a.view.Wizard("finish", record.ID))))
+		lines = append(lines,
+			a.view.Line(view.Plain, msg.New("outcome.finish-with", "command", a.view.Wizard("finish", record.ID))))
 	}
 	if record.HalfUndone() {
-		lines = append(lines, a.view.Line(view.Plain, msg.New("outcome.finish-with", "command", a.view.Wizard("undo", record.Plan.Undoes))))
+		lines = append(lines, a.view.Line(view.Plain,
+			msg.New("outcome.finish-with", "command", a.view.Wizard("undo", record.Plan.Undoes))))
 	}
 	if record.Undoable() {
-		lines = append(lines, a.view.Line(view.Plain, msg.New("outcome.undo-with", "command", a.view.Wizard("undo", record.ID))))
+		lines = append(lines,
+			a.view.Line(view.Plain, msg.New("outcome.undo-with", "command", a.view.Wizard("undo", record.ID))))
 	}
 	return lines
 }

@@ -28,5 +28,6 @@ func describeBuild(build *debug.BuildInfo, unknown string) string {
 		commit += "+dirty"
 	}
 	version := cmp.Or(releaseVersion, strings.TrimPrefix(build.Main.Version, "v"), unknown)
-	return fmt.Sprintf("wizard %s (commit %s, %s, %s/%s)", version, commit, build.GoVersion, runtime.GOOS, runtime.GOARCH)
+	return fmt.Sprintf("wizard %s (commit %s, %s, %s/%s)", version,
+		commit, build.GoVersion, runtime.GOOS, runtime.GOARCH)
 }

@@ -33,7 +33,8 @@ func (a *app) store() *session.Store { return &session.Store{StateDir: a.state()
 
 func (a *app) engine() *fixes.Engine {
 	return &fixes.Engine{
-		Machine: change.Machine{Host: a.Host, Disk: a.Disk}, StateDir: a.state(), StepTimeout: max(3*time.Minute, 4*a.timeout), Operator: a.operator(),
+		Machine: change.Machine{Host: a.Host, Disk: a.Disk}, StateDir: a.state(),
+		StepTimeout: max(3*time.Minute, 4*a.timeout), Operator: a.operator(),
 	}
 }
 
@@ -43,11 +44,15 @@ func (a *app) operator() string {
 	if _, attached := a.keyboard(); !attached {
 		terminal = ""
 	}
-	return strings.TrimSpace(cmp.Or(a.Getenv("SUDO_USER"), a.Getenv("USER")) + " " + strings.TrimPrefix(terminal, "/dev/"))
+	return strings.TrimSpace(cmp.Or(a.Getenv("SUDO_USER"),
+		a.Getenv("USER")) + " " + strings.TrimPrefix(terminal, "/dev/"))
 }
 
 func (a *app) prober() (*probes.Prober, error) {
-	prober := &probes.Prober{Host: a.Host, Signatures: flows.Catalog().Signatures(), Timeout: a.timeout, Kubeconfig: absolute(a.kubeconfig), StateDir: a.state()}
+	prober := &probes.Prober{
+		Host: a.Host, Signatures: flows.Catalog().Signatures(), Timeout: a.timeout,
+		Kubeconfig: absolute(a.kubeconfig), StateDir: a.state(),
+	}
 	if prober.Kubeconfig != "" {
 		if _, err := a.Host.Trust(prober.Kubeconfig); err != nil {
 			return nil, facts.Explain(err)
@@ -75,9 +80,11 @@ func (a *app) session(readOnly bool) (*session.Session, error) {
 		return nil, err
 	}
 	config := session.Config{
-		Look:  func(ctx context.Context) facts.Source { return prober.Look(ctx) },
-		Fixer: a.engine(), Store: a.store(), Answers: answers,
-		Timing: session.Timing{Patience: max(3*time.Minute, 8*a.timeout), Hold: 10 * time.Second, Poll: 2 * time.Second},
+		NewSource: func(ctx context.Context) facts.Source { return prober.NewRun(ctx) },
+		Fixer:     a.engine(), Store: a.store(), Answers: answers,
+		Timing: session.Timing{
+			Timeout: max(3*time.Minute, 8*a.timeout), StableFor: 10 * time.Second, Poll: 2 * time.Second,
+		},
 	}
 	if a.Timing != nil {
 		config.Timing = *a.Timing

@@ -64,11 +64,14 @@ func Bundles(broken, healthy *facts.Bundle) (c Comparison, err error) {
 	c.Broken, c.Healthy = *session.Review(broken).FirstReport(), *session.Review(healthy).FirstReport()
 	shared := slices.Concat(c.Healthy.Findings, c.Healthy.Warnings)
 	c.Findings = slices.DeleteFunc(slices.Concat(c.Broken.Findings, c.Broken.Warnings), func(f diagnosis.Finding) bool {
-		return slices.ContainsFunc(shared, func(g diagnosis.Finding) bool { return g.Cause == f.Cause && g.Warning == f.Warning })
+		return slices.ContainsFunc(shared, func(g diagnosis.Finding) bool {
+			return g.Cause == f.Cause && g.Warning == f.Warning
+		})
 	})
 	for _, ours := range c.Broken.Checks {
 		for _, theirs := range c.Healthy.Checks {
-			if ours.Check == theirs.Check && theirs.Status == diagnosis.OK && (ours.Status == diagnosis.Failed || ours.Warned && !theirs.Warned) {
+			if ours.Check == theirs.Check && theirs.Status == diagnosis.OK &&
+				(ours.Status == diagnosis.Failed || ours.Warned && !theirs.Warned) {
 				c.Checks = append(c.Checks, CheckDifference{ours, theirs})
 			}
 		}
@@ -110,7 +113,9 @@ func (c Comparison) suspects(broken *facts.Bundle) *suspects {
 		}
 	}
 	for _, check := range flows.Catalog().Checks() {
-		failed := slices.ContainsFunc(c.Checks, func(d CheckDifference) bool { return d.Broken.Check == string(check.ID) })
+		failed := slices.ContainsFunc(c.Checks, func(d CheckDifference) bool {
+			return d.Broken.Check == string(check.ID)
+		})
 		if slices.Contains(checks, check.ID) || failed && !c.Fault() {
 			env.Result(check.ID)
 		}
@@ -139,7 +144,8 @@ func (s *suspects) relevance(q question, d Difference) Relevance {
 
 func differences(broken, healthy map[question]*tree, s *suspects) []Difference {
 	var all []Difference
-	for _, q := range slices.SortedFunc(maps.Keys(broken), func(a, b question) int { return cmp.Or(cmp.Compare(a.kind, b.kind), cmp.Compare(a.query, b.query)) }) {
+	for _, q := range slices.SortedFunc(maps.Keys(broken),
+		func(a, b question) int { return cmp.Or(cmp.Compare(a.kind, b.kind), cmp.Compare(a.query, b.query)) }) {
 		if healthy[q] == nil {
 			continue // some questions are put only to a node in trouble
 		}
@@ -147,7 +153,8 @@ func differences(broken, healthy map[question]*tree, s *suspects) []Difference {
 			d.Kind, d.Query = q.kind, q.query
 			d.Relevance = s.relevance(q, d)
 			// One line may match several signatures.
-			if q.kind != string(facts.RecentLog) || !slices.ContainsFunc(all, func(e Difference) bool { return d.Broken != nil && slices.Equal(e.Broken, d.Broken) }) {
+			if q.kind != string(facts.RecentLog) || !slices.ContainsFunc(all,
+				func(e Difference) bool { return d.Broken != nil && slices.Equal(e.Broken, d.Broken) }) {
 				all = append(all, d)
 			}
 		}

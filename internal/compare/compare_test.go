@@ -16,7 +16,7 @@ import (
 
 func collected(t *testing.T, n *nodetest.Node) *facts.Bundle {
 	t.Helper()
-	look := n.Look(t.Context())
+	look := n.NewRun(t.Context())
 	n.Session(nil).Exhaust(look)
 	return redacted(t, &facts.Bundle{Facts: look.Facts()})
 }
@@ -62,9 +62,9 @@ func TestANodeThatWorksInOtherRolesIsSaidTo(t *testing.T) {
 	}
 }
 
-func TestStandInsAreNoDifference(t *testing.T) {
+func TestPseudonymsAreNoDifference(t *testing.T) {
 	n := nodetest.RKE1AllRoles(t)
-	look := n.Look(t.Context())
+	look := n.NewRun(t.Context())
 	n.Session(nil).Exhaust(look)
 	real := &facts.Bundle{Facts: look.Facts()}
 	for _, other := range []*facts.Bundle{real, redacted(t, real)} {

@@ -40,7 +40,10 @@ func (c Comparison) JSON(v view.View) JSON {
 	}
 	for _, d := range c.Differences {
 		document.Differences = append(document.Differences,
-			differenceJSON{d.Relevance, d.title(v), d.Kind, d.Query, d.Path, append([]string{}, d.Broken...), append([]string{}, d.Healthy...)})
+			differenceJSON{
+				d.Relevance, d.title(v), d.Kind, d.Query, d.Path,
+				append([]string{}, d.Broken...), append([]string{}, d.Healthy...),
+			})
 	}
 	return document
 }

@@ -53,13 +53,16 @@ func (c Comparison) Lines(v view.View, all bool) []view.Line {
 		const column = 9
 		lines, label := make([]view.Line, len(values)), v.Say(m)
 		for i, value := range values {
-			lines[i] = view.Line{Indent: 4, Bullet: label + strings.Repeat(" ", max(column-view.Width(label), 0)), Text: value}
+			lines[i] = view.Line{
+				Indent: 4, Bullet: label + strings.Repeat(" ", max(column-view.Width(label), 0)), Text: value,
+			}
 			label = ""
 		}
 		return lines
 	}
 	pair := func(title string, broken, healthy []string) []view.Line {
-		return slices.Concat([]view.Line{{Indent: 2, Text: title}}, side(msg.New("compare.broken"), broken...), side(msg.New("compare.healthy"), healthy...))
+		return slices.Concat([]view.Line{{Indent: 2, Text: title}},
+			side(msg.New("compare.broken"), broken...), side(msg.New("compare.healthy"), healthy...))
 	}
 	under := func(heading msg.Message, lines []view.Line) []view.Line {
 		if len(lines) == 0 {
@@ -98,7 +101,8 @@ func (c Comparison) Lines(v view.View, all bool) []view.Line {
 		}
 	}
 	if c.Healthy.Verdict == diagnosis.Fault {
-		notes = append(notes, v.Line(view.Caution, msg.New("compare.healthy-is-not", "title", v.Title(c.Healthy.Findings[0]))))
+		notes = append(notes,
+			v.Line(view.Caution, msg.New("compare.healthy-is-not", "title", v.Title(c.Healthy.Findings[0]))))
 	}
 	if len(findings)+len(checks)+len(rows) == 0 {
 		notes = append(notes, v.Line(view.Plain, msg.New("compare.alike")))
@@ -106,6 +110,8 @@ func (c Comparison) Lines(v view.View, all bool) []view.Line {
 	if minor > 0 {
 		notes = append(notes, v.Line(view.Muted, msg.New("compare.more", "count", strconv.Itoa(minor))))
 	}
-	return view.Sections(nodes, under(msg.New("compare.findings"), findings), under(msg.New("compare.likely"), rows[Likely]),
-		under(msg.New("compare.checks"), checks), under(msg.New("compare.other"), rows[Other]), under(msg.New("compare.minor"), rows[Minor]), notes)
+	return view.Sections(nodes, under(msg.New("compare.findings"), findings),
+		under(msg.New("compare.likely"), rows[Likely]),
+		under(msg.New("compare.checks"), checks), under(msg.New("compare.other"),
+			rows[Other]), under(msg.New("compare.minor"), rows[Minor]), notes)
 }

@@ -24,7 +24,7 @@ var (
 )
 
 func neutral(text string) string {
-	return instanceID.ReplaceAllString(redact.WithoutStandIns(text), "$1<id>")
+	return instanceID.ReplaceAllString(redact.WithoutPseudonyms(text), "$1<id>")
 }
 
 // question is a fact's key without what is particular to one machine.
@@ -52,7 +52,8 @@ type tree struct {
 func treesOf(bundle *facts.Bundle) map[question]*tree {
 	trees := make(map[question]*tree)
 	// Questions that differ only in an address become one, so their order must not vary.
-	for _, key := range slices.SortedFunc(maps.Keys(bundle.Facts), func(a, b facts.Key) int { return cmp.Compare(a.Query, b.Query) }) {
+	for _, key := range slices.SortedFunc(maps.Keys(bundle.Facts),
+		func(a, b facts.Key) int { return cmp.Compare(a.Query, b.Query) }) {
 		if answer := bundle.Facts[key]; answer.Problem != nil {
 			trees[questionOf(key)] = &tree{values: []string{neutral(answer.Problem.Error())}, problem: true}
 		} else {
@@ -199,12 +200,18 @@ func diff(path string, broken, healthy *tree) []Difference {
 	}
 	if broken == nil || healthy == nil || broken.problem || healthy.problem {
 		if ours, theirs := broken.gist(), healthy.gist(); !slices.Equal(ours, theirs) {
-			return []Difference{{Path: path, Broken: orFalse(ours, theirs), Healthy: orFalse(theirs, ours), unanswered: broken != nil && healthy != nil}}
+			return []Difference{
+				{
+					Path: path, Broken: orFalse(ours, theirs), Healthy: orFalse(theirs, ours),
+					unanswered: broken != nil && healthy != nil,
+				},
+			}
 		}
 		return nil
 	}
 	var all []Difference
-	if ours, theirs := without(broken.values, healthy.values), without(healthy.values, broken.values); ours != nil || theirs != nil {
+	if ours, theirs := without(broken.values, healthy.values), without(healthy.values, broken.values); ours != nil ||
+		theirs != nil {
 		all = append(all, Difference{Path: path, Broken: orFalse(ours, theirs), Healthy: orFalse(theirs, ours)})
 	}
 	names := slices.AppendSeq(slices.Collect(maps.Keys(broken.parts)), maps.Keys(healthy.parts))

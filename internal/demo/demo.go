@@ -67,7 +67,7 @@ func (i Incident) Session() (*session.Session, error) {
 		return nil, err
 	}
 	p := &player{remedy: i.Remedy, before: before, after: after}
-	return session.New(session.Config{Look: p.look, Fixer: p, Recording: true, Answers: before.Answers}), nil
+	return session.New(session.Config{NewSource: p.look, Fixer: p, Recording: true, Answers: before.Answers}), nil
 }
 
 func load(name string) (*facts.Bundle, error) {

@@ -26,7 +26,7 @@ func eachRecording(t *testing.T, pattern string, test func(*testing.T, *session.
 	for _, path := range paths {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			bundle := readRecording(t, path)
-			test(t, session.New(session.Config{Look: func(context.Context) facts.Source { return bundle }, Answers: bundle.Answers}))
+			test(t, session.New(session.Config{NewSource: func(context.Context) facts.Source { return bundle }, Answers: bundle.Answers}))
 		})
 	}
 }
@@ -144,7 +144,7 @@ func TestTheLabsFaultsReplayToTheirCauses(t *testing.T) {
 		name := strings.TrimSuffix(filepath.Base(path), ".json")
 		t.Run(name, func(t *testing.T) {
 			bundle := readRecording(t, path)
-			s := session.New(session.Config{Look: func(context.Context) facts.Source { return bundle }, Answers: bundle.Answers})
+			s := session.New(session.Config{NewSource: func(context.Context) facts.Source { return bundle }, Answers: bundle.Answers})
 			report := walk(t, s, diagnosis.NotSure)
 			if cause := strings.TrimPrefix(filepath.Ext(name), "."); report.Verdict != diagnosis.Fault || string(report.Findings[0].Cause) != cause {
 				t.Errorf("%s: %+v", report.Verdict, report.Findings)

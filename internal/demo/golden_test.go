@@ -66,8 +66,8 @@ func TestGolden(t *testing.T) {
 // outcome is the whole JSON report and every preview, then in short the report of each symptom.
 func outcome(t *testing.T, bundle *facts.Bundle) string {
 	s := session.New(session.Config{
-		Look:    func(context.Context) facts.Source { return bundle },
-		Answers: bundle.Answers,
+		NewSource: func(context.Context) facts.Source { return bundle },
+		Answers:   bundle.Answers,
 	})
 	v := view.View{Language: locales.English}
 	var out strings.Builder

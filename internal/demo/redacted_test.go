@@ -46,7 +46,7 @@ func TestARedactedRecordingReplaysAlikeAndNamesNoHost(t *testing.T) {
 		node := session.EnvOf(bundle).Node
 		address := node.Addresses[0].IP
 		for _, identity := range []string{node.Hostname, address, strings.ReplaceAll(address, ".", "-")} {
-			if !bundle.StandIns && bytes.Contains(saved, []byte(identity)) {
+			if !bundle.Pseudonyms && bytes.Contains(saved, []byte(identity)) {
 				t.Errorf("%s is left", identity)
 			}
 		}

@@ -53,23 +53,30 @@ func New(t testing.TB, size int, settings ...string) *Cluster {
 	n := nodetest.New(t)
 	c := &Cluster{Node: n, t: t, self: self}
 	for _, program := range []string{"etcd", "etcdutl"} {
-		n.Program("/usr/local/bin/"+program, fmt.Sprintf("#!/bin/sh\n%s=%s exec '%s' \"$@\"\n", programVariable, program, self))
+		n.Program("/usr/local/bin/"+program,
+			fmt.Sprintf("#!/bin/sh\n%s=%s exec '%s' \"$@\"\n", programVariable, program, self))
 	}
 	files := n.WriteKeyPair(certificates, n.Loopback, "127.0.0.1")
 	var members []*Member
 	var initial []string
 	for i := range size {
-		m := &Member{c: c, Name: fmt.Sprint("etcd", i+1), DataDir: fmt.Sprint("/peers/data", i), settings: fmt.Sprint("/peers/env", i)}
-		m.Client, m.PeerURL = files.At(fmt.Sprintf("https://%s:%d", n.Loopback, 12379+10*i)), fmt.Sprintf("https://%s:%d", n.Loopback, 12380+10*i)
+		m := &Member{
+			c: c, Name: fmt.Sprint("etcd", i+1), DataDir: fmt.Sprint("/peers/data", i),
+			settings: fmt.Sprint("/peers/env", i),
+		}
+		m.Client = files.At(fmt.Sprintf("https://%s:%d", n.Loopback, 12379+10*i))
+		m.PeerURL = fmt.Sprintf("https://%s:%d", n.Loopback, 12380+10*i)
 		members, initial = append(members, m), append(initial, m.Name+"="+m.PeerURL)
 		t.Cleanup(m.Kill)
 	}
 	c.Own, c.Peers = members[0], members[1:]
 	c.Own.DataDir, c.Own.settings = DataDir, Settings
 	for _, m := range members {
-		n.Write(m.settings, strings.Join(append(m.variables(files, strings.Join(initial, ",")), settings...), "\n")+"\n")
+		n.Write(m.settings,
+			strings.Join(append(m.variables(files, strings.Join(initial, ",")), settings...), "\n")+"\n")
 	}
-	n.Install(Unit, fmt.Sprintf("User=%d\nGroup=%d\nEnvironmentFile=%s\nExecStart=/usr/local/bin/etcd", os.Getuid(), os.Getgid(), Settings))
+	n.Install(Unit, fmt.Sprintf("User=%d\nGroup=%d\nEnvironmentFile=%s\nExecStart=/usr/local/bin/etcd",
+		os.Getuid(), os.Getgid(), Settings))
 	n.OnStart(Unit, c.Own.launch)
 	n.OnStop(Unit, func() { c.Own.end(syscall.SIGTERM) })
 	n.Boot(Unit)
@@ -95,12 +102,14 @@ func Damaged(t testing.TB) *Cluster {
 
 func (m *Member) variables(files facts.EtcdEndpoint, initial string) []string {
 	list := []string{
-		"ETCD_NAME=" + m.Name, "ETCD_DATA_DIR=" + m.DataDir, "ETCD_INITIAL_CLUSTER=" + initial, "ETCD_INITIAL_CLUSTER_STATE=new",
+		"ETCD_NAME=" + m.Name, "ETCD_DATA_DIR=" + m.DataDir,
+		"ETCD_INITIAL_CLUSTER=" + initial, "ETCD_INITIAL_CLUSTER_STATE=new",
 		"ETCD_LISTEN_CLIENT_URLS=" + m.Client.URL, "ETCD_ADVERTISE_CLIENT_URLS=" + m.Client.URL,
 		"ETCD_LISTEN_PEER_URLS=" + m.PeerURL, "ETCD_INITIAL_ADVERTISE_PEER_URLS=" + m.PeerURL,
 	}
 	for _, prefix := range []string{"ETCD_", "ETCD_PEER_"} {
-		list = append(list, prefix+"CLIENT_CERT_AUTH=true", prefix+"TRUSTED_CA_FILE="+files.CAFile, prefix+"CERT_FILE="+files.CertFile, prefix+"KEY_FILE="+files.KeyFile)
+		list = append(list, prefix+"CLIENT_CERT_AUTH=true", prefix+"TRUSTED_CA_FILE="+files.CAFile,
+			prefix+"CERT_FILE="+files.CertFile, prefix+"KEY_FILE="+files.KeyFile)
 	}
 	return list
 }

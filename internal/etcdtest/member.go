@@ -35,7 +35,8 @@ var notable = regexp.MustCompile(`(?i)panic|"fatal"|ready to serve|mismatch|perm
 func (m *Member) launch() {
 	n, own := m.c.Node, m == m.c.Own
 	cmd := exec.Command(m.c.self)
-	cmd.Env = append(strings.Fields(strings.ReplaceAll(n.Read(m.settings), "=/", "="+n.Host.Root+"/")), programVariable+"=etcd")
+	cmd.Env = append(strings.Fields(strings.ReplaceAll(n.Read(m.settings), "=/", "="+n.Host.Root+"/")),
+		programVariable+"=etcd")
 	output, err := cmd.StderrPipe()
 	if err == nil {
 		err = cmd.Start()

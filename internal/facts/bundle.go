@@ -30,17 +30,17 @@ type Bundle struct {
 	// Answers are what the operator had told the wizard.
 	Answers map[string]string
 	Facts   map[Key]Answer
-	// StandIns is set when its addresses and names are not the real ones.
-	StandIns bool
+	// Pseudonyms is set when its addresses and names are not the real ones.
+	Pseudonyms bool
 }
 
 type bundleFile struct {
-	Kind     string            `json:"kind"`
-	Format   int               `json:"format"`
-	Recorded time.Time         `json:"recorded"`
-	StandIns bool              `json:"stand_ins,omitempty"`
-	Answers  map[string]string `json:"answers,omitempty"`
-	Facts    []bundleEntry     `json:"facts"`
+	Kind       string            `json:"kind"`
+	Format     int               `json:"format"`
+	Recorded   time.Time         `json:"recorded"`
+	Pseudonyms bool              `json:"stand_ins,omitempty"`
+	Answers    map[string]string `json:"answers,omitempty"`
+	Facts      []bundleEntry     `json:"facts"`
 }
 
 type bundleEntry struct {
@@ -73,7 +73,7 @@ func canonical(query string) string {
 // Encode renders the bundle in a stable order, so that two can be diffed.
 func (b *Bundle) Encode() ([]byte, error) {
 	file := bundleFile{
-		Kind: bundleKind, Format: BundleFormat, Recorded: b.Recorded, StandIns: b.StandIns, Answers: b.Answers,
+		Kind: bundleKind, Format: BundleFormat, Recorded: b.Recorded, Pseudonyms: b.Pseudonyms, Answers: b.Answers,
 	}
 	for key, answer := range b.Facts {
 		file.Facts = append(file.Facts, bundleEntry{Kind: key.Kind, Query: json.RawMessage(key.Query), Answer: answer})
@@ -110,7 +110,7 @@ func DecodeBundle(name string, r io.Reader) (*Bundle, error) {
 		return nil, msg.Fail("error.not-a-bundle", "path", name)
 	}
 	bundle := &Bundle{
-		Recorded: file.Recorded, StandIns: file.StandIns,
+		Recorded: file.Recorded, Pseudonyms: file.Pseudonyms,
 		Answers: file.Answers, Facts: make(map[Key]Answer, len(file.Facts)),
 	}
 	if err == nil {

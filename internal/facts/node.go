@@ -57,11 +57,11 @@ type Node struct {
 	RancherServer *Container `json:"rancher_server,omitempty"`
 	// Gaps are the places detection could not look.
 	Gaps []Problem `json:"gaps,omitempty"`
-	// JudgedNames is set in a redacted bundle, whose stand-ins cannot be judged in the names' place.
+	// JudgedNames is set in a redacted bundle, whose pseudonyms cannot be judged in the names' place.
 	JudgedNames []JudgedName `json:"judged_names,omitempty" compare:"ignore"`
 }
 
-// JudgedName says whether the name behind a stand-in could be a Node's.
+// JudgedName says whether the name behind a pseudonym could be a Node's.
 type JudgedName struct {
 	Name  string `json:"node_name" redact:"node" compare:"ignore"`
 	Valid bool   `json:"valid"`

@@ -61,9 +61,9 @@ func (s setFieldStep) apply(ctx context.Context, r *run, i int) error {
 func (s setFieldStep) inEffect(ctx context.Context, e *Engine, _ Entry) (bool, error) {
 	now, err := e.Machine.Field(ctx, *s.SetField)
 	switch {
-	case err != nil || plan.Holds(now, s.From):
+	case err != nil || plan.ValueMatches(now, s.From):
 		return false, err
-	case !plan.Holds(now, s.To):
+	case !plan.ValueMatches(now, s.To):
 		return false, change.FieldChanged(*s.SetField, now)
 	}
 	return true, nil
@@ -184,7 +184,7 @@ func (e *Engine) fieldValue(ctx context.Context, s plan.SetField) (string, json.
 	default:
 		return s.To, nil, nil
 	}
-	if err == nil && !plan.Holds(value, s.To) {
+	if err == nil && !plan.ValueMatches(value, s.To) {
 		err = msg.Fail("refuse.changed")
 	}
 	return value, earlier, err

@@ -34,8 +34,8 @@ type Hooks struct {
 	Progress func(Record)
 	// Ready reports whether what a step waits for has come about.
 	Ready func(context.Context, plan.Await) bool
-	// Open fails unless what a gate asks for holds now.
-	Open func(context.Context, plan.Gate) error
+	// CheckPreconditions fails unless what a gate asks for holds now.
+	CheckPreconditions func(context.Context, plan.Gate) error
 	// Secret gives the secret that a handle names, or nothing. It may be nil.
 	Secret func(handle string) string
 }
@@ -48,7 +48,10 @@ func (e *Engine) Apply(ctx context.Context, p plan.Plan, hooks Hooks) (Record, e
 		return Record{}, err
 	}
 	defer unlock()
-	r := &run{Engine: e, progress: hooks.Progress, secrets: hooks.Secret, ready: hooks.Ready, gateOpen: hooks.Open}
+	r := &run{
+		Engine: e, progress: hooks.Progress, secrets: hooks.Secret,
+		ready: hooks.Ready, checkPreconditions: hooks.CheckPreconditions,
+	}
 	if r.record, err = e.recheck(ctx, p, hooks); err != nil {
 		return Record{}, err
 	}

@@ -29,9 +29,9 @@ func TestAFixThatDoesNotHoldCanBeUndone(t *testing.T) {
 	hooks := quiet()
 	hooks.Verify = func() State {
 		f.wantHistory(Unverified) // what a wizard killed now would leave
-		return NotHeld
+		return FailedVerification
 	}
-	f.apply(f.driverFix(), hooks, NotHeld)
+	f.apply(f.driverFix(), hooks, FailedVerification)
 	f.undo("")
 	f.wantFile(configPath, broken)
 }

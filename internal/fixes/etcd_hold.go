@@ -61,7 +61,7 @@ func (s gateStep) apply(ctx context.Context, r *run, i int) error {
 		return r.Machine.ClosedBeneath(s.Closed)
 	}
 	for {
-		err := r.gateOpen(ctx, *s.Gate)
+		err := r.checkPreconditions(ctx, *s.Gate)
 		if err == nil || s.Gone == nil {
 			return err
 		}

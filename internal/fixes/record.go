@@ -20,10 +20,10 @@ const (
 	// Interrupted is a fix left Applying by a wizard that is no longer running.
 	Interrupted State = "interrupted"
 	// Done is the end of a plan that has nothing to verify.
-	Done       State = "done"
-	Unverified State = "unverified"
-	Verified   State = "verified"
-	NotHeld    State = "not-held"
+	Done               State = "done"
+	Unverified         State = "unverified"
+	Verified           State = "verified"
+	FailedVerification State = "not-held"
 	// Failed stopped part of the way; RolledBack stopped and left nothing changed.
 	Failed     State = "failed"
 	RolledBack State = "rolled-back"
@@ -32,7 +32,7 @@ const (
 
 // States lists every State.
 func States() []State {
-	return []State{Applying, Interrupted, Done, Unverified, Verified, NotHeld, Failed, RolledBack, Undone}
+	return []State{Applying, Interrupted, Done, Unverified, Verified, FailedVerification, Failed, RolledBack, Undone}
 }
 
 // Succeeded reports whether the plan did what it set out to do.

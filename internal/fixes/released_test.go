@@ -74,7 +74,7 @@ func TestEveryReleasedJournalOpensWhole(t *testing.T) {
 // passing lets every gate and wait through.
 func passing() Hooks {
 	hooks := quiet()
-	hooks.Open = func(context.Context, plan.Gate) error { return nil }
+	hooks.CheckPreconditions = func(context.Context, plan.Gate) error { return nil }
 	hooks.Ready = func(context.Context, plan.Await) bool { return true }
 	return hooks
 }

@@ -13,11 +13,11 @@ import (
 // run is one fix under way.
 type run struct {
 	*Engine
-	record   Record
-	progress func(Record)
-	secrets  secrets
-	ready    func(context.Context, plan.Await) bool
-	gateOpen func(context.Context, plan.Gate) error
+	record             Record
+	progress           func(Record)
+	secrets            secrets
+	ready              func(context.Context, plan.Await) bool
+	checkPreconditions func(context.Context, plan.Gate) error
 }
 
 func (r *run) report() {

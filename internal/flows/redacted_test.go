@@ -13,7 +13,7 @@ import (
 	"k8s-wizard/internal/session"
 )
 
-func TestANameIsJudgedBeforeItsStandInReplacesIt(t *testing.T) {
+func TestANameIsJudgedBeforeItsPseudonymReplacesIt(t *testing.T) {
 	t.Parallel()
 	for _, name := range []string{strings.Repeat("long", 17), "a1.b2.c3.d4.e5.f6.g7.com", "Node_7", "节点7"} {
 		t.Run(name, func(t *testing.T) {

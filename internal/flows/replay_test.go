@@ -12,7 +12,7 @@ import (
 
 func TestAFactThatWasNotSavedCannotBeChecked(t *testing.T) {
 	t.Parallel()
-	look := nodetest.KubeadmWorker(t).Look(t.Context())
+	look := nodetest.KubeadmWorker(t).NewRun(t.Context())
 	flowtest.Walk(t, look, "")
 	bundle := &facts.Bundle{Facts: look.Facts()}
 	for key := range bundle.Facts {
@@ -64,7 +64,7 @@ func TestNoFactHoldsASecret(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			saved := string(flowtest.Collect(t, c.build(t).Look(t.Context()), ""))
+			saved := string(flowtest.Collect(t, c.build(t).NewRun(t.Context()), ""))
 			if !strings.Contains(saved, c.beside) {
 				t.Errorf("no fact holds %q", c.beside)
 			}

@@ -87,7 +87,7 @@ func TestAddressesFromPastesAndLogsAreNeverDialled(t *testing.T) {
 	for _, line := range lines {
 		n.Docker.Log("rancher", time.Second, line)
 	}
-	look := n.Look(t.Context())
+	look := n.NewRun(t.Context())
 	report := flowtest.Walk(t, look, strings.Join(lines, "\n"))
 	flowtest.FindingOf(t, report, ids.WebhookProxyDialFailed)
 	for key := range look.Facts() {

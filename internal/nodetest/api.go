@@ -30,8 +30,9 @@ const (
 
 var (
 	openToKubelets = regexp.MustCompile(`/(nodes|leases)/|^/api/v1/pods$|/full-cluster-state$`)
-	collection     = regexp.MustCompile(`/(namespaces|nodes|configmaps|pods|poddisruptionbudgets|events|endpointslices|deployments|\w+sets|networkpolicies|apiservices|\w+(configurations|definitions))$`)
-	namespaced     = regexp.MustCompile(`/namespaces/[^/]+/`)
+	collection     = regexp.MustCompile(`/(namespaces|nodes|configmaps|pods|poddisruptionbudgets|events|` +
+		`endpointslices|deployments|\w+sets|networkpolicies|apiservices|\w+(configurations|definitions))$`)
+	namespaced = regexp.MustCompile(`/namespaces/[^/]+/`)
 )
 
 // API is a Kubernetes API server that keeps objects by their path.
@@ -51,7 +52,10 @@ type API struct {
 
 // startAPI serves a cluster in which this node is registered and Ready.
 func (n *Node) startAPI() {
-	a := &API{ca: n.issue("cluster-ca", nil), objects: make(map[string]json.RawMessage), handlers: make(map[string]http.HandlerFunc)}
+	a := &API{
+		ca: n.issue("cluster-ca", nil), objects: make(map[string]json.RawMessage),
+		handlers: make(map[string]http.HandlerFunc),
+	}
 	a.Server = n.serve(n.listenTCP(), a.frontTLS(n), http.HandlerFunc(a.answer))
 	n.API = a
 	a.Register()
@@ -94,17 +98,24 @@ users:
 
 // Register makes the Node Ready, with a fresh lease.
 func (a *API) Register() {
-	a.Put(NodePath, &corev1.Node{Status: corev1.NodeStatus{Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}}})
+	a.Put(NodePath, &corev1.Node{
+		Status: corev1.NodeStatus{
+			Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}},
+		},
+	})
 	// Dated ahead, so that it stays fresh however slowly the test runs.
 	a.RenewLease(-time.Hour)
 }
 
 // RenewLease says how long ago the kubelet last reported.
 func (a *API) RenewLease(ago time.Duration) {
-	a.Put(LeasePath, &coordinationv1.Lease{Spec: coordinationv1.LeaseSpec{RenewTime: new(metav1.NewMicroTime(time.Now().Add(-ago)))}})
+	a.Put(LeasePath, &coordinationv1.Lease{
+		Spec: coordinationv1.LeaseSpec{RenewTime: new(metav1.NewMicroTime(time.Now().Add(-ago)))},
+	})
 }
 
-// Put stores an object, named after its path. A real Node's conditions all have a time, so one without has held for an hour.
+// Put stores an object, named after its path.
+// A real Node's conditions all have a time, so one without has held for an hour.
 func (a *API) Put(at string, object metav1.Object) {
 	if node, isNode := object.(*corev1.Node); isNode {
 		for i, condition := range node.Status.Conditions {

@@ -22,7 +22,8 @@ func (a *API) PutJSON(at, object string) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.version++
-	stored, err := facts.Field{"metadata", "resourceVersion"}.Set(json.RawMessage(object), strconv.Quote(strconv.Itoa(a.version)), nil)
+	stored, err := facts.Field{"metadata", "resourceVersion"}.Set(json.RawMessage(object),
+		strconv.Quote(strconv.Itoa(a.version)), nil)
 	a.n.check(err)
 	a.objects[at] = stored
 }
@@ -67,7 +68,8 @@ func (a *API) write(w http.ResponseWriter, r *http.Request, stored json.RawMessa
 		Refuse(w, http.StatusMethodNotAllowed, "the stand-in takes no such write")
 		return
 	case r.Method == http.MethodPost && path.Base(at) == "eviction":
-		if at = path.Dir(at); sent.DeleteOptions.Preconditions.UID != string(Stored[metav1.PartialObjectMetadata](a, at).UID) {
+		if at = path.Dir(at); sent.DeleteOptions.Preconditions.UID != string(Stored[metav1.PartialObjectMetadata](a,
+			at).UID) {
 			Refuse(w, http.StatusConflict, "the pod has another UID")
 			return
 		}
@@ -108,7 +110,8 @@ func (a *API) list(w http.ResponseWriter, at string, query url.Values) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for _, key := range slices.Sorted(maps.Keys(a.objects)) {
-		if dir := path.Dir(key); key < query.Get("continue") || dir != at && namespaced.ReplaceAllString(dir, "/") != at {
+		dir := path.Dir(key)
+		if key < query.Get("continue") || dir != at && namespaced.ReplaceAllString(dir, "/") != at {
 			continue
 		}
 		var item struct {

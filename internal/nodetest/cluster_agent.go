@@ -11,10 +11,18 @@ import (
 // alias. It takes a change of the aliases, and tells onAliases of them.
 func (n *Node) AddClusterAgent(url string, onAliases func([]corev1.HostAlias)) {
 	var deployment appsv1.Deployment
-	deployment.Spec.Template.Spec.Containers = []corev1.Container{{Env: []corev1.EnvVar{{Name: "CATTLE_SERVER", Value: url}, {Name: "CATTLE_CA_CHECKSUM", Value: n.API.Checksum()}}}}
+	deployment.Spec.Template.Spec.Containers = []corev1.Container{
+		{
+			Env: []corev1.EnvVar{
+				{Name: "CATTLE_SERVER", Value: url}, {Name: "CATTLE_CA_CHECKSUM", Value: n.API.Checksum()},
+			},
+		},
+	}
 	store := func(deployment appsv1.Deployment) {
 		deployment.Generation++
-		deployment.Status = appsv1.DeploymentStatus{ObservedGeneration: deployment.Generation, Replicas: 1, UpdatedReplicas: 1}
+		deployment.Status = appsv1.DeploymentStatus{
+			ObservedGeneration: deployment.Generation, Replicas: 1, UpdatedReplicas: 1,
+		}
 		if len(deployment.Spec.Template.Spec.HostAliases) > 0 {
 			deployment.Status.AvailableReplicas = 1
 		}

@@ -112,7 +112,8 @@ func (c *CRI) Version(ctx context.Context, _ *cri.VersionRequest) (*cri.VersionR
 // Status implements the runtime service, in containerd's words.
 func (c *CRI) Status(ctx context.Context, _ *cri.StatusRequest) (*cri.StatusResponse, error) {
 	state, err := c.now(ctx)
-	config := fmt.Sprintf(`{"containerd":{"defaultRuntimeName":"runc","runtimes":{"runc":{"options":{"SystemdCgroup":%t}}}}}`, state.SystemdCgroup)
+	config := fmt.Sprintf(`{"containerd":{"defaultRuntimeName":"runc",`+
+		`"runtimes":{"runc":{"options":{"SystemdCgroup":%t}}}}}`, state.SystemdCgroup)
 	return &cri.StatusResponse{Info: map[string]string{"config": config}}, err
 }
 
@@ -140,7 +141,9 @@ func (c *CRI) ListContainers(ctx context.Context, _ *cri.ListContainersRequest) 
 }
 
 // ContainerStatus implements the runtime service.
-func (c *CRI) ContainerStatus(ctx context.Context, request *cri.ContainerStatusRequest) (*cri.ContainerStatusResponse, error) {
+func (c *CRI) ContainerStatus(
+	ctx context.Context, request *cri.ContainerStatusRequest,
+) (*cri.ContainerStatusResponse, error) {
 	if state, _ := c.now(ctx); path.Base(state.Stuck) == request.GetContainerId() {
 		<-ctx.Done()
 	}
@@ -149,7 +152,10 @@ func (c *CRI) ContainerStatus(ctx context.Context, request *cri.ContainerStatusR
 
 func podLabels(pod string) map[string]string {
 	namespace, name, _ := strings.Cut(pod, "/")
-	return map[string]string{"io.kubernetes.pod.namespace": namespace, "io.kubernetes.pod.name": name, "io.kubernetes.docker.type": "container"}
+	return map[string]string{
+		"io.kubernetes.pod.namespace": namespace,
+		"io.kubernetes.pod.name":      name, "io.kubernetes.docker.type": "container",
+	}
 }
 
 // PodLog adds a line to the log of a container of the pod namespace/name, written that long ago.

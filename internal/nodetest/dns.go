@@ -22,7 +22,8 @@ func (n *Node) startDNS() {
 	n.DNS = new(DNS)
 	_, n.Host.DNSPort, _ = net.SplitHostPort(conn.LocalAddr().String())
 	// Silence then takes a second to measure, and adds up to 25 for a lookup.
-	n.Write("/etc/resolv.conf", "nameserver "+n.Loopback+"\nsearch a.test b.test c.test d.test\noptions timeout:1 attempts:5\n")
+	n.Write("/etc/resolv.conf",
+		"nameserver "+n.Loopback+"\nsearch a.test b.test c.test d.test\noptions timeout:1 attempts:5\n")
 	go n.DNS.serve(conn)
 }
 

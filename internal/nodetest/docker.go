@@ -129,7 +129,9 @@ func (d *Docker) save(c *Container) {
 }
 
 func (d *Docker) visible() []*Container {
-	return slices.DeleteFunc(slices.Clone(d.containers), func(c *Container) bool { return c.root != d.root || c.driver != d.driver })
+	return slices.DeleteFunc(slices.Clone(d.containers), func(c *Container) bool {
+		return c.root != d.root || c.driver != d.driver
+	})
 }
 
 // with reports whether Docker shows a container of that name or ID, and hands it to use.

@@ -43,7 +43,8 @@ func (d *Docker) endpoints() http.Handler {
 	mux.HandleFunc("GET /images/json", d.serveImages)
 	mux.HandleFunc("GET /containers/json", d.serveList)
 	for route, serve := range map[string]func(http.ResponseWriter, *http.Request, *Container){
-		"GET json": serveInspect, "GET logs": serveLogs, "GET archive": serveFile, "PUT archive": d.takeFile, "POST exec": serveExec,
+		"GET json": serveInspect, "GET logs": serveLogs, "GET archive": serveFile,
+		"PUT archive": d.takeFile, "POST exec": serveExec,
 	} {
 		method, action, _ := strings.Cut(route, " ")
 		mux.HandleFunc(method+" /containers/{name}/"+action, func(w http.ResponseWriter, r *http.Request) {
@@ -52,7 +53,9 @@ func (d *Docker) endpoints() http.Handler {
 			}
 		})
 	}
-	for verb, act := range map[string]func(string){"start": d.StartContainer, "restart": d.StartContainer, "stop": d.StopContainer} {
+	for verb, act := range map[string]func(string){
+		"start": d.StartContainer, "restart": d.StartContainer, "stop": d.StopContainer,
+	} {
 		mux.HandleFunc("POST /containers/{name}/"+verb, func(w http.ResponseWriter, r *http.Request) {
 			if !d.with(r.PathValue("name"), func(*Container) {}) {
 				notFound(w, "No such container: "+r.PathValue("name"))
@@ -63,7 +66,9 @@ func (d *Docker) endpoints() http.Handler {
 		})
 	}
 	mux.HandleFunc("POST /exec/{id}/start", d.attachExec)
-	mux.HandleFunc("GET /exec/{id}/json", func(w http.ResponseWriter, _ *http.Request) { reply(w, http.StatusOK, container.ExecInspect{}) })
+	mux.HandleFunc("GET /exec/{id}/json", func(w http.ResponseWriter, _ *http.Request) {
+		reply(w, http.StatusOK, container.ExecInspect{})
+	})
 	return mux
 }
 
@@ -74,7 +79,9 @@ func notFound(w http.ResponseWriter, message string) {
 func (d *Docker) serveInfo(w http.ResponseWriter, _ *http.Request) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	info := system.Info{ServerVersion: "20.10.21", DockerRootDir: d.root, Driver: d.driver, CgroupDriver: d.cgroupDriver}
+	info := system.Info{
+		ServerVersion: "20.10.21", DockerRootDir: d.root, Driver: d.driver, CgroupDriver: d.cgroupDriver,
+	}
 	for _, c := range d.visible() {
 		if c.Status == container.StateRunning {
 			info.ContainersRunning++
@@ -91,7 +98,9 @@ func (d *Docker) serveList(w http.ResponseWriter, r *http.Request) {
 	list := []container.Summary{}
 	for _, c := range d.visible() {
 		if (r.FormValue("all") != "" || c.Status == container.StateRunning) && wanted.MatchKVList("label", c.Labels) {
-			list = append(list, container.Summary{ID: c.id, Names: []string{"/" + c.Name}, Image: c.Image, Labels: c.Labels, State: c.Status})
+			list = append(list, container.Summary{
+				ID: c.id, Names: []string{"/" + c.Name}, Image: c.Image, Labels: c.Labels, State: c.Status,
+			})
 		}
 	}
 	reply(w, http.StatusOK, list)
@@ -100,7 +109,10 @@ func (d *Docker) serveList(w http.ResponseWriter, r *http.Request) {
 func serveInspect(w http.ResponseWriter, _ *http.Request, c *Container) {
 	details := container.InspectResponse{Config: c.config(), ContainerJSONBase: &container.ContainerJSONBase{
 		ID: c.id, Name: "/" + c.Name, Driver: c.driver, HostsPath: c.dir() + "/hosts", RestartCount: c.Restarts,
-		State: &container.State{Status: c.Status, Running: c.Status == container.StateRunning, Pid: c.pid, StartedAt: c.Started.Format(time.RFC3339Nano)},
+		State: &container.State{
+			Status: c.Status, Running: c.Status == container.StateRunning,
+			Pid: c.pid, StartedAt: c.Started.Format(time.RFC3339Nano),
+		},
 	}}
 	for point, source := range c.Mounts {
 		details.Mounts = append(details.Mounts, container.MountPoint{Destination: point, Source: source})

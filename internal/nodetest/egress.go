@@ -25,23 +25,27 @@ func (n *Node) RunAPIServer(flags ...string) {
 func (n *Node) AddEgress(leadsTo func(address string) string) *Server {
 	ca := n.issue("egress-ca", nil)
 	client := n.issue("system:apiserver", ca)
-	server := n.serve(n.listenTCP(), n.serverTLS(ca, tls.RequireAndVerifyClientCert), http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		far, err := n.Host.Dial(r.Context(), leadsTo(r.RequestURI))
-		if err != nil {
-			w.WriteHeader(http.StatusServiceUnavailable)
-			return
-		}
-		near, _, err := http.NewResponseController(w).Hijack()
-		n.check(err)
-		_, _ = io.WriteString(near, "HTTP/1.1 200 OK\r\n\r\n")
-		go pipe(far, near)
-		pipe(near, far)
-	}))
+	server := n.serve(n.listenTCP(), n.serverTLS(ca, tls.RequireAndVerifyClientCert),
+		http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			far, err := n.Host.Dial(r.Context(), leadsTo(r.RequestURI))
+			if err != nil {
+				w.WriteHeader(http.StatusServiceUnavailable)
+				return
+			}
+			near, _, err := http.NewResponseController(w).Hijack()
+			n.check(err)
+			_, _ = io.WriteString(near, "HTTP/1.1 200 OK\r\n\r\n")
+			go pipe(far, near)
+			pipe(near, far)
+		}))
 	n.Write("/egress/ca.crt", ca.certPEM())
 	n.Write("/egress/client.crt", client.certPEM())
 	n.Write("/egress/client.key", client.keyPEM())
-	n.Write(EgressConfig, fmt.Sprintf(`{"kind":"EgressSelectorConfiguration","egressSelections":[{"name":"cluster","connection":{"proxyProtocol":"HTTPConnect",`+
-		`"transport":{"tcp":{"url":"https://%s","tlsConfig":{"caBundle":"/egress/ca.crt","clientKey":"/egress/client.key","clientCert":"/egress/client.crt"}}}}}]}`, server.Addr))
+	n.Write(EgressConfig,
+		fmt.Sprintf(`{"kind":"EgressSelectorConfiguration",`+
+			`"egressSelections":[{"name":"cluster","connection":{"proxyProtocol":"HTTPConnect",`+
+			`"transport":{"tcp":{"url":"https://%s","tlsConfig":{"caBundle":"/egress/ca.crt",`+
+			`"clientKey":"/egress/client.key","clientCert":"/egress/client.crt"}}}}}]}`, server.Addr))
 	return server
 }
 

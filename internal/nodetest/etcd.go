@@ -52,7 +52,10 @@ type etcdAPI struct {
 }
 
 func (a *etcdAPI) Status(context.Context, *pb.StatusRequest) (*pb.StatusResponse, error) {
-	status := &pb.StatusResponse{Header: &pb.ResponseHeader{MemberId: memberID, ClusterId: clusterID, Revision: 2}, Version: "3.5.3", DbSize: 1 << 20}
+	status := &pb.StatusResponse{
+		Header:  &pb.ResponseHeader{MemberId: memberID, ClusterId: clusterID, Revision: 2},
+		Version: "3.5.3", DbSize: 1 << 20,
+	}
 	if !a.e.leaderless.Load() && !a.e.electingForStatus.Swap(false) {
 		status.Leader = memberID
 	}
@@ -68,14 +71,17 @@ func (a *etcdAPI) Range(ctx context.Context, request *pb.RangeRequest) (*pb.Rang
 	from, to := string(request.Key), string(request.RangeEnd)
 	for _, entry := range *keys {
 		if key, value, _ := strings.Cut(entry, "="); key == from || key > from && (key < to || to == "\x00") {
-			found.Count, found.Kvs = found.Count+1, append(found.Kvs, &mvccpb.KeyValue{Key: []byte(key), Value: []byte(value)})
+			found.Count, found.Kvs = found.Count+1, append(found.Kvs,
+				&mvccpb.KeyValue{Key: []byte(key), Value: []byte(value)})
 		}
 	}
 	return &found, nil
 }
 
 func (*etcdAPI) MemberList(context.Context, *pb.MemberListRequest) (*pb.MemberListResponse, error) {
-	return &pb.MemberListResponse{Members: []*pb.Member{{ID: memberID, Name: Hostname, PeerURLs: []string{peerURL}}}}, nil
+	return &pb.MemberListResponse{
+		Members: []*pb.Member{{ID: memberID, Name: Hostname, PeerURLs: []string{peerURL}}},
+	}, nil
 }
 
 func (*etcdAPI) Snapshot(_ *pb.SnapshotRequest, stream pb.Maintenance_SnapshotServer) error {
@@ -108,6 +114,7 @@ func (n *Node) startEtcd(listener net.Listener, config *tls.Config, dataDir stri
 // startSupervisedEtcd also writes the file in which RKE2 and k3s configure their member.
 func (n *Node) startSupervisedEtcd(dataDir string) {
 	n.startEtcd(n.listenTCP(), nil, dataDir)
-	n.Write(dataDir+"/config", "name: "+Hostname+"\nlisten-client-urls: http://"+n.Etcd.Addr+"\nlisten-metrics-urls: http://"+n.Etcd.Addr+
-		"\nlisten-peer-urls: https://127.0.0.1:2380,"+peerURL+"\ninitial-advertise-peer-urls: "+peerURL+"\n")
+	n.Write(dataDir+"/config",
+		"name: "+Hostname+"\nlisten-client-urls: http://"+n.Etcd.Addr+"\nlisten-metrics-urls: http://"+n.Etcd.Addr+
+			"\nlisten-peer-urls: https://127.0.0.1:2380,"+peerURL+"\ninitial-advertise-peer-urls: "+peerURL+"\n")
 }

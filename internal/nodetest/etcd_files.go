@@ -42,12 +42,14 @@ func DatabaseOf(keys ...string) string {
 	defer db.Close()
 	var content strings.Builder
 	err := db.Update(func(tx *bbolt.Tx) error {
-		err := must(tx.CreateBucket([]byte("members"))).Put([]byte("a1"), fmt.Appendf(nil, `{"id":%d,"name":%q,"peerURLs":[%q]}`, memberID, Hostname, peerURL))
+		err := must(tx.CreateBucket([]byte("members"))).Put([]byte("a1"),
+			fmt.Appendf(nil, `{"id":%d,"name":%q,"peerURLs":[%q]}`, memberID, Hostname, peerURL))
 		revisions := must(tx.CreateBucket([]byte("key")))
 		for i, entry := range keys {
 			key, value, _ := strings.Cut(entry, "=")
 			revision := append(binary.BigEndian.AppendUint64(nil, uint64(i+2)), "_\x00\x00\x00\x00\x00\x00\x00\x00"...)
-			err = errors.Join(err, revisions.Put(revision, must((&mvccpb.KeyValue{Key: []byte(key), Value: []byte(value)}).Marshal())))
+			err = errors.Join(err,
+				revisions.Put(revision, must((&mvccpb.KeyValue{Key: []byte(key), Value: []byte(value)}).Marshal())))
 		}
 		return err
 	})
@@ -60,8 +62,14 @@ func DatabaseOf(keys ...string) string {
 
 // SystemNamespace is the key=value by which a cluster of that age is known, as an API server stores it.
 func SystemNamespace(uid string, age time.Duration) string {
-	namespace := corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "kube-system", UID: types.UID(uid), CreationTimestamp: metav1.NewTime(time.Now().Add(-age))}}
-	envelope := runtime.Unknown{TypeMeta: runtime.TypeMeta{APIVersion: "v1", Kind: "Namespace"}, Raw: must(namespace.Marshal())}
+	namespace := corev1.Namespace{
+		ObjectMeta: metav1.ObjectMeta{
+			Name: "kube-system", UID: types.UID(uid), CreationTimestamp: metav1.NewTime(time.Now().Add(-age)),
+		},
+	}
+	envelope := runtime.Unknown{
+		TypeMeta: runtime.TypeMeta{APIVersion: "v1", Kind: "Namespace"}, Raw: must(namespace.Marshal()),
+	}
 	return "/registry/namespaces/kube-system=k8s\x00" + string(must(envelope.Marshal()))
 }
 
@@ -74,7 +82,9 @@ func BootstrapKey(token string) string {
 func emptyLog() string {
 	const metadataRecord = 1
 	data := must((&pb.Metadata{NodeID: memberID, ClusterID: clusterID}).Marshal())
-	record := must((&walpb.Record{Type: metadataRecord, Data: data, Crc: crc32.Checksum(data, crc32.MakeTable(crc32.Castagnoli))}).Marshal())
+	record := must((&walpb.Record{
+		Type: metadataRecord, Data: data, Crc: crc32.Checksum(data, crc32.MakeTable(crc32.Castagnoli)),
+	}).Marshal())
 	return string(append(binary.LittleEndian.AppendUint64(nil, uint64(len(record))), record...))
 }
 

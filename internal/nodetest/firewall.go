@@ -8,7 +8,8 @@ const Rules = standInDir + "/rules"
 // SetIPTables loads a filter table, and installs an iptables that inserts, checks and deletes its rules.
 func (n *Node) SetIPTables(inputPolicy string, lines ...string) {
 	n.Write("/proc/net/ip_tables_names", "nat\nfilter\n")
-	n.Write(Rules, "*filter\n:INPUT "+inputPolicy+" [0:0]\n:FORWARD DROP [0:0]\n:OUTPUT ACCEPT [0:0]\n"+strings.Join(lines, "\n")+"\nCOMMIT\n")
+	n.Write(Rules, "*filter\n:INPUT "+inputPolicy+" [0:0]\n:FORWARD DROP [0:0]\n:OUTPUT ACCEPT [0:0]\n"+
+		strings.Join(lines, "\n")+"\nCOMMIT\n")
 	n.script("iptables-legacy-save", `cat "$root`+Rules+`"`)
 	n.Command("iptables-legacy", `verb=$2; shift 2; rules="$root`+Rules+`"
 case $verb in

@@ -136,7 +136,8 @@ func (a *API) authenticate(w http.ResponseWriter, r *http.Request, user string) 
 	case bearer != "" && !live:
 		Refuse(w, http.StatusUnauthorized, "Unauthorized")
 	case r.URL.Path == "/version":
-		own := a.n.Read("/usr/local/bin/rke2") + a.n.Read("/usr/local/bin/k3s") + a.n.Read("/usr/bin/kubelet") + hyperkube
+		own := a.n.Read("/usr/local/bin/rke2") + a.n.Read("/usr/local/bin/k3s") +
+			a.n.Read("/usr/bin/kubelet") + hyperkube
 		a.change(func(f *front) { own = cmp.Or(f.version, versionInProgram.FindString(own)) })
 		reply(w, http.StatusOK, version.Info{GitVersion: own})
 	case r.URL.Path == "/api/v1/namespaces/kube-public/configmaps/cluster-info":
@@ -156,7 +157,8 @@ func (a *API) clusterInfo() corev1.ConfigMap {
 	a.change(func(f *front) {
 		for token, signed := range f.tokens {
 			id, secret, _ := strings.Cut(token, ".")
-			header, mac := encode(fmt.Appendf(nil, `{"alg":"HS256","kid":%q}`, id)), hmac.New(sha256.New, []byte(secret))
+			header := encode(fmt.Appendf(nil, `{"alg":"HS256","kid":%q}`, id))
+			mac := hmac.New(sha256.New, []byte(secret))
 			if mac.Write([]byte(header + "." + encode([]byte(kubeconfig)))); signed {
 				data["jws-kubeconfig-"+id] = header + ".." + encode(mac.Sum(nil))
 			}

@@ -24,7 +24,8 @@ func (n *Node) Freeze() {
 // FreezeSystemd makes systemctl and journalctl wait, each with a child of its own.
 func (n *Node) FreezeSystemd() {
 	for _, program := range []string{"systemctl", "journalctl"} {
-		n.Program("/usr/bin/"+program, "#!/bin/sh\nsleep 300 &\necho $$ >>'"+n.Host.Path(standInDir+"/waiting")+"'\nwait\n")
+		n.Program("/usr/bin/"+program,
+			"#!/bin/sh\nsleep 300 &\necho $$ >>'"+n.Host.Path(standInDir+"/waiting")+"'\nwait\n")
 	}
 }
 

@@ -38,7 +38,8 @@ func (n *Node) images() []string {
 
 // Importer installs a command that takes in the images of the archive that it is given last.
 func (n *Node) Importer(name string) {
-	n.Command(name, `for last; do :; done; tar -xOf "$root$last" manifest.json | cut -d '"' -f 4 >>"$root`+imageList+`"`)
+	n.Command(
+		name, `for last; do :; done; tar -xOf "$root$last" manifest.json | cut -d '"' -f 4 >>"$root`+imageList+`"`)
 }
 
 // ImageArchive is what saving an image gives, without any layer.

@@ -16,9 +16,11 @@ const DriverDropIn = "/etc/systemd/system/kubelet.service.d/20-driver.conf"
 
 // Lines that the incidents log.
 const (
-	SandboxFailure = `"CreatePodSandbox for pod failed" err="runc create failed: expected cgroupsPath to be of format ` +
+	SandboxFailure = `"CreatePodSandbox for pod failed" err="runc create ` +
+		`failed: expected cgroupsPath to be of format ` +
 		`\"slice:prefix:name\" for systemd cgroups, got \"/kubepods/pod1\" instead" pod="shop/cart-1"`
-	CSINodeRetry  = `Failed to initialize CSINode: error updating CSINode annotation: nodes "` + Hostname + `" not found`
+	CSINodeRetry = `Failed to initialize CSINode: error updating CSINode annotation: nodes "` +
+		Hostname + `" not found`
 	CSINodeGaveUp = `Failed to initialize CSINode after retrying: timed out waiting for the condition`
 	ConfdFailure  = `/usr/bin/nginx-proxy: line 4: /usr/bin/confd: cannot execute binary file: Exec format error`
 )
@@ -68,7 +70,8 @@ func WrongConfd(t testing.TB) *Node {
 	n := RKE1Worker(t)
 	n.Host.Machine = "aarch64"
 	n.Docker.Change("nginx-proxy", func(c *Container) {
-		c.Files[Confd], c.Files[NginxConfig] = ELF(elf.ELFCLASS32, elf.EM_ARM), "events {}\nhttp { server { listen 80; } }\n"
+		c.Files[Confd], c.Files[NginxConfig] = ELF(elf.ELFCLASS32,
+			elf.EM_ARM), "events {}\nhttp { server { listen 80; } }\n"
 	})
 	n.OnStart("nginx-proxy", func() {
 		n.Docker.Log("nginx-proxy", 0, ConfdFailure)

@@ -32,9 +32,9 @@ func TestIncidentsFollowTheirFixAndItsUndo(t *testing.T) {
 			t.Parallel()
 			n := build(t)
 			s := session.New(session.Config{
-				Look:   func(ctx context.Context) facts.Source { return n.Look(ctx) },
-				Fixer:  &fixes.Engine{Machine: change.Machine{Host: n.Host, Disk: nodetest.RoomyDisk}, StateDir: t.TempDir(), StepTimeout: time.Minute},
-				Timing: session.Timing{Patience: 20 * time.Second, Poll: time.Millisecond},
+				NewSource: func(ctx context.Context) facts.Source { return n.NewRun(ctx) },
+				Fixer:     &fixes.Engine{Machine: change.Machine{Host: n.Host, Disk: nodetest.RoomyDisk}, StateDir: t.TempDir(), StepTimeout: time.Minute},
+				Timing:    session.Timing{Timeout: 20 * time.Second, Poll: time.Millisecond},
 			})
 			apply := func(p plan.Plan) fixes.Record {
 				repair, err := s.Apply(t.Context(), p, func(session.Repair) {})

@@ -29,23 +29,24 @@ func (a *API) FullToken(password string) string { return "K10" + a.Checksum() + 
 // Supervisor serves what k3s and RKE2 agents ask first, on that port of Loopback.
 func (n *Node) Supervisor(port string) *Server {
 	a := n.API
-	return n.serve(n.listenFixed(n.Loopback+":"+port), a.tls, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		_, live := a.receive(w, r)
-		switch user, password, _ := r.BasicAuth(); {
-		case r.URL.Path == "/cacerts":
-			_, _ = io.WriteString(w, a.ca.certPEM())
-		case strings.HasSuffix(r.URL.Path, "/encrypt/status"):
-			if user != "server" || password != ServerPassword {
+	return n.serve(n.listenFixed(n.Loopback+":"+port), a.tls,
+		http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			_, live := a.receive(w, r)
+			switch user, password, _ := r.BasicAuth(); {
+			case r.URL.Path == "/cacerts":
+				_, _ = io.WriteString(w, a.ca.certPEM())
+			case strings.HasSuffix(r.URL.Path, "/encrypt/status"):
+				if user != "server" || password != ServerPassword {
+					Refuse(w, http.StatusUnauthorized, "not authorized")
+				}
+			case !live && (user != "node" || password != AgentPassword):
 				Refuse(w, http.StatusUnauthorized, "not authorized")
+			case strings.HasSuffix(r.URL.Path, "/config"):
+				reply(w, http.StatusOK, struct{}{})
+			default:
+				n.t.Errorf("a probe asked the supervisor for %s", r.URL.Path)
 			}
-		case !live && (user != "node" || password != AgentPassword):
-			Refuse(w, http.StatusUnauthorized, "not authorized")
-		case strings.HasSuffix(r.URL.Path, "/config"):
-			reply(w, http.StatusOK, struct{}{})
-		default:
-			n.t.Errorf("a probe asked the supervisor for %s", r.URL.Path)
-		}
-	}))
+		}))
 }
 
 // AgentScript is the file whose text Rancher serves as the system agent's install script.

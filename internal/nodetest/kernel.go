@@ -13,7 +13,9 @@ const swapsHeader = "Filename Type Size Used Priority\n"
 // healthyKernel is one that an installer has prepared.
 func (n *Node) healthyKernel() {
 	n.Write("/proc/swaps", swapsHeader)
-	n.Write("/proc/cgroups", "#subsys_name hierarchy num_cgroups enabled\ncpuset 2 40 1\ncpu 3 90 1\ncpuacct 3 90 1\nmemory 4 120 1\npids 5 90 1\n")
+	n.Write("/proc/cgroups",
+		"#subsys_name hierarchy num_cgroups enabled\ncpuset 2 40 1\ncpu 3 90 "+
+			"1\ncpuacct 3 90 1\nmemory 4 120 1\npids 5 90 1\n")
 	n.Write("/dev/kmsg", "")
 	n.Program("/sbin/iptables", "#!/bin/sh\n")
 	n.Mkdir("/sys/module/br_netfilter")

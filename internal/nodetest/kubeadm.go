@@ -91,7 +91,8 @@ func KubeadmControlPlane(t testing.TB) *Node {
 	return n
 }
 
-// SecureStaticEtcd replaces KubeadmControlPlane's member with one that wants a client certificate, from a CA of that age.
+// SecureStaticEtcd replaces KubeadmControlPlane's member with one that wants a client
+// certificate, from a CA of that age.
 func (n *Node) SecureStaticEtcd(age time.Duration) {
 	const pki = "/etc/kubernetes/pki/etcd/"
 	member, plain := n.issue("etcd", n.API.ca), n.Etcd
@@ -101,7 +102,8 @@ func (n *Node) SecureStaticEtcd(age time.Duration) {
 	n.Write(pki+"server.key", member.keyPEM())
 	n.startEtcd(n.listenTCP(), n.serverTLS(n.API.ca, tls.RequireAndVerifyClientCert), plain.DataDir)
 	n.Replace(EtcdManifest, "--listen-client-urls=http://"+plain.Addr, strings.Join([]string{
-		"--listen-client-urls=https://" + n.Etcd.Addr, "--trusted-ca-file=" + pki + "ca.crt", "--cert-file=" + pki + "server.crt", "--key-file=" + pki + "server.key",
+		"--listen-client-urls=https://" + n.Etcd.Addr, "--trusted-ca-file=" + pki + "ca.crt",
+		"--cert-file=" + pki + "server.crt", "--key-file=" + pki + "server.key",
 	}, "\n    - "))
 }
 

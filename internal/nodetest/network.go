@@ -11,7 +11,8 @@ const socketTable = "/proc/net/tcp"
 
 // startNetwork gives the node its LAN, Docker's bridge, a default route and no listener.
 func (n *Node) startNetwork() {
-	n.Write(socketTable, "  sl  local_address rem_address   st tx_queue rx_queue tr tm->when retrnsmt   uid  timeout inode\n")
+	n.Write(socketTable,
+		"  sl  local_address rem_address   st tx_queue rx_queue tr tm->when retrnsmt   uid  timeout inode\n")
 	n.SetRoutes("0.0.0.0/0 eth0 192.0.2.1", "192.0.2.0/24 eth0", "198.51.100.0/24 docker0")
 }
 
@@ -36,8 +37,10 @@ func (n *Node) SetRoutes(routes ...string) {
 func (n *Node) HoldPort(pid int, cgroup, address string) {
 	at := netip.MustParseAddrPort(address)
 	inode := pid<<16 | int(at.Port())
-	n.Append(socketTable, fmt.Sprintf("   0: %s:%04X 00000000:0000 0A 00000000:00000000 00:00000000 00000000 0 0 %d 1 0000000000000000 100 0 0 10 0",
-		procAddress(at.Addr()), at.Port(), inode))
+	n.Append(socketTable,
+		fmt.Sprintf("   0: %s:%04X 00000000:0000 0A 00000000:00000000 00:00000000 "+
+			"00000000 0 0 %d 1 0000000000000000 100 0 0 10 0",
+			procAddress(at.Addr()), at.Port(), inode))
 	n.Write(fmt.Sprintf("/proc/%d/cgroup", pid), "0::"+cgroup+"\n")
 	n.Mkdir(fmt.Sprintf("/proc/%d/fd", pid))
 	n.Link(fmt.Sprintf("/proc/%d/fd/%d", pid, at.Port()), fmt.Sprintf("socket:[%d]", inode))
@@ -46,5 +49,6 @@ func (n *Node) HoldPort(pid int, cgroup, address string) {
 // NameAPI has a kubeadm node's kubelet know its server by a name from the hosts file.
 func (n *Node) NameAPI(name string) {
 	n.Append("/etc/hosts", n.Loopback+" "+name)
-	n.Replace(KubeletConf, "    server: https://"+n.Loopback, "    tls-server-name: "+n.Loopback+"\n    server: https://"+name)
+	n.Replace(KubeletConf, "    server: https://"+n.Loopback,
+		"    tls-server-name: "+n.Loopback+"\n    server: https://"+name)
 }

@@ -34,8 +34,8 @@ type Node struct {
 	Loopback string
 	// Timeout is each probe's deadline. Lower it only to wait on something hung.
 	Timeout time.Duration
-	// Patience is how long a fix may take to verify.
-	Patience time.Duration
+	// VerifyTimeout is how long a fix may take to verify.
+	VerifyTimeout time.Duration
 
 	API    *API
 	CRI    *CRI
@@ -61,7 +61,8 @@ const StateDir = "/var/lib/wizard"
 // HostAt is a stand-in's host, for a process that has only its root.
 func HostAt(root string) *node.Host {
 	return &node.Host{
-		Root: root, Hostname: Hostname, Kernel: "6.1.0-test", Machine: "x86_64", Privileged: true, Interfaces: interfacesWith(Address),
+		Root: root, Hostname: Hostname, Kernel: "6.1.0-test",
+		Machine: "x86_64", Privileged: true, Interfaces: interfacesWith(Address),
 		Statfs: func(string) (facts.Usage, error) {
 			return facts.Usage{Size: 100 << 30, Free: 60 << 30, Inodes: 1 << 20, FreeInodes: 1 << 19}, nil
 		},
@@ -89,7 +90,7 @@ func New(t testing.TB) *Node {
 	n := &Node{
 		Host:     HostAt(root),
 		Loopback: fmt.Sprintf("127.%d.%d.%d", 1+rand.IntN(250), rand.IntN(256), 1+rand.IntN(250)),
-		Timeout:  20 * time.Second, Patience: 2 * time.Second,
+		Timeout:  20 * time.Second, VerifyTimeout: 2 * time.Second,
 		t: t, lastPID: 100, units: make(map[string]Unit), onStart: make(map[string][]func()),
 	}
 	n.SetUptime(30 * time.Hour)

@@ -69,7 +69,10 @@ func (n *Node) serverTLS(ca *identity, clients tls.ClientAuthType) *tls.Config {
 
 // WriteKeyPair writes a new CA and one certificate of it to dir, and returns their paths.
 func (n *Node) WriteKeyPair(dir string, names ...string) facts.EtcdEndpoint {
-	files, ca := facts.EtcdEndpoint{CAFile: dir + "/ca.pem", CertFile: dir + "/member.pem", KeyFile: dir + "/member-key.pem"}, n.issue("etcd-ca", nil)
+	files := facts.EtcdEndpoint{
+		CAFile: dir + "/ca.pem", CertFile: dir + "/member.pem", KeyFile: dir + "/member-key.pem",
+	}
+	ca := n.issue("etcd-ca", nil)
 	member := n.issueFor("etcd", ca, -time.Hour, Year, names...)
 	n.Write(files.CAFile, ca.certPEM())
 	n.Write(files.CertFile, member.certPEM())

@@ -34,7 +34,8 @@ func (n *Node) Spawn(parent int, upFor time.Duration, args ...string) int {
 	n.mu.Unlock()
 	dir, name := fmt.Sprintf("/proc/%d/", pid), path.Base(args[0])
 	ticks := n.sinceBoot(upFor) / (10 * time.Millisecond)
-	n.Write(dir+"stat", fmt.Sprintf("%d (%s) S %d %s%d%s\n", pid, name, parent, strings.Repeat("0 ", 17), ticks, strings.Repeat(" 0", 30)))
+	n.Write(dir+"stat", fmt.Sprintf("%d (%s) S %d %s%d%s\n", pid, name,
+		parent, strings.Repeat("0 ", 17), ticks, strings.Repeat(" 0", 30)))
 	n.Write(dir+"cmdline", strings.Join(args, "\x00")+"\x00")
 	n.Write(dir+"comm", name+"\n")
 	return pid

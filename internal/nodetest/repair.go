@@ -29,9 +29,9 @@ func (n *Node) Machine() change.Machine {
 func (n *Node) Repairs(answers map[string]string) Repairs {
 	engine := &fixes.Engine{Machine: n.Machine(), StateDir: n.Host.Path(StateDir), StepTimeout: time.Minute}
 	return Repairs{session.New(session.Config{
-		Look:  func(ctx context.Context) facts.Source { return n.Look(ctx) },
-		Fixer: engine, Answers: answers,
-		Timing: session.Timing{Patience: n.Patience, Poll: 10 * time.Millisecond},
+		NewSource: func(ctx context.Context) facts.Source { return n.NewRun(ctx) },
+		Fixer:     engine, Answers: answers,
+		Timing: session.Timing{Timeout: n.VerifyTimeout, Poll: 10 * time.Millisecond},
 	}), n}
 }
 

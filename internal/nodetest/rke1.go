@@ -37,7 +37,9 @@ func rke1(t testing.TB) *Node {
 	n.startAPI()
 	n.Write(RKEKubeconfig, n.API.Kubeconfig(KubeletUser))
 	d := n.AddDocker()
-	args := []string{"kubelet", "--hostname-override=" + Hostname, "--kubeconfig=" + RKEKubeconfig, "--fail-swap-on=false"}
+	args := []string{
+		"kubelet", "--hostname-override=" + Hostname, "--kubeconfig=" + RKEKubeconfig, "--fail-swap-on=false",
+	}
 	d.AddRKE(Container{
 		Name: "kubelet", Image: hyperkube, Args: slices.Concat([]string{"/opt/rke-tools/entrypoint.sh"}, args),
 		Mounts: map[string]string{"/etc/kubernetes": "/etc/kubernetes"},
@@ -75,7 +77,8 @@ func RKE1Worker(t testing.TB) *Node {
 func RKE1AllRoles(t testing.TB) *Node {
 	t.Helper()
 	n := rke1(t)
-	state := fmt.Sprintf(`{"currentState":{"certificatesBundle":{"kube-admin":{"config":%q}}}}`, n.API.Kubeconfig(AdminUser))
+	state := fmt.Sprintf(`{"currentState":{"certificatesBundle":{"kube-admin":{"config":%q}}}}`,
+		n.API.Kubeconfig(AdminUser))
 	n.API.Put(ClusterStatePath, &corev1.ConfigMap{Data: map[string]string{"full-cluster-state": state}})
 	n.Write(rkeCerts+"kube-apiserver-key.pem", n.issue("kube-apiserver", n.API.ca).keyPEM())
 	for _, name := range []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler"} {
@@ -92,7 +95,8 @@ func RKE1AllRoles(t testing.TB) *Node {
 		Name: "etcd", Image: "rancher/mirrored-coreos-etcd:v3.5.3",
 		Args: []string{
 			"/usr/local/bin/etcd", "--data-dir=/var/lib/rancher/etcd/", "--listen-client-urls=https://" + n.Etcd.Addr,
-			"--trusted-ca-file=" + rkeCerts + "kube-ca.pem", "--cert-file=" + pair + ".pem", "--key-file=" + pair + "-key.pem",
+			"--trusted-ca-file=" + rkeCerts + "kube-ca.pem",
+			"--cert-file=" + pair + ".pem", "--key-file=" + pair + "-key.pem",
 		},
 		Mounts: map[string]string{"/var/lib/rancher/etcd/": "/var/lib/etcd", "/etc/kubernetes": "/etc/kubernetes"},
 	})

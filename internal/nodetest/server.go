@@ -32,7 +32,9 @@ type Server struct {
 }
 
 func (n *Node) serve(listener net.Listener, config *tls.Config, handler http.Handler) *Server {
-	s := &Server{Addr: listener.Addr().String(), n: n, network: listener.Addr().Network(), tls: config, handler: handler}
+	s := &Server{
+		Addr: listener.Addr().String(), n: n, network: listener.Addr().Network(), tls: config, handler: handler,
+	}
 	s.accept(listener)
 	n.t.Cleanup(s.Stop)
 	return s

@@ -35,7 +35,8 @@ func rke2(t testing.TB, role, dataDir string) *Node {
 	kubelet := 0
 	n.OnStart(unit, func() {
 		n.Kill(kubelet)
-		kubelet = n.Spawn(n.Unit(unit).PID, settled, "kubelet", "--cgroup-driver=systemd", "--hostname-override="+Hostname,
+		kubelet = n.Spawn(n.Unit(unit).PID, settled, "kubelet",
+			"--cgroup-driver=systemd", "--hostname-override="+Hostname,
 			"--node-ip="+Address, "--pod-manifest-path="+dataDir+"/agent/pod-manifests")
 	})
 	n.Boot(unit)

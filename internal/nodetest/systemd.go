@@ -152,7 +152,13 @@ func (n *Node) Start(name string, upFor time.Duration) {
 		args[i] = word.Text
 	}
 	pid, started := n.Spawn(1, upFor, args...), n.sinceBoot(upFor)
-	n.SetUnit(name, func(u *Unit) { u.Active, u.Sub, u.PID, u.Restarts, u.started = "active", "running", pid, 0, started })
+	n.SetUnit(name, func(u *Unit) {
+		u.Active = "active"
+		u.Sub = "running"
+		u.PID = pid
+		u.Restarts = 0
+		u.started = started
+	})
 	n.started(name)
 }
 
@@ -212,13 +218,15 @@ func (n *Node) SetUnit(name string, change func(*Unit)) {
 	n.Write(standInDir+"/units/"+name, fmt.Sprintf(
 		"LoadState=%s\nActiveState=%s\nSubState=%s\nUnitFileState=%s\nMainPID=%d\nNRestarts=%d\n"+
 			"ExecMainStartTimestampMonotonic=%d\nFragmentPath=%s\nDropInPaths=%s\n",
-		load, u.Active, u.Sub, state, u.PID, u.Restarts, u.started.Microseconds(), u.files[0], strings.Join(u.files[1:], " ")))
+		load, u.Active, u.Sub, state, u.PID, u.Restarts,
+		u.started.Microseconds(), u.files[0], strings.Join(u.files[1:], " ")))
 }
 
 // Journal adds a line to a unit's journal, written that long ago by the unit's program.
 func (n *Node) Journal(unit string, ago time.Duration, text string) {
 	stamp := time.Now().Add(-ago).Format("2006-01-02T15:04:05-0700")
-	n.Append(standInDir+"/journal/"+unit, fmt.Sprintf("%s %s %s[77]: %s", stamp, Hostname, strings.TrimSuffix(unit, ".service"), text))
+	n.Append(standInDir+"/journal/"+unit,
+		fmt.Sprintf("%s %s %s[77]: %s", stamp, Hostname, strings.TrimSuffix(unit, ".service"), text))
 }
 
 // ShowEnvironment has each later process of a unit show the variables that it started with.

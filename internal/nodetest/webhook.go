@@ -87,7 +87,8 @@ func (w *Webhook) reconcile(_, at string) {
 // SetClusterIP gives the Service that address, which may be empty.
 func (w *Webhook) SetClusterIP(ip string, ports ...int32) {
 	w.api.Put("/api/v1/namespaces/policy/services/"+w.name(), &corev1.Service{Spec: corev1.ServiceSpec{
-		ClusterIP: ip, Selector: webhookLabels().Labels, Ports: []corev1.ServicePort{{Name: "https", Port: append(ports, 443)[0]}},
+		ClusterIP: ip, Selector: webhookLabels().Labels,
+		Ports: []corev1.ServicePort{{Name: "https", Port: append(ports, 443)[0]}},
 	}})
 }
 
@@ -101,14 +102,21 @@ func (w *Webhook) name() string {
 func (w *Webhook) Configure(change func(*admissionv1.ValidatingWebhook)) {
 	hook := admissionv1.ValidatingWebhook{
 		Name: WebhookName, SideEffects: new(admissionv1.SideEffectClassNone), FailurePolicy: new(admissionv1.Fail),
-		ClientConfig: admissionv1.WebhookClientConfig{Service: &admissionv1.ServiceReference{Namespace: "policy", Name: w.name()}, CABundle: []byte(w.ca.certPEM())},
+		ClientConfig: admissionv1.WebhookClientConfig{
+			Service:  &admissionv1.ServiceReference{Namespace: "policy", Name: w.name()},
+			CABundle: []byte(w.ca.certPEM()),
+		},
 		Rules: []admissionv1.RuleWithOperations{{
 			Operations: []admissionv1.OperationType{admissionv1.Create},
-			Rule:       admissionv1.Rule{APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"configmaps"}},
+			Rule: admissionv1.Rule{
+				APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"configmaps"},
+			},
 		}},
 	}
 	change(&hook)
-	w.api.Put(WebhookConfiguration, &admissionv1.ValidatingWebhookConfiguration{Webhooks: []admissionv1.ValidatingWebhook{hook}})
+	w.api.Put(WebhookConfiguration, &admissionv1.ValidatingWebhookConfiguration{
+		Webhooks: []admissionv1.ValidatingWebhook{hook},
+	})
 }
 
 // Configuration is what the API holds now.
@@ -118,15 +126,20 @@ func (w *Webhook) Configuration() admissionv1.ValidatingWebhookConfiguration {
 
 func (w *Webhook) enforces(resource string) bool {
 	return slices.ContainsFunc(w.Configuration().Webhooks, func(h admissionv1.ValidatingWebhook) bool {
-		return h.Name == WebhookName && *h.FailurePolicy == admissionv1.Fail && (resource == "" || slices.Contains(h.Rules[0].Resources, resource))
+		return h.Name == WebhookName && *h.FailurePolicy == admissionv1.Fail &&
+			(resource == "" || slices.Contains(h.Rules[0].Resources, resource))
 	})
 }
 
 func webhookPodSpec() corev1.PodSpec {
 	limits := corev1.ResourceList{corev1.ResourceMemory: resource.MustParse("64Mi")}
 	return corev1.PodSpec{
-		NodeName: "birch", Containers: []corev1.Container{{Name: "main", Resources: corev1.ResourceRequirements{Limits: limits}}},
-		Volumes: []corev1.Volume{{VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: "gate-tls"}}}},
+		NodeName: "birch", Containers: []corev1.Container{
+			{Name: "main", Resources: corev1.ResourceRequirements{Limits: limits}},
+		},
+		Volumes: []corev1.Volume{
+			{VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: "gate-tls"}}},
+		},
 	}
 }
 
@@ -147,7 +160,9 @@ func (w *Webhook) startPod() {
 	set := &appsv1.ReplicaSet{ObjectMeta: webhookLabels()}
 	defer w.api.Put(webhookReplicaSet, set)
 	if failure := w.failing(); failure != "" && w.enforces("pods") {
-		set.Status.Conditions = []appsv1.ReplicaSetCondition{{Type: appsv1.ReplicaSetReplicaFailure, Message: WebhookError(failure)}}
+		set.Status.Conditions = []appsv1.ReplicaSetCondition{
+			{Type: appsv1.ReplicaSetReplicaFailure, Message: WebhookError(failure)},
+		}
 		w.api.Delete(WebhookPodPath)
 		w.dropEndpoint()
 		return
@@ -163,7 +178,8 @@ func (w *Webhook) startPod() {
 func (w *Webhook) RefusedTwice(condition, event string, eventAge time.Duration) {
 	set := &appsv1.ReplicaSet{ObjectMeta: webhookLabels()}
 	set.Status.Conditions = []appsv1.ReplicaSetCondition{{
-		Type: appsv1.ReplicaSetReplicaFailure, Message: condition, LastTransitionTime: metav1.NewTime(time.Now().Add(-10 * time.Minute)),
+		Type: appsv1.ReplicaSetReplicaFailure, Message: condition,
+		LastTransitionTime: metav1.NewTime(time.Now().Add(-10 * time.Minute)),
 	}}
 	w.api.Put(webhookReplicaSet, set)
 	w.api.Put("/api/v1/namespaces/policy/events/refused", &corev1.Event{
@@ -177,8 +193,10 @@ func (w *Webhook) SetEndpoint(address string) {
 	at := netip.MustParseAddrPort(address)
 	w.api.Put(WebhookSlicePath, &discoveryv1.EndpointSlice{
 		ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{discoveryv1.LabelServiceName: w.name()}},
-		Endpoints:  []discoveryv1.Endpoint{{Addresses: []string{at.Addr().String()}, TargetRef: &corev1.ObjectReference{Name: "gate-1"}}},
-		Ports:      []discoveryv1.EndpointPort{{Name: new("https"), Port: new(int32(at.Port()))}},
+		Endpoints: []discoveryv1.Endpoint{
+			{Addresses: []string{at.Addr().String()}, TargetRef: &corev1.ObjectReference{Name: "gate-1"}},
+		},
+		Ports: []discoveryv1.EndpointPort{{Name: new("https"), Port: new(int32(at.Port()))}},
 	})
 }
 
@@ -187,7 +205,8 @@ func (w *Webhook) OnlyEndpoints() {
 	at := netip.MustParseAddrPort(w.Pod.Addr)
 	w.api.Handle(http.MethodGet, "/apis/discovery.k8s.io/v1/namespaces/policy/endpointslices", http.NotFound)
 	w.api.PutJSON("/api/v1/namespaces/policy/endpoints/gate", fmt.Sprintf(
-		`{"subsets":[{"addresses":[{"ip":%q,"targetRef":{"name":"gate-1"}}],"ports":[{"name":"https","port":%d}]}]}`, at.Addr(), at.Port()))
+		`{"subsets":[{"addresses":[{"ip":%q,"targetRef":{"name":"gate-1"}}],"ports":[{"name":"https","port":%d}]}]}`,
+		at.Addr(), at.Port()))
 }
 
 func (w *Webhook) dropEndpoint() {
@@ -198,7 +217,8 @@ func (w *Webhook) dropEndpoint() {
 func (w *Webhook) putPod(ready corev1.ConditionStatus, container corev1.ContainerStatus) {
 	w.mu.Lock()
 	meta := webhookLabels()
-	meta.UID, meta.OwnerReferences = types.UID("uid-"+strconv.Itoa(w.pods)), []metav1.OwnerReference{{Kind: "ReplicaSet", Name: "gate-7", Controller: new(true)}}
+	meta.UID = types.UID("uid-" + strconv.Itoa(w.pods))
+	meta.OwnerReferences = []metav1.OwnerReference{{Kind: "ReplicaSet", Name: "gate-7", Controller: new(true)}}
 	w.mu.Unlock()
 	container.Name = "main"
 	w.api.Put(WebhookPodPath, &corev1.Pod{ObjectMeta: meta, Spec: webhookPodSpec(), Status: corev1.PodStatus{
@@ -208,18 +228,29 @@ func (w *Webhook) putPod(ready corev1.ConditionStatus, container corev1.Containe
 }
 
 func ended(reason string, ago time.Duration) corev1.ContainerState {
-	return corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{Reason: reason, ExitCode: 137, FinishedAt: metav1.NewTime(time.Now().Add(-ago))}}
+	return corev1.ContainerState{
+		Terminated: &corev1.ContainerStateTerminated{
+			Reason: reason, ExitCode: 137, FinishedAt: metav1.NewTime(time.Now().Add(-ago)),
+		},
+	}
 }
 
 // Restarted leaves the pod ready, after that many restarts.
 func (w *Webhook) Restarted(count int32, reason string, ago time.Duration) {
-	w.putPod(corev1.ConditionTrue, corev1.ContainerStatus{RestartCount: count, LastTerminationState: ended(reason, ago)})
+	w.putPod(corev1.ConditionTrue,
+		corev1.ContainerStatus{RestartCount: count, LastTerminationState: ended(reason, ago)})
 }
 
 // RestartedUnrecorded leaves the pod running after that many restarts, with last in place of a real exit.
-func (w *Webhook) RestartedUnrecorded(count int32, ago time.Duration, ready corev1.ConditionStatus, last *corev1.ContainerStateTerminated) {
-	running := corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: metav1.NewTime(time.Now().Add(-ago))}}
-	w.putPod(ready, corev1.ContainerStatus{RestartCount: count, State: running, LastTerminationState: corev1.ContainerState{Terminated: last}})
+func (w *Webhook) RestartedUnrecorded(
+	count int32, ago time.Duration, ready corev1.ConditionStatus, last *corev1.ContainerStateTerminated,
+) {
+	running := corev1.ContainerState{
+		Running: &corev1.ContainerStateRunning{StartedAt: metav1.NewTime(time.Now().Add(-ago))},
+	}
+	w.putPod(ready, corev1.ContainerStatus{
+		RestartCount: count, State: running, LastTerminationState: corev1.ContainerState{Terminated: last},
+	})
 	if ready != corev1.ConditionTrue {
 		w.dropEndpoint()
 	}
@@ -227,14 +258,18 @@ func (w *Webhook) RestartedUnrecorded(count int32, ago time.Duration, ready core
 
 // Wait leaves the pod unready for a reason such as ImagePullBackOff.
 func (w *Webhook) Wait(reason string) {
-	w.putPod(corev1.ConditionFalse, corev1.ContainerStatus{State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: reason}}})
+	w.putPod(corev1.ConditionFalse, corev1.ContainerStatus{
+		State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: reason}},
+	})
 	w.dropEndpoint()
 }
 
 // Crash leaves the pod backing off, after it ended for that reason with that log.
 func (w *Webhook) Crash(reason, log string) {
 	backOff := corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff"}}
-	w.putPod(corev1.ConditionFalse, corev1.ContainerStatus{RestartCount: 4, State: backOff, LastTerminationState: ended(reason, time.Minute)})
+	w.putPod(corev1.ConditionFalse, corev1.ContainerStatus{
+		RestartCount: 4, State: backOff, LastTerminationState: ended(reason, time.Minute),
+	})
 	w.api.Handle(http.MethodGet, WebhookPodPath+"/log", func(out http.ResponseWriter, r *http.Request) {
 		if r.URL.Query().Has("previous") {
 			_, _ = fmt.Fprintln(out, log)

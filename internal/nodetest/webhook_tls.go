@@ -20,7 +20,9 @@ const unknownAuthority = "tls: failed to verify certificate: x509: certificate s
 func (w *Webhook) servedTLS(*tls.ClientHelloInfo) (*tls.Config, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{w.served.cert.Raw}, PrivateKey: w.served.key}}}, nil
+	return &tls.Config{
+		Certificates: []tls.Certificate{{Certificate: [][]byte{w.served.cert.Raw}, PrivateKey: w.served.key}},
+	}, nil
 }
 
 // StoreCertificate puts one in the webhook's Secret that ends so long from now. Only a new pod loads it.
@@ -32,9 +34,18 @@ func (w *Webhook) StoreCertificate(until time.Duration, names ...string) {
 	w.mu.Lock()
 	w.stored = issued
 	w.mu.Unlock()
-	at, secret := WebhookSecretPath, &corev1.Secret{Data: map[string][]byte{"ca.crt": []byte(w.ca.certPEM()), "tls.crt": []byte(issued.certPEM()), "tls.key": []byte(issued.keyPEM())}}
+	at := WebhookSecretPath
+	secret := &corev1.Secret{
+		Data: map[string][]byte{
+			"ca.crt": []byte(w.ca.certPEM()), "tls.crt": []byte(issued.certPEM()), "tls.key": []byte(issued.keyPEM()),
+		},
+	}
 	if w.name() != "gate" {
-		at, secret.ObjectMeta = RancherSecretPath, metav1.ObjectMeta{UID: types.UID(issued.cert.SerialNumber.String()), Annotations: map[string]string{"listener.cattle.io/fingerprint": "SHA1=0"}}
+		at = RancherSecretPath
+		secret.ObjectMeta = metav1.ObjectMeta{
+			UID:         types.UID(issued.cert.SerialNumber.String()),
+			Annotations: map[string]string{"listener.cattle.io/fingerprint": "SHA1=0"},
+		}
 	}
 	w.api.Put(at, secret)
 }
@@ -53,7 +64,8 @@ func (w *Webhook) loadCertificate() {
 func (w *Webhook) Expire() {
 	w.StoreCertificate(-time.Minute)
 	w.startPod()
-	w.FailCalls("tls: failed to verify certificate: x509: certificate has expired or is not yet valid: current time 2031-01-02T00:00:00Z is after 2031-01-01T00:00:00Z")
+	w.FailCalls("tls: failed to verify certificate: x509: certificate has expired or is not " +
+		"yet valid: current time 2031-01-02T00:00:00Z is after 2031-01-01T00:00:00Z")
 }
 
 // Distrust gives the configuration another CA's certificate.
@@ -65,12 +77,13 @@ func (w *Webhook) Distrust() {
 
 // trusted reports whether a caBundle that was wrong has been corrected.
 func (w *Webhook) trusted() bool {
-	return w.failing() == unknownAuthority && slices.ContainsFunc(w.Configuration().Webhooks, func(h admissionv1.ValidatingWebhook) bool {
-		roots := x509.NewCertPool()
-		roots.AppendCertsFromPEM(h.ClientConfig.CABundle)
-		_, err := w.ca.cert.Verify(x509.VerifyOptions{Roots: roots})
-		return err == nil
-	})
+	return w.failing() == unknownAuthority &&
+		slices.ContainsFunc(w.Configuration().Webhooks, func(h admissionv1.ValidatingWebhook) bool {
+			roots := x509.NewCertPool()
+			roots.AppendCertsFromPEM(h.ClientConfig.CABundle)
+			_, err := w.ca.cert.Verify(x509.VerifyOptions{Roots: roots})
+			return err == nil
+		})
 }
 
 // PlayRancher gives it rancher-webhook's name and Secret, and has it check Secrets as that does.

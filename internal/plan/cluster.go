@@ -107,8 +107,8 @@ type Source struct {
 // Name is the object and the field as kubectl would name them.
 func (s SetField) Name() string { return ObjectName(s.Object) + " " + s.Field.String() }
 
-// Holds reports whether a field's value is the one that a step names.
-func Holds(value, named string) bool { return value == named || facts.Brief(value) == named }
+// ValueMatches reports whether a field's value is the one that a step names.
+func ValueMatches(value, named string) bool { return value == named || facts.Brief(value) == named }
 
 // Policy makes webhooks of one configuration fail open, or fail closed again. The same write
 // keeps facts.RelaxedMark, so that any wizard on any node can tell what was left relaxed.

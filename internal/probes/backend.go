@@ -18,10 +18,10 @@ import (
 	"k8s-wizard/internal/node"
 )
 
-func init() { register(facts.BackendState, (*Look).backend) }
+func init() { register(facts.BackendState, (*Run).backend) }
 
-func (l *Look) backend(ctx context.Context, query facts.BackendQuery) (facts.Backend, error) {
-	api, err := l.api(ctx, query.Credentials)
+func (run *Run) backend(ctx context.Context, query facts.BackendQuery) (facts.Backend, error) {
+	api, err := run.api(ctx, query.Credentials)
 	if err != nil {
 		return facts.Backend{}, err
 	}
@@ -48,14 +48,17 @@ func (l *Look) backend(ctx context.Context, query facts.BackendQuery) (facts.Bac
 	selector := labels.SelectorFromSet(service.Spec.Selector)
 	backend.Selector = selector.String()
 	// The API server's cache answers this, where etcd would hand over every pod of the namespace to be filtered.
-	pods, err := node.List[kube.Pod](ctx, api, facts.CorePath(ref.Namespace, "pods"), url.Values{"labelSelector": {backend.Selector}, "resourceVersion": {"0"}})
+	pods, err := node.List[kube.Pod](ctx, api, facts.CorePath(ref.Namespace, "pods"),
+		url.Values{"labelSelector": {backend.Selector}, "resourceVersion": {"0"}})
 	for _, pod := range pods {
 		if pod.Status.Phase != kube.PodSucceeded {
 			backend.Pods = append(backend.Pods, describePod(pod))
 		}
 	}
 	// Evicted pods stay listed for weeks, and explain less than a living one.
-	slices.SortStableFunc(backend.Pods, func(a, b facts.Pod) int { return cmp.Or(spent(a)-spent(b), cmp.Compare(a.Name, b.Name)) })
+	slices.SortStableFunc(backend.Pods, func(a, b facts.Pod) int {
+		return cmp.Or(spent(a)-spent(b), cmp.Compare(a.Name, b.Name))
+	})
 	if err != nil || len(backend.Endpoints) > 0 {
 		return backend, err
 	}
@@ -72,25 +75,30 @@ func hostAndPort(host string, port int32) string {
 }
 
 // readyEndpoints falls back on Endpoints, which is all that old clusters have, and all that some operators write.
-func readyEndpoints(ctx context.Context, api *node.API, service kube.Service, portName string) (ready []facts.Endpoint, err error) {
+func readyEndpoints(
+	ctx context.Context, api *node.API, service kube.Service, portName string,
+) (ready []facts.Endpoint, err error) {
 	add := func(ip string, port int32, target *kube.ObjectReference) {
 		endpoint := facts.Endpoint{Address: hostAndPort(ip, port), Pod: valueOr(target, kube.ObjectReference{}).Name}
 		if !slices.Contains(ready, endpoint) {
 			ready = append(ready, endpoint)
 		}
 	}
-	all, err := node.List[kube.EndpointSlice](ctx, api, path.Join("/apis/discovery.k8s.io/v1/namespaces", service.Namespace, "endpointslices"),
+	all, err := node.List[kube.EndpointSlice](ctx, api,
+		path.Join("/apis/discovery.k8s.io/v1/namespaces", service.Namespace, "endpointslices"),
 		url.Values{"labelSelector": {kube.LabelServiceName + "=" + service.Name}})
 	if err != nil && !node.IsNotFound(err) && !facts.Is(err, facts.Denied) {
 		return nil, err
 	}
 	for _, slice := range all {
-		if families := service.Spec.IPFamilies; len(families) > 0 && !strings.EqualFold(families[0], slice.AddressType) {
+		families := service.Spec.IPFamilies
+		if len(families) > 0 && !strings.EqualFold(families[0], slice.AddressType) {
 			continue // the API server dials the Service's first family
 		}
 		for _, port := range slice.Ports {
 			for _, endpoint := range slice.Endpoints {
-				if valueOr(port.Name, "") == portName && port.Port != nil && valueOr(endpoint.Conditions.Ready, true) && len(endpoint.Addresses) > 0 {
+				if valueOr(port.Name, "") == portName && port.Port != nil &&
+					valueOr(endpoint.Conditions.Ready, true) && len(endpoint.Addresses) > 0 {
 					add(endpoint.Addresses[0], *port.Port, endpoint.TargetRef)
 				}
 			}
@@ -125,9 +133,10 @@ func describePod(pod kube.Pod) facts.Pod {
 	described := facts.Pod{
 		Name: pod.Name, UID: string(pod.UID), Node: pod.Spec.NodeName,
 		// Deleting a static pod's mirror restarts nothing, and a Job or an operator may not make the pod again.
-		Controlled: owner != nil && slices.Contains([]string{"ReplicaSet", "ReplicationController", "StatefulSet", "DaemonSet"}, owner.Kind),
-		Movable:    owner != nil && owner.Kind == "ReplicaSet",
-		State:      cmp.Or(pod.Status.Reason, pod.Status.Phase), Message: pod.Status.Message,
+		Controlled: owner != nil &&
+			slices.Contains([]string{"ReplicaSet", "ReplicationController", "StatefulSet", "DaemonSet"}, owner.Kind),
+		Movable: owner != nil && owner.Kind == "ReplicaSet",
+		State:   cmp.Or(pod.Status.Reason, pod.Status.Phase), Message: pod.Status.Message,
 	}
 	for _, condition := range pod.Status.Conditions {
 		switch holds := condition.Status == kube.ConditionTrue; {
@@ -151,7 +160,8 @@ func describePod(pod kube.Pod) facts.Pod {
 			described.LastExit = exit
 		}
 		if running := status.State.Running; exit == nil && running != nil && status.RestartCount > 0 {
-			if since := ago(running.StartedAt.Time); described.UnexplainedRestart == nil || since < *described.UnexplainedRestart {
+			since := ago(running.StartedAt.Time)
+			if described.UnexplainedRestart == nil || since < *described.UnexplainedRestart {
 				described.UnexplainedRestart = &since
 			}
 		}
@@ -168,7 +178,9 @@ func lastExit(pod kube.Pod, status kube.ContainerStatus) *facts.Exit {
 	if ended == nil || ended.FinishedAt.IsZero() {
 		return nil
 	}
-	exit := &facts.Exit{Container: status.Name, Reason: ended.Reason, Code: ended.ExitCode, Ago: ago(ended.FinishedAt.Time)}
+	exit := &facts.Exit{
+		Container: status.Name, Reason: ended.Reason, Code: ended.ExitCode, Ago: ago(ended.FinishedAt.Time),
+	}
 	for _, container := range pod.Spec.Containers {
 		if limit, limited := container.Resources.Limits[kube.ResourceMemory]; limited && container.Name == status.Name {
 			exit.MemoryLimit = limit.String()

@@ -19,7 +19,7 @@ import (
 
 // caller talks to one server, and notes how far it gets.
 type caller struct {
-	look *Look
+	run  *Run
 	dial func(ctx context.Context, address string) (net.Conn, error)
 	url  *url.URL
 	// name is what the server's certificate must cover.
@@ -30,8 +30,11 @@ type caller struct {
 	roots *x509.CertPool
 }
 
-func (l *Look) caller(server *url.URL, name, via string) *caller {
-	return &caller{look: l, dial: l.Host.Dial, url: server, name: cmp.Or(name, server.Hostname()), seen: facts.Server{Address: cmp.Or(via, httpsAddress(server))}}
+func (run *Run) caller(server *url.URL, name, via string) *caller {
+	return &caller{
+		run: run, dial: run.Host.Dial, url: server, name: cmp.Or(name, server.Hostname()),
+		seen: facts.Server{Address: cmp.Or(via, httpsAddress(server))},
+	}
 }
 
 func httpsAddress(server *url.URL) string {
@@ -51,7 +54,7 @@ func (c *caller) get(ctx context.Context, path string) (node.Reply, bool) {
 		ended time.Time
 	}
 	ailing := func(e exchange) bool { return e.reply.Status >= http.StatusInternalServerError }
-	e, err := twice(ctx, c.look, ailing, func(ctx context.Context) (exchange, error) {
+	e, err := twice(ctx, c.run, ailing, func(ctx context.Context) (exchange, error) {
 		reply, hop, err := c.request(ctx, path, &tls.Config{ServerName: c.name, InsecureSkipVerify: true}, "")
 		return exchange{reply, hop, time.Now()}, err
 	})
@@ -80,13 +83,15 @@ func (c *caller) getWithCertificate(ctx context.Context, path, kubeconfig string
 	if !c.seen.Verified || c.url.Scheme != "https" {
 		return node.Reply{}, errUnverified
 	}
-	certificate, err := c.look.Host.ClientCertificate(kubeconfig)
+	certificate, err := c.run.Host.ClientCertificate(kubeconfig)
 	if err != nil {
 		return node.Reply{}, err
 	}
 	ailing := func(reply node.Reply) bool { return reply.Status >= http.StatusInternalServerError }
-	return twice(ctx, c.look, ailing, func(ctx context.Context) (node.Reply, error) {
-		reply, _, err := c.request(ctx, path, &tls.Config{ServerName: c.name, RootCAs: c.roots, Certificates: []tls.Certificate{certificate}}, "")
+	return twice(ctx, c.run, ailing, func(ctx context.Context) (node.Reply, error) {
+		reply, _, err := c.request(ctx, path, &tls.Config{
+			ServerName: c.name, RootCAs: c.roots, Certificates: []tls.Certificate{certificate},
+		}, "")
 		return reply, err
 	})
 }
@@ -112,7 +117,9 @@ func (c *caller) connect(ctx context.Context, config *tls.Config) (net.Conn, fac
 	return secured, "", nil
 }
 
-func (c *caller) request(ctx context.Context, path string, config *tls.Config, authorization string) (node.Reply, facts.Hop, error) {
+func (c *caller) request(
+	ctx context.Context, path string, config *tls.Config, authorization string,
+) (node.Reply, facts.Hop, error) {
 	conn, hop, err := c.connect(ctx, config)
 	if err != nil {
 		return node.Reply{}, hop, err
@@ -120,14 +127,14 @@ func (c *caller) request(ctx context.Context, path string, config *tls.Config, a
 	defer conn.Close()
 	target := *c.url
 	target.User = nil
-	reply, err := c.look.Host.GetAs(ctx, conn, target.JoinPath(path).String(), authorization)
+	reply, err := c.run.Host.GetAs(ctx, conn, target.JoinPath(path).String(), authorization)
 	return reply, facts.HopHTTP, err
 }
 
 // verify judges the served chain by its CA, its dates and its names, in that order.
 // vouched says whether roots come from anywhere but the server itself.
 func (c *caller) verify(roots *x509.CertPool, vouched bool) bool {
-	roots = cmp.Or(roots, c.look.Host.PublicRoots)
+	roots = cmp.Or(roots, c.run.Host.PublicRoots)
 	hop, err := c.judge(roots)
 	if err != nil {
 		c.fail(hop, err)
@@ -173,12 +180,15 @@ func describeCertificate(c *x509.Certificate) facts.Certificate {
 		names = append(names, ip.String())
 	}
 	return facts.Certificate{
-		Subject: cmp.Or(c.Subject.CommonName, c.Subject.String()), Issuer: cmp.Or(c.Issuer.CommonName, c.Issuer.String()),
+		Subject:   cmp.Or(c.Subject.CommonName, c.Subject.String()),
+		Issuer:    cmp.Or(c.Issuer.CommonName, c.Issuer.String()),
 		NotBefore: c.NotBefore, NotAfter: c.NotAfter, Names: names,
 	}
 }
 
 func (c *caller) publiclyTrusted() bool {
-	_, err := c.chain[0].Verify(x509.VerifyOptions{Roots: c.look.Host.PublicRoots, Intermediates: poolOf(c.chain[1:]), DNSName: c.name})
+	_, err := c.chain[0].Verify(x509.VerifyOptions{
+		Roots: c.run.Host.PublicRoots, Intermediates: poolOf(c.chain[1:]), DNSName: c.name,
+	})
 	return err == nil
 }

@@ -23,7 +23,10 @@ var (
 		{"--etcd-certfile", "--etcd-keyfile"}, {"--proxy-client-cert-file", "--proxy-client-key-file"},
 		{"--cert-file", "--key-file"}, {"--peer-cert-file", "--peer-key-file"},
 	}
-	authorityFlags = []string{"--client-ca-file", "--etcd-cafile", "--requestheader-client-ca-file", "--trusted-ca-file", "--peer-trusted-ca-file"}
+	authorityFlags = []string{
+		"--client-ca-file", "--etcd-cafile", "--requestheader-client-ca-file",
+		"--trusted-ca-file", "--peer-trusted-ca-file",
+	}
 )
 
 // ofDistribution follows what the components are told to load. A directory
@@ -44,12 +47,14 @@ func (r *certificateReader) ofDistribution(n facts.Node) {
 		r.ofSupervisor(n)
 	default:
 		r.ofStaticPods(n.Kubelet.StaticPodDir)
-		r.add(node.PEM{Path: n.Kubelet.ClientCA}, node.PEM{}, facts.CertificateFile{Use: facts.AsAuthority, Owner: "kubelet"})
+		r.add(node.PEM{Path: n.Kubelet.ClientCA}, node.PEM{},
+			facts.CertificateFile{Use: facts.AsAuthority, Owner: "kubelet"})
 		if r.Host.Exists(kubeadmAdmin) {
 			r.kubeconfig(kubeadmAdmin, facts.CertificateFile{Use: facts.ByAdmin, Owner: "kubectl"})
 		}
 		r.list.CanSign = r.Host.Exists("/etc/kubernetes/pki/ca.key")
-		rotated, readable := r.inspect(node.PEM{Path: rotatedKubeletCertificate}, node.PEM{}, facts.CertificateFile{Use: facts.ByKubelet, Owner: "kubelet"})
+		rotated, readable := r.inspect(node.PEM{Path: rotatedKubeletCertificate},
+			node.PEM{}, facts.CertificateFile{Use: facts.ByKubelet, Owner: "kubelet"})
 		if readable && rotated.Flaw != facts.FileAbsent {
 			r.list.Rotated = &rotated
 		}
@@ -107,21 +112,24 @@ func (r *certificateReader) ofSupervisor(n facts.Node) {
 	add(facts.ByComponent, "agent/serving-kubelet")
 	if n.Has(facts.ControlPlaneRole) {
 		add(facts.AsAuthority, "server/tls/server-ca", "server/tls/client-ca", "server/tls/request-header-ca")
-		add(facts.ByComponent, "server/tls/serving-kube-apiserver", "server/tls/client-kube-apiserver", "server/tls/client-admin",
+		add(facts.ByComponent, "server/tls/serving-kube-apiserver",
+			"server/tls/client-kube-apiserver", "server/tls/client-admin",
 			"server/tls/client-controller", "server/tls/client-scheduler", "server/tls/client-auth-proxy")
 		// Rancher has these two keep a certificate on disk, for its own probes.
-		add(facts.SelfIssued, "server/tls/kube-controller-manager/kube-controller-manager", "server/tls/kube-scheduler/kube-scheduler")
+		add(facts.SelfIssued, "server/tls/kube-controller-manager/kube-controller-manager",
+			"server/tls/kube-scheduler/kube-scheduler")
 	}
 	if n.Has(facts.EtcdRole) {
 		add(facts.AsAuthority, "server/tls/etcd/server-ca", "server/tls/etcd/peer-ca")
-		add(facts.ByComponent, "server/tls/etcd/client", "server/tls/etcd/server-client", "server/tls/etcd/peer-server-client")
+		add(facts.ByComponent, "server/tls/etcd/client",
+			"server/tls/etcd/server-client", "server/tls/etcd/peer-server-client")
 	}
 }
 
 // staticContainer is the ID of a static pod's container that logged last, from the kubelet's links to the logs.
-func (l *Look) staticContainer(name, nodeName string) string {
+func (run *Run) staticContainer(name, nodeName string) string {
 	prefix := "/var/log/containers/" + name + "-" + nodeName + "_kube-system_" + name + "-"
-	link, _ := l.newest(prefix + "*.log")
+	link, _ := run.newest(prefix + "*.log")
 	return strings.TrimSuffix(strings.TrimPrefix(link, prefix), ".log")
 }
 
@@ -136,6 +144,7 @@ func (r *certificateReader) ofRancher(ctx context.Context, container string) {
 		if secret := (kube.Secret{}); json.Unmarshal(content, &secret) == nil {
 			content = secret.Data[kube.TLSCertKey]
 		}
-		r.add(node.PEM{Embedded: content}, node.PEM{}, facts.CertificateFile{Use: facts.ByRancher, Owner: container, NamedIn: at.String()})
+		r.add(node.PEM{Embedded: content}, node.PEM{},
+			facts.CertificateFile{Use: facts.ByRancher, Owner: container, NamedIn: at.String()})
 	}
 }

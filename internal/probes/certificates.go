@@ -17,22 +17,22 @@ import (
 	"k8s-wizard/internal/node"
 )
 
-func init() { register(facts.Certificates, (*Look).certificates) }
+func init() { register(facts.Certificates, (*Run).certificates) }
 
 // certificateReader gathers the certificates in use, each once.
 type certificateReader struct {
-	*Look
+	*Run
 	list facts.CertificateList
 }
 
-func (l *Look) certificates(ctx context.Context, _ facts.None) (facts.CertificateList, error) {
-	n, err := facts.ThisNode.Ask(l, facts.None{})
+func (run *Run) certificates(ctx context.Context, _ facts.None) (facts.CertificateList, error) {
+	n, err := facts.ThisNode.Ask(run, facts.None{})
 	if err != nil {
 		return facts.CertificateList{}, err
 	}
-	r := &certificateReader{Look: l, list: facts.CertificateList{Now: time.Now().UTC().Truncate(time.Second)}}
+	r := &certificateReader{Run: run, list: facts.CertificateList{Now: time.Now().UTC().Truncate(time.Second)}}
 	// Without its kubeconfig the node has not joined, which is another matter.
-	if _, err := l.Host.Stat(n.Layout.Kubeconfig); n.Layout.Kubeconfig != "" && !errors.Is(err, fs.ErrNotExist) {
+	if _, err := run.Host.Stat(n.Layout.Kubeconfig); n.Layout.Kubeconfig != "" && !errors.Is(err, fs.ErrNotExist) {
 		r.kubeconfig(n.Layout.Kubeconfig, facts.CertificateFile{Use: facts.ByKubelet, Owner: "kubelet"})
 		r.ofDistribution(n)
 	}
@@ -70,7 +70,8 @@ func (r *certificateReader) add(certificate, key node.PEM, file facts.Certificat
 	}
 	file, readable := r.inspect(certificate, key, file)
 	listed := slices.ContainsFunc(r.list.Files, func(other facts.CertificateFile) bool {
-		sameAuthority := file.Flaw == "" && other.Certificate.Subject == file.Certificate.Subject && other.Certificate.NotAfter.Equal(file.Certificate.NotAfter)
+		sameAuthority := file.Flaw == "" && other.Certificate.Subject == file.Certificate.Subject &&
+			other.Certificate.NotAfter.Equal(file.Certificate.NotAfter)
 		if file.Use == facts.AsAuthority {
 			return other.Use == file.Use && (other.Path == file.Path || sameAuthority)
 		}
@@ -88,7 +89,9 @@ func (r *certificateReader) addIfThere(path, key string, file facts.CertificateF
 	}
 }
 
-func (r *certificateReader) inspect(certificate, key node.PEM, file facts.CertificateFile) (_ facts.CertificateFile, readable bool) {
+func (r *certificateReader) inspect(
+	certificate, key node.PEM, file facts.CertificateFile,
+) (_ facts.CertificateFile, readable bool) {
 	file.Path, file.Key = cmp.Or(certificate.Path, file.NamedIn), key.Path
 	flawed := func(part node.PEM, flaw facts.Flaw) (facts.CertificateFile, bool) {
 		file.Path, file.Flaw = cmp.Or(part.Path, file.NamedIn), flaw

@@ -9,38 +9,40 @@ import (
 	"k8s-wizard/internal/facts"
 )
 
-func init() { register(facts.CgroupState, (*Look).cgroups) }
+func init() { register(facts.CgroupState, (*Run).cgroups) }
 
-func (l *Look) cgroups(context.Context, facts.None) (facts.Cgroups, error) {
+func (run *Run) cgroups(context.Context, facts.None) (facts.Cgroups, error) {
 	const unified, legacy = "/sys/fs/cgroup/cgroup.controllers", "/proc/cgroups"
 	state := facts.Cgroups{Source: unified}
-	if !l.Host.Exists(unified) {
+	if !run.Host.Exists(unified) {
 		state.Source = legacy
 	}
-	content, err := l.Host.ReadFile(state.Source)
+	content, err := run.Host.ReadFile(state.Source)
 	if err != nil {
 		return state, facts.ProblemOf(state.Source, err)
 	}
 	if state.Source == unified {
 		state.Controllers = strings.Fields(string(content))
 	} else {
-		l.legacyControllers(string(content), &state)
+		run.legacyControllers(string(content), &state)
 	}
-	commandLine, _ := l.Host.ReadFile("/proc/cmdline") // it only adds to the evidence
-	state.KernelArgs = slices.DeleteFunc(strings.Fields(string(commandLine)), func(arg string) bool { return !strings.Contains(arg, "cgroup") })
+	commandLine, _ := run.Host.ReadFile("/proc/cmdline") // it only adds to the evidence
+	state.KernelArgs = slices.DeleteFunc(strings.Fields(string(commandLine)), func(arg string) bool {
+		return !strings.Contains(arg, "cgroup")
+	})
 	for _, file := range []string{"/etc/default/grub", "/boot/cmdline.txt", "/boot/firmware/cmdline.txt"} {
-		if l.Host.Exists(file) {
+		if run.Host.Exists(file) {
 			state.BootFile = file
 		}
 	}
-	_, state.Grubby = l.Host.FindCommand("grubby")
+	_, state.Grubby = run.Host.FindCommand("grubby")
 	return state, nil
 }
 
 // legacyControllers counts one that is enabled and, where any is mounted, mounted too.
-func (l *Look) legacyControllers(table string, state *facts.Cgroups) {
+func (run *Run) legacyControllers(table string, state *facts.Cgroups) {
 	var mounted []string
-	mounts, _ := l.mounts()
+	mounts, _ := run.mounts()
 	for _, mount := range mounts {
 		if mount.Type == "cgroup" {
 			mounted = append(mounted, mount.Options...)

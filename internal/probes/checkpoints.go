@@ -10,23 +10,25 @@ import (
 	"k8s-wizard/internal/facts"
 )
 
-func init() { register(facts.Checkpoints, (*Look).checkpoints) }
+func init() { register(facts.Checkpoints, (*Run).checkpoints) }
 
 // deviceCheckpoint does not move with the kubelet's root directory.
 const deviceCheckpoint = "/var/lib/kubelet/device-plugins/kubelet_internal_checkpoint"
 
-func (l *Look) checkpoints(_ context.Context, root string) ([]facts.Checkpoint, error) {
+func (run *Run) checkpoints(_ context.Context, root string) ([]facts.Checkpoint, error) {
 	var files []string
-	for _, name := range []string{"cpu_manager", "memory_manager", "dra_manager", "pod_status_manager", "allocated_pods", "actuated_pods"} {
+	for _, name := range []string{
+		"cpu_manager", "memory_manager", "dra_manager", "pod_status_manager", "allocated_pods", "actuated_pods",
+	} {
 		files = append(files, path.Join(root, name+"_state"))
 	}
 	var list []facts.Checkpoint
 	for _, file := range append(files, deviceCheckpoint) {
-		content, err := l.Host.ReadFile(file)
+		content, err := run.Host.ReadFile(file)
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		}
-		info, statErr := l.Host.Stat(file)
+		info, statErr := run.Host.Stat(file)
 		if err := errors.Join(err, statErr); err != nil {
 			return nil, facts.ProblemOf(file, err)
 		}

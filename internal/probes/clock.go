@@ -7,13 +7,16 @@ import (
 	"k8s-wizard/internal/facts"
 )
 
-func init() { register(facts.TimeSync, (*Look).timeSync) }
+func init() { register(facts.TimeSync, (*Run).timeSync) }
 
-func (l *Look) timeSync(ctx context.Context, _ facts.None) (facts.Timekeeping, error) {
+func (run *Run) timeSync(ctx context.Context, _ facts.None) (facts.Timekeeping, error) {
 	// Debian's chronyd.service and ntp.service are aliases, which cannot be enabled; the real names come first.
-	names := []string{"chrony.service", "chronyd.service", "ntpsec.service", "ntpd.service", "ntp.service", "systemd-timesyncd.service"}
-	units, err := l.units(ctx, names...)
-	keeping := facts.Timekeeping{Synchronised: l.Host.ClockSynchronised != nil && l.Host.ClockSynchronised()}
+	names := []string{
+		"chrony.service", "chronyd.service", "ntpsec.service",
+		"ntpd.service", "ntp.service", "systemd-timesyncd.service",
+	}
+	units, err := run.units(ctx, names...)
+	keeping := facts.Timekeeping{Synchronised: run.Host.ClockSynchronised != nil && run.Host.ClockSynchronised()}
 	best := unseen
 	for _, name := range names {
 		if unit := units[name]; !unit.Masked && unitSighting(unit) > best {
@@ -30,6 +33,6 @@ func asAge(elapsed time.Duration) time.Duration { return max(elapsed, 0).Round(t
 func ago(then time.Time) time.Duration { return asAge(time.Since(then)) }
 
 // age is how long ago the machine had been up for that long.
-func (l *Look) age(sinceBoot time.Duration) time.Duration {
-	return asAge(l.Host.Uptime() - sinceBoot)
+func (run *Run) age(sinceBoot time.Duration) time.Duration {
+	return asAge(run.Host.Uptime() - sinceBoot)
 }

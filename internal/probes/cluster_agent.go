@@ -8,10 +8,12 @@ import (
 	"k8s-wizard/internal/node"
 )
 
-func init() { register(facts.ClusterAgent, (*Look).clusterAgent) }
+func init() { register(facts.ClusterAgent, (*Run).clusterAgent) }
 
-func (l *Look) clusterAgent(ctx context.Context, credentials facts.Credentials) (agent facts.AgentDeployment, err error) {
-	api, err := l.api(ctx, credentials)
+func (run *Run) clusterAgent(
+	ctx context.Context, credentials facts.Credentials,
+) (agent facts.AgentDeployment, err error) {
+	api, err := run.api(ctx, credentials)
 	if err != nil {
 		return agent, err
 	}

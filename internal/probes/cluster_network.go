@@ -15,15 +15,15 @@ import (
 )
 
 func init() {
-	register(facts.Balancers, (*Look).balancers)
-	register(facts.ClusterRanges, (*Look).clusterRanges)
+	register(facts.Balancers, (*Run).balancers)
+	register(facts.ClusterRanges, (*Run).clusterRanges)
 }
 
 // balancers reads the state files in an agent's directory.
-func (l *Look) balancers(_ context.Context, agentDir string) ([]facts.Balancer, error) {
+func (run *Run) balancers(_ context.Context, agentDir string) ([]facts.Balancer, error) {
 	var all []facts.Balancer
-	for _, file := range l.Host.Glob(path.Join(agentDir, "etc/*-agent-load-balancer.json")) {
-		content, err := l.Host.ReadFile(file)
+	for _, file := range run.Host.Glob(path.Join(agentDir, "etc/*-agent-load-balancer.json")) {
+		content, err := run.Host.ReadFile(file)
 		if err != nil {
 			return nil, facts.ProblemOf(file, err)
 		}
@@ -43,19 +43,20 @@ func (l *Look) balancers(_ context.Context, agentDir string) ([]facts.Balancer, 
 	return all, nil
 }
 
-func (l *Look) clusterRanges(context.Context, facts.None) (facts.Ranges, error) {
+func (run *Run) clusterRanges(context.Context, facts.None) (facts.Ranges, error) {
 	var ranges facts.Ranges
-	n, err := facts.ThisNode.Ask(l, facts.None{})
+	n, err := facts.ThisNode.Ask(run, facts.None{})
 	if err != nil {
 		return ranges, err
 	}
 	fromFlags := func(args []string, source string) {
 		ranges.Pods = withRanges(ranges.Pods, facts.Setting{Value: flagValue(args, "--cluster-cidr"), Path: source})
-		ranges.Services = withRanges(ranges.Services, facts.Setting{Value: flagValue(args, "--service-cluster-ip-range"), Path: source})
+		ranges.Services = withRanges(ranges.Services,
+			facts.Setting{Value: flagValue(args, "--service-cluster-ip-range"), Path: source})
 	}
 	switch {
 	case n.Distribution == facts.RKE1:
-		containers, err := l.rke1Settings()
+		containers, err := run.rke1Settings()
 		if err != nil {
 			return ranges, err
 		}
@@ -65,7 +66,7 @@ func (l *Look) clusterRanges(context.Context, facts.None) (facts.Ranges, error) 
 	case n.Distribution == facts.K3s && n.Has(facts.ControlPlaneRole):
 		// k3s has no manifests. An option that cannot be read is not guessed.
 		option := func(key, fallback string) []facts.Setting {
-			setting, err := facts.SupervisorKey.Ask(l, key)
+			setting, err := facts.SupervisorKey.Ask(run, key)
 			if err != nil {
 				return nil
 			}
@@ -76,13 +77,13 @@ func (l *Look) clusterRanges(context.Context, facts.None) (facts.Ranges, error) 
 	case n.Kubelet.StaticPodDir != "":
 		for _, name := range []string{apiServerName, controllerName, "kube-proxy"} {
 			file := path.Join(n.Kubelet.StaticPodDir, name+".yaml")
-			if pod, err := l.manifest(file); err == nil {
+			if pod, err := run.manifest(file); err == nil {
 				fromFlags(podArgs(pod), file)
 			}
 		}
 	}
 	const flannel = "/run/flannel/subnet.env"
-	content, _ := l.Host.ReadFile(flannel) // only flannel writes it
+	content, _ := run.Host.ReadFile(flannel) // only flannel writes it
 	network, _, _ := conf.Lookup(conf.Env, content, "FLANNEL_NETWORK")
 	ranges.Pods = withRanges(ranges.Pods, facts.Setting{Value: network.Text, Path: flannel, Line: network.Line})
 	return ranges, nil

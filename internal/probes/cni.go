@@ -17,20 +17,21 @@ import (
 )
 
 func init() {
-	register(facts.CNIFiles, (*Look).cniFiles)
-	register(facts.NetworkPods, (*Look).networkPods)
+	register(facts.CNIFiles, (*Run).cniFiles)
+	register(facts.NetworkPods, (*Run).networkPods)
 }
 
-var networkAddOn = regexp.MustCompile(`^(?:rke2-)?(?:calico-node|canal|(?:kube-)?flannel|cilium|weave-net|kube-router|antrea-agent|kube-ovn-cni|aws-node|terway)-`)
+var networkAddOn = regexp.MustCompile(`^(?:rke2-)?(?:calico-node|canal|(?:kube-)?flannel|` +
+	`cilium|weave-net|kube-router|antrea-agent|kube-ovn-cni|aws-node|terway)-`)
 
 type cniPlugin struct {
 	Type string
 	IPAM struct{ Type string }
 }
 
-func (l *Look) cniFiles(ctx context.Context, runtime facts.Runtime) (facts.CNI, error) {
-	cni := l.cniDirs(ctx, runtime)
-	entries, err := l.listOptional(cni.ConfDir)
+func (run *Run) cniFiles(ctx context.Context, runtime facts.Runtime) (facts.CNI, error) {
+	cni := run.cniDirs(ctx, runtime)
+	entries, err := run.listOptional(cni.ConfDir)
 	if err != nil {
 		return cni, err
 	}
@@ -41,7 +42,7 @@ func (l *Look) cniFiles(ctx context.Context, runtime facts.Runtime) (facts.CNI, 
 		return cni, nil
 	}
 	cni.Config = path.Join(cni.ConfDir, entries[first].Name())
-	content, err := l.Host.ReadFile(cni.Config)
+	content, err := run.Host.ReadFile(cni.Config)
 	if err != nil {
 		return cni, facts.ProblemOf(cni.Config, err)
 	}
@@ -57,7 +58,7 @@ func (l *Look) cniFiles(ctx context.Context, runtime facts.Runtime) (facts.CNI, 
 	}
 	cni.Plugins = slices.DeleteFunc(cni.Plugins, func(name string) bool { return name == "" })
 	for _, name := range cni.Plugins {
-		if !slices.ContainsFunc(cni.BinDirs, func(dir string) bool { return !l.isAbsent(path.Join(dir, name)) }) {
+		if !slices.ContainsFunc(cni.BinDirs, func(dir string) bool { return !run.isAbsent(path.Join(dir, name)) }) {
 			cni.Absent = append(cni.Absent, name)
 		}
 	}
@@ -65,36 +66,39 @@ func (l *Look) cniFiles(ctx context.Context, runtime facts.Runtime) (facts.CNI, 
 }
 
 // cniDirs asks containerd, which k3s points elsewhere. Dockershim takes them from the kubelet's flags.
-func (l *Look) cniDirs(ctx context.Context, runtime facts.Runtime) facts.CNI {
+func (run *Run) cniDirs(ctx context.Context, runtime facts.Runtime) facts.CNI {
 	var config containerdSettings
 	if runtime.Name == facts.Containerd {
-		config, _ = l.runningContainerd(ctx, runtime) // then the defaults stand
+		config, _ = run.runningContainerd(ctx, runtime) // then the defaults stand
 	}
-	k, _ := l.nextLaunch()
+	k, _ := run.nextLaunch()
 	fallback := "/opt/cni/bin"
 	if runtime.Name == facts.CRIO {
 		fallback += ",/usr/libexec/cni"
 	}
 	return facts.CNI{
 		ConfDir: cmp.Or(config.CNI.ConfDir, k.value("--cni-conf-dir"), "/etc/cni/net.d"),
-		BinDirs: strings.Split(cmp.Or(strings.Join(config.CNI.BinDirs, ","), config.CNI.BinDir, k.value("--cni-bin-dir"), fallback), ","),
+		BinDirs: strings.Split(cmp.Or(strings.Join(config.CNI.BinDirs, ","),
+			config.CNI.BinDir, k.value("--cni-bin-dir"), fallback), ","),
 	}
 }
 
 // networkPods needs no more than a kubelet's credentials, which may list its own node's pods.
-func (l *Look) networkPods(ctx context.Context, query facts.NodeQuery) ([]facts.AddOn, error) {
-	api, err := l.api(ctx, query.Credentials)
+func (run *Run) networkPods(ctx context.Context, query facts.NodeQuery) ([]facts.AddOn, error) {
+	api, err := run.api(ctx, query.Credentials)
 	if err != nil {
 		return nil, err
 	}
-	pods, err := node.Fetch[kube.PodList](ctx, api, "/api/v1/pods", url.Values{"fieldSelector": {"spec.nodeName=" + query.Name}})
+	pods, err := node.Fetch[kube.PodList](ctx, api, "/api/v1/pods",
+		url.Values{"fieldSelector": {"spec.nodeName=" + query.Name}})
 	var addOns []facts.AddOn
 	for _, pod := range pods.Items {
 		if !networkAddOn.MatchString(pod.Name) || !pod.Spec.HostNetwork {
 			continue
 		}
 		// Most add-ons install their plugin from an init container, so one that fails comes first.
-		if at := slices.IndexFunc(pod.Status.InitContainerStatuses, func(s kube.ContainerStatus) bool { return !s.Ready }); at >= 0 {
+		at := slices.IndexFunc(pod.Status.InitContainerStatuses, func(s kube.ContainerStatus) bool { return !s.Ready })
+		if at >= 0 {
 			pod.Status.ContainerStatuses = pod.Status.InitContainerStatuses[at : at+1]
 		}
 		addOns = append(addOns, facts.AddOn{Namespace: pod.Namespace, Pod: describePod(pod)})

@@ -9,7 +9,7 @@ import (
 	"k8s-wizard/internal/facts"
 )
 
-func init() { register(facts.CRISwitch, (*Look).criSwitch) }
+func init() { register(facts.CRISwitch, (*Run).criSwitch) }
 
 // containerdFile is a config.toml in which an edit would count.
 type containerdFile struct {
@@ -19,12 +19,12 @@ type containerdFile struct {
 }
 
 // editableContainerdFile is false for an unknown version, and where an import could override an edit.
-func (l *Look) editableContainerdFile(runtime facts.Runtime) (containerdFile, bool) {
-	content, _ := l.Host.ReadFile(runtime.Config) // containerd runs without one
+func (run *Run) editableContainerdFile(runtime facts.Runtime) (containerdFile, bool) {
+	content, _ := run.Host.ReadFile(runtime.Config) // containerd runs without one
 	version, _, _ := conf.Lookup(conf.TOML, content, "version")
 	imports, _ := conf.Strings(conf.TOML, content, "imports")
 	imported := slices.ContainsFunc(imports, func(pattern string) bool {
-		return pattern != runtime.Config && (!path.IsAbs(pattern) || len(l.Host.Glob(pattern)) > 0)
+		return pattern != runtime.Config && (!path.IsAbs(pattern) || len(run.Host.Glob(pattern)) > 0)
 	})
 	file := containerdFile{path: runtime.Config, content: content, version3: version.Text == "3"}
 	return file, !imported && (version.Text == "2" || file.version3)
@@ -51,7 +51,8 @@ func (f containerdFile) setting(key ...string) facts.Setting {
 }
 
 func (f containerdFile) cgroupDriver(handler string) facts.Setting {
-	setting := f.setting("plugins", f.plugin(criRuntimePlugin), "containerd", "runtimes", handler, "options", "SystemdCgroup")
+	setting := f.setting("plugins", f.plugin(criRuntimePlugin),
+		"containerd", "runtimes", handler, "options", "SystemdCgroup")
 	setting.Value = driverName(setting.Value == "true")
 	return setting
 }
@@ -64,12 +65,12 @@ func (f containerdFile) sandboxImage() facts.Setting {
 }
 
 // criSwitch looks through the imports as well, whose lists add to the main file's.
-func (l *Look) criSwitch(_ context.Context, runtime facts.Runtime) (facts.Setting, error) {
+func (run *Run) criSwitch(_ context.Context, runtime facts.Runtime) (facts.Setting, error) {
 	const key = "disabled_plugins"
 	names := []string{"cri", criPlugin, criRuntimePlugin, criImagesPlugin}
 	files := []string{runtime.Config}
 	for i := 0; i < len(files); i++ {
-		content, err := l.readOptional(files[i])
+		content, err := run.readOptional(files[i])
 		if err != nil {
 			return facts.Setting{}, err
 		}
@@ -79,7 +80,10 @@ func (l *Look) criSwitch(_ context.Context, runtime facts.Runtime) (facts.Settin
 		}
 		for _, plugin := range disabled {
 			if slices.Contains(names, plugin.Text) {
-				return facts.Setting{Value: plugin.Text, Path: files[i], Line: plugin.Line, Format: conf.TOML, Key: []string{key}, Item: plugin.Text}, nil
+				return facts.Setting{
+					Value: plugin.Text, Path: files[i], Line: plugin.Line,
+					Format: conf.TOML, Key: []string{key}, Item: plugin.Text,
+				}, nil
 			}
 		}
 		imports, _ := conf.Strings(conf.TOML, content, "imports")
@@ -87,7 +91,9 @@ func (l *Look) criSwitch(_ context.Context, runtime facts.Runtime) (facts.Settin
 			if !path.IsAbs(pattern) {
 				pattern = path.Join(path.Dir(files[i]), pattern)
 			}
-			files = append(files, slices.DeleteFunc(l.Host.Glob(pattern), func(file string) bool { return slices.Contains(files, file) })...)
+			files = append(files, slices.DeleteFunc(run.Host.Glob(pattern), func(file string) bool {
+				return slices.Contains(files, file)
+			})...)
 		}
 	}
 	return facts.Setting{}, nil

@@ -22,8 +22,10 @@ type containerdSettings struct {
 	}
 }
 
-func (l *Look) runningContainerd(ctx context.Context, runtime facts.Runtime) (settings containerdSettings, problem *facts.Problem) {
-	client, err := l.Host.CRI(ctx, string(runtime.Name), runtime.Socket)
+func (run *Run) runningContainerd(
+	ctx context.Context, runtime facts.Runtime,
+) (settings containerdSettings, problem *facts.Problem) {
+	client, err := run.Host.CRI(ctx, string(runtime.Name), runtime.Socket)
 	if err != nil {
 		return settings, criProblem(runtime, err)
 	}

@@ -17,7 +17,7 @@ import (
 	"k8s-wizard/internal/kube"
 )
 
-func init() { register(facts.APIServerFiles, (*Look).apiServerFiles) }
+func init() { register(facts.APIServerFiles, (*Run).apiServerFiles) }
 
 const (
 	apiServerName  = "kube-apiserver"
@@ -42,9 +42,9 @@ func podMounts(pod kube.Pod) map[string]string {
 	return mounts
 }
 
-func (l *Look) apiServerFiles(_ context.Context, dir string) (facts.APIServerManifest, error) {
+func (run *Run) apiServerFiles(_ context.Context, dir string) (facts.APIServerManifest, error) {
 	var found facts.APIServerManifest
-	entries, err := l.listOptional(dir)
+	entries, err := run.listOptional(dir)
 	if err != nil {
 		return found, err
 	}
@@ -53,7 +53,7 @@ func (l *Look) apiServerFiles(_ context.Context, dir string) (facts.APIServerMan
 			continue
 		}
 		file := path.Join(dir, entry.Name())
-		pod, err := l.manifest(file)
+		pod, err := run.manifest(file)
 		if err != nil && entry.Name() == apiServerName+".yaml" {
 			return found, err
 		}
@@ -72,12 +72,12 @@ func (l *Look) apiServerFiles(_ context.Context, dir string) (facts.APIServerMan
 			found.Virtual = append(found.Virtual, kubeVIPAddresses(file, pod)...)
 		}
 	}
-	found.Virtual = append(found.Virtual, l.keepalivedAddresses()...)
+	found.Virtual = append(found.Virtual, run.keepalivedAddresses()...)
 	if found.Path == "" && found.Sibling != "" {
-		found.Copies = l.manifestCopies(dir, apiServerName)
+		found.Copies = run.manifestCopies(dir, apiServerName)
 	}
 	if found.Copies != nil {
-		found.Encryption = l.encryptionConfig(path.Dir(path.Clean(dir)))
+		found.Encryption = run.encryptionConfig(path.Dir(path.Clean(dir)))
 	}
 	return found, nil
 }
@@ -93,8 +93,8 @@ func kubeVIPAddresses(file string, pod kube.Pod) (addresses []facts.Setting) {
 	return addresses
 }
 
-func (l *Look) keepalivedAddresses() (addresses []facts.Setting) {
-	content, _ := l.Host.ReadFile(keepalivedConf) // few nodes have one
+func (run *Run) keepalivedAddresses() (addresses []facts.Setting) {
+	content, _ := run.Host.ReadFile(keepalivedConf) // few nodes have one
 	inBlock := false
 	for i, line := range strings.Split(string(content), "\n") {
 		for word := range strings.FieldsSeq(strings.NewReplacer("{", " ", "}", " } ").Replace(line)) {
@@ -112,13 +112,13 @@ func (l *Look) keepalivedAddresses() (addresses []facts.Setting) {
 }
 
 // manifestCopies leaves out what another user could have planted: the kubelet would run it as root.
-func (l *Look) manifestCopies(dir, name string) (copies []facts.ManifestCopy) {
+func (run *Run) manifestCopies(dir, name string) (copies []facts.ManifestCopy) {
 	above := path.Dir(path.Clean(dir))
 	for _, place := range []string{above, above + "/*", "/root", "/root/*"} {
-		for _, file := range l.search(place + "/*" + name + ".y*ml*") {
-			if pod, err := l.manifest(file); err == nil && pod.Name == name && l.Host.OnlyRootWrites(file) {
+		for _, file := range run.search(place + "/*" + name + ".y*ml*") {
+			if pod, err := run.manifest(file); err == nil && pod.Name == name && run.Host.OnlyRootWrites(file) {
 				copies = append(copies, facts.ManifestCopy{
-					Path: file, Tag: facts.ImageTag(pod.Spec.Containers[0].Image), Predates: l.predates(file, dir),
+					Path: file, Tag: facts.ImageTag(pod.Spec.Containers[0].Image), Predates: run.predates(file, dir),
 					Encrypts: flagValue(podArgs(pod), "--encryption-provider-config") != "",
 				})
 			}
@@ -128,23 +128,23 @@ func (l *Look) manifestCopies(dir, name string) (copies []facts.ManifestCopy) {
 }
 
 // predates goes by the file's ctime: a move out of dir sets it, and "cp -p" cannot keep it.
-func (l *Look) predates(file, dir string) time.Duration {
+func (run *Run) predates(file, dir string) time.Duration {
 	var stat unix.Stat_t
-	info, err := l.Host.Stat(dir)
-	if err != nil || unix.Stat(l.Host.Path(file), &stat) != nil {
+	info, err := run.Host.Stat(dir)
+	if err != nil || unix.Stat(run.Host.Path(file), &stat) != nil {
 		return 0
 	}
 	return asAge(info.ModTime().Sub(time.Unix(stat.Ctim.Unix())))
 }
 
 // encryptionConfig gives only the file's path, since it holds keys.
-func (l *Look) encryptionConfig(dir string) string {
+func (run *Run) encryptionConfig(dir string) string {
 	const largest = 64 << 10
-	for _, file := range slices.Concat(l.search(dir+"/*"), l.search(dir+"/*/*"), l.search(dir+"/pki/*/*")) {
-		if info, err := l.Host.Stat(file); err != nil || !info.Mode().IsRegular() || info.Size() > largest {
+	for _, file := range slices.Concat(run.search(dir+"/*"), run.search(dir+"/*/*"), run.search(dir+"/pki/*/*")) {
+		if info, err := run.Host.Stat(file); err != nil || !info.Mode().IsRegular() || info.Size() > largest {
 			continue
 		}
-		content, _ := l.Host.ReadFile(file) // then it has no kind
+		content, _ := run.Host.ReadFile(file) // then it has no kind
 		if kind, _, _ := conf.Lookup(conf.YAML, content, "kind"); kind.Text == "EncryptionConfiguration" {
 			return file
 		}

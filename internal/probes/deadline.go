@@ -9,22 +9,22 @@ import (
 )
 
 // shortenDeadlines is for a node whose systemd does not answer. Little else there will, and the waits would add up.
-func (l *Look) shortenDeadlines() { time.AfterFunc(l.Timeout*2/5, l.cancelShortDeadline) }
+func (run *Run) shortenDeadlines() { time.AfterFunc(run.Timeout*2/5, run.cancelShortDeadline) }
 
 // cutOff is closed when a probe that starts now must give up because the deadlines were shortened.
 // One that starts after the short deadline still gets a moment.
-func (l *Look) cutOff() (over <-chan struct{}, stop func()) {
-	if l.shortDeadline.Err() == nil {
-		return l.shortDeadline.Done(), func() {}
+func (run *Run) cutOff() (over <-chan struct{}, stop func()) {
+	if run.shortDeadline.Err() == nil {
+		return run.shortDeadline.Done(), func() {}
 	}
-	brief, stop := context.WithTimeout(context.Background(), l.Timeout/20)
+	brief, stop := context.WithTimeout(context.Background(), run.Timeout/20)
 	return brief.Done(), stop
 }
 
-func (l *Look) probe(key facts.Key) facts.Answer {
-	ctx, cancel := context.WithTimeout(l.ctx, facts.Declared(key.Kind).Deadline(l.Timeout))
+func (run *Run) probe(key facts.Key) facts.Answer {
+	ctx, cancel := context.WithTimeout(run.ctx, facts.Declared(key.Kind).Deadline(run.Timeout))
 	defer cancel()
-	cutOff, stop := l.cutOff()
+	cutOff, stop := run.cutOff()
 	defer stop()
 	type result struct {
 		fact json.RawMessage
@@ -35,7 +35,7 @@ func (l *Look) probe(key facts.Key) facts.Answer {
 	go func() {
 		var r result
 		r.err = facts.Contain(func() (err error) {
-			r.fact, err = probes[key.Kind](l).Run(ctx, key.Query)
+			r.fact, err = probes[key.Kind](run).Run(ctx, key.Query)
 			return err
 		})
 		done <- r
@@ -62,6 +62,6 @@ func (l *Look) probe(key facts.Key) facts.Answer {
 
 // part returns a context that ends when that share of a probe's time is up, for
 // a wait whose silence is itself the answer.
-func (l *Look) part(ctx context.Context, share float64) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(ctx, time.Duration(share*float64(l.Timeout)))
+func (run *Run) part(ctx context.Context, share float64) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(ctx, time.Duration(share*float64(run.Timeout)))
 }

@@ -9,7 +9,7 @@ import (
 	"k8s-wizard/internal/node"
 )
 
-func init() { register(facts.ThisNode, (*Look).detect) }
+func init() { register(facts.ThisNode, (*Run).detect) }
 
 const kubeletUnit = "kubelet.service"
 
@@ -44,28 +44,28 @@ type candidate struct {
 
 // detect picks the distribution that shows most strongly, because a reused
 // machine often keeps the files and units of an earlier one.
-func (l *Look) detect(ctx context.Context, _ facts.None) (facts.Node, error) {
-	l.askBeforeSystemd()
-	n := l.machine()
+func (run *Run) detect(ctx context.Context, _ facts.None) (facts.Node, error) {
+	run.askBeforeSystemd()
+	n := run.machine()
 	names := []string{kubeletUnit, node.DockerUnit, etcdUnit}
-	supervisors := l.supervisors()
+	supervisors := run.supervisors()
 	for _, s := range supervisors {
 		names = append(names, s.unit)
 	}
-	unitsCtx, cancel := l.part(ctx, 1)
+	unitsCtx, cancel := run.part(ctx, 1)
 	defer cancel()
-	units, err := l.units(unitsCtx, names...)
+	units, err := run.units(unitsCtx, names...)
 	if err != nil {
 		n.Gaps = append(n.Gaps, *facts.ProblemOf("systemd", err))
 	}
 	if facts.Is(err, facts.TimedOut) {
-		l.shortenDeadlines()
+		run.shortenDeadlines()
 	}
-	ownUnit := l.kubeletUnitSighting(units[kubeletUnit])
+	ownUnit := run.kubeletUnitSighting(units[kubeletUnit])
 	if ownUnit == running {
-		l.askAhead(units[kubeletUnit])
+		run.askAhead(units[kubeletUnit])
 	}
-	docker, err := l.dockerIfRancherUsesIt(ctx)
+	docker, err := run.dockerIfRancherUsesIt(ctx)
 	if err != nil && !facts.Is(err, facts.Down) {
 		n.Gaps = append(n.Gaps, *facts.ProblemOf("Docker", err))
 	}
@@ -74,25 +74,27 @@ func (l *Look) detect(ctx context.Context, _ facts.None) (facts.Node, error) {
 	var candidates []candidate
 	for _, s := range supervisors {
 		candidates = append(candidates, candidate{
-			max(unitSighting(units[s.unit]), s.fileSighting(l.Host)),
-			func(n *facts.Node) { l.layOutSupervised(ctx, n, s, units[s.unit]) },
+			max(unitSighting(units[s.unit]), s.fileSighting(run.Host)),
+			func(n *facts.Node) { run.layOutSupervised(ctx, n, s, units[s.unit]) },
 		})
 	}
 	candidates = append(candidates,
-		candidate{l.rke1Sighting(docker), func(n *facts.Node) { l.layOutRKE1(n, docker) }},
-		candidate{ownUnit, func(n *facts.Node) { l.layOutKubeletUnit(ctx, n, units[kubeletUnit]) }})
-	if best := slices.MaxFunc(candidates, func(a, b candidate) int { return int(a.sighting - b.sighting) }); best.sighting > unseen {
+		candidate{run.rke1Sighting(docker), func(n *facts.Node) { run.layOutRKE1(n, docker) }},
+		candidate{ownUnit, func(n *facts.Node) { run.layOutKubeletUnit(ctx, n, units[kubeletUnit]) }})
+	best := slices.MaxFunc(candidates, func(a, b candidate) int { return int(a.sighting - b.sighting) })
+	if best.sighting > unseen {
 		best.resolve(&n)
 		// A cloud provider or a suffix can rename the node; its certificate has the name that counts.
-		if name, issued := strings.CutPrefix(l.Host.ClientName(n.Layout.Kubeconfig), "system:node:"); issued && name != n.Kubelet.NodeName {
+		name, issued := strings.CutPrefix(run.Host.ClientName(n.Layout.Kubeconfig), "system:node:")
+		if issued && name != n.Kubelet.NodeName {
 			n.Kubelet.OwnName, n.Kubelet.NodeName = n.Kubelet.NodeName, name
 		}
 	}
-	l.addUnitEtcd(&n, units[etcdUnit])
-	if l.Kubeconfig != "" {
-		n.Layout.Admin = facts.Credentials{Kubeconfig: l.Kubeconfig}
+	run.addUnitEtcd(&n, units[etcdUnit])
+	if run.Kubeconfig != "" {
+		n.Layout.Admin = facts.Credentials{Kubeconfig: run.Kubeconfig}
 	}
-	l.askOwnNode(n)
+	run.askOwnNode(n)
 	return n, nil
 }
 
@@ -100,7 +102,8 @@ func (l *Look) detect(ctx context.Context, _ facts.None) (facts.Node, error) {
 func rancherServer(containers facts.Containers) *facts.Container {
 	var server *facts.Container
 	for i, c := range containers {
-		if facts.ImageIs(c.Image, "rancher/rancher") && (server == nil || c.Process.Running && !server.Process.Running) {
+		if facts.ImageIs(c.Image, "rancher/rancher") &&
+			(server == nil || c.Process.Running && !server.Process.Running) {
 			server = &containers[i]
 		}
 	}

@@ -17,8 +17,8 @@ import (
 )
 
 func init() {
-	register(facts.APIDialling, (*Look).apiDialling)
-	register(facts.TunnelDial, (*Look).tunnelDial)
+	register(facts.APIDialling, (*Run).apiDialling)
+	register(facts.TunnelDial, (*Run).tunnelDial)
 }
 
 // apiRoute is how the local API server dials, with what it takes to do the same.
@@ -29,30 +29,32 @@ type apiRoute struct {
 	protocol string
 }
 
-func (l *Look) apiDialling(context.Context, facts.None) (facts.Dialling, error) {
-	route, err := l.apiRoute()
+func (run *Run) apiDialling(context.Context, facts.None) (facts.Dialling, error) {
+	route, err := run.apiRoute()
 	return route.Dialling, err
 }
 
-func (l *Look) apiRoute() (apiRoute, error) { return l.shared.route.get(facts.None{}, l.readAPIRoute) }
+func (run *Run) apiRoute() (apiRoute, error) {
+	return run.shared.route.get(facts.None{}, run.readAPIRoute)
+}
 
-func (l *Look) readAPIRoute() (route apiRoute, err error) {
-	n, err := facts.ThisNode.Ask(l, facts.None{})
+func (run *Run) readAPIRoute() (route apiRoute, err error) {
+	n, err := facts.ThisNode.Ask(run, facts.None{})
 	if err != nil || !n.Has(facts.ControlPlaneRole) {
 		return route, err
 	}
 	root := "/"
 	if n.Distribution == facts.K3s {
-		route.Dialling = diallingWith(l.k3sAPIServerFlags(n))
-	} else if servers := l.Host.ProcessesNamed(apiServerName); len(servers) > 0 {
+		route.Dialling = diallingWith(run.k3sAPIServerFlags(n))
+	} else if servers := run.Host.ProcessesNamed(apiServerName); len(servers) > 0 {
 		route.Dialling = diallingWith(servers[0].Args)
 		// Its paths are those of its container.
-		if own := fmt.Sprintf("/proc/%d/root", servers[0].PID); l.Host.Exists(own) {
+		if own := fmt.Sprintf("/proc/%d/root", servers[0].PID); run.Host.Exists(own) {
 			root = own
 		}
 	}
 	if route.EgressConfig != "" {
-		err = l.readEgress(&route, root)
+		err = run.readEgress(&route, root)
 	}
 	return route, err
 }
@@ -68,24 +70,24 @@ func diallingWith(args []string) facts.Dialling {
 }
 
 // k3sAPIServerFlags are those that decide how it dials. It has no process of its own to show them.
-func (l *Look) k3sAPIServerFlags(n facts.Node) (flags []string) {
+func (run *Run) k3sAPIServerFlags(n facts.Node) (flags []string) {
 	var mode string
 	var own []string
-	if config, err := l.joinConfig(l.ctx); err == nil { // the check of the configuration reports a failure
+	if config, err := run.joinConfig(run.ctx); err == nil { // the check of the configuration reports a failure
 		mode, own = config.value("egress-selector-mode"), config.flagsFor(apiServerName)
 	}
 	if mode != "disabled" {
 		flags = append(flags, "--enable-aggregator-routing")
 		// k3s writes this file only for a mode that uses it.
-		if file := path.Join(supervisorDataDir(n), "server/etc/egress-selector-config.yaml"); l.Host.Exists(file) {
+		if file := path.Join(supervisorDataDir(n), "server/etc/egress-selector-config.yaml"); run.Host.Exists(file) {
 			flags = append(flags, "--egress-selector-config-file="+file)
 		}
 	}
 	return append(flags, own...)
 }
 
-func (l *Look) readEgress(route *apiRoute, root string) error {
-	content, err := l.Host.ReadFile(path.Join(root, route.EgressConfig))
+func (run *Run) readEgress(route *apiRoute, root string) error {
+	content, err := run.Host.ReadFile(path.Join(root, route.EgressConfig))
 	if err != nil {
 		return facts.ProblemOf(route.EgressConfig, err)
 	}
@@ -123,31 +125,34 @@ func (l *Look) readEgress(route *apiRoute, root string) error {
 			return facts.Because(facts.Malformed, route.EgressConfig, err)
 		}
 		route.Egress, route.protocol = socket+proxy.Host, selection.Connection.ProxyProtocol
-		route.egress = node.Egress{Socket: under(socket), URL: proxy, CA: under(tcp.TLSConfig.CABundle), Cert: under(tcp.TLSConfig.ClientCert), Key: under(tcp.TLSConfig.ClientKey)}
+		route.egress = node.Egress{
+			Socket: under(socket), URL: proxy, CA: under(tcp.TLSConfig.CABundle),
+			Cert: under(tcp.TLSConfig.ClientCert), Key: under(tcp.TLSConfig.ClientKey),
+		}
 	}
 	return nil
 }
 
 // tunnel dials as the API server does. Konnectivity's gRPC mode is not spoken.
-func (l *Look) tunnel(ctx context.Context, address string) (net.Conn, error) {
-	route, err := l.apiRoute()
+func (run *Run) tunnel(ctx context.Context, address string) (net.Conn, error) {
+	route, err := run.apiRoute()
 	if err != nil {
 		return nil, err
 	}
 	if route.protocol != "HTTPConnect" {
 		return nil, &facts.Problem{Reason: facts.Unsupported, Subject: "proxyProtocol: " + route.protocol}
 	}
-	return l.Host.DialThrough(ctx, route.egress, address)
+	return run.Host.DialThrough(ctx, route.egress, address)
 }
 
-func (l *Look) tunnelDial(ctx context.Context, address string) (facts.Connection, error) {
-	ctx, cancel := l.part(ctx, 0.5)
+func (run *Run) tunnelDial(ctx context.Context, address string) (facts.Connection, error) {
+	ctx, cancel := run.part(ctx, 0.5)
 	defer cancel()
-	conn, err := l.tunnel(ctx, address)
+	conn, err := run.tunnel(ctx, address)
 	if _, unable := errors.AsType[*facts.Problem](err); unable || errors.Is(err, fs.ErrPermission) {
 		return facts.Connection{}, err
 	} else if err != nil {
-		return facts.Connection{NoTunnel: errors.Is(err, node.ErrNoTunnel), Error: err.Error()}, l.ctx.Err()
+		return facts.Connection{NoTunnel: errors.Is(err, node.ErrNoTunnel), Error: err.Error()}, run.ctx.Err()
 	}
 	conn.Close()
 	return facts.Connection{}, nil

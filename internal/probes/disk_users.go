@@ -13,23 +13,23 @@ import (
 	"k8s-wizard/internal/node"
 )
 
-func init() { register(facts.LargestUsers, (*Look).largestUsers) }
+func init() { register(facts.LargestUsers, (*Run).largestUsers) }
 
 // largestUsers adds up a filesystem as du -x would, for as long as it may.
-func (l *Look) largestUsers(ctx context.Context, mount string) (facts.DiskUsers, error) {
-	n, err := facts.ThisNode.Ask(l, facts.None{})
+func (run *Run) largestUsers(ctx context.Context, mount string) (facts.DiskUsers, error) {
+	n, err := facts.ThisNode.Ask(run, facts.None{})
 	if err != nil {
 		return facts.DiskUsers{}, err
 	}
-	mounts, err := l.mounts()
+	mounts, err := run.mounts()
 	if err != nil {
 		return facts.DiskUsers{}, err
 	}
 	// The usual suspects are walked beside the rest, so that time does not run out before them.
 	roots := []string{mount}
-	for _, dir := range []string{"/var/log", n.Kubelet.Storage.Root(), l.imageDir(n.Layout.Runtime)} {
-		if disk, _ := l.diskOf(mounts, dir); disk == mount {
-			if resolved, err := l.Host.Resolve(dir); err == nil && !slices.Contains(roots, resolved) {
+	for _, dir := range []string{"/var/log", n.Kubelet.Storage.Root(), run.imageDir(n.Layout.Runtime)} {
+		if disk, _ := run.diskOf(mounts, dir); disk == mount {
+			if resolved, err := run.Host.Resolve(dir); err == nil && !slices.Contains(roots, resolved) {
 				roots = append(roots, resolved)
 			}
 		}
@@ -42,12 +42,12 @@ func (l *Look) largestUsers(ctx context.Context, mount string) (facts.DiskUsers,
 	for _, root := range roots {
 		stops[root] = true
 	}
-	ctx, cancel := l.part(ctx, 0.3)
+	ctx, cancel := run.part(ctx, 0.3)
 	defer cancel()
 	tallies := make([]diskTally, len(roots))
 	var walking conc.WaitGroup
 	for i, root := range roots {
-		tallies[i] = diskTally{host: l.Host, stops: stops, dirs: make(map[string]facts.DirUse)}
+		tallies[i] = diskTally{host: run.Host, stops: stops, dirs: make(map[string]facts.DirUse)}
 		walking.Go(func() { tallies[i].add(ctx, root, root, root == mount) })
 	}
 	walking.Wait()
@@ -92,7 +92,11 @@ func largest(tallies []diskTally) []facts.DirUse {
 			all = append(all, use)
 		}
 	}
-	slices.SortFunc(all, func(a, b facts.DirUse) int { return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), cmp.Compare(a.Path, b.Path)) })
-	slices.SortStableFunc(all[min(kept, len(all)):], func(a, b facts.DirUse) int { return cmp.Compare(b.Files, a.Files) })
+	slices.SortFunc(all, func(a, b facts.DirUse) int {
+		return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), cmp.Compare(a.Path, b.Path))
+	})
+	slices.SortStableFunc(all[min(kept, len(all)):], func(a, b facts.DirUse) int {
+		return cmp.Compare(b.Files, a.Files)
+	})
 	return all[:min(2*kept, len(all))]
 }

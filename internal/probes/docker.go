@@ -13,7 +13,7 @@ import (
 	"k8s-wizard/internal/node"
 )
 
-func init() { register(facts.DockerState, (*Look).docker) }
+func init() { register(facts.DockerState, (*Run).docker) }
 
 const (
 	daemonJSON   = "/etc/docker/daemon.json"
@@ -23,7 +23,10 @@ const (
 )
 
 func dockerRuntime() facts.Runtime {
-	return facts.Runtime{Name: facts.Docker, Socket: node.DockerSocket, Service: facts.Service{Unit: node.DockerUnit}, Config: daemonJSON}
+	return facts.Runtime{
+		Name: facts.Docker, Socket: node.DockerSocket,
+		Service: facts.Service{Unit: node.DockerUnit}, Config: daemonJSON,
+	}
 }
 
 // isNodeContainer picks RKE's and Rancher's own containers. A name alone is no
@@ -31,26 +34,27 @@ func dockerRuntime() facts.Runtime {
 func isNodeContainer(image string, labels map[string]string) bool {
 	_, byRKE := labels[rkeLabel]
 	_, ofAPod := labels[podNameLabel]
-	byRancher := slices.ContainsFunc([]string{"rancher", "rancher-agent", "hyperkube", "rke-tools"}, func(name string) bool {
-		return facts.ImageIs(image, "rancher/"+name)
-	})
+	byRancher := slices.ContainsFunc([]string{"rancher", "rancher-agent", "hyperkube", "rke-tools"},
+		func(name string) bool {
+			return facts.ImageIs(image, "rancher/"+name)
+		})
 	return !ofAPod && (byRKE || byRancher)
 }
 
-func (l *Look) dialDocker(ctx context.Context) (node.DockerReader, error) {
-	unit, err := l.unit(ctx, node.DockerUnit)
+func (run *Run) dialDocker(ctx context.Context) (node.DockerReader, error) {
+	unit, err := run.unit(ctx, node.DockerUnit)
 	if err != nil {
 		return nil, err
 	}
-	return l.Host.DockerOf(ctx, unit)
+	return run.Host.DockerOf(ctx, unit)
 }
 
-func (l *Look) docker(ctx context.Context, _ facts.None) (facts.DockerInfo, error) {
-	containers, err := l.nodeContainers(ctx)
+func (run *Run) docker(ctx context.Context, _ facts.None) (facts.DockerInfo, error) {
+	containers, err := run.nodeContainers(ctx)
 	if err != nil {
 		return facts.DockerInfo{}, err
 	}
-	docker, err := l.dialDocker(ctx)
+	docker, err := run.dialDocker(ctx)
 	if err != nil {
 		return facts.DockerInfo{}, err
 	}
@@ -67,21 +71,23 @@ func (l *Look) docker(ctx context.Context, _ facts.None) (facts.DockerInfo, erro
 
 // dockerIfRancherUsesIt is empty for a Docker that holds none of RKE's or Rancher's containers.
 // That spares it the question of its state, which it answers by starting runc and docker-init.
-func (l *Look) dockerIfRancherUsesIt(ctx context.Context) (facts.DockerInfo, error) {
-	ctx, cancel := l.part(ctx, 1)
+func (run *Run) dockerIfRancherUsesIt(ctx context.Context) (facts.DockerInfo, error) {
+	ctx, cancel := run.part(ctx, 1)
 	defer cancel()
-	if containers, err := l.nodeContainers(ctx); len(containers) == 0 {
+	if containers, err := run.nodeContainers(ctx); len(containers) == 0 {
 		return facts.DockerInfo{}, err
 	}
-	return facts.DockerState.Ask(l, facts.None{})
+	return facts.DockerState.Ask(run, facts.None{})
 }
 
-func (l *Look) nodeContainers(ctx context.Context) (facts.Containers, error) {
-	return l.shared.containers.get(facts.None{}, func() (facts.Containers, error) { return l.listNodeContainers(ctx) })
+func (run *Run) nodeContainers(ctx context.Context) (facts.Containers, error) {
+	return run.shared.containers.get(facts.None{}, func() (facts.Containers, error) {
+		return run.listNodeContainers(ctx)
+	})
 }
 
-func (l *Look) listNodeContainers(ctx context.Context) (containers facts.Containers, err error) {
-	docker, err := l.dialDocker(ctx)
+func (run *Run) listNodeContainers(ctx context.Context) (containers facts.Containers, err error) {
+	docker, err := run.dialDocker(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -92,7 +98,8 @@ func (l *Look) listNodeContainers(ctx context.Context) (containers facts.Contain
 	}
 	for _, summary := range all {
 		// The list shows an ID once the image's tag has moved on, so only pods are ruled out here.
-		if _, ofAPod := summary.Labels[podNameLabel]; ofAPod || !isNodeContainer(summary.Image, summary.Labels) && !strings.HasPrefix(summary.Image, "sha256:") {
+		_, ofAPod := summary.Labels[podNameLabel]
+		if ofAPod || !isNodeContainer(summary.Image, summary.Labels) && !strings.HasPrefix(summary.Image, "sha256:") {
 			continue
 		}
 		details, err := docker.ContainerInspect(ctx, summary.ID)

@@ -20,7 +20,7 @@ import (
 	"k8s-wizard/internal/node"
 )
 
-func init() { register(facts.DryRun, (*Look).dryRun) }
+func init() { register(facts.DryRun, (*Run).dryRun) }
 
 // maxResourcesTried bounds the search through a webhook that matches dozens of kinds.
 const maxResourcesTried = 6
@@ -49,25 +49,26 @@ func (r resource) path(namespace string) string {
 }
 
 // dryRun has the API server call the webhook itself, the one test that covers every hop.
-func (l *Look) dryRun(ctx context.Context, query facts.DryRunQuery) (unclear facts.Admission, err error) {
+func (run *Run) dryRun(ctx context.Context, query facts.DryRunQuery) (unclear facts.Admission, err error) {
 	// By default this outlasts a webhook's own 10 seconds, so that the API server names the one that hangs.
-	ctx, cancel := l.part(ctx, 1.3)
+	ctx, cancel := run.part(ctx, 1.3)
 	defer cancel()
-	api, err := l.api(ctx, query.Credentials)
+	api, err := run.api(ctx, query.Credentials)
 	switch {
 	case err != nil:
 		return unclear, err
 	case query.Webhook.Conversion:
-		return l.convert(ctx, api, query)
+		return run.convert(ctx, api, query)
 	case query.Webhook.Aggregated:
-		return l.discover(ctx, api, query.Webhook)
+		return run.discover(ctx, api, query.Webhook)
 	}
-	hook, err := objectAs[admissionv1.ValidatingWebhook](ctx, l, query.Credentials, query.Webhook.Object(), query.Webhook.Entry()...)
+	hook, err := objectAs[admissionv1.ValidatingWebhook](ctx, run,
+		query.Credentials, query.Webhook.Object(), query.Webhook.Entry()...)
 	if err != nil || !provable(hook) {
 		return unclear, err
 	}
 	m := matcher{api: api, hook: hook}
-	if m.watched, err = l.watchedNamespaces(ctx, query.Credentials, hook); err != nil {
+	if m.watched, err = run.watchedNamespaces(ctx, query.Credentials, hook); err != nil {
 		return unclear, err
 	}
 	for _, r := range coveredResources(hook) {
@@ -77,7 +78,7 @@ func (l *Look) dryRun(ctx context.Context, query facts.DryRunQuery) (unclear fac
 		} else if !found {
 			continue
 		}
-		admission, err := judge(hook.Name, t, l.try(ctx, api, query.Credentials, t))
+		admission, err := judge(hook.Name, t, run.try(ctx, api, query.Credentials, t))
 		if err != nil || admission.Answered || admission.CallFailed || admission.Stalled {
 			return admission, err
 		}
@@ -88,22 +89,26 @@ func (l *Look) dryRun(ctx context.Context, query facts.DryRunQuery) (unclear fac
 
 // try sends each write once. The server calls every webhook that matches it, so a write
 // for each of n such webhooks would cost an ailing cluster n² calls.
-func (l *Look) try(ctx context.Context, api *node.API, credentials facts.Credentials, t trial) error {
-	_, err := l.shared.trials.get(trialKey{objectKey{credentials, t.path}, t.method, string(t.body)}, func() (facts.None, error) {
-		return facts.None{}, api.DryRun(ctx, t.method, t.path, t.body)
-	})
+func (run *Run) try(ctx context.Context, api *node.API, credentials facts.Credentials, t trial) error {
+	_, err := run.shared.trials.get(trialKey{objectKey{credentials, t.path}, t.method, string(t.body)},
+		func() (facts.None, error) {
+			return facts.None{}, api.DryRun(ctx, t.method, t.path, t.body)
+		})
 	return err
 }
 
 // watchedNamespaces lists some that the webhook selects; one page of them is plenty.
-func (l *Look) watchedNamespaces(ctx context.Context, credentials facts.Credentials, hook admissionv1.ValidatingWebhook) ([]string, error) {
+func (run *Run) watchedNamespaces(
+	ctx context.Context, credentials facts.Credentials, hook admissionv1.ValidatingWebhook,
+) ([]string, error) {
 	selector := selectorOf(hook.NamespaceSelector).String()
-	return l.shared.namespaces.get(objectKey{credentials, selector}, func() (watched []string, err error) {
-		api, err := l.api(ctx, credentials)
+	return run.shared.namespaces.get(objectKey{credentials, selector}, func() (watched []string, err error) {
+		api, err := run.api(ctx, credentials)
 		if err != nil {
 			return nil, err
 		}
-		namespaces, err := node.Fetch[metav1.PartialObjectMetadataList](ctx, api, "/api/v1/namespaces", url.Values{"limit": {"200"}, "labelSelector": {selector}})
+		namespaces, err := node.Fetch[metav1.PartialObjectMetadataList](ctx, api,
+			"/api/v1/namespaces", url.Values{"limit": {"200"}, "labelSelector": {selector}})
 		for _, namespace := range namespaces.Items {
 			switch {
 			case namespace.DeletionTimestamp != nil:
@@ -128,7 +133,8 @@ func judge(webhook string, t trial, err error) (facts.Admission, error) {
 	admission, err := outcome(t.method+" "+t.path+"?dryRun=All", err, func(r *node.Refusal) bool {
 		return strings.Contains(r.Message, fmt.Sprintf("failed calling webhook %q", webhook))
 	})
-	admission.Answered = admission.Answered || strings.Contains(admission.Error, fmt.Sprintf("admission webhook %q denied", webhook))
+	admission.Answered = admission.Answered ||
+		strings.Contains(admission.Error, fmt.Sprintf("admission webhook %q denied", webhook))
 	return admission, err
 }
 
@@ -137,7 +143,10 @@ func coveredResources(hook admissionv1.ValidatingWebhook) []resource {
 	for _, rule := range hook.Rules {
 		for _, group := range rule.APIGroups {
 			for _, name := range rule.Resources {
-				r := resource{group: group, version: "v1", name: name, create: performs(rule, admissionv1.Create), update: performs(rule, admissionv1.Update)}
+				r := resource{
+					group: group, version: "v1", name: name, create: performs(rule, admissionv1.Create),
+					update: performs(rule, admissionv1.Update),
+				}
 				if len(rule.APIVersions) > 0 && rule.APIVersions[0] != "*" {
 					r.version = rule.APIVersions[0]
 				}
@@ -186,7 +195,8 @@ func (m matcher) create(r resource) (trial, bool) {
 	const metadata = `"apiVersion":"v1","metadata":{"name":"` + name + `"}`
 	// Pod security comes before any webhook, so the pod meets its strictest level.
 	const pod = `"spec":{"containers":[{"name":"none","image":"none","securityContext":{"runAsNonRoot":true,` +
-		`"allowPrivilegeEscalation":false,"capabilities":{"drop":["ALL"]},"seccompProfile":{"type":"RuntimeDefault"}}}]}`
+		`"allowPrivilegeEscalation":false,"capabilities":{"drop":["ALL"]},` +
+		`"seccompProfile":{"type":"RuntimeDefault"}}}]}`
 	if !r.create || r.group != "" || !selectorOf(m.hook.ObjectSelector).Matches(labels.Set{}) {
 		return trial{}, false
 	}
@@ -213,7 +223,8 @@ func (m matcher) rewrite(ctx context.Context, r resource) (trial, bool, error) {
 	}
 	for _, object := range list.Items {
 		var meta metav1.ObjectMeta
-		if json.Unmarshal(object["metadata"], &meta) != nil || !selectorOf(m.hook.ObjectSelector).Matches(labels.Set(meta.Labels)) {
+		if json.Unmarshal(object["metadata"], &meta) != nil ||
+			!selectorOf(m.hook.ObjectSelector).Matches(labels.Set(meta.Labels)) {
 			continue
 		}
 		namespace := meta.Namespace

@@ -88,7 +88,7 @@ func TestWebhooksThatMatchTheSameWriteShareOneDryRun(t *testing.T) {
 	n.API.Handle(http.MethodPost, configMaps, func(w http.ResponseWriter, _ *http.Request) {
 		nodetest.Refuse(w, http.StatusInternalServerError, nodetest.WebhookError("EOF"))
 	})
-	admin, look := facts.Credentials{Kubeconfig: nodetest.AdminConf}, n.Look(t.Context())
+	admin, look := facts.Credentials{Kubeconfig: nodetest.AdminConf}, n.NewRun(t.Context())
 	hooks := ask(t, n, facts.Webhooks, admin)
 	for _, hook := range hooks {
 		got, err := facts.DryRun.Ask(look, facts.DryRunQuery{Credentials: admin, Webhook: hook})

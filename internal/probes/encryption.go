@@ -11,7 +11,7 @@ import (
 	"k8s-wizard/internal/facts"
 )
 
-func init() { register(facts.Encryption, (*Look).encryption) }
+func init() { register(facts.Encryption, (*Run).encryption) }
 
 // encryptionFile has only the names from an EncryptionConfiguration, and none of its secrets.
 type encryptionFile struct {
@@ -24,14 +24,14 @@ type encryptionFile struct {
 	}
 }
 
-func (l *Look) encryption(ctx context.Context, _ facts.None) (facts.EncryptionConfig, error) {
-	args, mounts, err := l.apiServerCommand(ctx)
+func (run *Run) encryption(ctx context.Context, _ facts.None) (facts.EncryptionConfig, error) {
+	args, mounts, err := run.apiServerCommand(ctx)
 	inside := flagValue(args, "--encryption-provider-config")
 	if err != nil || inside == "" {
 		return facts.EncryptionConfig{}, err
 	}
 	config := facts.EncryptionConfig{Path: cmp.Or(hostPath(inside, mounts), inside)}
-	content, err := l.Host.ReadFile(config.Path)
+	content, err := run.Host.ReadFile(config.Path)
 	if err != nil {
 		return config, facts.ProblemOf(config.Path, err)
 	}
@@ -56,29 +56,29 @@ func (l *Look) encryption(ctx context.Context, _ facts.None) (facts.EncryptionCo
 }
 
 // apiServerCommand is how the API server here is set to start, as a static pod, a container or a unit.
-func (l *Look) apiServerCommand(ctx context.Context) (args []string, mounts map[string]string, err error) {
-	n, err := facts.ThisNode.Ask(l, facts.None{})
+func (run *Run) apiServerCommand(ctx context.Context) (args []string, mounts map[string]string, err error) {
+	n, err := facts.ThisNode.Ask(run, facts.None{})
 	if err != nil {
 		return nil, nil, err
 	}
 	manifest := path.Join(n.Kubelet.StaticPodDir, apiServerName+".yaml")
 	for _, file := range []string{manifest, facts.Parked(manifest)} {
-		if pod, err := l.manifest(file); err == nil {
+		if pod, err := run.manifest(file); err == nil {
 			return podArgs(pod), podMounts(pod), nil
 		}
 	}
 	if slices.Contains(n.Layout.Components, apiServerName) {
-		docker, err := facts.DockerState.Ask(l, facts.None{})
+		docker, err := facts.DockerState.Ask(run, facts.None{})
 		if container, found := docker.Containers.Named(apiServerName); found || err != nil {
 			return container.Args, container.Mounts, err
 		}
 	}
-	unit, err := l.unit(ctx, apiServerName+".service")
+	unit, err := run.unit(ctx, apiServerName+".service")
 	if err == nil && !unit.Loaded {
 		err = &facts.Problem{Reason: facts.Missing, Subject: apiServerName}
 	}
 	if err != nil {
 		return nil, nil, err
 	}
-	return texts(l.unitCommand(unit).configured), nil, nil
+	return texts(run.unitCommand(unit).configured), nil, nil
 }

@@ -12,7 +12,7 @@ import (
 	"k8s-wizard/internal/facts"
 )
 
-func init() { register(facts.Enrolment, (*Look).enrolment) }
+func init() { register(facts.Enrolment, (*Run).enrolment) }
 
 // joinConfig is the configuration of this node's RKE2 or k3s, with the places its values come from.
 type joinConfig struct {
@@ -22,8 +22,8 @@ type joinConfig struct {
 	written []conf.Word
 }
 
-func (l *Look) joinConfig(ctx context.Context) (joinConfig, error) {
-	n, err := facts.ThisNode.Ask(l, facts.None{})
+func (run *Run) joinConfig(ctx context.Context) (joinConfig, error) {
+	n, err := facts.ThisNode.Ask(run, facts.None{})
 	if err != nil {
 		return joinConfig{}, err
 	}
@@ -31,12 +31,12 @@ func (l *Look) joinConfig(ctx context.Context) (joinConfig, error) {
 	if !supervised {
 		return joinConfig{}, &facts.Problem{Reason: facts.Unsupported, Subject: string(n.Distribution)}
 	}
-	unit, err := l.unit(ctx, s.unit)
+	unit, err := run.unit(ctx, s.unit)
 	if err != nil {
 		return joinConfig{}, err
 	}
-	c := l.unitCommand(unit)
-	config := joinConfig{supervisorConfig: l.supervisorConfig(s, c), node: n, written: c.configured}
+	c := run.unitCommand(unit)
+	config := joinConfig{supervisorConfig: run.supervisorConfig(s, c), node: n, written: c.configured}
 	if config.problem != nil {
 		return config, config.problem
 	}
@@ -55,39 +55,44 @@ func (c joinConfig) setting(key, short, variable string) facts.Setting {
 	for _, file := range slices.Backward(c.files) {
 		format := yamlOrJSON(file.Content)
 		if value, found, _ := conf.Lookup(format, file.Content, key); found && value.Text != "" {
-			return facts.Setting{Value: value.Text, Path: file.Path, Line: value.Line, Format: format, Key: []string{key}}
+			return facts.Setting{
+				Value: value.Text, Path: file.Path, Line: value.Line, Format: format, Key: []string{key},
+			}
 		}
 	}
 	return c.environment[c.prefix+variable]
 }
 
 // configuredToken has no Format when it is the whole of a file.
-func (l *Look) configuredToken(c joinConfig) (facts.Setting, error) {
+func (run *Run) configuredToken(c joinConfig) (facts.Setting, error) {
 	token := c.setting("token", "-t", "TOKEN")
 	file := c.value("token-file")
 	if file == "" {
 		return token, nil
 	}
-	content, err := l.Host.ReadFile(file)
+	content, err := run.Host.ReadFile(file)
 	if err != nil {
 		return token, facts.ProblemOf(file, err)
 	}
 	return facts.Setting{Value: strings.TrimSpace(string(content)), Path: file}, nil
 }
 
-func (l *Look) enrolment(ctx context.Context, _ facts.None) (facts.JoinSettings, error) {
-	c, err := l.joinConfig(ctx)
+func (run *Run) enrolment(ctx context.Context, _ facts.None) (facts.JoinSettings, error) {
+	c, err := run.joinConfig(ctx)
 	if err != nil {
 		return facts.JoinSettings{}, err
 	}
-	token, _ := l.configuredToken(c) // the trial reports a file that it cannot read
+	token, _ := run.configuredToken(c) // the trial reports a file that it cannot read
 	token.Value = ""
 	settings := facts.JoinSettings{
 		DataDir: c.dataDir(), Server: c.setting("server", "-s", "URL"), TokenPlace: token,
-		AsServer: c.node.Has(facts.ControlPlaneRole) || c.node.Has(facts.EtcdRole), Joined: l.Host.Exists(c.node.Layout.Kubeconfig),
+		AsServer: c.node.Has(facts.ControlPlaneRole) || c.node.Has(facts.EtcdRole),
+		Joined:   run.Host.Exists(c.node.Layout.Kubeconfig),
 	}
 	if server, err := url.Parse(settings.Server.Value); err == nil {
-		config := httpproxy.Config{HTTPSProxy: c.environment.either("HTTPS_PROXY").Value, NoProxy: c.environment.either("NO_PROXY").Value}
+		config := httpproxy.Config{
+			HTTPSProxy: c.environment.either("HTTPS_PROXY").Value, NoProxy: c.environment.either("NO_PROXY").Value,
+		}
 		proxy, _ := config.ProxyFunc()(server)
 		settings.Proxied = proxy != nil
 	}

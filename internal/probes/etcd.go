@@ -22,32 +22,34 @@ import (
 )
 
 func init() {
-	register(facts.EtcdHealth, (*Look).etcdHealth)
-	register(facts.EtcdPeer, (*Look).etcdPeer)
-	register(facts.EtcdStatus, (*Look).etcdStatus)
-	register(facts.EtcdKeys, (*Look).etcdKeys)
+	register(facts.EtcdHealth, (*Run).etcdHealth)
+	register(facts.EtcdPeer, (*Run).etcdPeer)
+	register(facts.EtcdStatus, (*Run).etcdStatus)
+	register(facts.EtcdKeys, (*Run).etcdKeys)
 }
 
 // A member that takes this share of a probe's time to say anything is taken to be silent.
 const etcdPatience = 0.4
 
 // etcdGet fetches a path from a member. reached is false if its socket did not open.
-func (l *Look) etcdGet(ctx context.Context, endpoint facts.EtcdEndpoint, path string) (reply node.Reply, reached bool, err error) {
+func (run *Run) etcdGet(
+	ctx context.Context, endpoint facts.EtcdEndpoint, path string,
+) (reply node.Reply, reached bool, err error) {
 	address, err := node.EtcdAddress(endpoint)
 	if err != nil {
 		return reply, false, err
 	}
 	var conn net.Conn
-	if conn, err = l.Host.Dial(ctx, address); err != nil {
+	if conn, err = run.Host.Dial(ctx, address); err != nil {
 		return reply, false, err
 	}
 	defer conn.Close()
-	if config, err := l.Host.EtcdTLS(endpoint); err != nil {
+	if config, err := run.Host.EtcdTLS(endpoint); err != nil {
 		return reply, true, err
 	} else if config != nil {
 		conn = tls.Client(conn, config)
 	}
-	reply, err = l.Host.GetAs(ctx, conn, strings.TrimSuffix(endpoint.URL, "/")+path, "")
+	reply, err = run.Host.GetAs(ctx, conn, strings.TrimSuffix(endpoint.URL, "/")+path, "")
 	return reply, true, err
 }
 
@@ -56,7 +58,9 @@ const etcdRedials = 2
 
 // redialled asks again at once when an exchange breaks off. A member that keeps crashing listens
 // for a moment each time, and only the next dial tells it from one that turns this caller away.
-func redialled[Answer any](endpoint facts.EtcdEndpoint, ask func(context.Context, facts.EtcdEndpoint) (Answer, error)) func(context.Context) (Answer, error) {
+func redialled[Answer any](
+	endpoint facts.EtcdEndpoint, ask func(context.Context, facts.EtcdEndpoint) (Answer, error),
+) func(context.Context) (Answer, error) {
 	return func(ctx context.Context) (Answer, error) {
 		first, err := ask(ctx, endpoint)
 		for left, last := etcdRedials, err; left > 0 && facts.Is(last, facts.Failed) && ctx.Err() == nil; left-- {
@@ -69,13 +73,13 @@ func redialled[Answer any](endpoint facts.EtcdEndpoint, ask func(context.Context
 	}
 }
 
-func (l *Look) etcdHealth(ctx context.Context, endpoint facts.EtcdEndpoint) (facts.Health, error) {
+func (run *Run) etcdHealth(ctx context.Context, endpoint facts.EtcdEndpoint) (facts.Health, error) {
 	unhealthy := func(h facts.Health) bool { return h.Listening && !h.Healthy }
-	return twice(ctx, l, unhealthy, redialled(endpoint, l.etcdHealthNow))
+	return twice(ctx, run, unhealthy, redialled(endpoint, run.etcdHealthNow))
 }
 
-func (l *Look) etcdHealthNow(ctx context.Context, endpoint facts.EtcdEndpoint) (facts.Health, error) {
-	reply, reached, err := l.etcdGet(ctx, endpoint, "/health")
+func (run *Run) etcdHealthNow(ctx context.Context, endpoint facts.EtcdEndpoint) (facts.Health, error) {
+	reply, reached, err := run.etcdGet(ctx, endpoint, "/health")
 	if !reached && errors.Is(err, syscall.ECONNREFUSED) {
 		return facts.Health{Detail: err.Error()}, nil
 	} else if err != nil {
@@ -85,16 +89,18 @@ func (l *Look) etcdHealthNow(ctx context.Context, endpoint facts.EtcdEndpoint) (
 	if err := json.Unmarshal(reply.Body, &said); err != nil {
 		return facts.Health{}, facts.Because(facts.Malformed, endpoint.URL, err)
 	}
-	return facts.Health{Listening: true, Healthy: said.Health == "true", Detail: strings.TrimSpace(string(reply.Body))}, nil
+	return facts.Health{
+		Listening: true, Healthy: said.Health == "true", Detail: strings.TrimSpace(string(reply.Body)),
+	}, nil
 }
 
-func (l *Look) etcdPeer(ctx context.Context, endpoint facts.EtcdEndpoint) (facts.PeerView, error) {
+func (run *Run) etcdPeer(ctx context.Context, endpoint facts.EtcdEndpoint) (facts.PeerView, error) {
 	if _, err := node.EtcdAddress(endpoint); err != nil {
 		return facts.PeerView{}, err
 	}
-	brief, cancel := l.part(ctx, etcdPatience)
+	brief, cancel := run.part(ctx, etcdPatience)
 	defer cancel()
-	reply, reached, err := l.etcdGet(brief, endpoint, "/members")
+	reply, reached, err := run.etcdGet(brief, endpoint, "/members")
 	var members []etcdfiles.JSONMember
 	if err == nil {
 		err = json.Unmarshal(reply.Body, &members)
@@ -111,28 +117,31 @@ func (l *Look) etcdPeer(ctx context.Context, endpoint facts.EtcdEndpoint) (facts
 
 var alarmText = regexp.MustCompile(`(?:memberID:(\d+) +)?alarm:(\w+)`)
 
-func (l *Look) etcdStatus(ctx context.Context, endpoint facts.EtcdEndpoint) (facts.MemberStatus, error) {
+func (run *Run) etcdStatus(ctx context.Context, endpoint facts.EtcdEndpoint) (facts.MemberStatus, error) {
 	electing := func(s facts.MemberStatus) bool { return s.Serving && s.Leader == "" }
-	return twice(ctx, l, electing, redialled(endpoint, l.etcdStatusNow))
+	return twice(ctx, run, electing, redialled(endpoint, run.etcdStatusNow))
 }
 
-func (l *Look) etcdStatusNow(ctx context.Context, endpoint facts.EtcdEndpoint) (facts.MemberStatus, error) {
+func (run *Run) etcdStatusNow(ctx context.Context, endpoint facts.EtcdEndpoint) (facts.MemberStatus, error) {
 	var reached atomic.Bool
-	client, err := l.Host.Etcd(ctx, endpoint, func(err error) { reached.Store(err == nil) })
+	client, err := run.Host.Etcd(ctx, endpoint, func(err error) { reached.Store(err == nil) })
 	if err != nil {
 		return facts.MemberStatus{}, err
 	}
-	brief, cancel := l.part(ctx, etcdPatience)
+	brief, cancel := run.part(ctx, etcdPatience)
 	defer cancel()
 	said, err := client.Status(brief, &pb.StatusRequest{})
 	if err != nil && reached.Load() && status.Code(err) != codes.DeadlineExceeded {
-		return facts.MemberStatus{}, facts.ProblemOf(endpoint.URL, err) // it runs, and will not talk to this certificate
+		// it runs, and will not talk to this certificate
+		return facts.MemberStatus{}, facts.ProblemOf(endpoint.URL, err)
 	} else if err != nil {
 		return facts.MemberStatus{Listening: reached.Load(), Error: status.Convert(err).Message()}, ctx.Err()
 	}
 	s := facts.MemberStatus{
-		Listening: true, Serving: true, Version: said.Version, Size: said.DbSize, InUse: said.DbSizeInUse, Index: said.RaftIndex, Revision: said.GetHeader().GetRevision(),
-		ID: etcdfiles.HexID(said.GetHeader().GetMemberId()), Cluster: etcdfiles.HexID(said.GetHeader().GetClusterId()), Leader: etcdfiles.HexID(said.Leader),
+		Listening: true, Serving: true, Version: said.Version, Size: said.DbSize,
+		InUse: said.DbSizeInUse, Index: said.RaftIndex, Revision: said.GetHeader().GetRevision(),
+		ID:      etcdfiles.HexID(said.GetHeader().GetMemberId()),
+		Cluster: etcdfiles.HexID(said.GetHeader().GetClusterId()), Leader: etcdfiles.HexID(said.Leader),
 	}
 	for _, alarm := range alarmText.FindAllStringSubmatch(strings.Join(said.Errors, "\n"), -1) {
 		id, _ := strconv.ParseUint(alarm[1], 10, 64)
@@ -146,15 +155,18 @@ func (l *Look) etcdStatusNow(ctx context.Context, endpoint facts.EtcdEndpoint) (
 		return s, facts.ProblemOf(endpoint.URL, err)
 	}
 	for _, m := range list.Members {
-		s.Members = append(s.Members, etcdfiles.JSONMember{ID: m.ID, Name: m.Name, PeerURLs: m.PeerURLs, ClientURLs: m.ClientURLs, IsLearner: m.IsLearner}.Fact())
+		s.Members = append(s.Members, etcdfiles.JSONMember{
+			ID: m.ID, Name: m.Name, PeerURLs: m.PeerURLs, ClientURLs: m.ClientURLs, IsLearner: m.IsLearner,
+		}.Fact())
 	}
 	// A member that serves no Kubernetes, or wants a password, has no identity to show.
-	if found, _ := client.Range(ctx, &pb.RangeRequest{Key: []byte(etcdfiles.SystemNamespace), Serializable: true}); len(found.GetKvs()) == 1 {
+	found, _ := client.Range(ctx, &pb.RangeRequest{Key: []byte(etcdfiles.SystemNamespace), Serializable: true})
+	if len(found.GetKvs()) == 1 {
 		s.Kubernetes = etcdfiles.IdentityOf(found.Kvs[0].Value)
 	}
 	if s.Quorum = s.Leader != ""; s.Quorum && len(s.Members) > 1 {
 		// A leader that has just lost its majority still names itself.
-		brief, cancel := l.part(ctx, etcdPatience)
+		brief, cancel := run.part(ctx, etcdPatience)
 		defer cancel()
 		_, err := client.Range(brief, &pb.RangeRequest{Key: []byte("health"), CountOnly: true})
 		s.Quorum = status.Code(err) != codes.DeadlineExceeded && status.Code(err) != codes.Unavailable
@@ -162,8 +174,8 @@ func (l *Look) etcdStatusNow(ctx context.Context, endpoint facts.EtcdEndpoint) (
 	return s, nil
 }
 
-func (l *Look) etcdKeys(ctx context.Context, query facts.KeyQuery) (int64, error) {
-	client, err := l.Host.Etcd(ctx, query.Member, nil)
+func (run *Run) etcdKeys(ctx context.Context, query facts.KeyQuery) (int64, error) {
+	client, err := run.Host.Etcd(ctx, query.Member, nil)
 	if err != nil {
 		return 0, err
 	}

@@ -20,17 +20,17 @@ import (
 )
 
 func init() {
-	register(facts.EtcdData, (*Look).etcdData)
-	register(facts.EtcdStore, (*Look).etcdStore)
-	register(facts.EtcdAccess, (*Look).etcdAccess)
-	register(facts.EtcdTools, (*Look).etcdTools)
-	register(facts.SQLiteFile, (*Look).sqliteFile)
+	register(facts.EtcdData, (*Run).etcdData)
+	register(facts.EtcdStore, (*Run).etcdStore)
+	register(facts.EtcdAccess, (*Run).etcdAccess)
+	register(facts.EtcdTools, (*Run).etcdTools)
+	register(facts.SQLiteFile, (*Run).sqliteFile)
 }
 
 // memberFiles describes the files of a member's log and database, so that a change shows.
-func (l *Look) memberFiles(dir string) (files []fs.FileInfo, err error) {
+func (run *Run) memberFiles(dir string) (files []fs.FileInfo, err error) {
 	for _, sub := range []string{"member/wal", "member/snap"} {
-		entries, err := l.Host.ReadDir(path.Join(dir, sub))
+		entries, err := run.Host.ReadDir(path.Join(dir, sub))
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, facts.ProblemOf(dir, err)
 		}
@@ -43,45 +43,47 @@ func (l *Look) memberFiles(dir string) (files []fs.FileInfo, err error) {
 	return files, nil
 }
 
-func (l *Look) etcdData(_ context.Context, dir string) (facts.DataDir, error) {
-	unmounted, unit, err := l.unmountedAbove(dir)
+func (run *Run) etcdData(_ context.Context, dir string) (facts.DataDir, error) {
+	unmounted, unit, err := run.unmountedAbove(dir)
 	switch {
 	case err != nil:
 		return facts.DataDir{}, err
-	case l.wouldAutomount(dir) && unmounted != "":
+	case run.wouldAutomount(dir) && unmounted != "":
 		return facts.DataDir{Unmounted: unmounted, MountUnit: unit}, nil
-	case l.wouldAutomount(dir):
+	case run.wouldAutomount(dir):
 		return facts.DataDir{}, &facts.Problem{Reason: facts.Unsafe, Subject: dir}
 	}
-	data, err := l.describeMember(dir)
+	data, err := run.describeMember(dir)
 	if unmounted != "" {
 		if data.HasWAL, data.Unmounted, data.MountUnit = false, unmounted, unit; !data.Founded.IsZero() {
 			data.Beneath = max(time.Since(data.Founded).Round(time.Second), time.Second)
 		}
 		return data, err
 	}
-	resolved, _ := l.Host.Resolve(dir)
-	if !l.Host.Exists(dir) {
+	resolved, _ := run.Host.Resolve(dir)
+	if !run.Host.Exists(dir) {
 		resolved = dir
 	}
 	stem := resolved + ".wizard-"
-	if mounts, _ := l.mounts(); nearestMount(mounts, resolved).Point == resolved { // unmountedAbove has read them
+	if mounts, _ := run.mounts(); nearestMount(mounts, resolved).Point == resolved { // unmountedAbove has read them
 		stem = resolved + "/wizard-"
 	}
-	for n := 1; data.Workspace == "" || l.Host.Exists(data.Workspace); n++ {
+	for n := 1; data.Workspace == "" || run.Host.Exists(data.Workspace); n++ {
 		data.Workspace = stem + strconv.Itoa(n)
 	}
 	return data, err
 }
 
-func (l *Look) describeMember(dir string) (facts.DataDir, error) {
-	data := facts.DataDir{Founded: l.writtenAt(path.Join(dir, "member")), Named: l.writtenAt(path.Join(dir, "name"))}
+func (run *Run) describeMember(dir string) (facts.DataDir, error) {
+	data := facts.DataDir{
+		Founded: run.writtenAt(path.Join(dir, "member")), Named: run.writtenAt(path.Join(dir, "name")),
+	}
 	for _, name := range []string{"member", "member/wal", "member/snap", "member/snap/db"} {
-		if _, err := l.Host.Readlink(path.Join(dir, name)); err == nil {
+		if _, err := run.Host.Readlink(path.Join(dir, name)); err == nil {
 			data.Link = cmp.Or(data.Link, path.Join(dir, name))
 		}
 	}
-	files, err := l.memberFiles(dir)
+	files, err := run.memberFiles(dir)
 	for _, file := range files {
 		switch data.Bytes += file.Size(); {
 		case file.Name() == "db":
@@ -96,25 +98,27 @@ func (l *Look) describeMember(dir string) (facts.DataDir, error) {
 }
 
 // writtenAt is zero for a file that is not there.
-func (l *Look) writtenAt(file string) time.Time {
-	if info, err := l.Host.Stat(file); err == nil && file != "" {
+func (run *Run) writtenAt(file string) time.Time {
+	if info, err := run.Host.Stat(file); err == nil && file != "" {
 		return info.ModTime().UTC()
 	}
 	return time.Time{}
 }
 
 // etcdStore claims no damage in files that changed while it read them.
-func (l *Look) etcdStore(ctx context.Context, dir string) (facts.Store, error) {
+func (run *Run) etcdStore(ctx context.Context, dir string) (facts.Store, error) {
 	for range 3 {
-		before, err := l.memberFiles(dir)
+		before, err := run.memberFiles(dir)
 		if err != nil {
 			return facts.Store{}, err
 		}
 		var store facts.Store
-		if store.WAL, err = etcdfiles.ReadWAL(ctx, os.DirFS(l.Host.Path(path.Join(dir, "member/wal")))); err == nil {
-			store.Database, err = l.database(ctx, path.Join(dir, "member/snap/db"))
+		if store.WAL, err = etcdfiles.ReadWAL(ctx, os.DirFS(run.Host.Path(path.Join(dir, "member/wal")))); err == nil {
+			store.Database, err = run.database(ctx, path.Join(dir, "member/snap/db"))
 		}
-		if after, _ := l.memberFiles(dir); slices.EqualFunc(before, after, node.Untouched) || err == nil && store.WAL.Damage+store.Database.Damage == "" {
+		after, _ := run.memberFiles(dir)
+		if slices.EqualFunc(before, after, node.Untouched) ||
+			err == nil && store.WAL.Damage+store.Database.Damage == "" {
 			if err != nil {
 				return store, facts.ProblemOf(dir, err)
 			}
@@ -125,8 +129,8 @@ func (l *Look) etcdStore(ctx context.Context, dir string) (facts.Store, error) {
 }
 
 // database is empty where there is none: etcd then makes one from its log, if that reaches back far enough.
-func (l *Look) database(ctx context.Context, name string) (facts.Database, error) {
-	file, size, err := l.openSized(name)
+func (run *Run) database(ctx context.Context, name string) (facts.Database, error) {
+	file, size, err := run.openSized(name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return facts.Database{}, nil
 	} else if err != nil {
@@ -137,22 +141,22 @@ func (l *Look) database(ctx context.Context, name string) (facts.Database, error
 		return facts.Database{}, nil
 	}
 	contents, err := etcdfiles.ReadDatabase(ctx, file, size)
-	return l.withTokenFit(ctx, contents), err
+	return run.withTokenFit(ctx, contents), err
 }
 
 // withTokenFit tries the token that RKE2 or k3s would: the configured one, or else the one it has saved.
-func (l *Look) withTokenFit(ctx context.Context, contents etcdfiles.Contents) facts.Database {
-	if config, err := l.joinConfig(ctx); err == nil {
-		token, _ := l.configuredToken(config) // a file that cannot be read gives none
-		saved, _ := l.Host.ReadFile(path.Join(config.dataDir(), "server/token"))
+func (run *Run) withTokenFit(ctx context.Context, contents etcdfiles.Contents) facts.Database {
+	if config, err := run.joinConfig(ctx); err == nil {
+		token, _ := run.configuredToken(config) // a file that cannot be read gives none
+		saved, _ := run.Host.ReadFile(path.Join(config.dataDir(), "server/token"))
 		contents.Fit = contents.FitOf(cmp.Or(token.Value, strings.TrimSpace(string(saved))))
 	}
 	return contents.Database
 }
 
-func (l *Look) etcdAccess(_ context.Context, query facts.AccessQuery) (facts.Access, error) {
+func (run *Run) etcdAccess(_ context.Context, query facts.AccessQuery) (facts.Access, error) {
 	var access facts.Access
-	err := l.Host.WalkMember(query.Dir, func(name string, info fs.FileInfo) {
+	err := run.Host.WalkMember(query.Dir, func(name string, info fs.FileInfo) {
 		mode, owner := info.Mode().Perm(), node.OwnerOf(info)
 		if name == query.Dir {
 			access.Mode = fmt.Sprintf("%04o", mode)
@@ -167,7 +171,8 @@ func (l *Look) etcdAccess(_ context.Context, query facts.AccessQuery) (facts.Acc
 			needed = 0o7
 		}
 		if query.Owner.UID != 0 && granted&needed != needed {
-			access.Denied = append(access.Denied, facts.ClosedFile{Path: name, Mode: fmt.Sprintf("%04o", mode), Owner: owner})
+			access.Denied = append(access.Denied,
+				facts.ClosedFile{Path: name, Mode: fmt.Sprintf("%04o", mode), Owner: owner})
 		}
 	})
 	if err != nil {
@@ -178,11 +183,13 @@ func (l *Look) etcdAccess(_ context.Context, query facts.AccessQuery) (facts.Acc
 
 var etcdVersion = regexp.MustCompile(`(?i)version: (3\.(\d+)\.\d+)`)
 
-func (l *Look) etcdTools(ctx context.Context, binary string) (facts.Tools, error) {
-	output, err := l.Host.Run(ctx, binary, "--version")
+func (run *Run) etcdTools(ctx context.Context, binary string) (facts.Tools, error) {
+	output, err := run.Host.Run(ctx, binary, "--version")
 	own := etcdVersion.FindSubmatch(output)
 	if own == nil {
-		return facts.Tools{}, cmp.Or(err, error(&facts.Problem{Reason: facts.Malformed, Subject: binary + " --version"}))
+		return facts.Tools{}, cmp.Or(err, error(&facts.Problem{
+			Reason: facts.Malformed, Subject: binary + " --version",
+		}))
 	}
 	names := []string{"etcdutl", "etcdctl"}
 	if minor, _ := strconv.Atoi(string(own[2])); minor >= 6 {
@@ -190,8 +197,8 @@ func (l *Look) etcdTools(ctx context.Context, binary string) (facts.Tools, error
 	}
 	for _, name := range names {
 		for _, candidate := range []string{path.Join(path.Dir(binary), name), name} {
-			program, _ := l.Host.FindCommand(candidate)
-			output, _ := l.Host.Run(ctx, candidate, "version") // most are not installed
+			program, _ := run.Host.FindCommand(candidate)
+			output, _ := run.Host.Run(ctx, candidate, "version") // most are not installed
 			if its := etcdVersion.FindSubmatch(output); its != nil && string(its[2]) == string(own[2]) {
 				return facts.Tools{Version: string(its[1]), Restorer: program}, nil
 			}
@@ -200,14 +207,15 @@ func (l *Look) etcdTools(ctx context.Context, binary string) (facts.Tools, error
 	return facts.Tools{Version: string(own[1])}, nil
 }
 
-func (l *Look) sqliteFile(_ context.Context, name string) (facts.SQLite, error) {
-	file, size, err := l.openSized(name)
+func (run *Run) sqliteFile(_ context.Context, name string) (facts.SQLite, error) {
+	file, size, err := run.openSized(name)
 	if err != nil {
 		return facts.SQLite{}, facts.ProblemOf(name, err)
 	}
 	defer file.Close()
-	log, noLog := l.Host.Stat(name + "-wal")
-	if err = etcdfiles.CheckSQLite(file, size, noLog == nil && log.Size() > 0); err != nil && etcdfiles.Damaged(err) == "" {
+	log, noLog := run.Host.Stat(name + "-wal")
+	err = etcdfiles.CheckSQLite(file, size, noLog == nil && log.Size() > 0)
+	if err != nil && etcdfiles.Damaged(err) == "" {
 		return facts.SQLite{}, facts.ProblemOf(name, err)
 	}
 	return facts.SQLite{Size: size, Damage: etcdfiles.Damaged(err)}, nil

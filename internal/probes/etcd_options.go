@@ -65,7 +65,9 @@ func (o etcdOptions) setting(option string) facts.Setting {
 	}
 	name := "ETCD_" + strings.ToUpper(strings.ReplaceAll(option, "-", "_"))
 	variable := o.variables[name]
-	return facts.Setting{Value: variable.Value, Path: variable.Path, Format: cmp.Or(variable.Format, conf.Env), Key: []string{name}}
+	return facts.Setting{
+		Value: variable.Value, Path: variable.Path, Format: cmp.Or(variable.Format, conf.Env), Key: []string{name},
+	}
 }
 
 func (o etcdOptions) value(option string) string { return o.setting(option).Value }
@@ -82,9 +84,13 @@ func (o etcdOptions) onHost(option string) string {
 // endpoint takes the first of those URLs, with the files whose options begin with prefix.
 func (o etcdOptions) endpoint(urls, prefix string) facts.EtcdEndpoint {
 	first, _, _ := strings.Cut(urls, ",")
-	endpoint := facts.EtcdEndpoint{URL: strings.NewReplacer("//0.0.0.0:", "//127.0.0.1:", "//[::]:", "//[::1]:").Replace(first)}
+	endpoint := facts.EtcdEndpoint{
+		URL: strings.NewReplacer("//0.0.0.0:", "//127.0.0.1:", "//[::]:", "//[::1]:").Replace(first),
+	}
 	if strings.HasPrefix(first, "https:") {
-		endpoint.CAFile, endpoint.CertFile, endpoint.KeyFile = o.onHost(prefix+"trusted-ca-file"), o.onHost(prefix+"cert-file"), o.onHost(prefix+"key-file")
+		endpoint.CAFile = o.onHost(prefix + "trusted-ca-file")
+		endpoint.CertFile = o.onHost(prefix + "cert-file")
+		endpoint.KeyFile = o.onHost(prefix + "key-file")
 	}
 	return endpoint
 }
@@ -93,9 +99,11 @@ func (o etcdOptions) layout() *facts.Etcd {
 	listening := cmp.Or(o.value("listen-client-urls"), "https://127.0.0.1:2379")
 	quota, _ := strconv.ParseInt(o.value("quota-backend-bytes"), 10, 64)
 	etcd := &facts.Etcd{
-		Name: o.value("name"), DataDir: cmp.Or(o.onHost("data-dir"), defaultEtcdDir), Quota: cmp.Or(quota, defaultEtcdQuota),
+		Name: o.value("name"), DataDir: cmp.Or(o.onHost("data-dir"), defaultEtcdDir),
+		Quota:  cmp.Or(quota, defaultEtcdQuota),
 		Health: o.endpoint(cmp.Or(o.value("listen-metrics-urls"), listening), ""), Client: o.endpoint(listening, ""),
-		Peer: o.endpoint(o.value("initial-advertise-peer-urls"), "peer-"), InitialCluster: o.setting("initial-cluster"), InitialState: o.setting("initial-cluster-state"),
+		Peer:           o.endpoint(o.value("initial-advertise-peer-urls"), "peer-"),
+		InitialCluster: o.setting("initial-cluster"), InitialState: o.setting("initial-cluster-state"),
 	}
 	for entry := range strings.SplitSeq(etcd.InitialCluster.Value, ",") {
 		if name, url, paired := strings.Cut(strings.TrimSpace(entry), "="); paired {
@@ -110,7 +118,9 @@ func (o etcdOptions) layout() *facts.Etcd {
 		if beside.Format == conf.Flags {
 			suffix = "-state"
 		}
-		etcd.InitialState = facts.Setting{Path: beside.Path, Format: beside.Format, Key: []string{beside.Key[0] + suffix}}
+		etcd.InitialState = facts.Setting{
+			Path: beside.Path, Format: beside.Format, Key: []string{beside.Key[0] + suffix},
+		}
 	}
 	if isOn(o.value(forceNewCluster)) {
 		etcd.ResetSetting = forceNewCluster
@@ -138,15 +148,15 @@ func isLoopbackURL(address string) bool {
 }
 
 // etcdLayout reads the configuration file that the options may name.
-func (l *Look) etcdLayout(o etcdOptions) *facts.Etcd {
+func (run *Run) etcdLayout(o etcdOptions) *facts.Etcd {
 	var err error
 	if o.file.Path = o.onHost("config-file"); o.file.Path != "" {
-		if o.file.Content, err = l.Host.ReadFile(o.file.Path); err == nil {
+		if o.file.Content, err = run.Host.ReadFile(o.file.Path); err == nil {
 			_, _, err = conf.Lookup(conf.YAML, o.file.Content, "name")
 		}
 	}
 	etcd := o.layout()
-	etcd.Installed = l.writtenAt(etcd.Client.CAFile)
+	etcd.Installed = run.writtenAt(etcd.Client.CAFile)
 	if err != nil {
 		etcd.Problem = facts.ProblemOf(o.file.Path, err)
 	}
@@ -154,9 +164,9 @@ func (l *Look) etcdLayout(o etcdOptions) *facts.Etcd {
 }
 
 // ownerNamed reads a user, or a user and group, by name or number.
-func (l *Look) ownerNamed(user, group string) facts.Owner {
+func (run *Run) ownerNamed(user, group string) facts.Owner {
 	find := func(file, name string) []string {
-		content, _ := l.Host.ReadFile(file) // then only numbers are understood
+		content, _ := run.Host.ReadFile(file) // then only numbers are understood
 		for line := range strings.Lines(string(content)) {
 			if fields := strings.Split(line, ":"); len(fields) > 3 && (fields[0] == name || fields[2] == name) {
 				return fields[2:4]

@@ -49,7 +49,7 @@ func TestAMemberThatHangsUpAndLivesIsNotTakenForDown(t *testing.T) {
 	t.Parallel()
 	n := nodetest.KubeadmWorker(t)
 	for _, scheme := range []string{"http", "https"} {
-		member, look := hangingUp(t, n, scheme, false), n.Look(t.Context())
+		member, look := hangingUp(t, n, scheme, false), n.NewRun(t.Context())
 		if status, err := facts.EtcdStatus.Ask(look, member); !facts.Is(err, facts.Failed) {
 			t.Errorf("%s: status %+v, %v", scheme, status, err)
 		}

@@ -18,8 +18,8 @@ import (
 )
 
 func init() {
-	register(facts.ConversionWebhooks, (*Look).conversionWebhooks)
-	register(facts.AggregatedAPIs, (*Look).aggregatedAPIs)
+	register(facts.ConversionWebhooks, (*Run).conversionWebhooks)
+	register(facts.AggregatedAPIs, (*Run).aggregatedAPIs)
 }
 
 // definition is what matters of a CustomResourceDefinition.
@@ -39,9 +39,12 @@ type definition struct {
 	}
 }
 
-// conversionWebhooks reads only the definitions that may have one: with their schemas, a Rancher cluster's come to tens of megabytes.
-func (l *Look) conversionWebhooks(ctx context.Context, credentials facts.Credentials) (found []facts.Webhook, err error) {
-	api, err := l.api(ctx, credentials)
+// conversionWebhooks reads only the definitions that may have one: with their schemas, a Rancher cluster's
+// come to tens of megabytes.
+func (run *Run) conversionWebhooks(
+	ctx context.Context, credentials facts.Credentials,
+) (found []facts.Webhook, err error) {
+	api, err := run.api(ctx, credentials)
 	if err != nil {
 		return nil, err
 	}
@@ -52,9 +55,10 @@ func (l *Look) conversionWebhooks(ctx context.Context, credentials facts.Credent
 	}
 	for _, meta := range all {
 		// An object that records who set its fields records every one of them.
-		if len(meta.ManagedFields) > 0 && !slices.ContainsFunc(meta.ManagedFields, func(set metav1.ManagedFieldsEntry) bool {
-			return set.FieldsV1 == nil || bytes.Contains(set.FieldsV1.GetRawBytes(), []byte(`"f:webhook`))
-		}) {
+		if len(meta.ManagedFields) > 0 &&
+			!slices.ContainsFunc(meta.ManagedFields, func(set metav1.ManagedFieldsEntry) bool {
+				return set.FieldsV1 == nil || bytes.Contains(set.FieldsV1.GetRawBytes(), []byte(`"f:webhook`))
+			}) {
 			continue
 		}
 		crd, err := node.Fetch[definition](ctx, api, path.Join(collection, meta.Name), nil)
@@ -72,8 +76,8 @@ func (l *Look) conversionWebhooks(ctx context.Context, credentials facts.Credent
 }
 
 // convert reads one object in a version that it is not stored in. A list would not do: it may come from a cache.
-func (l *Look) convert(ctx context.Context, api *node.API, query facts.DryRunQuery) (facts.Admission, error) {
-	crd, err := objectAs[definition](ctx, l, query.Credentials, query.Webhook.Object())
+func (run *Run) convert(ctx context.Context, api *node.API, query facts.DryRunQuery) (facts.Admission, error) {
+	crd, err := objectAs[definition](ctx, run, query.Credentials, query.Webhook.Object())
 	if err != nil {
 		return facts.Admission{}, err
 	}
@@ -96,15 +100,18 @@ func (l *Look) convert(ctx context.Context, api *node.API, query facts.DryRunQue
 	} else if len(list.Items) == 0 {
 		return facts.Admission{}, nil
 	}
-	return l.read(ctx, api, path.Join(other.path(list.Items[0].Namespace), list.Items[0].Name), failed)
+	return run.read(ctx, api, path.Join(other.path(list.Items[0].Namespace), list.Items[0].Name), failed)
 }
 
-func (l *Look) read(ctx context.Context, api *node.API, at string, failed func(*node.Refusal) bool) (facts.Admission, error) {
+func (run *Run) read(
+	ctx context.Context, api *node.API, at string, failed func(*node.Refusal) bool,
+) (facts.Admission, error) {
 	_, err := node.Fetch[struct{}](ctx, api, at, nil)
 	return outcome("GET "+at, err, failed)
 }
 
-// outcome judges a request that had to reach a webhook. failed tells the API server's complaint about that one from any other.
+// outcome judges a request that had to reach a webhook.
+// failed tells the API server's complaint about that one from any other.
 func outcome(request string, err error, failed func(*node.Refusal) bool) (facts.Admission, error) {
 	admission := facts.Admission{Request: request, Answered: err == nil, Stalled: facts.Is(err, facts.TimedOut)}
 	refusal, refused := errors.AsType[*node.Refusal](err)
@@ -118,8 +125,8 @@ func outcome(request string, err error, failed func(*node.Refusal) bool) (facts.
 	return admission, nil
 }
 
-func (l *Look) aggregatedAPIs(ctx context.Context, credentials facts.Credentials) (found []facts.Webhook, err error) {
-	api, err := l.api(ctx, credentials)
+func (run *Run) aggregatedAPIs(ctx context.Context, credentials facts.Credentials) (found []facts.Webhook, err error) {
+	api, err := run.api(ctx, credentials)
 	if err != nil {
 		return nil, err
 	}
@@ -131,7 +138,9 @@ func (l *Look) aggregatedAPIs(ctx context.Context, credentials facts.Credentials
 			InsecureSkipTLSVerify bool
 		}
 		Status struct{ Conditions []metav1.Condition }
-	}](ctx, api, facts.Webhook{Aggregated: true}.Collection(), url.Values{"labelSelector": {"!kube-aggregator.kubernetes.io/automanaged"}})
+	}](ctx, api, facts.Webhook{Aggregated: true}.Collection(), url.Values{"labelSelector": {
+		"!kube-aggregator.kubernetes.io/automanaged",
+	}})
 	for _, service := range services {
 		if service.Spec.Service == nil {
 			continue
@@ -150,7 +159,9 @@ func (l *Look) aggregatedAPIs(ctx context.Context, credentials facts.Credentials
 }
 
 // discover asks an aggregated API what it serves. Its APIService is named after its version and group.
-func (l *Look) discover(ctx context.Context, api *node.API, webhook facts.Webhook) (facts.Admission, error) {
+func (run *Run) discover(ctx context.Context, api *node.API, webhook facts.Webhook) (facts.Admission, error) {
 	version, group, _ := strings.Cut(webhook.Name, ".")
-	return l.read(ctx, api, path.Join("/apis", group, version), func(r *node.Refusal) bool { return r.Code >= http.StatusInternalServerError })
+	return run.read(ctx, api, path.Join("/apis", group, version), func(r *node.Refusal) bool {
+		return r.Code >= http.StatusInternalServerError
+	})
 }

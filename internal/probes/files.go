@@ -19,17 +19,17 @@ import (
 )
 
 func init() {
-	register(facts.FileAt, (*Look).file)
-	register(facts.ConfigSyntax, (*Look).configSyntax)
-	register(facts.BinaryAt, (*Look).binary)
+	register(facts.FileAt, (*Run).file)
+	register(facts.ConfigSyntax, (*Run).configSyntax)
+	register(facts.BinaryAt, (*Run).binary)
 }
 
-func (l *Look) file(ctx context.Context, at facts.Location) (facts.File, error) {
+func (run *Run) file(ctx context.Context, at facts.Location) (facts.File, error) {
 	target := ""
 	if at.Container == "" {
-		target = l.Host.LinkTarget(at.Path)
+		target = run.Host.LinkTarget(at.Path)
 	}
-	content, err := l.Host.ReadAt(ctx, at)
+	content, err := run.Host.ReadAt(ctx, at)
 	if errors.Is(err, fs.ErrNotExist) {
 		return facts.File{LinksTo: target}, nil
 	} else if err != nil {
@@ -38,8 +38,8 @@ func (l *Look) file(ctx context.Context, at facts.Location) (facts.File, error) 
 	return facts.File{Text: string(content), SHA256: sha256Hex(content), LinksTo: target}, nil
 }
 
-func (l *Look) configSyntax(_ context.Context, file facts.ConfigFile) (facts.SyntaxReport, error) {
-	content, err := l.Host.ReadFile(file.Path)
+func (run *Run) configSyntax(_ context.Context, file facts.ConfigFile) (facts.SyntaxReport, error) {
+	content, err := run.Host.ReadFile(file.Path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return facts.SyntaxReport{}, nil
 	} else if err != nil {
@@ -52,9 +52,9 @@ func (l *Look) configSyntax(_ context.Context, file facts.ConfigFile) (facts.Syn
 }
 
 // binary reads the start of the ELF header by itself: debug/elf wants the whole file.
-func (l *Look) binary(ctx context.Context, at facts.Location) (facts.Binary, error) {
+func (run *Run) binary(ctx context.Context, at facts.Location) (facts.Binary, error) {
 	const machineAt, needed = 18, 20
-	header, err := l.Host.ReadHead(ctx, at, needed)
+	header, err := run.Host.ReadHead(ctx, at, needed)
 	if err != nil {
 		return facts.Binary{}, facts.ProblemOf(at.String(), err)
 	}
@@ -79,9 +79,9 @@ func (l *Look) binary(ctx context.Context, at facts.Location) (facts.Binary, err
 
 var errNotAPod = errors.New("not a Pod")
 
-func (l *Look) readManifest(file string) (kube.Pod, error) {
+func (run *Run) readManifest(file string) (kube.Pod, error) {
 	var pod kube.Pod
-	content, err := l.Host.ReadFile(file)
+	content, err := run.Host.ReadFile(file)
 	if err != nil {
 		return pod, facts.ProblemOf(file, err)
 	}

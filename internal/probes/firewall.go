@@ -10,18 +10,18 @@ import (
 )
 
 func init() {
-	register(facts.Firewall, (*Look).firewall)
-	register(facts.FirewalldZone, (*Look).firewalldZone)
+	register(facts.Firewall, (*Run).firewall)
+	register(facts.FirewalldZone, (*Run).firewalldZone)
 }
 
 // firewall asks only the backends that the kernel already has: asking another would load it.
-func (l *Look) firewall(ctx context.Context, _ facts.None) ([]facts.Ruleset, error) {
-	if !l.Host.Privileged {
+func (run *Run) firewall(ctx context.Context, _ facts.None) ([]facts.Ruleset, error) {
+	if !run.Host.Privileged {
 		return nil, &facts.Problem{Reason: facts.Denied, Subject: "iptables-save"}
 	}
-	tables, _ := l.Host.ReadFile("/proc/net/ip_tables_names") // absent until ip_tables is loaded
-	nftLoaded := l.Host.Exists("/sys/module/nf_tables")
-	_, hasNFT := l.Host.FindCommand("nft")
+	tables, _ := run.Host.ReadFile("/proc/net/ip_tables_names") // absent until ip_tables is loaded
+	nftLoaded := run.Host.Exists("/sys/module/nf_tables")
+	_, hasNFT := run.Host.FindCommand("nft")
 	var backends []string
 	if slices.Contains(strings.Fields(string(tables)), "filter") {
 		backends = append(backends, "legacy")
@@ -32,21 +32,23 @@ func (l *Look) firewall(ctx context.Context, _ facts.None) ([]facts.Ruleset, err
 	var sets []facts.Ruleset
 	var unread error
 	for _, backend := range backends {
-		program := l.iptablesFor(ctx, backend)
+		program := run.iptablesFor(ctx, backend)
 		if program == "" { // RKE2, k3s and RKE1 bring their own, so the host may have none
 			if backend == "legacy" || !hasNFT {
 				unread = &facts.Problem{Reason: facts.Missing, Subject: "iptables-" + backend + "-save"}
 			}
 			continue
 		}
-		saved, err := l.Host.Run(ctx, program+"-save", "-t", "filter")
+		saved, err := run.Host.Run(ctx, program+"-save", "-t", "filter")
 		if err != nil {
 			return nil, err
 		}
-		sets = append(sets, facts.Ruleset{Command: program + "-save -t filter", IPTables: program, Chains: iptablesChains(string(saved))})
+		sets = append(sets, facts.Ruleset{
+			Command: program + "-save -t filter", IPTables: program, Chains: iptablesChains(string(saved)),
+		})
 	}
 	if hasNFT && nftLoaded {
-		native, err := l.nftRulesets(ctx)
+		native, err := run.nftRulesets(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -60,15 +62,18 @@ func (l *Look) firewall(ctx context.Context, _ facts.None) ([]facts.Ruleset, err
 }
 
 func canDrop(chain facts.Chain) bool {
-	return chain.Drops || slices.ContainsFunc(chain.Rules, func(rule facts.Rule) bool { return rule.Action == facts.Drop })
+	return chain.Drops || slices.ContainsFunc(chain.Rules, func(rule facts.Rule) bool {
+		return rule.Action == facts.Drop
+	})
 }
 
 // iptablesFor names the program for one backend, or none.
-func (l *Look) iptablesFor(ctx context.Context, backend string) string {
-	if _, found := l.Host.FindCommand("iptables-" + backend + "-save"); found {
+func (run *Run) iptablesFor(ctx context.Context, backend string) string {
+	if _, found := run.Host.FindCommand("iptables-" + backend + "-save"); found {
 		return "iptables-" + backend
 	}
-	if version, err := l.Host.Run(ctx, "iptables", "--version"); err == nil && bytes.Contains(version, []byte("nf_tables")) == (backend == "nft") {
+	version, err := run.Host.Run(ctx, "iptables", "--version")
+	if err == nil && bytes.Contains(version, []byte("nf_tables")) == (backend == "nft") {
 		return "iptables"
 	}
 	return ""
@@ -76,16 +81,17 @@ func (l *Look) iptablesFor(ctx context.Context, backend string) string {
 
 // isClusters reports whether Kubernetes, a CNI or Docker keeps the chain or table.
 func isClusters(name string) bool {
-	return slices.ContainsFunc([]string{"kube-", "cali", "cilium", "docker", "flannel", "cni", "weave"}, func(prefix string) bool {
-		return strings.HasPrefix(strings.ToLower(name), prefix)
-	})
+	return slices.ContainsFunc([]string{"kube-", "cali", "cilium", "docker", "flannel", "cni", "weave"},
+		func(prefix string) bool {
+			return strings.HasPrefix(strings.ToLower(name), prefix)
+		})
 }
 
 // firewalldZone is asked only of a firewalld that runs, since D-Bus would start one.
-func (l *Look) firewalldZone(ctx context.Context, device string) (string, error) {
-	zone, err := l.Host.Run(ctx, "firewall-cmd", "--get-zone-of-interface="+device)
+func (run *Run) firewalldZone(ctx context.Context, device string) (string, error) {
+	zone, err := run.Host.Run(ctx, "firewall-cmd", "--get-zone-of-interface="+device)
 	if facts.Is(err, facts.Failed) { // the interface has no zone of its own
-		zone, err = l.Host.Run(ctx, "firewall-cmd", "--get-default-zone")
+		zone, err = run.Host.Run(ctx, "firewall-cmd", "--get-default-zone")
 	}
 	return strings.TrimSpace(string(zone)), err
 }

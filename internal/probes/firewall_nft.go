@@ -29,8 +29,8 @@ type nftKey struct {
 	Meta, Ct struct{ Key string }
 }
 
-func (l *Look) nftList(ctx context.Context, what ...string) ([]nftObject, error) {
-	output, err := l.Host.Run(ctx, "nft", append([]string{"--json", "list"}, what...)...)
+func (run *Run) nftList(ctx context.Context, what ...string) ([]nftObject, error) {
+	output, err := run.Host.Run(ctx, "nft", append([]string{"--json", "list"}, what...)...)
 	if err != nil {
 		return nil, err
 	}
@@ -42,23 +42,25 @@ func (l *Look) nftList(ctx context.Context, what ...string) ([]nftObject, error)
 }
 
 // nftRulesets reads only the tables that filter the host's own packets: kube-proxy's can be huge.
-func (l *Look) nftRulesets(ctx context.Context) ([]facts.Ruleset, error) {
-	objects, err := l.nftList(ctx, "chains")
+func (run *Run) nftRulesets(ctx context.Context) ([]facts.Ruleset, error) {
+	objects, err := run.nftList(ctx, "chains")
 	if err != nil {
 		return nil, err
 	}
 	var sets []facts.Ruleset
 	for _, object := range objects {
 		c := object.Chain
-		if c == nil || c.Type != "filter" || c.Hook != string(facts.Inbound) && c.Hook != string(facts.Outbound) || isClusters(c.Table) {
+		if c == nil || c.Type != "filter" ||
+			c.Hook != string(facts.Inbound) && c.Hook != string(facts.Outbound) || isClusters(c.Table) {
 			continue
 		}
 		command := "nft --handle list table " + c.Family + " " + c.Table
 		ofIPTables := c.Family == "ip" && c.Name == strings.ToUpper(c.Hook)
-		if c.Family != "ip" && c.Family != "inet" || ofIPTables || slices.ContainsFunc(sets, func(s facts.Ruleset) bool { return s.Command == command }) {
+		if c.Family != "ip" && c.Family != "inet" || ofIPTables ||
+			slices.ContainsFunc(sets, func(s facts.Ruleset) bool { return s.Command == command }) {
 			continue
 		}
-		table, err := l.nftList(ctx, "table", c.Family, c.Table)
+		table, err := run.nftList(ctx, "table", c.Family, c.Table)
 		if err != nil {
 			return nil, err
 		}
@@ -75,7 +77,8 @@ func nftChains(objects []nftObject) []facts.Chain {
 		}
 		if r := object.Rule; r != nil {
 			if i := slices.IndexFunc(chains, func(c facts.Chain) bool { return c.Name == r.Chain }); i >= 0 {
-				chains[i].Rules = append(chains[i].Rules, nftRules(fmt.Sprintf("chain %s handle %d", r.Chain, r.Handle), r.Expr)...)
+				chains[i].Rules = append(chains[i].Rules,
+					nftRules(fmt.Sprintf("chain %s handle %d", r.Chain, r.Handle), r.Expr)...)
 			}
 		}
 	}
@@ -120,7 +123,12 @@ func nftRules(text string, statements []nftStatement) []facts.Rule {
 func nftMapRules(common facts.Rule, key nftKey, data json.RawMessage) (rules []facts.Rule) {
 	var entries struct{ Set [][2]json.RawMessage }
 	if json.Unmarshal(data, &entries) != nil { // a named map, which may accept anything
-		return []facts.Rule{{Text: common.Text, Action: facts.Accept, Conditions: append(common.Conditions, facts.Condition{Field: facts.Unread})}}
+		return []facts.Rule{
+			{
+				Text: common.Text, Action: facts.Accept,
+				Conditions: append(common.Conditions, facts.Condition{Field: facts.Unread}),
+			},
+		}
 	}
 	for _, entry := range entries.Set {
 		var verdict nftStatement
@@ -134,14 +142,18 @@ func nftMapRules(common facts.Rule, key nftKey, data json.RawMessage) (rules []f
 }
 
 var nftFields = map[string]facts.PacketField{
-	"l4proto": facts.Protocol, "protocol": facts.Protocol, "dport": facts.DestinationPort, "saddr": facts.SourceIP, "daddr": facts.DestinationIP,
+	"l4proto": facts.Protocol, "protocol": facts.Protocol,
+	"dport": facts.DestinationPort, "saddr": facts.SourceIP, "daddr": facts.DestinationIP,
 	"iif": facts.InInterface, "iifname": facts.InInterface, "oif": facts.OutInterface, "oifname": facts.OutInterface,
 	"state": facts.ConnectionState, "nfproto": facts.Family, "status": facts.Marked, "mark": facts.Marked,
 }
 
 func nftConditions(key nftKey, op string, right json.RawMessage) []facts.Condition {
-	condition := facts.Condition{Field: nftFields[key.Payload.Field+key.Meta.Key+key.Ct.Key], Values: nftValues(right), Not: op == "!="}
-	if condition.Field == "" || key.Meta.Key == "protocol" || key.Payload.Protocol == "ether" || condition.Values == nil || op != "==" && op != "!=" && op != "in" {
+	condition := facts.Condition{
+		Field: nftFields[key.Payload.Field+key.Meta.Key+key.Ct.Key], Values: nftValues(right), Not: op == "!=",
+	}
+	if condition.Field == "" || key.Meta.Key == "protocol" || key.Payload.Protocol == "ether" ||
+		condition.Values == nil || op != "==" && op != "!=" && op != "in" {
 		condition = facts.Condition{Field: facts.Unread}
 	}
 	switch protocol := key.Payload.Protocol; protocol {

@@ -17,9 +17,9 @@ import (
 )
 
 func init() {
-	register(facts.ImageState, (*Look).imageState)
-	register(facts.ImageArchives, (*Look).imageArchives)
-	register(facts.AirGapArchives, (*Look).airGapArchives)
+	register(facts.ImageState, (*Run).imageState)
+	register(facts.ImageArchives, (*Run).imageArchives)
+	register(facts.AirGapArchives, (*Run).airGapArchives)
 }
 
 // sameImage sees through Docker Hub's short names and an implied tag.
@@ -29,19 +29,20 @@ func sameImage(a, b string) bool {
 	return err == nil && otherErr == nil && first.String() == second.String()
 }
 
-func (l *Look) imageState(ctx context.Context, query facts.ImageQuery) (facts.Images, error) {
-	names, err := l.Host.ImageNames(ctx, query.Runtime)
+func (run *Run) imageState(ctx context.Context, query facts.ImageQuery) (facts.Images, error) {
+	names, err := run.Host.ImageNames(ctx, query.Runtime)
 	if err != nil {
 		return facts.Images{}, criProblem(query.Runtime, err)
 	}
 	var images facts.Images
 	if query.Sandbox && query.Runtime.Name == facts.Containerd {
-		images.Wanted = l.containerdSandbox(ctx, query.Runtime)
+		images.Wanted = run.containerdSandbox(ctx, query.Runtime)
 	}
 	images.Wanted.Value = cmp.Or(images.Wanted.Value, query.Image)
 	for _, name := range names {
 		images.Present = images.Present || sameImage(name, images.Wanted.Value)
-		if repository, _, _ := strings.Cut(path.Base(name), ":"); repository == "pause" || repository == "mirrored-pause" {
+		repository, _, _ := strings.Cut(path.Base(name), ":")
+		if repository == "pause" || repository == "mirrored-pause" {
 			images.Pauses = append(images.Pauses, name)
 		}
 	}
@@ -50,12 +51,12 @@ func (l *Look) imageState(ctx context.Context, query facts.ImageQuery) (facts.Im
 }
 
 // containerdSandbox prefers the daemon's word, which containerd 2 no longer gives.
-func (l *Look) containerdSandbox(ctx context.Context, runtime facts.Runtime) facts.Setting {
+func (run *Run) containerdSandbox(ctx context.Context, runtime facts.Runtime) facts.Setting {
 	var setting facts.Setting
-	if file, editable := l.editableContainerdFile(runtime); editable {
+	if file, editable := run.editableContainerdFile(runtime); editable {
 		setting = file.sandboxImage()
 	}
-	config, _ := l.runningContainerd(ctx, runtime) // then the file's word stands
+	config, _ := run.runningContainerd(ctx, runtime) // then the file's word stands
 	if config.SandboxImage != "" && config.SandboxImage != setting.Value {
 		setting.Written, setting.Value = setting.Value, config.SandboxImage
 	}
@@ -64,15 +65,16 @@ func (l *Look) containerdSandbox(ctx context.Context, runtime facts.Runtime) fac
 
 // imageArchives finds uncompressed archives that hold an image, where installers and operators
 // leave them. One that another user could have planted is left out: its image would run as root.
-func (l *Look) imageArchives(ctx context.Context, image string) ([]string, error) {
+func (run *Run) imageArchives(ctx context.Context, image string) ([]string, error) {
 	var found []string
-	dirs, err := l.archiveDirs()
+	dirs, err := run.archiveDirs()
 	if err != nil {
 		return nil, err
 	}
 	for _, dir := range dirs {
-		for _, file := range l.search(dir + "/*.tar") {
-			if l.Host.OnlyRootWrites(file) && slices.ContainsFunc(l.archivedTags(ctx, file), func(tag string) bool { return sameImage(tag, image) }) {
+		for _, file := range run.search(dir + "/*.tar") {
+			if run.Host.OnlyRootWrites(file) && slices.ContainsFunc(run.archivedTags(ctx, file),
+				func(tag string) bool { return sameImage(tag, image) }) {
 				found = append(found, file)
 			}
 		}
@@ -80,9 +82,9 @@ func (l *Look) imageArchives(ctx context.Context, image string) ([]string, error
 	return found, nil
 }
 
-func (l *Look) archiveDirs() ([]string, error) {
+func (run *Run) archiveDirs() ([]string, error) {
 	dirs := []string{"/var/lib/rancher/*/agent/images", "/root", "/root/*", "/opt", "/opt/*", "/etc/kubeasz/down"}
-	n, err := facts.ThisNode.Ask(l, facts.None{})
+	n, err := facts.ThisNode.Ask(run, facts.None{})
 	if err != nil {
 		return nil, err
 	}
@@ -93,15 +95,16 @@ func (l *Look) archiveDirs() ([]string, error) {
 }
 
 // airGapArchives opens none: a compressed one shows what it holds only after gigabytes are unpacked.
-func (l *Look) airGapArchives(_ context.Context, distribution facts.Distribution) (found []string, _ error) {
+func (run *Run) airGapArchives(_ context.Context, distribution facts.Distribution) (found []string, _ error) {
 	formats := []string{".tar", ".tar.zst", ".tzst", ".tar.gz", ".tgz", ".tar.bz2", ".tbz", ".tar.lz4"}
-	dirs, err := l.archiveDirs()
+	dirs, err := run.archiveDirs()
 	if err != nil {
 		return nil, err
 	}
 	for _, dir := range dirs {
-		for _, file := range l.search(dir + "/" + string(distribution) + "-*images*") {
-			if l.Host.OnlyRootWrites(file) && slices.ContainsFunc(formats, func(ending string) bool { return strings.HasSuffix(file, ending) }) {
+		for _, file := range run.search(dir + "/" + string(distribution) + "-*images*") {
+			if run.Host.OnlyRootWrites(file) &&
+				slices.ContainsFunc(formats, func(ending string) bool { return strings.HasSuffix(file, ending) }) {
 				found = append(found, file)
 			}
 		}
@@ -110,9 +113,9 @@ func (l *Look) airGapArchives(_ context.Context, distribution facts.Distribution
 }
 
 // archivedTags seeks past the layers, so a large archive costs little.
-func (l *Look) archivedTags(ctx context.Context, name string) (tags []string) {
+func (run *Run) archivedTags(ctx context.Context, name string) (tags []string) {
 	const mostEntries = 20000 // beyond that, it is some other backup
-	file, err := l.Host.Open(name)
+	file, err := run.Host.Open(name)
 	if err != nil {
 		return nil
 	}
@@ -124,7 +127,8 @@ func (l *Look) archivedTags(ctx context.Context, name string) (tags []string) {
 			return nil
 		}
 		var manifest []struct{ RepoTags []string }
-		if path.Clean(header.Name) == "manifest.json" && json.NewDecoder(io.LimitReader(archive, node.MaxFileSize)).Decode(&manifest) == nil {
+		if path.Clean(header.Name) == "manifest.json" &&
+			json.NewDecoder(io.LimitReader(archive, node.MaxFileSize)).Decode(&manifest) == nil {
 			for _, image := range manifest {
 				tags = append(tags, image.RepoTags...)
 			}

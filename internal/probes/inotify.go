@@ -13,29 +13,30 @@ import (
 	"k8s-wizard/internal/facts"
 )
 
-func init() { register(facts.InotifyUse, (*Look).inotify) }
+func init() { register(facts.InotifyUse, (*Run).inotify) }
 
 // The limits are per user, by effective ID, and the kubelet and its runtime are root's.
 var runsAsRoot = regexp.MustCompile(`(?m)^Uid:\s+\d+\s+0\s`)
 
 // inotify reads every descriptor of every process, so it is asked only when something fails.
-func (l *Look) inotify(ctx context.Context, _ facts.None) (facts.Inotify, error) {
-	if !l.Host.Privileged {
+func (run *Run) inotify(ctx context.Context, _ facts.None) (facts.Inotify, error) {
+	if !run.Host.Privileged {
 		return facts.Inotify{}, &facts.Problem{Reason: facts.Denied, Subject: "/proc"}
 	}
 	instances, watches := make(map[string]int), make(map[string]int)
-	for _, process := range l.Host.Glob("/proc/[0-9]*") {
+	for _, process := range run.Host.Glob("/proc/[0-9]*") {
 		// A process may end at any point of this, and then holds nothing.
-		if status, _ := l.Host.ReadFile(process + "/status"); !runsAsRoot.Match(status) || ctx.Err() != nil {
+		if status, _ := run.Host.ReadFile(process + "/status"); !runsAsRoot.Match(status) || ctx.Err() != nil {
 			continue
 		}
-		name, _ := l.Host.ReadFile(process + "/comm")
+		name, _ := run.Host.ReadFile(process + "/comm")
 		program := strings.TrimSpace(string(name))
-		descriptors, _ := l.Host.ReadDir(process + "/fd")
+		descriptors, _ := run.Host.ReadDir(process + "/fd")
 		for _, descriptor := range descriptors {
-			if target, _ := l.Host.Readlink(path.Join(process, "fd", descriptor.Name())); target == "anon_inode:inotify" {
+			target, _ := run.Host.Readlink(path.Join(process, "fd", descriptor.Name()))
+			if target == "anon_inode:inotify" {
 				instances[program]++
-				watches[program] += l.countWatches(path.Join(process, "fdinfo", descriptor.Name()))
+				watches[program] += run.countWatches(path.Join(process, "fdinfo", descriptor.Name()))
 			}
 		}
 	}
@@ -43,8 +44,8 @@ func (l *Look) inotify(ctx context.Context, _ facts.None) (facts.Inotify, error)
 }
 
 // countWatches streams, because half a million watches are fifty megabytes of text.
-func (l *Look) countWatches(info string) (count int) {
-	file, err := l.Host.Open(info)
+func (run *Run) countWatches(info string) (count int) {
+	file, err := run.Host.Open(info)
 	if err != nil {
 		return 0
 	}

@@ -12,7 +12,7 @@ import (
 	"k8s-wizard/internal/node"
 )
 
-func init() { register(facts.JoinTrial, (*Look).joinTrial) }
+func init() { register(facts.JoinTrial, (*Run).joinTrial) }
 
 var bootstrapToken = regexp.MustCompile(`^([a-z0-9]{6})\.([a-z0-9]{16})$`)
 
@@ -24,34 +24,37 @@ type rehearsal struct {
 	trial facts.Trial
 }
 
-func (l *Look) joinTrial(ctx context.Context, query facts.JoinQuery) (facts.Trial, error) {
+func (run *Run) joinTrial(ctx context.Context, query facts.JoinQuery) (facts.Trial, error) {
 	server, err := url.Parse(query.URL)
 	if err != nil || server.Scheme != "https" || server.Hostname() == "" {
-		return facts.Trial{Server: facts.Server{Address: query.URL, FailedAt: facts.HopURL}, Verdict: facts.TokenWithheld}, nil
+		return facts.Trial{
+			Server: facts.Server{Address: query.URL, FailedAt: facts.HopURL}, Verdict: facts.TokenWithheld,
+		}, nil
 	}
 	server.Path = "" // every installer asks at the root
 	r := &rehearsal{
-		caller: l.caller(server, "", query.Via), query: query, token: facts.Secret(ctx, query.Handle),
+		caller: run.caller(server, "", query.Via), query: query, token: facts.Secret(ctx, query.Handle),
 		trial: facts.Trial{Pinned: query.Pins, Verdict: facts.TokenWithheld},
 	}
 	var knownCA []byte
 	if query.Installer.Supervised() {
-		config, err := l.joinConfig(ctx)
+		config, err := run.joinConfig(ctx)
 		if err == nil {
-			knownCA, _ = l.Host.ReadFile(config.dataDir() + "/agent/server-ca.crt") // only a node that once joined has it
+			// only a node that once joined has it
+			knownCA, _ = run.Host.ReadFile(config.dataDir() + "/agent/server-ca.crt")
 		}
 		if query.Handle == facts.ConfiguredToken {
 			if err != nil {
 				return facts.Trial{}, err
 			}
-			token, err := l.configuredToken(config)
+			token, err := run.configuredToken(config)
 			if err != nil {
 				return facts.Trial{}, err
 			}
 			r.token = token.Value
 		}
 	}
-	ctx, cancel := l.part(ctx, 0.8)
+	ctx, cancel := run.part(ctx, 0.8)
 	defer cancel()
 	switch query.Installer {
 	case facts.KubeadmJoin:
@@ -62,7 +65,7 @@ func (l *Look) joinTrial(ctx context.Context, query facts.JoinQuery) (facts.Tria
 		r.rancher(ctx)
 	}
 	r.trial.Server = r.seen
-	return r.trial, l.ctx.Err()
+	return r.trial, run.ctx.Err()
 }
 
 // fetch gets a document that the service to join gives to anyone.

@@ -44,7 +44,9 @@ func (r *rehearsal) kubeadm(ctx context.Context) {
 	signed := token != nil && signedBy(token[2], info["jws-kubeconfig-"+token[1]], info["kubeconfig"])
 	if len(r.query.Pins) > 0 {
 		// An unpinned CA beside a pinned one is only the server's word.
-		authorities = slices.DeleteFunc(authorities, func(ca *x509.Certificate) bool { return !slices.Contains(r.query.Pins, kubeadmPin(ca)) })
+		authorities = slices.DeleteFunc(authorities, func(ca *x509.Certificate) bool {
+			return !slices.Contains(r.query.Pins, kubeadmPin(ca))
+		})
 		if len(authorities) == 0 {
 			r.fail(facts.HopCA, errNotPinned)
 			return
@@ -80,7 +82,8 @@ func (r *rehearsal) askForNode(ctx context.Context, signed bool) {
 	ready := func(c kube.Condition) bool {
 		return c.Type == kube.NodeReady && c.Status == kube.ConditionTrue
 	}
-	if reply.Status == http.StatusOK && json.Unmarshal(reply.Body, &object) == nil && slices.ContainsFunc(object.Status.Conditions, ready) {
+	if reply.Status == http.StatusOK && json.Unmarshal(reply.Body, &object) == nil &&
+		slices.ContainsFunc(object.Status.Conditions, ready) {
 		r.trial.Namesake = addressesOf(object)
 	}
 }

@@ -9,20 +9,20 @@ import (
 )
 
 func init() {
-	register(facts.KernelModule, (*Look).kernelModule)
-	register(facts.HasKmsg, (*Look).hasKmsg)
+	register(facts.KernelModule, (*Run).kernelModule)
+	register(facts.HasKmsg, (*Run).hasKmsg)
 }
 
-func (l *Look) kernelModule(_ context.Context, name string) (facts.Module, error) {
-	dir := path.Join("/lib/modules", l.Host.Kernel)
-	builtIn, _ := l.Host.ReadFile(dir + "/modules.builtin")
-	if l.Host.Exists("/sys/module/"+name) || strings.Contains(string(builtIn), "/"+name+".ko") {
+func (run *Run) kernelModule(_ context.Context, name string) (facts.Module, error) {
+	dir := path.Join("/lib/modules", run.Host.Kernel)
+	builtIn, _ := run.Host.ReadFile(dir + "/modules.builtin")
+	if run.Host.Exists("/sys/module/"+name) || strings.Contains(string(builtIn), "/"+name+".ko") {
 		return facts.Module{Loaded: true}, nil
 	}
-	loadable, err := l.readOptional(dir + "/modules.dep")
+	loadable, err := run.readOptional(dir + "/modules.dep")
 	return facts.Module{NotInstalled: len(loadable) > 0 && !strings.Contains(string(loadable), "/"+name+".ko")}, err
 }
 
-func (l *Look) hasKmsg(context.Context, facts.None) (bool, error) {
-	return !l.isAbsent("/dev/kmsg"), nil
+func (run *Run) hasKmsg(context.Context, facts.None) (bool, error) {
+	return !run.isAbsent("/dev/kmsg"), nil
 }

@@ -13,15 +13,15 @@ import (
 )
 
 func init() {
-	register(facts.KubeletSetting, (*Look).kubeletSetting)
-	register(facts.KubeletInputs, (*Look).kubeletInputs)
-	register(facts.InTreeVolumes, (*Look).inTreeVolumes)
-	register(facts.KubeletFlag, (*Look).kubeletFlag)
+	register(facts.KubeletSetting, (*Run).kubeletSetting)
+	register(facts.KubeletInputs, (*Run).kubeletInputs)
+	register(facts.InTreeVolumes, (*Run).inTreeVolumes)
+	register(facts.KubeletFlag, (*Run).kubeletFlag)
 }
 
 // kubeletSetting gives an option that is set nowhere the place where it would be added.
-func (l *Look) kubeletSetting(_ context.Context, o facts.KubeletOption) (facts.Setting, error) {
-	k, err := l.nextLaunch()
+func (run *Run) kubeletSetting(_ context.Context, o facts.KubeletOption) (facts.Setting, error) {
+	k, err := run.nextLaunch()
 	if err != nil {
 		return facts.Setting{}, err
 	} else if k.problem != nil {
@@ -45,7 +45,7 @@ func (l *Look) kubeletSetting(_ context.Context, o facts.KubeletOption) (facts.S
 		if len(o.Key) == 0 {
 			break
 		}
-		content, err := l.Host.ReadFile(file)
+		content, err := run.Host.ReadFile(file)
 		if err != nil {
 			return facts.Setting{}, facts.ProblemOf(file, err)
 		}
@@ -61,15 +61,15 @@ func (l *Look) kubeletSetting(_ context.Context, o facts.KubeletOption) (facts.S
 	return s, nil
 }
 
-func (l *Look) kubeletInputs(_ context.Context, _ facts.None) (facts.KubeletStart, error) {
+func (run *Run) kubeletInputs(_ context.Context, _ facts.None) (facts.KubeletStart, error) {
 	var start facts.KubeletStart
-	k, err := l.nextLaunch()
+	k, err := run.nextLaunch()
 	if err != nil {
 		return start, err
 	}
 	if k.problem != nil {
 		// RKE2's or k3s's own file may be the one that does not parse.
-		if content, err := l.Host.ReadFile(k.problem.Subject); err == nil && k.supervised {
+		if content, err := run.Host.ReadFile(k.problem.Subject); err == nil && k.supervised {
 			if _, broken := syntaxError(k.problem.Subject, content); broken != nil {
 				return facts.KubeletStart{Broken: []facts.BrokenFile{*broken}}, nil
 			}
@@ -77,11 +77,11 @@ func (l *Look) kubeletInputs(_ context.Context, _ facts.None) (facts.KubeletStar
 		return start, k.problem
 	}
 	for _, file := range k.files {
-		if err := l.readKubeletFile(file, &start); err != nil {
+		if err := run.readKubeletFile(file, &start); err != nil {
 			return start, err
 		}
 	}
-	if dir := k.value("--config-dir"); dir != "" && l.isAbsent(dir) {
+	if dir := k.value("--config-dir"); dir != "" && run.isAbsent(dir) {
 		start.Absent = append(start.Absent, dir)
 	}
 	for _, flag := range k.flags {
@@ -91,21 +91,21 @@ func (l *Look) kubeletInputs(_ context.Context, _ facts.None) (facts.KubeletStar
 		flag.Value = ""
 		start.Flags = append(start.Flags, flag)
 	}
-	n, err := facts.ThisNode.Ask(l, facts.None{})
+	n, err := facts.ThisNode.Ask(run, facts.None{})
 	if err != nil {
 		return start, err
 	}
 	// A supervisor writes the kubeconfig itself, and without the flag a kubelet runs alone on purpose.
-	if !k.supervised && k.value("--kubeconfig") != "" && l.isAbsent(n.Layout.Kubeconfig) {
+	if !k.supervised && k.value("--kubeconfig") != "" && run.isAbsent(n.Layout.Kubeconfig) {
 		start.Absent = append(start.Absent, n.Layout.Kubeconfig)
 		certificates := cmp.Or(k.value("--cert-dir"), "/var/lib/kubelet/pki")
-		start.NeverJoined = n.Distribution == facts.Kubeadm && len(l.Host.Glob(certificates+"/kubelet-client*")) == 0
+		start.NeverJoined = n.Distribution == facts.Kubeadm && len(run.Host.Glob(certificates+"/kubelet-client*")) == 0
 	}
 	return start, nil
 }
 
-func (l *Look) readKubeletFile(file string, start *facts.KubeletStart) error {
-	content, err := l.Host.ReadFile(file)
+func (run *Run) readKubeletFile(file string, start *facts.KubeletStart) error {
+	content, err := run.Host.ReadFile(file)
 	if errors.Is(err, fs.ErrNotExist) {
 		start.Absent = append(start.Absent, file)
 		return nil
@@ -113,7 +113,8 @@ func (l *Look) readKubeletFile(file string, start *facts.KubeletStart) error {
 		return facts.ProblemOf(file, err)
 	}
 	kind, broken := syntaxError(file, content)
-	if version, _, _ := conf.Lookup(conf.YAML, content, "apiVersion"); broken == nil && (kind != "KubeletConfiguration" || version.Text == "") {
+	version, _, _ := conf.Lookup(conf.YAML, content, "apiVersion")
+	if broken == nil && (kind != "KubeletConfiguration" || version.Text == "") {
 		broken = &facts.BrokenFile{Path: file}
 	}
 	if broken != nil {
@@ -148,29 +149,31 @@ func gatesIn(flag facts.Setting) []facts.NamedSetting {
 	return gates
 }
 
-func (l *Look) inTreeVolumes(ctx context.Context, _ facts.None) ([]string, error) {
-	root, err := l.kubeletSetting(ctx, facts.KubeletOption{Flag: "--root-dir", Default: "/var/lib/kubelet"})
+func (run *Run) inTreeVolumes(ctx context.Context, _ facts.None) ([]string, error) {
+	root, err := run.kubeletSetting(ctx, facts.KubeletOption{Flag: "--root-dir", Default: "/var/lib/kubelet"})
 	if err != nil {
 		return nil, err
 	}
 	pods := path.Join(root.Value, "pods")
-	if _, err := l.listOptional(pods); err != nil {
+	if _, err := run.listOptional(pods); err != nil {
 		return nil, err
 	}
 	var volumes []string
 	for _, plugin := range inTreePlugins {
-		volumes = append(volumes, l.Host.Glob(path.Join(pods, "*/volumes/kubernetes.io~"+plugin, "*"))...)
+		volumes = append(volumes, run.Host.Glob(path.Join(pods, "*/volumes/kubernetes.io~"+plugin, "*"))...)
 	}
 	return volumes, nil
 }
 
 // kubeletFlag finds a flag of a kubelet that has a unit of its own.
-func (l *Look) kubeletFlag(ctx context.Context, flag string) (facts.Setting, error) {
-	unit, err := l.unit(ctx, kubeletUnit)
+func (run *Run) kubeletFlag(ctx context.Context, flag string) (facts.Setting, error) {
+	unit, err := run.unit(ctx, kubeletUnit)
 	if err != nil {
 		return facts.Setting{}, err
 	}
-	setting := l.setting(l.unitCommand(unit), option{flags: []string{flag}, keys: [][]string{nil}, files: func([]string) []string { return nil }})
+	setting := run.setting(run.unitCommand(unit), option{
+		flags: []string{flag}, keys: [][]string{nil}, files: func([]string) []string { return nil },
+	})
 	if setting.Problem != nil {
 		return facts.Setting{}, setting.Problem
 	}

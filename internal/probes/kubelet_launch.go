@@ -27,12 +27,12 @@ type kubeletLaunch struct {
 	problem      *facts.Problem
 }
 
-// nextLaunch waits for detection, which is the only writer of l.launch.
-func (l *Look) nextLaunch() (kubeletLaunch, error) {
-	if _, err := facts.ThisNode.Ask(l, facts.None{}); err != nil {
+// nextLaunch waits for detection, which is the only writer of run.launch.
+func (run *Run) nextLaunch() (kubeletLaunch, error) {
+	if _, err := facts.ThisNode.Ask(run, facts.None{}); err != nil {
 		return kubeletLaunch{}, err
 	}
-	return l.launch, nil
+	return run.launch, nil
 }
 
 func (k kubeletLaunch) flag(name string) (facts.Setting, bool) {
@@ -50,9 +50,10 @@ func (k kubeletLaunch) value(name string) string {
 }
 
 // commandLaunch trusts the unit's words only if they are the kubelet's own, and not a wrapper's.
-func (l *Look) commandLaunch(c command) kubeletLaunch {
+func (run *Run) commandLaunch(c command) kubeletLaunch {
 	arguments := c.configured
-	if !slices.ContainsFunc(arguments[:min(2, len(arguments))], func(w conf.Word) bool { return path.Base(w.Text) == "kubelet" }) {
+	if !slices.ContainsFunc(arguments[:min(2, len(arguments))],
+		func(w conf.Word) bool { return path.Base(w.Text) == "kubelet" }) {
 		arguments = c.running
 	}
 	if arguments == nil {
@@ -61,7 +62,7 @@ func (l *Look) commandLaunch(c command) kubeletLaunch {
 		}
 		return kubeletLaunch{problem: &facts.Problem{Reason: facts.Missing, Subject: "kubelet"}}
 	}
-	k := kubeletLaunch{flags: placedFlags(arguments), files: l.kubeletFiles(texts(arguments))}
+	k := kubeletLaunch{flags: placedFlags(arguments), files: run.kubeletFiles(texts(arguments))}
 	if len(k.flags) > 0 {
 		last := k.flags[len(k.flags)-1]
 		k.newFlag = facts.Setting{Path: last.Path, Format: conf.Flags, Beside: last.Line}
@@ -78,7 +79,9 @@ func placedFlags(arguments []conf.Word) []facts.NamedSetting {
 			if word.Text == name && i+1 < len(args) && !strings.HasPrefix(args[i+1], "--") {
 				value = flagValue(args[i:i+2], name)
 			}
-			place := facts.Setting{Value: value, Path: word.Path, Line: word.Line, Format: conf.Flags, Key: []string{name}}
+			place := facts.Setting{
+				Value: value, Path: word.Path, Line: word.Line, Format: conf.Flags, Key: []string{name},
+			}
 			flags = append(flags, facts.NamedSetting{Name: name, Setting: place})
 		}
 	}
@@ -86,24 +89,24 @@ func placedFlags(arguments []conf.Word) []facts.NamedSetting {
 }
 
 // kubeletFiles lists the configuration that those arguments load, lowest precedence first.
-func (l *Look) kubeletFiles(args []string) []string {
+func (run *Run) kubeletFiles(args []string) []string {
 	var files []string
 	if config := flagValue(args, "--config"); config != "" {
 		files = append(files, config)
 	}
-	return append(files, l.kubeletDropIns(flagValue(args, "--config-dir"))...)
+	return append(files, run.kubeletDropIns(flagValue(args, "--config-dir"))...)
 }
 
 // kubeletDropIns walks a directory in the kubelet's order, subdirectories included.
-func (l *Look) kubeletDropIns(dir string) []string {
+func (run *Run) kubeletDropIns(dir string) []string {
 	if dir == "" {
 		return nil
 	}
 	var files []string
-	entries, _ := l.Host.ReadDir(dir) // kubeletInputs reports a directory that is not there
+	entries, _ := run.Host.ReadDir(dir) // kubeletInputs reports a directory that is not there
 	for _, entry := range entries {
 		if file := path.Join(dir, entry.Name()); entry.IsDir() {
-			files = append(files, l.kubeletDropIns(file)...)
+			files = append(files, run.kubeletDropIns(file)...)
 		} else if path.Ext(file) == ".conf" {
 			files = append(files, file)
 		}

@@ -12,7 +12,7 @@ import (
 
 // supervisedLaunch reads the sources from which RKE2 or k3s writes the kubelet's
 // arguments and defaults anew at each start.
-func (l *Look) supervisedLaunch(s supervisor, config *supervisorConfig, dataDir string) kubeletLaunch {
+func (run *Run) supervisedLaunch(s supervisor, config *supervisorConfig, dataDir string) kubeletLaunch {
 	k := kubeletLaunch{
 		supervised: true, problem: config.problem,
 		newFlag: facts.Setting{Path: config.main, Format: conf.YAML, Key: []string{kubeletArg}},
@@ -29,7 +29,8 @@ func (l *Look) supervisedLaunch(s supervisor, config *supervisorConfig, dataDir 
 			k.newFlag.Beside = entry.Line
 		}
 	}
-	if profile := config.placed("profile"); s.distribution == facts.RKE2 && strings.HasPrefix(config.value("profile"), "cis") {
+	profile := config.placed("profile")
+	if s.distribution == facts.RKE2 && strings.HasPrefix(config.value("profile"), "cis") {
 		protected := facts.Setting{Value: "true"}
 		if len(profile) > 0 {
 			protected.Path, protected.Line = profile[len(profile)-1].Path, profile[len(profile)-1].Line
@@ -43,17 +44,17 @@ func (l *Look) supervisedLaunch(s supervisor, config *supervisorConfig, dataDir 
 			k.implied["--"+option] = facts.Setting{Value: value}
 		}
 	}
-	k.files = l.supervisedFiles(s, k, path.Join(dataDir, "agent/etc/kubelet.conf.d"))
+	k.files = run.supervisedFiles(s, k, path.Join(dataDir, "agent/etc/kubelet.conf.d"))
 	return k
 }
 
 // supervisedFiles puts the operator's own files where the supervisor sorts its copies of them.
-func (l *Look) supervisedFiles(s supervisor, k kubeletLaunch, dir string) []string {
+func (run *Run) supervisedFiles(s supervisor, k kubeletLaunch, dir string) []string {
 	sources := make(map[string][]string)
-	entries, _ := l.Host.ReadDir(dir) // there is none before 1.32
+	entries, _ := run.Host.ReadDir(dir) // there is none before 1.32
 	for _, entry := range entries {
 		if file := path.Join(dir, entry.Name()); entry.IsDir() {
-			sources[entry.Name()] = l.kubeletDropIns(file)
+			sources[entry.Name()] = run.kubeletDropIns(file)
 		} else if path.Ext(file) == ".conf" && entry.Name() != "00-"+s.name()+"-defaults.conf" {
 			sources[entry.Name()] = []string{file}
 		}
@@ -62,7 +63,7 @@ func (l *Look) supervisedFiles(s supervisor, k kubeletLaunch, dir string) []stri
 		sources["10-cli-config.conf"] = []string{file}
 	}
 	if own := k.value("--config-dir"); own != "" && !strings.HasPrefix(own, dir) {
-		sources["20-cli-config-dir"] = l.kubeletDropIns(own)
+		sources["20-cli-config-dir"] = run.kubeletDropIns(own)
 	}
 	var files []string
 	for _, name := range slices.Sorted(maps.Keys(sources)) {

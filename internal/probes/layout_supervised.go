@@ -40,9 +40,9 @@ func (s supervisor) fileSighting(host *node.Host) sighting {
 	return unseen
 }
 
-func (l *Look) layOutSupervised(ctx context.Context, n *facts.Node, s supervisor, unit node.Unit) {
+func (run *Run) layOutSupervised(ctx context.Context, n *facts.Node, s supervisor, unit node.Unit) {
 	n.Distribution = s.distribution
-	config := l.supervisorConfig(s, l.unitCommand(unit))
+	config := run.supervisorConfig(s, run.unitCommand(unit))
 	binary := s.name()
 	if len(config.args) > 1 {
 		binary = config.args[0]
@@ -51,11 +51,11 @@ func (l *Look) layOutSupervised(ctx context.Context, n *facts.Node, s supervisor
 	if role := subcommand(config.args); role == "server" || role == "agent" {
 		s.server = role == "server"
 	}
-	n.Version = l.version(ctx, binary)
+	n.Version = run.version(ctx, binary)
 	dataDir := cmp.Or(config.value("data-dir"), s.defaultDataDir())
 
-	service, logFile := facts.Service{Unit: s.unit}, l.supervisorLogFile(s, config, unit)
-	n.Kubelet, l.launch = l.supervisedKubelet(config, unit, dataDir), l.supervisedLaunch(s, config, dataDir)
+	service, logFile := facts.Service{Unit: s.unit}, run.supervisorLogFile(s, config, unit)
+	n.Kubelet, run.launch = run.supervisedKubelet(config, unit, dataDir), run.supervisedLaunch(s, config, dataDir)
 	n.Layout = facts.Layout{
 		Kubelet:       service,
 		KubeletLog:    cmp.Or(logFile, facts.LogSource{Service: service, Component: "kubelet"}),
@@ -75,20 +75,27 @@ func (l *Look) layOutSupervised(ctx context.Context, n *facts.Node, s supervisor
 	} else if config.isSet("docker") {
 		n.Layout.Runtime = dockerRuntime()
 	} else {
-		n.Layout.RuntimeLog = facts.LogSource{Path: path.Join(dataDir, "agent/containerd/containerd.log"), Component: "containerd"}
+		n.Layout.RuntimeLog = facts.LogSource{
+			Path: path.Join(dataDir, "agent/containerd/containerd.log"), Component: "containerd",
+		}
 	}
 	if s.server && s.distribution == facts.K3s {
 		layOutK3sServer(n, config)
 	}
 	if s.server {
-		n.Layout.Admin.Kubeconfig = cmp.Or(config.value("write-kubeconfig"), path.Join("/etc/rancher", s.name(), s.name()+".yaml"))
-		n.Layout.Etcd = l.supervisedEtcd(n, s, config, dataDir)
-		if file := path.Join(dataDir, "server/db/state.db"); n.Layout.Etcd == nil && config.value("datastore-endpoint") == "" && l.Host.Exists(file) {
+		n.Layout.Admin.Kubeconfig = cmp.Or(config.value("write-kubeconfig"),
+			path.Join("/etc/rancher", s.name(), s.name()+".yaml"))
+		n.Layout.Etcd = run.supervisedEtcd(n, s, config, dataDir)
+		file := path.Join(dataDir, "server/db/state.db")
+		if n.Layout.Etcd == nil && config.value("datastore-endpoint") == "" && run.Host.Exists(file) {
 			n.Layout.SQLite = file
 		}
 	}
-	tainted := slices.ContainsFunc(config.list("node-taint"), func(taint string) bool { return strings.Contains(taint, ":No") })
-	n.Roles = roles(n.Layout.Etcd != nil, s.server && !config.isSet("disable-apiserver"), !s.server || !tainted && !n.Layout.Agentless)
+	tainted := slices.ContainsFunc(config.list("node-taint"), func(taint string) bool {
+		return strings.Contains(taint, ":No")
+	})
+	n.Roles = roles(n.Layout.Etcd != nil, s.server && !config.isSet("disable-apiserver"),
+		!s.server || !tainted && !n.Layout.Agentless)
 }
 
 // layOutK3sServer reads the options that RKE2 fixes.
@@ -104,14 +111,15 @@ func layOutK3sServer(n *facts.Node, config *supervisorConfig) {
 }
 
 // supervisedKubelet reads RKE2's child process. k3s has none, so its options stand in.
-func (l *Look) supervisedKubelet(config *supervisorConfig, unit node.Unit, dataDir string) facts.Kubelet {
-	if process, alive := l.kubeletUnder(unit.PID); alive {
-		kubelet := l.kubelet(l.processCommand(process))
+func (run *Run) supervisedKubelet(config *supervisorConfig, unit node.Unit, dataDir string) facts.Kubelet {
+	if process, alive := run.kubeletUnder(unit.PID); alive {
+		kubelet := run.kubelet(run.processCommand(process))
 		kubelet.CgroupDriver.Path, kubelet.CgroupDriver.Line = "", 0 // generated, so an edit would be lost
 		return kubelet
 	}
-	args := append([]string{"kubelet", "--hostname-override=" + config.value("node-name"), "--eviction-hard=" + supervisedEviction}, config.flagsFor("kubelet")...)
-	kubelet := l.kubelet(command{configured: words(args)})
+	args := append([]string{"kubelet", "--hostname-override=" + config.value(
+		"node-name"), "--eviction-hard=" + supervisedEviction}, config.flagsFor("kubelet")...)
+	kubelet := run.kubelet(command{configured: words(args)})
 	kubelet.NodeIP = cmp.Or(config.value("node-ip"), "auto") // the supervisor always passes one
 	kubelet.StaticPodDir = path.Join(dataDir, "agent/pod-manifests")
 	kubelet.Problem = config.problem

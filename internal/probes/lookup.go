@@ -15,7 +15,7 @@ import (
 	"k8s-wizard/internal/facts"
 )
 
-func init() { register(facts.NameLookup, (*Look).nameLookup) }
+func init() { register(facts.NameLookup, (*Run).nameLookup) }
 
 const resolvConf = "/etc/resolv.conf"
 
@@ -30,19 +30,20 @@ type reply struct {
 
 // nameLookup works out what a lookup costs the kubelet. Timing a real one could
 // take minutes, so every server is asked every name once, all at the same time.
-func (l *Look) nameLookup(ctx context.Context, query facts.LookupQuery) (facts.Lookup, error) {
-	hosts, hostsErr := l.readOptional(query.HostsFile)
-	resolv, resolvErr := l.readOptional(resolvConf)
+func (run *Run) nameLookup(ctx context.Context, query facts.LookupQuery) (facts.Lookup, error) {
+	hosts, hostsErr := run.readOptional(query.HostsFile)
+	resolv, resolvErr := run.readOptional(resolvConf)
 	if err := cmp.Or(hostsErr, resolvErr); err != nil {
 		return facts.Lookup{}, err
 	}
-	if len(conf.HostsAddresses(hosts, query.Name)) > 0 || query.HostsFile == hostsFile && l.answersOwnName(query.Name) {
+	if len(conf.HostsAddresses(hosts, query.Name)) > 0 ||
+		query.HostsFile == hostsFile && run.answersOwnName(query.Name) {
 		return facts.Lookup{Local: true}, nil
 	}
 	resolver := conf.ResolvConf(resolv)
 	names := searchNames(query.Name, resolver)
 	timeout := time.Duration(resolver.TimeoutSeconds) * time.Second
-	replies := l.askEveryServer(ctx, names, resolver.Servers, timeout)
+	replies := run.askEveryServer(ctx, names, resolver.Servers, timeout)
 	if err := ctx.Err(); err != nil {
 		return facts.Lookup{}, facts.ProblemOf(resolvConf, err)
 	}
@@ -64,12 +65,12 @@ func (l *Look) nameLookup(ctx context.Context, query facts.LookupQuery) (facts.L
 }
 
 // answersOwnName reports whether nss-myhostname is asked before DNS.
-func (l *Look) answersOwnName(name string) bool {
-	content, _ := l.Host.ReadFile("/etc/nsswitch.conf")
+func (run *Run) answersOwnName(name string) bool {
+	content, _ := run.Host.ReadFile("/etc/nsswitch.conf")
 	for line := range strings.Lines(string(content)) {
 		if sources := strings.Fields(line); len(sources) > 0 && sources[0] == "hosts:" {
 			own := slices.Index(sources, "myhostname")
-			return own >= 0 && !slices.Contains(sources[:own], "dns") && strings.EqualFold(name, l.Host.Hostname)
+			return own >= 0 && !slices.Contains(sources[:own], "dns") && strings.EqualFold(name, run.Host.Hostname)
 		}
 	}
 	return false
@@ -89,8 +90,8 @@ func searchNames(name string, resolver conf.Resolver) []string {
 	return append(names, name+".")
 }
 
-func (l *Look) askEveryServer(ctx context.Context, names, servers []string, timeout time.Duration) [][]reply {
-	ctx, cancel := context.WithTimeout(ctx, min(timeout, l.Timeout*3/4))
+func (run *Run) askEveryServer(ctx context.Context, names, servers []string, timeout time.Duration) [][]reply {
+	ctx, cancel := context.WithTimeout(ctx, min(timeout, run.Timeout*3/4))
 	defer cancel()
 	replies := make([][]reply, len(names))
 	var asking conc.WaitGroup
@@ -99,7 +100,7 @@ func (l *Look) askEveryServer(ctx context.Context, names, servers []string, time
 		for s, server := range servers {
 			asking.Go(func() {
 				start := time.Now()
-				code, found, err := l.Host.AskNameServer(ctx, server, name)
+				code, found, err := run.Host.AskNameServer(ctx, server, name)
 				// A refusal costs the kubelet no time; only silence does.
 				silent := errors.Is(err, context.DeadlineExceeded)
 				r := reply{took: time.Since(start), silent: silent, found: found}

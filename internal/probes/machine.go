@@ -15,22 +15,22 @@ import (
 )
 
 // machine is the part of a Node that has nothing to do with Kubernetes.
-func (l *Look) machine() facts.Node {
+func (run *Run) machine() facts.Node {
 	return facts.Node{
-		Hostname:     l.Host.Hostname,
-		OS:           l.osName(),
-		Kernel:       l.Host.Kernel,
-		Arch:         goArch(l.Host.Machine),
-		Privileged:   l.Host.Privileged,
-		CgroupV2:     l.Host.Exists("/sys/fs/cgroup/cgroup.controllers"),
-		Uptime:       l.Host.Uptime(),
-		Addresses:    l.addresses(),
+		Hostname:     run.Host.Hostname,
+		OS:           run.osName(),
+		Kernel:       run.Host.Kernel,
+		Arch:         goArch(run.Host.Machine),
+		Privileged:   run.Host.Privileged,
+		CgroupV2:     run.Host.Exists("/sys/fs/cgroup/cgroup.controllers"),
+		Uptime:       run.Host.Uptime(),
+		Addresses:    run.addresses(),
 		Distribution: facts.NoKubernetes,
 	}
 }
 
-func (l *Look) osName() string {
-	content, _ := l.Host.ReadFile("/etc/os-release")
+func (run *Run) osName() string {
+	content, _ := run.Host.ReadFile("/etc/os-release")
 	name, _, _ := conf.Lookup(conf.Env, content, "PRETTY_NAME")
 	return cmp.Or(name.Text, runtime.GOOS)
 }
@@ -48,14 +48,15 @@ func goArch(machine string) string {
 }
 
 // addresses lists the default route's addresses first.
-func (l *Look) addresses() []facts.Address {
-	interfaces, _ := l.Host.Interfaces() // without them, a fix asks the operator
-	routed := l.defaultInterface()
+func (run *Run) addresses() []facts.Address {
+	interfaces, _ := run.Host.Interfaces() // without them, a fix asks the operator
+	routed := run.defaultInterface()
 	var addresses []facts.Address
 	for name, ips := range interfaces {
 		for _, ip := range ips {
 			if ip.IsGlobalUnicast() {
-				addresses = append(addresses, facts.Address{IP: ip.String(), Interface: name, DefaultRoute: name == routed})
+				addresses = append(addresses,
+					facts.Address{IP: ip.String(), Interface: name, DefaultRoute: name == routed})
 			}
 		}
 	}
@@ -71,9 +72,9 @@ func (l *Look) addresses() []facts.Address {
 	return addresses
 }
 
-func (l *Look) defaultInterface() string {
+func (run *Run) defaultInterface() string {
 	const iface, destination, metric, mask = 0, 1, 6, 7
-	content, _ := l.Host.ReadFile("/proc/net/route")
+	content, _ := run.Host.ReadFile("/proc/net/route")
 	best, lowest := "", 0
 	for line := range strings.Lines(string(content)) {
 		fields := strings.Fields(line)
@@ -90,24 +91,24 @@ func (l *Look) defaultInterface() string {
 var versionPattern = regexp.MustCompile(`v\d+\.\d+\.\d+\S*`)
 
 // version asks a Kubernetes binary for its version, once for as long as the file stays the same.
-func (l *Look) version(ctx context.Context, binary string) string {
-	path, found := l.Host.FindCommand(binary)
-	info, err := l.Host.Stat(path)
+func (run *Run) version(ctx context.Context, binary string) string {
+	path, found := run.Host.FindCommand(binary)
+	info, err := run.Host.Stat(path)
 	if !found || err != nil {
 		return ""
 	}
 	identity := fmt.Sprint(path, info.Size(), info.ModTime())
-	if known, found := l.versions.Load(identity); found {
+	if known, found := run.versions.Load(identity); found {
 		version, _ := known.(string)
 		return version
 	}
-	ctx, cancel := l.part(ctx, 1)
+	ctx, cancel := run.part(ctx, 1)
 	defer cancel()
-	output, err := l.Host.Run(ctx, path, "--version")
+	output, err := run.Host.Run(ctx, path, "--version")
 	if err != nil {
 		return ""
 	}
 	version := string(versionPattern.Find(output))
-	l.versions.Store(identity, version)
+	run.versions.Store(identity, version)
 	return version
 }

@@ -14,22 +14,23 @@ import (
 	"k8s-wizard/internal/node"
 )
 
-func init() { register(facts.MirrorPlace, (*Look).mirrorPlace) }
+func init() { register(facts.MirrorPlace, (*Run).mirrorPlace) }
 
-func (l *Look) mirrorPlace(ctx context.Context, runtime facts.Runtime) (facts.Mirrors, error) {
+func (run *Run) mirrorPlace(ctx context.Context, runtime facts.Runtime) (facts.Mirrors, error) {
 	if runtime.Name == facts.Containerd {
-		return l.containerdMirrors(runtime), nil
+		return run.containerdMirrors(runtime), nil
 	}
-	unit, err := l.unit(ctx, node.DockerUnit)
+	unit, err := run.unit(ctx, node.DockerUnit)
 	if err != nil {
 		return facts.Mirrors{}, err
 	}
-	dockerd := l.unitCommand(unit)
+	dockerd := run.unitCommand(unit)
 	if dockerd.problem != nil {
 		return facts.Mirrors{}, dockerd.problem
 	}
 	// Docker does not start with a setting in both its flags and its file.
-	if _, _, given := conf.Flag(slices.Concat(texts(dockerd.effective()), texts(dockerd.configured)), "--registry-mirror"); given {
+	_, _, given := conf.Flag(slices.Concat(texts(dockerd.effective()), texts(dockerd.configured)), "--registry-mirror")
+	if given {
 		return facts.Mirrors{}, nil
 	}
 	return facts.Mirrors{File: cmp.Or(dockerd.flag("--config-file"), daemonJSON)}, nil
@@ -41,20 +42,22 @@ type containerdRegistry struct {
 	Configs    map[string]struct{ TLS *struct{} }
 }
 
-func (l *Look) containerdMirrors(runtime facts.Runtime) facts.Mirrors {
+func (run *Run) containerdMirrors(runtime facts.Runtime) facts.Mirrors {
 	var config struct {
 		Plugins map[string]struct{ Registry containerdRegistry }
 	}
-	file, editable := l.editableContainerdFile(runtime)
+	file, editable := run.editableContainerdFile(runtime)
 	if !editable || toml.Unmarshal(file.content, &config) != nil {
 		return facts.Mirrors{}
 	}
 	plugin := file.plugin(criImagesPlugin)
 	registry := config.Plugins[plugin].Registry
-	place := facts.Mirrors{File: runtime.Config, Table: []string{"plugins", plugin, "registry"}, Inline: len(registry.Mirrors) > 0}
+	place := facts.Mirrors{
+		File: runtime.Config, Table: []string{"plugins", plugin, "registry"}, Inline: len(registry.Mirrors) > 0,
+	}
 	place.Dir, _, _ = strings.Cut(registry.ConfigPath, ":")
 	for root := range strings.SplitSeq(cmp.Or(registry.ConfigPath, facts.UsualHostDirs), ":") {
-		place.HostDirs = append(place.HostDirs, l.hostDirs(root)...)
+		place.HostDirs = append(place.HostDirs, run.hostDirs(root)...)
 	}
 	for _, host := range registry.Configs {
 		place.Inline = place.Inline || host.TLS != nil
@@ -62,18 +65,18 @@ func (l *Look) containerdMirrors(runtime facts.Runtime) facts.Mirrors {
 	return place
 }
 
-func (l *Look) hostDirs(root string) (dirs []facts.HostDir) {
-	hosts, _ := l.Host.ReadDir(root) // it need not exist
+func (run *Run) hostDirs(root string) (dirs []facts.HostDir) {
+	hosts, _ := run.Host.ReadDir(root) // it need not exist
 	for _, host := range hosts {
 		dir := facts.HostDir{Path: path.Join(root, host.Name())}
-		entries, err := l.Host.ReadDir(dir.Path)
+		entries, err := run.Host.ReadDir(dir.Path)
 		if err != nil {
 			continue // it is a file
 		}
 		for _, entry := range entries {
 			file := path.Join(dir.Path, entry.Name())
 			read := entry.Name() == "hosts.toml" || slices.Contains([]string{".crt", ".cert", ".key"}, path.Ext(file))
-			if info, err := l.Host.Stat(file); read && err == nil && info.Mode().IsRegular() && info.Size() > 0 {
+			if info, err := run.Host.Stat(file); read && err == nil && info.Mode().IsRegular() && info.Size() > 0 {
 				dir.Files = append(dir.Files, file)
 			}
 		}

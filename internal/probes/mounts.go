@@ -13,20 +13,22 @@ func isUnder(file, dir string) bool {
 	return file == dir || strings.HasPrefix(file, strings.TrimSuffix(dir, "/")+"/")
 }
 
-func (l *Look) mountTable(file string) ([]conf.Mount, error) {
-	content, err := l.readOptional(file)
+func (run *Run) mountTable(file string) ([]conf.Mount, error) {
+	content, err := run.readOptional(file)
 	return conf.Fstab(content), err
 }
 
 // mounts is what is mounted now.
-func (l *Look) mounts() ([]conf.Mount, error) {
-	return l.shared.mounts.get(facts.None{}, func() ([]conf.Mount, error) { return l.mountTable("/proc/self/mounts") })
+func (run *Run) mounts() ([]conf.Mount, error) {
+	return run.shared.mounts.get(facts.None{}, func() ([]conf.Mount, error) {
+		return run.mountTable("/proc/self/mounts")
+	})
 }
 
 // automounts are the automount points, and what is mounted on and beneath them.
-func (l *Look) automounts() []conf.Mount {
-	automounts, _ := l.shared.automounts.get(facts.None{}, func() (found []conf.Mount, _ error) {
-		mounts, _ := l.mounts() // the probes that need the whole table report a failure
+func (run *Run) automounts() []conf.Mount {
+	automounts, _ := run.shared.automounts.get(facts.None{}, func() (found []conf.Mount, _ error) {
+		mounts, _ := run.mounts() // the probes that need the whole table report a failure
 		for _, m := range mounts {
 			if m.Type == "autofs" || nearestMount(found, m.Point).Point != "" {
 				found = append(found, m)
@@ -38,16 +40,16 @@ func (l *Look) automounts() []conf.Mount {
 }
 
 // followLinks resolves a path's symlinks as far as it can: it need not exist, and no automount is entered.
-func (l *Look) followLinks(file string) string {
+func (run *Run) followLinks(file string) string {
 	const longestChain = 40 // as in Linux
 	resolved, rest := "/", strings.Split(file, "/")
 	for links := 0; len(rest) > 0; {
 		next := path.Join(resolved, rest[0])
 		rest = rest[1:]
-		if nearestMount(l.automounts(), next).Type == "autofs" {
+		if nearestMount(run.automounts(), next).Type == "autofs" {
 			return path.Join(next, path.Join(rest...))
 		}
-		target, err := l.Host.Readlink(next)
+		target, err := run.Host.Readlink(next)
 		if err != nil || links == longestChain {
 			resolved = next
 			continue
@@ -62,13 +64,13 @@ func (l *Look) followLinks(file string) string {
 
 // localDirs lists the top-level directories and mount points that can be looked
 // into without triggering an automount or waiting on a network file system.
-func (l *Look) localDirs() []string {
-	mounted, _ := l.mounts()
+func (run *Run) localDirs() []string {
+	mounted, _ := run.mounts()
 	types := make(map[string]string)
 	for _, m := range mounted {
 		types[m.Point] = m.Type
 	}
-	entries, _ := l.Host.ReadDir("/")
+	entries, _ := run.Host.ReadDir("/")
 	for _, entry := range entries {
 		if _, isMount := types["/"+entry.Name()]; entry.IsDir() && !isMount {
 			types["/"+entry.Name()] = ""
@@ -86,27 +88,27 @@ func (l *Look) localDirs() []string {
 }
 
 // wouldAutomount reports whether looking at a path would mount something.
-func (l *Look) wouldAutomount(file string) bool {
-	return nearestMount(l.automounts(), l.followLinks(file)).Type == "autofs"
+func (run *Run) wouldAutomount(file string) bool {
+	return nearestMount(run.automounts(), run.followLinks(file)).Type == "autofs"
 }
 
 // search is a glob that enters no automount, for places that may hold anything.
-func (l *Look) search(pattern string) (matches []string) {
+func (run *Run) search(pattern string) (matches []string) {
 	if pattern = path.Join("/", pattern); pattern == "/" {
 		return []string{pattern}
 	}
 	name := path.Base(pattern)
-	for _, dir := range l.search(path.Dir(pattern)) {
+	for _, dir := range run.search(path.Dir(pattern)) {
 		if !strings.ContainsAny(name, "*?[") {
-			if file := path.Join(dir, name); !l.wouldAutomount(file) && l.Host.Exists(file) {
+			if file := path.Join(dir, name); !run.wouldAutomount(file) && run.Host.Exists(file) {
 				matches = append(matches, file)
 			}
 			continue
 		}
-		entries, _ := l.Host.ReadDir(dir) // it may be a file
+		entries, _ := run.Host.ReadDir(dir) // it may be a file
 		for _, entry := range entries {
 			file := path.Join(dir, entry.Name())
-			if fits, _ := path.Match(name, entry.Name()); fits && !l.wouldAutomount(file) {
+			if fits, _ := path.Match(name, entry.Name()); fits && !run.wouldAutomount(file) {
 				matches = append(matches, file)
 			}
 		}

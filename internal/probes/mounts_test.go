@@ -50,7 +50,7 @@ func TestNoSearchEntersAnIdleAutomount(t *testing.T) {
 		if got := ask(t, n, facts.DockerOnDisk, facts.None{}).Roots; (len(got) > 0) != mounted {
 			t.Errorf("mounted %t: %d data roots", mounted, len(got))
 		}
-		if got, err := facts.EtcdData.Ask(n.Look(t.Context()), "/var/lib/etcd"); got.HasWAL != mounted || facts.Is(err, facts.Unsafe) == mounted {
+		if got, err := facts.EtcdData.Ask(n.NewRun(t.Context()), "/var/lib/etcd"); got.HasWAL != mounted || facts.Is(err, facts.Unsafe) == mounted {
 			t.Errorf("mounted %t: etcd's data is %+v, %v", mounted, got, err)
 		}
 	}
@@ -62,7 +62,7 @@ func TestADataRootThatCannotBeReadIsNotAnEmptyOne(t *testing.T) {
 	n.Stop(node.DockerUnit)
 	n.Remove(nodetest.DockerRoot + "/containers")
 	n.Link(nodetest.DockerRoot+"/containers", "containers") // a loop, which stops root too
-	if got, err := facts.DockerOnDisk.Ask(n.Look(t.Context()), facts.None{}); err == nil {
+	if got, err := facts.DockerOnDisk.Ask(n.NewRun(t.Context()), facts.None{}); err == nil {
 		t.Errorf("got %+v", got)
 	}
 }

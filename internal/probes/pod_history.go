@@ -18,26 +18,26 @@ import (
 )
 
 func init() {
-	register(facts.PodHistory, (*Look).podHistory)
-	register(facts.IngressPolicies, (*Look).ingressPolicies)
+	register(facts.PodHistory, (*Run).podHistory)
+	register(facts.IngressPolicies, (*Run).ingressPolicies)
 }
 
-func (l *Look) pod(ctx context.Context, credentials facts.Credentials, name facts.PodName) (kube.Pod, error) {
-	return objectAs[kube.Pod](ctx, l, credentials, facts.CorePath(name.Namespace, "pods", name.Name))
+func (run *Run) pod(ctx context.Context, credentials facts.Credentials, name facts.PodName) (kube.Pod, error) {
+	return objectAs[kube.Pod](ctx, run, credentials, facts.CorePath(name.Namespace, "pods", name.Name))
 }
 
-func (l *Look) podHistory(ctx context.Context, query facts.PodQuery) (history facts.History, err error) {
+func (run *Run) podHistory(ctx context.Context, query facts.PodQuery) (history facts.History, err error) {
 	const mostEvents = 3
-	api, err := l.api(ctx, query.Credentials)
+	api, err := run.api(ctx, query.Credentials)
 	if err != nil {
 		return history, err
 	}
-	pod, err := l.pod(ctx, query.Credentials, query.Pod)
+	pod, err := run.pod(ctx, query.Credentials, query.Pod)
 	if err != nil {
 		return history, err
 	}
 	// The log comes from the pod's node, which may be the very thing that is down.
-	ctx, cancel := l.part(ctx, 0.4)
+	ctx, cancel := run.part(ctx, 0.4)
 	defer cancel()
 	var logErr error
 	var reading conc.WaitGroup
@@ -74,7 +74,8 @@ func (l *Look) podHistory(ctx context.Context, query facts.PodQuery) (history fa
 
 // warnings lists an object's, oldest first. They only explain a fault, so an error gives none.
 func warnings(ctx context.Context, api *node.API, namespace, name string) []kube.Event {
-	events, _ := node.List[kube.Event](ctx, api, facts.CorePath(namespace, "events"), url.Values{"fieldSelector": {"type=Warning,involvedObject.name=" + name}})
+	events, _ := node.List[kube.Event](ctx, api, facts.CorePath(namespace, "events"),
+		url.Values{"fieldSelector": {"type=Warning,involvedObject.name=" + name}})
 	slices.SortStableFunc(events, func(a, b kube.Event) int { return lastSeen(a).Compare(lastSeen(b)) })
 	return events
 }
@@ -87,14 +88,18 @@ func lastWords(ctx context.Context, api *node.API, name facts.PodName, pod kube.
 		return "", nil
 	}
 	query := url.Values{"container": {exit.Container}, "tailLines": {"200"}, "limitBytes": {"1048576"}}
-	if !slices.ContainsFunc(slices.Concat(pod.Status.ContainerStatuses, pod.Status.InitContainerStatuses), func(s kube.ContainerStatus) bool {
-		return s.Name == exit.Container && s.State.Terminated != nil
-	}) {
+	if !slices.ContainsFunc(slices.Concat(pod.Status.ContainerStatuses, pod.Status.InitContainerStatuses),
+		func(s kube.ContainerStatus) bool {
+			return s.Name == exit.Container && s.State.Terminated != nil
+		}) {
 		query.Set("previous", "true")
 	}
-	text, err := node.Send(ctx, api, http.MethodGet, facts.CorePath(name.Namespace, "pods", name.Name, "log"), query, nil)
+	text, err := node.Send(ctx, api, http.MethodGet,
+		facts.CorePath(name.Namespace, "pods", name.Name, "log"), query, nil)
 	// A line cut short could hide a secret from the mask.
-	lines := slices.DeleteFunc(strings.Split(string(text), "\n"), func(line string) bool { return strings.TrimSpace(line) == "" || len(line) > longest })
+	lines := slices.DeleteFunc(strings.Split(string(text), "\n"), func(line string) bool {
+		return strings.TrimSpace(line) == "" || len(line) > longest
+	})
 	// A Go program's last words are a stack, and its reason stands above that.
 	if i := slices.IndexFunc(lines, func(line string) bool { return strings.HasPrefix(line, "goroutine ") }); i > 0 {
 		lines = lines[:i]
@@ -102,22 +107,25 @@ func lastWords(ctx context.Context, api *node.API, name facts.PodName, pod kube.
 	return strings.Join(lines[max(len(lines)-mostLines, 0):], "\n"), err
 }
 
-func (l *Look) ingressPolicies(ctx context.Context, query facts.PodQuery) (names []string, err error) {
-	api, err := l.api(ctx, query.Credentials)
+func (run *Run) ingressPolicies(ctx context.Context, query facts.PodQuery) (names []string, err error) {
+	api, err := run.api(ctx, query.Credentials)
 	if err != nil {
 		return nil, err
 	}
-	pod, err := l.pod(ctx, query.Credentials, query.Pod)
+	pod, err := run.pod(ctx, query.Credentials, query.Pod)
 	if err != nil || pod.Spec.HostNetwork {
 		return nil, err
 	}
-	policies, err := node.List[kube.NetworkPolicy](ctx, api, path.Join("/apis/networking.k8s.io/v1/namespaces", query.Pod.Namespace, "networkpolicies"), nil)
+	policies, err := node.List[kube.NetworkPolicy](ctx, api,
+		path.Join("/apis/networking.k8s.io/v1/namespaces", query.Pod.Namespace, "networkpolicies"), nil)
 	for _, policy := range policies {
-		if !slices.Contains(policy.Spec.PolicyTypes, kube.PolicyTypeIngress) || !selectorOf(&policy.Spec.PodSelector).Matches(labels.Set(pod.Labels)) {
+		if !slices.Contains(policy.Spec.PolicyTypes, kube.PolicyTypeIngress) ||
+			!selectorOf(&policy.Spec.PodSelector).Matches(labels.Set(pod.Labels)) {
 			continue
 		}
 		// Policies add up, so one that lets everything in leaves none to blame.
-		if slices.ContainsFunc(policy.Spec.Ingress, func(rule kube.NetworkPolicyIngressRule) bool { return len(rule.From)+len(rule.Ports) == 0 }) {
+		if slices.ContainsFunc(policy.Spec.Ingress,
+			func(rule kube.NetworkPolicyIngressRule) bool { return len(rule.From)+len(rule.Ports) == 0 }) {
 			return nil, nil
 		}
 		names = append(names, policy.Name)

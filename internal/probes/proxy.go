@@ -12,7 +12,7 @@ import (
 	"k8s-wizard/internal/facts"
 )
 
-func init() { register(facts.ProxySettings, (*Look).proxySettings) }
+func init() { register(facts.ProxySettings, (*Run).proxySettings) }
 
 func variablesOf(entries []string) variables {
 	all := make(variables)
@@ -44,18 +44,18 @@ func (v variables) proxy() facts.Proxy {
 	return proxy
 }
 
-func (l *Look) proxySettings(ctx context.Context, query facts.ProxyQuery) (facts.Proxy, error) {
+func (run *Run) proxySettings(ctx context.Context, query facts.ProxyQuery) (facts.Proxy, error) {
 	switch {
 	case query.Manifest != "":
-		return l.manifestProxy(query.Manifest)
+		return run.manifestProxy(query.Manifest)
 	case query.Service.Container != "":
-		return l.containerProxy(ctx, query.Service.Container)
+		return run.containerProxy(ctx, query.Service.Container)
 	}
-	return l.unitProxy(ctx, query.Service.Unit)
+	return run.unitProxy(ctx, query.Service.Unit)
 }
 
-func (l *Look) containerProxy(ctx context.Context, name string) (facts.Proxy, error) {
-	docker, err := l.Host.Docker(ctx)
+func (run *Run) containerProxy(ctx context.Context, name string) (facts.Proxy, error) {
+	docker, err := run.Host.Docker(ctx)
 	if err != nil {
 		return facts.Proxy{}, err
 	}
@@ -70,8 +70,8 @@ func (l *Look) containerProxy(ctx context.Context, name string) (facts.Proxy, er
 	return variablesOf(details.Config.Env).proxy(), nil
 }
 
-func (l *Look) manifestProxy(file string) (facts.Proxy, error) {
-	content, err := l.Host.ReadFile(file)
+func (run *Run) manifestProxy(file string) (facts.Proxy, error) {
+	content, err := run.Host.ReadFile(file)
 	if err != nil {
 		return facts.Proxy{}, facts.ProblemOf(file, err)
 	}
@@ -91,24 +91,26 @@ func (l *Look) manifestProxy(file string) (facts.Proxy, error) {
 	all := make(variables)
 	for _, container := range pod.Spec.Containers[:min(1, len(pod.Spec.Containers))] {
 		for _, variable := range container.Env {
-			all[variable.Name] = facts.Setting{Value: variable.Value.Value, Path: file, Line: variable.Value.Line, Format: conf.YAML}
+			all[variable.Name] = facts.Setting{
+				Value: variable.Value.Value, Path: file, Line: variable.Value.Line, Format: conf.YAML,
+			}
 		}
 	}
 	return all.proxy(), nil
 }
 
 // unitProxy takes the values from the running process, and their places from the unit's files.
-func (l *Look) unitProxy(ctx context.Context, name string) (facts.Proxy, error) {
-	unit, err := l.unit(ctx, name)
+func (run *Run) unitProxy(ctx context.Context, name string) (facts.Proxy, error) {
+	unit, err := run.unit(ctx, name)
 	if err != nil {
 		return facts.Proxy{}, err
 	}
-	configured, err := l.unitVariables(unit)
+	configured, err := run.unitVariables(unit)
 	if err != nil {
 		return facts.Proxy{}, facts.ProblemOf(name, err)
 	}
 	proxy := configured.proxy()
-	environ, _ := l.Host.ReadFile(fmt.Sprintf("/proc/%d/environ", unit.PID))
+	environ, _ := run.Host.ReadFile(fmt.Sprintf("/proc/%d/environ", unit.PID))
 	// systemd always sets PATH. Without it, the process has overwritten this memory with its title.
 	if running := variablesOf(strings.Split(string(environ), "\x00")); running["PATH"].Value != "" {
 		now := running.proxy()

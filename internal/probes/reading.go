@@ -11,8 +11,8 @@ import (
 )
 
 // readOptional reads a file that a sound host may lack.
-func (l *Look) readOptional(file string) ([]byte, error) {
-	content, err := l.Host.ReadFile(file)
+func (run *Run) readOptional(file string) ([]byte, error) {
+	content, err := run.Host.ReadFile(file)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, facts.ProblemOf(file, err)
 	}
@@ -20,8 +20,8 @@ func (l *Look) readOptional(file string) ([]byte, error) {
 }
 
 // listOptional lists a directory that a sound host may lack.
-func (l *Look) listOptional(dir string) ([]fs.DirEntry, error) {
-	entries, err := l.Host.ReadDir(dir)
+func (run *Run) listOptional(dir string) ([]fs.DirEntry, error) {
+	entries, err := run.Host.ReadDir(dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, facts.ProblemOf(dir, err)
 	}
@@ -29,13 +29,13 @@ func (l *Look) listOptional(dir string) ([]fs.DirEntry, error) {
 }
 
 // isAbsent is false for a file that this user merely cannot see.
-func (l *Look) isAbsent(file string) bool {
-	_, err := l.Host.Stat(file)
+func (run *Run) isAbsent(file string) bool {
+	_, err := run.Host.Stat(file)
 	return errors.Is(err, fs.ErrNotExist)
 }
 
-func (l *Look) openSized(name string) (*os.File, int64, error) {
-	file, err := l.Host.Open(name)
+func (run *Run) openSized(name string) (*os.File, int64, error) {
+	file, err := run.Host.Open(name)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -47,8 +47,8 @@ func (l *Look) openSized(name string) (*os.File, int64, error) {
 }
 
 // tail reads the last recentBytes of a file.
-func (l *Look) tail(name string) ([]byte, error) {
-	file, size, err := l.openSized(name)
+func (run *Run) tail(name string) ([]byte, error) {
+	file, size, err := run.openSized(name)
 	if err != nil {
 		return nil, err
 	}
@@ -56,18 +56,18 @@ func (l *Look) tail(name string) ([]byte, error) {
 	return io.ReadAll(io.NewSectionReader(file, max(size-recentBytes, 0), recentBytes))
 }
 
-func (l *Look) globAll(patterns ...string) []string {
+func (run *Run) globAll(patterns ...string) []string {
 	var files []string
 	for _, pattern := range patterns {
-		files = append(files, l.Host.Glob(pattern)...)
+		files = append(files, run.Host.Glob(pattern)...)
 	}
 	return files
 }
 
 // newest is the file that was written last of those that match; empty if none does.
-func (l *Look) newest(pattern string) (name string, written time.Time) {
-	for _, file := range l.Host.Glob(pattern) {
-		if info, err := l.Host.Stat(file); err == nil && info.ModTime().After(written) {
+func (run *Run) newest(pattern string) (name string, written time.Time) {
+	for _, file := range run.Host.Glob(pattern) {
+		if info, err := run.Host.Stat(file); err == nil && info.ModTime().After(written) {
 			name, written = file, info.ModTime()
 		}
 	}

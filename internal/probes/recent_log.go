@@ -17,8 +17,8 @@ import (
 )
 
 func init() {
-	register(facts.RecentLog, (*Look).recentLog)
-	register(facts.PodLogs, (*Look).podLog)
+	register(facts.RecentLog, (*Run).recentLog)
+	register(facts.PodLogs, (*Run).podLog)
 }
 
 // A kubelet that cannot find its Node writes ten lines a second; this still spans several restarts.
@@ -27,58 +27,65 @@ const (
 	recentBytes = 2 << 20
 )
 
-func (l *Look) recentLog(ctx context.Context, source facts.LogSource) (facts.Log, error) {
+func (run *Run) recentLog(ctx context.Context, source facts.LogSource) (facts.Log, error) {
 	var text []byte
 	var err error
 	now, since := time.Now(), time.Time{}
 	switch {
 	case source.Path != "":
-		text, err = l.tail(source.Path)
+		text, err = run.tail(source.Path)
 	case source.Container != "":
-		text, err = l.Host.ContainerLog(ctx, source.Container, recentLines)
-	case !l.Host.Privileged:
+		text, err = run.Host.ContainerLog(ctx, source.Container, recentLines)
+	case !run.Host.Privileged:
 		// journalctl would succeed and show nothing, which reads as a quiet log.
 		return facts.Log{}, &facts.Problem{Reason: facts.Denied, Subject: "journalctl"}
 	default:
 		// A journal that is damaged, or stores nothing, may still forward to syslog.
-		if text, err = l.journal(ctx, source.Unit); len(text) == 0 {
-			if forwarded := l.syslogOf(source.Unit); forwarded != nil {
-				text, err, since = forwarded, nil, now.Add(-l.Host.Uptime())
+		if text, err = run.journal(ctx, source.Unit); len(text) == 0 {
+			if forwarded := run.syslogOf(source.Unit); forwarded != nil {
+				text, err, since = forwarded, nil, now.Add(-run.Host.Uptime())
 			}
 		}
 	}
 	if err != nil {
 		return facts.Log{}, facts.ProblemOf(source.Name()+source.Path, err)
 	}
-	found, err := l.signatures().Scan(bytes.NewReader(text), logs.Options{Component: source.Component, OldestFirst: true, Now: now})
-	return facts.Log{ReadAt: now.UTC(), Matches: slices.DeleteFunc(found.Matches, func(m logs.Match) bool { return m.Last.Before(since) })}, err
+	found, err := run.signatures().Scan(bytes.NewReader(text),
+		logs.Options{Component: source.Component, OldestFirst: true, Now: now})
+	return facts.Log{
+		ReadAt: now.UTC(), Matches: slices.DeleteFunc(found.Matches, func(m logs.Match) bool {
+			return m.Last.Before(since)
+		}),
+	}, err
 }
 
 // journal reads little where that is enough: a service that stays up and keeps failing says so within minutes.
-func (l *Look) journal(ctx context.Context, name string) ([]byte, error) {
+func (run *Run) journal(ctx context.Context, name string) ([]byte, error) {
 	const fewLines, longEnough, staysUp = 300, 10 * time.Minute, 2 * time.Minute
-	if unit, _ := l.unit(ctx, name); unit.PID > 0 && l.age(unit.SinceBoot) >= staysUp {
-		text, err := l.Host.Journal(ctx, name, fewLines)
+	if unit, _ := run.unit(ctx, name); unit.PID > 0 && run.age(unit.SinceBoot) >= staysUp {
+		text, err := run.Host.Journal(ctx, name, fewLines)
 		stamp, _, _ := strings.Cut(string(text[:min(len(text), 40)]), " ")
 		// systemd has written the zone with and without a colon.
 		for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05-0700"} {
-			if first, parseErr := time.Parse(layout, stamp); err != nil || len(text) == 0 || parseErr == nil && time.Since(first) >= longEnough {
+			first, parseErr := time.Parse(layout, stamp)
+			if err != nil || len(text) == 0 || parseErr == nil && time.Since(first) >= longEnough {
 				return text, err
 			}
 		}
 	}
-	return l.Host.Journal(ctx, name, recentLines)
+	return run.Host.Journal(ctx, name, recentLines)
 }
 
 // syslogOf picks the lines of a unit's program, which follows the time and the host's name.
-func (l *Look) syslogOf(unit string) (own []byte) {
+func (run *Run) syslogOf(unit string) (own []byte) {
 	program, _, _ := strings.Cut(strings.TrimSuffix(unit, ".service"), "-")
 	if unit == node.DockerUnit {
 		program = "dockerd"
 	}
-	byProgram := regexp.MustCompile(`^(?:\w{3} +\d+ )?\S+ \S+ ` + regexp.QuoteMeta(program) + `(?:-[\w-]+)?(?:\[\d+\])?: `)
+	byProgram := regexp.MustCompile(
+		`^(?:\w{3} +\d+ )?\S+ \S+ ` + regexp.QuoteMeta(program) + `(?:-[\w-]+)?(?:\[\d+\])?: `)
 	for _, file := range []string{"/var/log/messages", "/var/log/syslog"} {
-		text, _ := l.tail(file) // the journal's own answer then stands
+		text, _ := run.tail(file) // the journal's own answer then stands
 		for line := range bytes.Lines(text) {
 			if byProgram.Match(line) {
 				own = append(own, line...)
@@ -92,8 +99,8 @@ func (l *Look) syslogOf(unit string) (own []byte) {
 }
 
 // logOf is the journal, unless the unit sends its program's errors to a file.
-func (l *Look) logOf(name string, unit node.Unit) facts.LogSource {
-	files, _ := l.Host.UnitFiles(unit) // unitCommand reports a failure
+func (run *Run) logOf(name string, unit node.Unit) facts.LogSource {
+	files, _ := run.Host.UnitFiles(unit) // unitCommand reports a failure
 	if file := conf.ServiceErrorFile(files); file != "" {
 		return facts.LogSource{Path: file, Component: strings.TrimSuffix(name, ".service")}
 	}
@@ -101,19 +108,19 @@ func (l *Look) logOf(name string, unit node.Unit) facts.LogSource {
 }
 
 // podLog finds a container's log where the kubelet keeps it, whatever the runtime.
-func (l *Look) podLog(ctx context.Context, query facts.PodLogQuery) (facts.PodLog, error) {
-	file, written := l.newest(path.Join("/var/log/pods", query.Namespace+"_"+query.Pod+"*", query.Container, "*.log"))
+func (run *Run) podLog(ctx context.Context, query facts.PodLogQuery) (facts.PodLog, error) {
+	file, written := run.newest(path.Join("/var/log/pods", query.Namespace+"_"+query.Pod+"*", query.Container, "*.log"))
 	if file == "" {
 		return facts.PodLog{}, nil
 	}
 	log := facts.PodLog{Path: file, Age: ago(written), Begun: ago(written)}
 	log.Restarts, _ = strconv.Atoi(strings.TrimSuffix(path.Base(log.Path), ".log"))
-	head, _ := l.Host.ReadHead(ctx, facts.Location{Path: file}, 64) // reading its tail reports a failure
+	head, _ := run.Host.ReadHead(ctx, facts.Location{Path: file}, 64) // reading its tail reports a failure
 	stamp, _, _ := strings.Cut(string(head), " ")
 	if first, err := time.Parse(time.RFC3339Nano, stamp); err == nil {
 		log.Begun = ago(first)
 	}
-	text, err := l.tail(log.Path)
+	text, err := run.tail(log.Path)
 	if err != nil {
 		return log, facts.ProblemOf(log.Path, err)
 	}
@@ -124,7 +131,8 @@ func (l *Look) podLog(ctx context.Context, query facts.PodLogQuery) (facts.PodLo
 		if parts := strings.SplitN(line, " ", 4); len(parts) > 2 && strings.HasPrefix(parts[1], "std") {
 			line = strings.Join(parts[3:], "")
 		}
-		if line = strings.TrimSpace(line); line != "" && len(line) <= longest { // one cut short could hide a secret from the mask
+		if line = strings.TrimSpace(line); line != "" && len(line) <= longest {
+			// one cut short could hide a secret from the mask
 			log.LastLine = line
 			break
 		}

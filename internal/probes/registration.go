@@ -14,10 +14,10 @@ import (
 	"k8s-wizard/internal/node"
 )
 
-func init() { register(facts.NodeObject, (*Look).nodeObject) }
+func init() { register(facts.NodeObject, (*Run).nodeObject) }
 
-func (l *Look) nodeObject(ctx context.Context, query facts.NodeQuery) (facts.Registration, error) {
-	api, err := l.api(ctx, query.Credentials)
+func (run *Run) nodeObject(ctx context.Context, query facts.NodeQuery) (facts.Registration, error) {
+	api, err := run.api(ctx, query.Credentials)
 	if err != nil {
 		return facts.Registration{}, err
 	}
@@ -26,7 +26,8 @@ func (l *Look) nodeObject(ctx context.Context, query facts.NodeQuery) (facts.Reg
 	var leaseErr error
 	var reading conc.WaitGroup
 	reading.Go(func() {
-		lease, leaseErr = node.Fetch[coordinationv1.Lease](ctx, api, "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/"+query.Name, nil)
+		lease, leaseErr = node.Fetch[coordinationv1.Lease](ctx,
+			api, "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/"+query.Name, nil)
 	})
 	object, err := node.Fetch[kube.Node](ctx, api, "/api/v1/nodes/"+query.Name, nil)
 	reading.Wait()
@@ -36,7 +37,7 @@ func (l *Look) nodeObject(ctx context.Context, query facts.NodeQuery) (facts.Reg
 		return facts.Registration{}, err
 	}
 	registration := facts.Registration{Found: true}
-	boot, _ := l.Host.ReadFile("/proc/sys/kernel/random/boot_id") // unread, it leaves the addresses to decide
+	boot, _ := run.Host.ReadFile("/proc/sys/kernel/random/boot_id") // unread, it leaves the addresses to decide
 	if object.Status.NodeInfo.BootID != strings.TrimSpace(string(boot)) {
 		registration.Namesake = addressesOf(object)
 	} else if len(boot) > 0 {
@@ -70,28 +71,29 @@ func heldFor(condition kube.Condition) time.Duration {
 }
 
 // ownRegistration asks about the Node that a kubeconfig's certificate names, if it names one.
-func (l *Look) ownRegistration(kubeconfig string) (facts.Registration, error) {
-	name, issued := strings.CutPrefix(l.Host.ClientName(kubeconfig), "system:node:")
+func (run *Run) ownRegistration(kubeconfig string) (facts.Registration, error) {
+	name, issued := strings.CutPrefix(run.Host.ClientName(kubeconfig), "system:node:")
 	if !issued {
 		return facts.Registration{}, nil
 	}
-	return facts.NodeObject.Ask(l, facts.NodeQuery{Credentials: facts.Credentials{Kubeconfig: kubeconfig}, Name: name})
+	return facts.NodeObject.Ask(run,
+		facts.NodeQuery{Credentials: facts.Credentials{Kubeconfig: kubeconfig}, Name: name})
 }
 
 // reportedVersion is what the running kubelet told the cluster, provided that its file is still
 // the one on disk. Starting a second kubelet to ask it costs a third of a healthy node's diagnosis.
-func (l *Look) reportedVersion(ctx context.Context, unit node.Unit, binary, kubeconfig string) string {
+func (run *Run) reportedVersion(ctx context.Context, unit node.Unit, binary, kubeconfig string) string {
 	// A kubelet posts its status as it starts, so one that has run this long and holds its lease has done so.
 	const settled, lease = 2 * time.Minute, 40 * time.Second
-	if l.age(unit.SinceBoot) < settled || !l.Host.SameFile(fmt.Sprintf("/proc/%d/exe", unit.PID), binary) {
+	if run.age(unit.SinceBoot) < settled || !run.Host.SameFile(fmt.Sprintf("/proc/%d/exe", unit.PID), binary) {
 		return ""
 	}
 	answer := make(chan facts.Registration, 1)
 	go func() {
-		registration, _ := l.ownRegistration(kubeconfig)
+		registration, _ := run.ownRegistration(kubeconfig)
 		answer <- registration
 	}()
-	ctx, cancel := l.part(ctx, 0.1)
+	ctx, cancel := run.part(ctx, 0.1)
 	defer cancel()
 	select {
 	case registration := <-answer:

@@ -13,7 +13,7 @@ import (
 	"k8s-wizard/internal/facts"
 )
 
-func init() { register(facts.RuntimeLatency, (*Look).relist) }
+func init() { register(facts.RuntimeLatency, (*Run).relist) }
 
 // relister is a runtime's two calls that the kubelet makes every second.
 type relister struct {
@@ -23,16 +23,18 @@ type relister struct {
 }
 
 // relist takes silence for an answer: a container that hangs the runtime never replies.
-func (l *Look) relist(ctx context.Context, runtime facts.Runtime) (facts.Relist, error) {
-	waiting, cancel := l.part(ctx, 0.7)
+func (run *Run) relist(ctx context.Context, runtime facts.Runtime) (facts.Relist, error) {
+	waiting, cancel := run.part(ctx, 0.7)
 	defer cancel()
 	start := time.Now()
 	var containers map[string]map[string]string
-	r, err := l.relister(waiting, runtime)
+	r, err := run.relister(waiting, runtime)
 	if err == nil {
 		containers, err = r.list(waiting)
 	}
-	relist := facts.Relist{Listed: err == nil, Took: time.Since(start).Round(time.Millisecond), Containers: len(containers)}
+	relist := facts.Relist{
+		Listed: err == nil, Took: time.Since(start).Round(time.Millisecond), Containers: len(containers),
+	}
 	if err != nil && !expired(waiting) {
 		return relist, criProblem(runtime, err)
 	}
@@ -43,7 +45,8 @@ func (l *Look) relist(ctx context.Context, runtime facts.Runtime) (facts.Relist,
 			if r.inspect(waiting, id) != nil && expired(waiting) {
 				mu.Lock()
 				defer mu.Unlock()
-				relist.Stuck = append(relist.Stuck, labels[podNSLabel]+"/"+labels[podNameLabel]+" ("+id[:min(len(id), 12)]+")")
+				relist.Stuck = append(relist.Stuck,
+					labels[podNSLabel]+"/"+labels[podNameLabel]+" ("+id[:min(len(id), 12)]+")")
 			}
 		})
 	}
@@ -58,10 +61,10 @@ func expired(ctx context.Context) bool {
 	return time.Until(deadline) < 10*time.Millisecond
 }
 
-func (l *Look) relister(ctx context.Context, runtime facts.Runtime) (relister, error) {
+func (run *Run) relister(ctx context.Context, runtime facts.Runtime) (relister, error) {
 	found := make(map[string]map[string]string)
 	if runtime.Name == facts.Docker {
-		docker, err := l.Host.Docker(ctx)
+		docker, err := run.Host.Docker(ctx)
 		if err != nil {
 			return relister{}, err
 		}
@@ -82,7 +85,7 @@ func (l *Look) relister(ctx context.Context, runtime facts.Runtime) (relister, e
 			},
 		}, nil
 	}
-	client, err := l.Host.CRI(ctx, string(runtime.Name), runtime.Socket)
+	client, err := run.Host.CRI(ctx, string(runtime.Name), runtime.Socket)
 	return relister{
 		list: func(ctx context.Context) (map[string]map[string]string, error) {
 			all, err := client.ListContainers(ctx, &cri.ListContainersRequest{})

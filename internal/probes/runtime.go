@@ -18,8 +18,8 @@ import (
 )
 
 func init() {
-	register(facts.RuntimeState, (*Look).runtime)
-	register(facts.RunningPods, (*Look).runningPods)
+	register(facts.RuntimeState, (*Run).runtime)
+	register(facts.RunningPods, (*Run).runningPods)
 }
 
 const (
@@ -34,11 +34,11 @@ func criProblem(runtime facts.Runtime, err error) *facts.Problem {
 	return facts.ProblemOf(string(runtime.Name), err)
 }
 
-func (l *Look) runtime(ctx context.Context, runtime facts.Runtime) (facts.RuntimeInfo, error) {
+func (run *Run) runtime(ctx context.Context, runtime facts.Runtime) (facts.RuntimeInfo, error) {
 	if runtime.Name == facts.Docker {
-		return l.dockerAsRuntime(ctx, runtime)
+		return run.dockerAsRuntime(ctx, runtime)
 	}
-	client, err := l.Host.CRI(ctx, string(runtime.Name), runtime.Socket)
+	client, err := run.Host.CRI(ctx, string(runtime.Name), runtime.Socket)
 	if err != nil {
 		return facts.RuntimeInfo{}, err
 	}
@@ -48,33 +48,38 @@ func (l *Look) runtime(ctx context.Context, runtime facts.Runtime) (facts.Runtim
 	} else if err != nil {
 		return facts.RuntimeInfo{}, criProblem(runtime, err)
 	}
-	info := facts.RuntimeInfo{Version: strings.TrimPrefix(version.GetRuntimeVersion(), "v"), OnlyAlpha: version.GetRuntimeApiVersion() == node.OnlyAlpha}
+	info := facts.RuntimeInfo{
+		Version:   strings.TrimPrefix(version.GetRuntimeVersion(), "v"),
+		OnlyAlpha: version.GetRuntimeApiVersion() == node.OnlyAlpha,
+	}
 	if config, err := client.RuntimeConfig(ctx, &cri.RuntimeConfigRequest{}); err == nil && config.GetLinux() != nil {
 		info.TellsDriver = true
 		info.CgroupDriver.Value = strings.ToLower(config.GetLinux().GetCgroupDriver().String())
 	}
 	switch {
 	case runtime.Name == facts.Containerd:
-		info.CgroupDriver = l.containerdDriver(ctx, runtime)
+		info.CgroupDriver = run.containerdDriver(ctx, runtime)
 	case runtime.Name == facts.CRIO && !info.TellsDriver:
-		files := slices.Concat(l.Host.Glob(runtime.Config), l.Host.Glob(runtime.Config+".d/*"))
-		info.CgroupDriver = l.fromFiles(files, option{format: conf.TOML, keys: [][]string{{"crio", "runtime", "cgroup_manager"}}, fallback: systemdDriver})
+		files := slices.Concat(run.Host.Glob(runtime.Config), run.Host.Glob(runtime.Config+".d/*"))
+		info.CgroupDriver = run.fromFiles(files, option{
+			format: conf.TOML, keys: [][]string{{"crio", "runtime", "cgroup_manager"}}, fallback: systemdDriver,
+		})
 	}
 	return info, nil
 }
 
-func (l *Look) dockerAsRuntime(ctx context.Context, runtime facts.Runtime) (facts.RuntimeInfo, error) {
+func (run *Run) dockerAsRuntime(ctx context.Context, runtime facts.Runtime) (facts.RuntimeInfo, error) {
 	const shim = "cri-dockerd"
-	docker, err := facts.DockerState.Ask(l, facts.None{})
+	docker, err := facts.DockerState.Ask(run, facts.None{})
 	info := facts.RuntimeInfo{Version: docker.Version, CgroupDriver: facts.Setting{Value: docker.CgroupDriver}}
 	if err != nil || runtime.Shim == "" {
 		return info, err
 	}
 	// Dialling an idle shim's socket would have systemd start it.
-	if len(l.Host.ProcessesNamed(shim)) == 0 {
+	if len(run.Host.ProcessesNamed(shim)) == 0 {
 		return info, &facts.Problem{Reason: facts.Down, Subject: shim, Detail: shim + ": no process"}
 	}
-	client, err := l.Host.CRI(ctx, shim, runtime.Shim)
+	client, err := run.Host.CRI(ctx, shim, runtime.Shim)
 	if err != nil {
 		return info, err
 	}
@@ -86,14 +91,14 @@ func (l *Look) dockerAsRuntime(ctx context.Context, runtime facts.Runtime) (fact
 }
 
 // containerdDriver takes the value from the running daemon, and only its place from the file.
-func (l *Look) containerdDriver(ctx context.Context, runtime facts.Runtime) facts.Setting {
-	config, problem := l.runningContainerd(ctx, runtime)
+func (run *Run) containerdDriver(ctx context.Context, runtime facts.Runtime) facts.Setting {
+	config, problem := run.runningContainerd(ctx, runtime)
 	if problem != nil {
 		return facts.Setting{Problem: problem}
 	}
 	handler := cmp.Or(config.Containerd.DefaultRuntimeName, "runc")
 	var setting facts.Setting
-	if file, editable := l.editableContainerdFile(runtime); editable {
+	if file, editable := run.editableContainerdFile(runtime); editable {
 		setting = file.cgroupDriver(handler)
 	}
 	live := driverName(config.Containerd.Runtimes[handler].Options.SystemdCgroup)
@@ -111,8 +116,8 @@ func driverName(systemd bool) string {
 }
 
 // runningPods lists the pods that have a running container; a sandbox alone is not one.
-func (l *Look) runningPods(ctx context.Context, runtime facts.Runtime) ([]facts.PodName, error) {
-	labels, err := l.runningLabels(ctx, runtime)
+func (run *Run) runningPods(ctx context.Context, runtime facts.Runtime) ([]facts.PodName, error) {
+	labels, err := run.runningLabels(ctx, runtime)
 	if err != nil {
 		return nil, criProblem(runtime, err)
 	}
@@ -124,9 +129,9 @@ func (l *Look) runningPods(ctx context.Context, runtime facts.Runtime) ([]facts.
 	return slices.Compact(pods), nil
 }
 
-func (l *Look) runningLabels(ctx context.Context, runtime facts.Runtime) (labels []map[string]string, err error) {
+func (run *Run) runningLabels(ctx context.Context, runtime facts.Runtime) (labels []map[string]string, err error) {
 	if runtime.Name == facts.Docker {
-		docker, err := l.Host.Docker(ctx)
+		docker, err := run.Host.Docker(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -138,7 +143,7 @@ func (l *Look) runningLabels(ctx context.Context, runtime facts.Runtime) (labels
 		}
 		return labels, err
 	}
-	client, err := l.Host.CRI(ctx, string(runtime.Name), runtime.Socket)
+	client, err := run.Host.CRI(ctx, string(runtime.Name), runtime.Socket)
 	if err != nil {
 		return nil, err
 	}

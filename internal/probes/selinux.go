@@ -19,8 +19,8 @@ import (
 )
 
 func init() {
-	register(facts.SELinux, (*Look).selinuxDenials)
-	register(facts.Labels, (*Look).selinuxLabel)
+	register(facts.SELinux, (*Run).selinuxDenials)
+	register(facts.Labels, (*Run).selinuxLabel)
 }
 
 const auditLog = "/var/log/audit/audit.log"
@@ -32,15 +32,15 @@ var (
 	relabelling = regexp.MustCompile(`(?m)(?: from \S+ to |context \S+->)(\S+:\S+)$`)
 )
 
-func (l *Look) selinuxDenials(context.Context, facts.None) (facts.Denials, error) {
-	if mode, err := l.readOptional("/sys/fs/selinux/enforce"); strings.TrimSpace(string(mode)) != "1" {
+func (run *Run) selinuxDenials(context.Context, facts.None) (facts.Denials, error) {
+	if mode, err := run.readOptional("/sys/fs/selinux/enforce"); strings.TrimSpace(string(mode)) != "1" {
 		return facts.Denials{}, err
 	}
 	denials := facts.Denials{Enforcing: true, Source: auditLog}
-	text, err := l.tail(auditLog)
+	text, err := run.tail(auditLog)
 	// Without auditd, the kernel logs them itself.
-	if errors.Is(err, fs.ErrNotExist) || err == nil && len(l.Host.ProcessesNamed("auditd")) == 0 {
-		lines, kernelErr := l.Host.KernelLog()
+	if errors.Is(err, fs.ErrNotExist) || err == nil && len(run.Host.ProcessesNamed("auditd")) == 0 {
+		lines, kernelErr := run.Host.KernelLog()
 		if err != nil {
 			denials.Source, err = "/dev/kmsg", kernelErr
 		}
@@ -51,7 +51,7 @@ func (l *Look) selinuxDenials(context.Context, facts.None) (facts.Denials, error
 	if err != nil {
 		return denials, facts.ProblemOf(denials.Source, err)
 	}
-	denials.List = foldDenials(string(text), l.Host.Uptime())
+	denials.List = foldDenials(string(text), run.Host.Uptime())
 	return denials, nil
 }
 
@@ -63,7 +63,10 @@ func foldDenials(log string, uptime time.Duration) []facts.Denial {
 		if !denied || d.Ago > uptime {
 			continue
 		}
-		if i := slices.IndexFunc(list, func(o facts.Denial) bool { return o.Program == d.Program && o.Target == d.Target && o.File == d.File }); i >= 0 {
+		i := slices.IndexFunc(list, func(o facts.Denial) bool {
+			return o.Program == d.Program && o.Target == d.Target && o.File == d.File
+		})
+		if i >= 0 {
 			d.Count += list[i].Count
 			list = slices.Delete(list, i, i+1)
 		}
@@ -103,21 +106,21 @@ func auditString(field string) string {
 	return strings.Trim(field, `"`)
 }
 
-func (l *Look) selinuxLabel(ctx context.Context, file facts.DeniedFile) (facts.Label, error) {
-	n, err := facts.ThisNode.Ask(l, facts.None{})
+func (run *Run) selinuxLabel(ctx context.Context, file facts.DeniedFile) (facts.Label, error) {
+	n, err := facts.ThisNode.Ask(run, facts.None{})
 	if err != nil {
 		return facts.Label{}, err
 	}
-	found := l.findDenied(n, file)
+	found := run.findDenied(n, file)
 	if found == "" {
 		return facts.Label{}, nil
 	}
-	now, err := l.Host.Run(ctx, "stat", "-c", "%C", found)
+	now, err := run.Host.Run(ctx, "stat", "-c", "%C", found)
 	if err != nil {
 		return facts.Label{}, err
 	}
 	label := facts.Label{Path: found, Now: strings.TrimSpace(string(now))}
-	dryRun, err := l.Host.Run(ctx, "restorecon", "-n", "-v", found)
+	dryRun, err := run.Host.Run(ctx, "restorecon", "-n", "-v", found)
 	if m := relabelling.FindSubmatch(dryRun); m != nil {
 		label.Wanted = string(m[1])
 	}
@@ -125,10 +128,12 @@ func (l *Look) selinuxLabel(ctx context.Context, file facts.DeniedFile) (facts.L
 }
 
 // findDenied looks only among the node's own files, and knows the one by its inode.
-func (l *Look) findDenied(n facts.Node, file facts.DeniedFile) string {
+func (run *Run) findDenied(n facts.Node, file facts.DeniedFile) string {
 	dirs := []string{
-		"/usr/bin", "/usr/sbin", "/usr/local/bin", "/usr/local/sbin", "/opt/cni/bin", "/opt/*/bin", "/var/lib/rancher/*/data/*/bin",
-		"/etc/kubernetes", "/etc/kubernetes/*", "/etc/kubernetes/pki/etcd", "/etc/rancher/*", "/etc/containerd", "/etc/docker", "/etc/cni/net.d",
+		"/usr/bin", "/usr/sbin", "/usr/local/bin", "/usr/local/sbin",
+		"/opt/cni/bin", "/opt/*/bin", "/var/lib/rancher/*/data/*/bin",
+		"/etc/kubernetes", "/etc/kubernetes/*", "/etc/kubernetes/pki/etcd",
+		"/etc/rancher/*", "/etc/containerd", "/etc/docker", "/etc/cni/net.d",
 		"/etc/systemd/system", "/etc/systemd/system/*.d", "/etc/sysconfig", "/etc/default", n.Kubelet.Storage.Root(),
 	}
 	if etcd := n.Layout.Etcd; etcd != nil {
@@ -136,9 +141,9 @@ func (l *Look) findDenied(n facts.Node, file facts.DeniedFile) string {
 	}
 	name := path.Base(file.Name)
 	for _, pattern := range dirs {
-		for _, dir := range l.search(pattern) {
+		for _, dir := range run.search(pattern) {
 			for _, candidate := range []string{dir, path.Join(dir, name)} {
-				info, err := os.Lstat(l.Host.Path(candidate))
+				info, err := os.Lstat(run.Host.Path(candidate))
 				if err != nil || path.Base(candidate) != name || info.Mode()&fs.ModeSymlink != 0 {
 					continue
 				}

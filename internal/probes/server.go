@@ -16,38 +16,39 @@ import (
 )
 
 func init() {
-	register(facts.Dial, (*Look).dial)
-	register(facts.APIServer, (*Look).apiServer)
-	register(facts.APIVersion, (*Look).apiVersion)
-	register(facts.KubeadmVersion, (*Look).kubeadmVersion)
+	register(facts.Dial, (*Run).dial)
+	register(facts.APIServer, (*Run).apiServer)
+	register(facts.APIVersion, (*Run).apiVersion)
+	register(facts.KubeadmVersion, (*Run).kubeadmVersion)
 }
 
-func (l *Look) dial(ctx context.Context, address string) (facts.Connection, error) {
-	ctx, cancel := l.part(ctx, 0.5)
+func (run *Run) dial(ctx context.Context, address string) (facts.Connection, error) {
+	ctx, cancel := run.part(ctx, 0.5)
 	defer cancel()
-	conn, err := l.Host.Dial(ctx, address)
+	conn, err := run.Host.Dial(ctx, address)
 	if err != nil {
-		return facts.Connection{Refused: errors.Is(err, syscall.ECONNREFUSED), Error: err.Error()}, l.ctx.Err()
+		return facts.Connection{Refused: errors.Is(err, syscall.ECONNREFUSED), Error: err.Error()}, run.ctx.Err()
 	}
 	return facts.Connection{}, conn.Close()
 }
 
 // apiServer tries name, route, TCP, TLS and HTTP in turn. Only a server that is verified, and turns
 // strangers away, is shown the kubeconfig's certificate.
-func (l *Look) apiServer(ctx context.Context, query facts.ServerQuery) (facts.Server, error) {
-	trust, err := l.Host.Trust(query.Kubeconfig)
+func (run *Run) apiServer(ctx context.Context, query facts.ServerQuery) (facts.Server, error) {
+	trust, err := run.Host.Trust(query.Kubeconfig)
 	if err != nil {
 		return facts.Server{}, err
 	}
 	var roots *x509.CertPool
 	if len(trust.CA) > 0 {
 		if roots = x509.NewCertPool(); !roots.AppendCertsFromPEM(trust.CA) {
-			return facts.Server{}, facts.Because(facts.Malformed, query.Kubeconfig, errors.New("certificate-authority holds no certificate"))
+			return facts.Server{}, facts.Because(facts.Malformed, query.Kubeconfig,
+				errors.New("certificate-authority holds no certificate"))
 		}
 	}
-	ctx, cancel := l.part(ctx, 0.8)
+	ctx, cancel := run.part(ctx, 0.8)
 	defer cancel()
-	c := l.caller(trust.Server, trust.ServerName, query.Via)
+	c := run.caller(trust.Server, trust.ServerName, query.Via)
 	reply, answered := c.get(ctx, "healthz")
 	if len(c.chain) > 0 && !trust.Unverified {
 		c.verify(roots, true)
@@ -59,28 +60,29 @@ func (l *Look) apiServer(ctx context.Context, query facts.ServerQuery) (facts.Se
 	if c.seen.FailedAt == "" && reply.Status >= http.StatusInternalServerError {
 		c.fail(facts.HopHTTP, fmt.Errorf("GET /healthz: %d %s", reply.Status, failedHealthChecks(string(reply.Body))))
 	}
-	return c.seen, l.ctx.Err()
+	return c.seen, run.ctx.Err()
 }
 
-func (l *Look) apiVersion(ctx context.Context, credentials facts.Credentials) (facts.Greeting, error) {
-	api, err := l.api(ctx, credentials)
+func (run *Run) apiVersion(ctx context.Context, credentials facts.Credentials) (facts.Greeting, error) {
+	api, err := run.api(ctx, credentials)
 	if err != nil {
 		return facts.Greeting{}, err
 	}
 	info, err := node.Fetch[version.Info](ctx, api, "/version", nil)
 	if refusal, refused := errors.AsType[*node.Refusal](err); refused && refusal.Code == http.StatusUnauthorized {
-		if identity, _ := l.Host.Identity(credentials.Kubeconfig); identity.HasToken && !identity.Certificate.Given() {
+		identity, _ := run.Host.Identity(credentials.Kubeconfig)
+		if identity.HasToken && !identity.Certificate.Given() {
 			return facts.Greeting{RefusesToken: true}, nil
 		}
 	}
 	return facts.Greeting{Version: info.GitVersion}, err
 }
 
-func (l *Look) kubeadmVersion(ctx context.Context, _ facts.None) (string, error) {
-	if _, installed := l.Host.FindCommand("kubeadm"); !installed {
+func (run *Run) kubeadmVersion(ctx context.Context, _ facts.None) (string, error) {
+	if _, installed := run.Host.FindCommand("kubeadm"); !installed {
 		return "", nil
 	}
-	output, err := l.Host.Run(ctx, "kubeadm", "version", "-o", "short")
+	output, err := run.Host.Run(ctx, "kubeadm", "version", "-o", "short")
 	return string(versionPattern.Find(output)), err
 }
 

@@ -33,12 +33,12 @@ func (c command) effective() []conf.Word {
 func (c command) flag(name string) string { return flagValue(texts(c.effective()), name) }
 
 // unitCommand reads a unit's command from its process and from its files.
-func (l *Look) unitCommand(unit node.Unit) command {
+func (run *Run) unitCommand(unit node.Unit) command {
 	var c command
-	if process, alive := l.Host.Process(unit.PID); alive {
-		c = l.processCommand(process)
+	if process, alive := run.Host.Process(unit.PID); alive {
+		c = run.processCommand(process)
 	}
-	files, problem := l.Host.UnitFiles(unit)
+	files, problem := run.Host.UnitFiles(unit)
 	if problem != nil {
 		c.problem = problem
 		return c
@@ -47,12 +47,12 @@ func (l *Look) unitCommand(unit node.Unit) command {
 		c.problem = &facts.Problem{Reason: facts.Missing, Subject: "ExecStart"}
 		return c
 	}
-	words, err := conf.ServiceCommand(files, l.Host.ReadFile)
+	words, err := conf.ServiceCommand(files, run.Host.ReadFile)
 	if err != nil {
 		c.problem = facts.Because(facts.Malformed, unit.Files[0], err)
 	}
 	c.configured = words
-	c.environment, _ = l.unitVariables(unit) // fails only where the command did
+	c.environment, _ = run.unitVariables(unit) // fails only where the command did
 	return c
 }
 
@@ -60,25 +60,27 @@ func (l *Look) unitCommand(unit node.Unit) command {
 type variables map[string]facts.Setting
 
 // unitVariables are those of a unit's next start.
-func (l *Look) unitVariables(unit node.Unit) (variables, error) {
-	files, problem := l.Host.UnitFiles(unit)
+func (run *Run) unitVariables(unit node.Unit) (variables, error) {
+	files, problem := run.Host.UnitFiles(unit)
 	if problem != nil {
 		return nil, problem
 	}
-	written, err := conf.ServiceVariables(files, l.Host.ReadFile)
+	written, err := conf.ServiceVariables(files, run.Host.ReadFile)
 	all := make(variables)
 	for name, word := range written {
 		format := conf.Env
 		if slices.Contains(unit.Files, word.Path) {
 			format = conf.UnitEnv
 		}
-		all[name] = facts.Setting{Value: word.Text, Path: word.Path, Line: word.Line, Format: format, Key: []string{name}}
+		all[name] = facts.Setting{
+			Value: word.Text, Path: word.Path, Line: word.Line, Format: format, Key: []string{name},
+		}
 	}
 	return all, err
 }
 
-func (l *Look) processCommand(process node.Process) command {
-	return command{running: words(process.Args), started: time.Now().Add(process.SinceBoot - l.Host.Uptime())}
+func (run *Run) processCommand(process node.Process) command {
+	return command{running: words(process.Args), started: time.Now().Add(process.SinceBoot - run.Host.Uptime())}
 }
 
 // option is one setting of a program: its flags, which outrank its key in files.
@@ -93,16 +95,16 @@ type option struct {
 }
 
 // setting is the value the program runs with, and the place that decides it at the next start.
-func (l *Look) setting(c command, o option) facts.Setting {
+func (run *Run) setting(c command, o option) facts.Setting {
 	if c.running == nil && c.problem != nil {
 		return facts.Setting{Problem: c.problem}
 	}
-	now := l.resolve(c.effective(), o)
+	now := run.resolve(c.effective(), o)
 	if c.running == nil || now.Problem != nil {
 		return now
 	}
 	if c.configured != nil {
-		if next := l.resolve(c.configured, o); next.Problem == nil {
+		if next := run.resolve(c.configured, o); next.Problem == nil {
 			if next.Value != now.Value {
 				next.Written, next.Value = next.Value, now.Value
 			}
@@ -110,14 +112,14 @@ func (l *Look) setting(c command, o option) facts.Setting {
 		}
 	}
 	// A process's arguments can be read back; what it took from a file cannot.
-	if info, err := l.Host.Stat(now.Path); err == nil && now.Line > 0 && now.Format != conf.Flags {
+	if info, err := run.Host.Stat(now.Path); err == nil && now.Line > 0 && now.Format != conf.Flags {
 		now.EditedSinceStart = info.ModTime().After(c.started.Add(time.Second))
 	}
 	return now
 }
 
-func (l *Look) resolve(arguments []conf.Word, o option) facts.Setting {
-	fromFiles := l.fromFiles(o.files(texts(arguments)), o)
+func (run *Run) resolve(arguments []conf.Word, o option) facts.Setting {
+	fromFiles := run.fromFiles(o.files(texts(arguments)), o)
 	for _, flag := range o.flags {
 		s, given := flagSetting(arguments, flag)
 		if !given {
@@ -131,11 +133,11 @@ func (l *Look) resolve(arguments []conf.Word, o option) facts.Setting {
 	return fromFiles
 }
 
-func (l *Look) fromFiles(paths []string, o option) facts.Setting {
+func (run *Run) fromFiles(paths []string, o option) facts.Setting {
 	s := facts.Setting{Value: o.fallback, Format: o.format, Key: o.keys[0]}
 	for _, path := range paths {
 		s.Path = cmp.Or(s.Path, path)
-		content, err := l.Host.ReadFile(path)
+		content, err := run.Host.ReadFile(path)
 		if err != nil {
 			return facts.Setting{Problem: facts.ProblemOf(path, err)}
 		}
@@ -159,7 +161,9 @@ func flagSetting(arguments []conf.Word, flag string) (facts.Setting, bool) {
 	if !given {
 		return facts.Setting{}, false
 	}
-	return facts.Setting{Value: value, Path: arguments[i].Path, Line: arguments[i].Line, Format: conf.Flags, Key: []string{flag}}, true
+	return facts.Setting{
+		Value: value, Path: arguments[i].Path, Line: arguments[i].Line, Format: conf.Flags, Key: []string{flag},
+	}, true
 }
 
 func flagValue(args []string, name string) string {

@@ -60,23 +60,23 @@ func (m *memo[Key, Value]) get(key Key, work func() (Value, error)) (Value, erro
 	return await()
 }
 
-func (l *Look) api(ctx context.Context, credentials facts.Credentials) (*node.API, error) {
-	return l.shared.apis.get(credentials, func() (*node.API, error) { return l.Host.API(ctx, credentials) })
+func (run *Run) api(ctx context.Context, credentials facts.Credentials) (*node.API, error) {
+	return run.shared.apis.get(credentials, func() (*node.API, error) { return run.Host.API(ctx, credentials) })
 }
 
-func (l *Look) unit(ctx context.Context, name string) (node.Unit, error) {
-	return l.shared.units.get(name, func() (node.Unit, error) { return l.Host.Unit(ctx, name) })
+func (run *Run) unit(ctx context.Context, name string) (node.Unit, error) {
+	return run.shared.units.get(name, func() (node.Unit, error) { return run.Host.Unit(ctx, name) })
 }
 
 // units reads several in one call, and spares later probes theirs, or their wait on a hung systemd.
-func (l *Look) units(ctx context.Context, names ...string) (map[string]node.Unit, error) {
-	units, err := l.Host.Units(ctx, names...)
+func (run *Run) units(ctx context.Context, names ...string) (map[string]node.Unit, error) {
+	units, err := run.Host.Units(ctx, names...)
 	for _, name := range names {
-		_, _ = l.shared.units.get(name, func() (node.Unit, error) { return units[name], err })
+		_, _ = run.shared.units.get(name, func() (node.Unit, error) { return units[name], err })
 	}
 	return units, err
 }
 
-func (l *Look) manifest(file string) (kube.Pod, error) {
-	return l.shared.manifests.get(file, func() (kube.Pod, error) { return l.readManifest(file) })
+func (run *Run) manifest(file string) (kube.Pod, error) {
+	return run.shared.manifests.get(file, func() (kube.Pod, error) { return run.readManifest(file) })
 }

@@ -16,25 +16,27 @@ import (
 )
 
 func init() {
-	register(facts.Snapshots, (*Look).snapshots)
-	register(facts.StraySnapshots, (*Look).straySnapshots)
-	register(facts.SavedDatabases, (*Look).savedDatabases)
-	register(facts.SnapshotCheck, (*Look).snapshotCheck)
-	register(facts.SnapshotContents, (*Look).snapshotContents)
+	register(facts.Snapshots, (*Run).snapshots)
+	register(facts.StraySnapshots, (*Run).straySnapshots)
+	register(facts.SavedDatabases, (*Run).savedDatabases)
+	register(facts.SnapshotCheck, (*Run).snapshotCheck)
+	register(facts.SnapshotContents, (*Run).snapshotContents)
 }
 
-// strayPlaces are where Kubespray, KubeKey, kubeasz and people put snapshots. No place that any user can write is among them.
+// strayPlaces are where Kubespray, KubeKey, kubeasz and people put snapshots.
+// No place that any user can write is among them.
 var strayPlaces = []string{
-	"/var/backups/*", "/var/backups/*etcd*/*", "/var/backups/*etcd*/*/*", "/etcd_backup/*", "/etc/kubeasz/clusters/*/backup/*",
+	"/var/backups/*", "/var/backups/*etcd*/*", "/var/backups/*etcd*/*/*",
+	"/etcd_backup/*", "/etc/kubeasz/clusters/*/backup/*",
 	"/opt/rke/etcd-snapshots/*", "/root/*", "/root/*/*", "/opt/*", "/opt/backup*/*", "/var/lib/etcd/*",
 }
 
 // snapshots lists a directory's snapshots, newest first.
-func (l *Look) snapshots(_ context.Context, place string) ([]facts.Snapshot, error) {
-	if info, err := l.Host.Stat(place); err == nil && !info.IsDir() {
-		return l.describeSnapshots([]string{place}), nil
+func (run *Run) snapshots(_ context.Context, place string) ([]facts.Snapshot, error) {
+	if info, err := run.Host.Stat(place); err == nil && !info.IsDir() {
+		return run.describeSnapshots([]string{place}), nil
 	}
-	entries, err := l.listOptional(place)
+	entries, err := run.listOptional(place)
 	if err != nil {
 		return nil, err
 	}
@@ -44,11 +46,12 @@ func (l *Look) snapshots(_ context.Context, place string) ([]facts.Snapshot, err
 			files = append(files, path.Join(place, name))
 		}
 	}
-	return l.describeSnapshots(files), nil
+	return run.describeSnapshots(files), nil
 }
 
-func (l *Look) straySnapshots(ctx context.Context, _ facts.None) ([]facts.Snapshot, error) {
-	places, local := append(slices.Clone(strayPlaces), path.Join("/", l.StateDir, "safeguard/*/snapshot.db")), l.localDirs()
+func (run *Run) straySnapshots(ctx context.Context, _ facts.None) ([]facts.Snapshot, error) {
+	places := append(slices.Clone(strayPlaces), path.Join("/", run.StateDir, "safeguard/*/snapshot.db"))
+	local := run.localDirs()
 	for _, dir := range local {
 		if base := path.Base(dir); strings.HasPrefix(base, "backup") {
 			places = append(places, dir+"/*", dir+"/*/*")
@@ -56,45 +59,48 @@ func (l *Look) straySnapshots(ctx context.Context, _ facts.None) ([]facts.Snapsh
 			places = append(places, dir+"/backup*/*", dir+"/backup*/*etcd*/*", dir+"/etcd?backup*/*")
 		}
 	}
-	if _, err := l.mounts(); err != nil {
+	if _, err := run.mounts(); err != nil {
 		return nil, err
 	}
 	var files []string
 	for _, place := range places {
-		for _, file := range l.search(place) {
-			if ctx.Err() == nil && !slices.Contains(files, file) && l.looksLikeSnapshot(file) {
+		for _, file := range run.search(place) {
+			if ctx.Err() == nil && !slices.Contains(files, file) && run.looksLikeSnapshot(file) {
 				files = append(files, file)
 			}
 		}
 	}
-	n, err := facts.ThisNode.Ask(l, facts.None{})
+	n, err := facts.ThisNode.Ask(run, facts.None{})
 	if err != nil {
 		return nil, err
 	}
-	return l.describeSnapshots(append(files, l.safeguardedSnapshots(n, places)...)), ctx.Err()
+	return run.describeSnapshots(append(files, run.safeguardedSnapshots(n, places)...)), ctx.Err()
 }
 
 // safeguards are the directories of the wizard's own copies, in which each file has its original path.
-func (l *Look) safeguards() []string {
-	dirs := l.search(path.Join("/", l.StateDir, "safeguard/*"))
-	for _, dir := range l.localDirs() {
+func (run *Run) safeguards() []string {
+	dirs := run.search(path.Join("/", run.StateDir, "safeguard/*"))
+	for _, dir := range run.localDirs() {
 		if path.Base(dir) != "tmp" {
-			dirs = slices.Concat(dirs, l.search(dir+"/wizard-safeguard/*"))
+			dirs = slices.Concat(dirs, run.search(dir+"/wizard-safeguard/*"))
 		}
 	}
-	return slices.DeleteFunc(dirs, func(dir string) bool { return path.Ext(dir) == ".partial" || !l.Host.OnlyRootWrites(dir) })
+	return slices.DeleteFunc(dirs, func(dir string) bool {
+		return path.Ext(dir) == ".partial" || !run.Host.OnlyRootWrites(dir)
+	})
 }
 
 // safeguardedSnapshots are the copies of those that have since been pruned from their places.
-func (l *Look) safeguardedSnapshots(n facts.Node, places []string) (files []string) {
+func (run *Run) safeguardedSnapshots(n facts.Node, places []string) (files []string) {
 	if n.Layout.Etcd != nil && n.Layout.Etcd.SnapshotDir != "" {
 		places = append(slices.Clone(places), n.Layout.Etcd.SnapshotDir+"/*")
 	}
 	var originals []string
-	for _, dir := range l.safeguards() {
+	for _, dir := range run.safeguards() {
 		for _, place := range places {
-			for _, file := range l.search(dir + place) {
-				if original := file[len(dir):]; !slices.Contains(originals, original) && l.isAbsent(original) && l.looksLikeSnapshot(file) {
+			for _, file := range run.search(dir + place) {
+				original := file[len(dir):]
+				if !slices.Contains(originals, original) && run.isAbsent(original) && run.looksLikeSnapshot(file) {
 					files, originals = append(files, file), append(originals, original)
 				}
 			}
@@ -103,22 +109,22 @@ func (l *Look) safeguardedSnapshots(n facts.Node, places []string) (files []stri
 	return files
 }
 
-func (l *Look) savedDatabases(_ context.Context, dataDir string) ([]facts.Snapshot, error) {
+func (run *Run) savedDatabases(_ context.Context, dataDir string) ([]facts.Snapshot, error) {
 	const database = "/member/snap/db"
-	files := l.search(dataDir + "-old-*" + database) // as RKE2 and k3s rename it
-	for _, dir := range l.safeguards() {
-		files = append(files, l.search(dir+dataDir+database)...)
+	files := run.search(dataDir + "-old-*" + database) // as RKE2 and k3s rename it
+	for _, dir := range run.safeguards() {
+		files = append(files, run.search(dir+dataDir+database)...)
 	}
-	return l.describeSnapshots(files), nil
+	return run.describeSnapshots(files), nil
 }
 
 // looksLikeSnapshot takes a damaged one only on the word of its name, since other programs use bbolt too.
-func (l *Look) looksLikeSnapshot(name string) bool {
-	if info, err := l.Host.Stat(name); err != nil || !info.Mode().IsRegular() || path.Ext(name) == ".part" {
+func (run *Run) looksLikeSnapshot(name string) bool {
+	if info, err := run.Host.Stat(name); err != nil || !info.Mode().IsRegular() || path.Ext(name) == ".part" {
 		return false // opening a device may be felt
 	}
 	is := false
-	_ = l.withSnapshot(name, func(s etcdfiles.Snapshot) error { // one that cannot be read is left out
+	_ = run.withSnapshot(name, func(s etcdfiles.Snapshot) error { // one that cannot be read is left out
 		base := path.Base(name)
 		is = s.HoldsDatabase() && (s.Sealed() || strings.Contains(base, "snap") || strings.Contains(base, "etcd"))
 		return nil
@@ -126,9 +132,9 @@ func (l *Look) looksLikeSnapshot(name string) bool {
 	return is
 }
 
-func (l *Look) describeSnapshots(files []string) (found []facts.Snapshot) {
+func (run *Run) describeSnapshots(files []string) (found []facts.Snapshot) {
 	for _, file := range files {
-		if info, err := l.Host.Stat(file); err == nil && info.Mode().IsRegular() {
+		if info, err := run.Host.Stat(file); err == nil && info.Mode().IsRegular() {
 			taken := takenAt(path.Base(file), info.ModTime()).UTC()
 			found = append(found, facts.Snapshot{Path: file, Size: info.Size(), Modified: taken, Age: ago(taken)})
 		}
@@ -155,8 +161,8 @@ func takenAt(name string, written time.Time) time.Time {
 	return written
 }
 
-func (l *Look) withSnapshot(name string, use func(etcdfiles.Snapshot) error) error {
-	file, size, err := l.openSized(name)
+func (run *Run) withSnapshot(name string, use func(etcdfiles.Snapshot) error) error {
+	file, size, err := run.openSized(name)
 	if err != nil {
 		return err
 	}
@@ -169,9 +175,9 @@ func (l *Look) withSnapshot(name string, use func(etcdfiles.Snapshot) error) err
 }
 
 // snapshotCheck streams a snapshot against its checksum.
-func (l *Look) snapshotCheck(ctx context.Context, name string) (facts.SnapshotVerdict, error) {
+func (run *Run) snapshotCheck(ctx context.Context, name string) (facts.SnapshotVerdict, error) {
 	verdict := facts.SnapshotVerdict{State: facts.SnapshotSound}
-	err := l.withSnapshot(name, func(s etcdfiles.Snapshot) (err error) {
+	err := run.withSnapshot(name, func(s etcdfiles.Snapshot) (err error) {
 		if s.Entry != nil {
 			verdict.Entry, verdict.Unzipped = s.Entry.Name, s.Size
 		}
@@ -189,14 +195,14 @@ func (l *Look) snapshotCheck(ctx context.Context, name string) (facts.SnapshotVe
 	return verdict, nil
 }
 
-func (l *Look) snapshotContents(ctx context.Context, name string) (facts.Database, error) {
+func (run *Run) snapshotContents(ctx context.Context, name string) (facts.Database, error) {
 	var contents etcdfiles.Contents
-	err := l.withSnapshot(name, func(s etcdfiles.Snapshot) (err error) {
+	err := run.withSnapshot(name, func(s etcdfiles.Snapshot) (err error) {
 		contents, err = s.Contents(ctx)
 		return err
 	})
 	if err != nil {
 		return facts.Database{}, facts.ProblemOf(name, err)
 	}
-	return l.withTokenFit(ctx, contents), nil
+	return run.withTokenFit(ctx, contents), nil
 }

@@ -51,7 +51,7 @@ func TestASnapshotIsReadAgainstItsChecksum(t *testing.T) {
 			t.Errorf("%s: got %+v, want %s", name, got, c.want)
 		}
 	}
-	if got, err := facts.SnapshotCheck.Ask(n.Look(t.Context()), "/snapshots/gone"); !facts.Is(err, facts.Missing) {
+	if got, err := facts.SnapshotCheck.Ask(n.NewRun(t.Context()), "/snapshots/gone"); !facts.Is(err, facts.Missing) {
 		t.Errorf("a file that is gone: %+v, %v", got, err)
 	}
 }

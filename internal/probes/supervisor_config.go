@@ -10,7 +10,7 @@ import (
 	"k8s-wizard/internal/facts"
 )
 
-func init() { register(facts.SupervisorKey, (*Look).supervisorKey) }
+func init() { register(facts.SupervisorKey, (*Run).supervisorKey) }
 
 // supervisorConfig is RKE2's or k3s's options: flags, then files, then the environment.
 type supervisorConfig struct {
@@ -23,25 +23,32 @@ type supervisorConfig struct {
 	problem     *facts.Problem
 }
 
-func (l *Look) supervisorConfig(s supervisor, c command) *supervisorConfig {
+func (run *Run) supervisorConfig(s supervisor, c command) *supervisorConfig {
 	// The running process hides its arguments from ps, so the unit is the one to ask.
-	config := &supervisorConfig{args: texts(c.configured), words: slices.Clone(c.configured), environment: c.environment, prefix: strings.ToUpper(s.name()) + "_"}
+	config := &supervisorConfig{
+		args: texts(c.configured), words: slices.Clone(c.configured),
+		environment: c.environment, prefix: strings.ToUpper(s.name()) + "_",
+	}
 	if c.problem != nil && c.problem.Reason != facts.Missing {
 		config.problem = c.problem
 	}
-	long := map[string]string{"-c": "--config", "-d": "--data-dir", "-s": "--server", "-o": "--write-kubeconfig", "-l": "--log", "-i": "--node-ip"}
+	long := map[string]string{
+		"-c": "--config", "-d": "--data-dir", "-s": "--server",
+		"-o": "--write-kubeconfig", "-l": "--log", "-i": "--node-ip",
+	}
 	for i, arg := range config.args {
 		if name, _, _ := strings.Cut(arg, "="); long[name] != "" {
 			config.args[i] = long[name] + arg[len(name):]
 			config.words[i].Text = config.args[i]
 		}
 	}
-	main := cmp.Or(config.variable("config-file"), flagValue(config.args, "--config"), "/etc/rancher/"+s.name()+"/config.yaml")
+	main := cmp.Or(config.variable("config-file"),
+		flagValue(config.args, "--config"), "/etc/rancher/"+s.name()+"/config.yaml")
 	config.main = main
-	dropIns := slices.Concat(l.Host.Glob(main+".d/*.yaml"), l.Host.Glob(main+".d/*.yml"))
+	dropIns := slices.Concat(run.Host.Glob(main+".d/*.yaml"), run.Host.Glob(main+".d/*.yml"))
 	slices.Sort(dropIns)
 	for _, file := range append([]string{main}, dropIns...) {
-		content, err := l.Host.ReadFile(file)
+		content, err := run.Host.ReadFile(file)
 		if err == nil {
 			if _, _, err = conf.Lookup(conf.YAML, content, "data-dir"); err != nil {
 				err = facts.Because(facts.Malformed, file, err)
@@ -59,8 +66,10 @@ func (l *Look) supervisorConfig(s supervisor, c command) *supervisorConfig {
 // supervisorVariables follow RKE2_ or K3S_. Most options have none, and a variable named after one is ignored.
 var supervisorVariables = map[string]string{
 	"config-file": "CONFIG_FILE", "data-dir": "DATA_DIR", "server": "URL", "token": "TOKEN", "token-file": "TOKEN_FILE",
-	"agent-token": "AGENT_TOKEN", "agent-token-file": "AGENT_TOKEN_FILE", "node-name": "NODE_NAME", "resolv-conf": "RESOLV_CONF",
-	"selinux": "SELINUX", "write-kubeconfig": "KUBECONFIG_OUTPUT", "cluster-init": "CLUSTER_INIT", "cluster-reset": "CLUSTER_RESET",
+	"agent-token": "AGENT_TOKEN", "agent-token-file": "AGENT_TOKEN_FILE",
+	"node-name": "NODE_NAME", "resolv-conf": "RESOLV_CONF",
+	"selinux": "SELINUX", "write-kubeconfig": "KUBECONFIG_OUTPUT",
+	"cluster-init": "CLUSTER_INIT", "cluster-reset": "CLUSTER_RESET",
 	"datastore-endpoint": "DATASTORE_ENDPOINT", "supervisor-port": "SUPERVISOR_PORT",
 }
 
@@ -85,7 +94,10 @@ func (c *supervisorConfig) placed(key string) []facts.Setting {
 				values = nil
 			}
 			for _, element := range elements {
-				values = append(values, facts.Setting{Value: element.Text, Path: file.Path, Line: element.Line, Format: yamlOrJSON(file.Content), Key: []string{name}})
+				values = append(values, facts.Setting{
+					Value: element.Text, Path: file.Path, Line: element.Line,
+					Format: yamlOrJSON(file.Content), Key: []string{name},
+				})
 			}
 		}
 	}
@@ -101,7 +113,9 @@ func (c *supervisorConfig) placed(key string) []facts.Setting {
 				value = c.words[i+1].Text
 			}
 		}
-		values = append(values, facts.Setting{Value: value, Path: word.Path, Line: word.Line, Format: conf.Flags, Key: []string{name}})
+		values = append(values, facts.Setting{
+			Value: value, Path: word.Path, Line: word.Line, Format: conf.Flags, Key: []string{name},
+		})
 	}
 	return values
 }
@@ -133,21 +147,23 @@ func (c *supervisorConfig) flagsFor(component string) []string {
 func (c *supervisorConfig) isSet(key string) bool { return isOn(c.value(key)) }
 
 // supervisorKey finds an option of RKE2 or k3s. It has a place only if a file decides it alone.
-func (l *Look) supervisorKey(ctx context.Context, key string) (facts.Setting, error) {
-	n, err := facts.ThisNode.Ask(l, facts.None{})
+func (run *Run) supervisorKey(ctx context.Context, key string) (facts.Setting, error) {
+	n, err := facts.ThisNode.Ask(run, facts.None{})
 	s, supervised := supervisorOf(n)
 	if err != nil || !supervised {
 		return facts.Setting{}, err
 	}
-	unit, err := l.unit(ctx, s.unit)
+	unit, err := run.unit(ctx, s.unit)
 	if err != nil {
 		return facts.Setting{}, err
 	}
-	config := l.supervisorConfig(s, l.unitCommand(unit))
+	config := run.supervisorConfig(s, run.unitCommand(unit))
 	if config.problem != nil {
 		return facts.Setting{}, config.problem
 	}
-	setting := facts.Setting{Value: cmp.Or(strings.Join(config.list(key), ","), config.variable(key)), Format: conf.YAML, Key: []string{key}}
+	setting := facts.Setting{
+		Value: cmp.Or(strings.Join(config.list(key), ","), config.variable(key)), Format: conf.YAML, Key: []string{key},
+	}
 	for _, file := range config.files {
 		if value, found, _ := conf.Lookup(conf.YAML, file.Content, key); found && value.Text == setting.Value {
 			setting.Path, setting.Line = file.Path, value.Line

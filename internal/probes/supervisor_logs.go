@@ -9,8 +9,8 @@ import (
 )
 
 // supervisorLogFile is zero where RKE2 or k3s logs to the journal.
-func (l *Look) supervisorLogFile(s supervisor, config *supervisorConfig, unit node.Unit) facts.LogSource {
-	file := l.logOf(s.unit, unit).Path
+func (run *Run) supervisorLogFile(s supervisor, config *supervisorConfig, unit node.Unit) facts.LogSource {
+	file := run.logOf(s.unit, unit).Path
 	if own := config.value("log"); own != "" && !config.isSet("alsologtostderr") {
 		file = path.Join("/", own) // a unit runs in the root directory
 	}

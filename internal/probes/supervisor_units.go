@@ -16,14 +16,14 @@ var supervisorBinary = regexp.MustCompile(`^(k3s|rke2)(?:-arm64|-armhf)?$`)
 
 // supervisors lists the units that may run RKE2 or k3s: first those that are written
 // on this host, under any name, and then the ones that the installers would write.
-func (l *Look) supervisors() []supervisor {
+func (run *Run) supervisors() []supervisor {
 	usual := []supervisor{
 		{facts.RKE2, "rke2-server.service", true},
 		{facts.RKE2, "rke2-agent.service", false},
 		{facts.K3s, "k3s.service", true},
 		{facts.K3s, "k3s-agent.service", false},
 	}
-	if !slices.ContainsFunc(usual, l.hasTraceOf) {
+	if !slices.ContainsFunc(usual, run.hasTraceOf) {
 		return usual // which spares every other node the reading of its units
 	}
 	var found []supervisor
@@ -32,9 +32,11 @@ func (l *Look) supervisors() []supervisor {
 			found = append(found, s)
 		}
 	}
-	for _, dir := range []string{"/etc/systemd/system", "/usr/local/lib/systemd/system", "/usr/lib/systemd/system", "/lib/systemd/system"} {
-		for _, file := range l.Host.Glob(dir + "/*.service") {
-			if s, runs := l.supervisorIn(file); runs {
+	for _, dir := range []string{
+		"/etc/systemd/system", "/usr/local/lib/systemd/system", "/usr/lib/systemd/system", "/lib/systemd/system",
+	} {
+		for _, file := range run.Host.Glob(dir + "/*.service") {
+			if s, runs := run.supervisorIn(file); runs {
 				add(s)
 			}
 		}
@@ -53,18 +55,19 @@ func (l *Look) supervisors() []supervisor {
 	return found
 }
 
-func (l *Look) hasTraceOf(s supervisor) bool {
-	_, installed := l.Host.FindCommand(s.name())
-	return installed || l.Host.Exists(s.defaultDataDir()) || l.Host.Exists(path.Join("/etc/rancher", s.name()))
+func (run *Run) hasTraceOf(s supervisor) bool {
+	_, installed := run.Host.FindCommand(s.name())
+	return installed || run.Host.Exists(s.defaultDataDir()) || run.Host.Exists(path.Join("/etc/rancher", s.name()))
 }
 
 // supervisorIn reports whether a unit file starts a server or an agent, and not some other subcommand.
-func (l *Look) supervisorIn(file string) (supervisor, bool) {
-	content, _ := l.Host.ReadFile(file) // a masked unit has none
-	if strings.HasSuffix(file, "@.service") || !bytes.Contains(content, []byte("k3s")) && !bytes.Contains(content, []byte("rke2")) {
+func (run *Run) supervisorIn(file string) (supervisor, bool) {
+	content, _ := run.Host.ReadFile(file) // a masked unit has none
+	if strings.HasSuffix(file, "@.service") ||
+		!bytes.Contains(content, []byte("k3s")) && !bytes.Contains(content, []byte("rke2")) {
 		return supervisor{}, false
 	}
-	command, err := conf.ServiceCommand([]conf.File{{Path: file, Content: content}}, l.Host.ReadFile)
+	command, err := conf.ServiceCommand([]conf.File{{Path: file, Content: content}}, run.Host.ReadFile)
 	if err != nil || len(command) == 0 {
 		return supervisor{}, false
 	}

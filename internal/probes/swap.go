@@ -13,8 +13,8 @@ import (
 )
 
 func init() {
-	register(facts.SwapState, (*Look).swap)
-	register(facts.SwapUnits, (*Look).swapUnits)
+	register(facts.SwapState, (*Run).swap)
+	register(facts.SwapUnits, (*Run).swapUnits)
 }
 
 const swapTarget = "swap.target"
@@ -24,9 +24,9 @@ func kibibytes(field string) int64 {
 	return n << 10
 }
 
-func (l *Look) swap(context.Context, facts.None) (facts.Swap, error) {
+func (run *Run) swap(context.Context, facts.None) (facts.Swap, error) {
 	var swap facts.Swap
-	areas, err := l.readOptional("/proc/swaps") // a kernel may be built without swap
+	areas, err := run.readOptional("/proc/swaps") // a kernel may be built without swap
 	if err != nil {
 		return swap, err
 	}
@@ -39,29 +39,31 @@ func (l *Look) swap(context.Context, facts.None) (facts.Swap, error) {
 			})
 		}
 	}
-	memory, _ := l.Host.ReadFile("/proc/meminfo") // without it, no swap in use is turned off
+	memory, _ := run.Host.ReadFile("/proc/meminfo") // without it, no swap in use is turned off
 	for line := range strings.Lines(string(memory)) {
 		// MemAvailable comes second, on the kernels that have it.
 		if f := strings.Fields(line); len(f) > 1 && (f[0] == "MemFree:" || f[0] == "MemAvailable:") {
 			swap.Available = kibibytes(f[1])
 		}
 	}
-	fstab, err := l.mountTable("/etc/fstab")
+	fstab, err := run.mountTable("/etc/fstab")
 	for _, entry := range fstab {
 		if entry.Type == "swap" && !slices.Contains(entry.Options, "noauto") {
-			swap.Declared = append(swap.Declared, facts.SwapEntry{Device: entry.Device, Line: entry.Line, Exists: l.Host.Exists(devicePath(entry.Device))})
+			swap.Declared = append(swap.Declared, facts.SwapEntry{
+				Device: entry.Device, Line: entry.Line, Exists: run.Host.Exists(devicePath(entry.Device)),
+			})
 		}
 	}
-	mask, _ := l.Host.Readlink("/etc/systemd/system/" + swapTarget)
-	k, _ := l.nextLaunch()
+	mask, _ := run.Host.Readlink("/etc/systemd/system/" + swapTarget)
+	k, _ := run.nextLaunch()
 	swap.OffAtBoot, swap.OffAtStart = mask == "/dev/null" || k.turnsSwapOff, k.turnsSwapOff
 	return swap, err
 }
 
 var swapoffBeforeStart = regexp.MustCompile(`(?m)^\s*ExecStartPre\s*=.*swapoff`)
 
-func (l *Look) runsSwapoff(unitFile string) bool {
-	content, _ := l.Host.ReadFile(unitFile) // unitCommand reports a failure
+func (run *Run) runsSwapoff(unitFile string) bool {
+	content, _ := run.Host.ReadFile(unitFile) // unitCommand reports a failure
 	return swapoffBeforeStart.Match(content)
 }
 
@@ -74,15 +76,18 @@ func devicePath(device string) string {
 }
 
 // swapUnits ends with swap.target, through which fstab, zram-generator and discovered partitions all go.
-func (l *Look) swapUnits(ctx context.Context, _ facts.None) ([]string, error) {
-	names := []string{"armbian-zram-config.service", "dphys-swapfile.service", "systemd-swap.service", "zram-config.service", "zram-swap.service", "zramswap.service"}
-	for _, link := range l.Host.Glob("/etc/systemd/system/*.wants/*.swap") {
+func (run *Run) swapUnits(ctx context.Context, _ facts.None) ([]string, error) {
+	names := []string{
+		"armbian-zram-config.service", "dphys-swapfile.service", "systemd-swap.service",
+		"zram-config.service", "zram-swap.service", "zramswap.service",
+	}
+	for _, link := range run.Host.Glob("/etc/systemd/system/*.wants/*.swap") {
 		if !slices.Contains(names, path.Base(link)) {
 			names = append(names, path.Base(link))
 		}
 	}
 	names = append(names, swapTarget)
-	units, err := l.units(ctx, names...)
+	units, err := run.units(ctx, names...)
 	return slices.DeleteFunc(names, func(name string) bool {
 		unit := units[name]
 		return !unit.Loaded || unit.Masked || !unit.Enabled && name != swapTarget

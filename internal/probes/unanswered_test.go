@@ -29,7 +29,7 @@ func TestRKE1sSettingsAreUnknownWithoutDockerAndItsDirectory(t *testing.T) {
 	n := nodetest.RKE1AllRoles(t)
 	n.Stop(node.DockerUnit)
 	n.Remove("/var/lib/docker")
-	if ranges, err := facts.ClusterRanges.Ask(n.Look(t.Context()), facts.None{}); !facts.Is(err, facts.Down) {
+	if ranges, err := facts.ClusterRanges.Ask(n.NewRun(t.Context()), facts.None{}); !facts.Is(err, facts.Down) {
 		t.Errorf("got %+v, %v", ranges, err)
 	}
 	if list := ask(t, n, facts.Certificates, facts.None{}); list.Unread == nil {
@@ -62,7 +62,7 @@ func TestADockerThatAnswersNothingStillUsesItsRoot(t *testing.T) {
 	t.Parallel()
 	n := nodetest.RKE1Worker(t)
 	n.Docker.SpeakOnly("9.99")
-	if docker, err := facts.DockerState.Ask(n.Look(t.Context()), facts.None{}); err == nil {
+	if docker, err := facts.DockerState.Ask(n.NewRun(t.Context()), facts.None{}); err == nil {
 		t.Fatalf("Docker answers %+v", docker)
 	}
 	if roots := ask(t, n, facts.DockerOnDisk, facts.None{}).Roots; len(roots) != 1 || !roots[0].InUse {

@@ -20,28 +20,31 @@ import (
 )
 
 func init() {
-	register(facts.WebhookTLS, (*Look).webhookTLS)
-	register(facts.WebhookSecrets, (*Look).webhookSecrets)
+	register(facts.WebhookTLS, (*Run).webhookTLS)
+	register(facts.WebhookSecrets, (*Run).webhookSecrets)
 }
 
 // handshake gets the chain that an address serves, once for all its webhooks. It sends no request.
-func (l *Look) handshake(ctx context.Context, query facts.HandshakeQuery) (caller, error) {
+func (run *Run) handshake(ctx context.Context, query facts.HandshakeQuery) (caller, error) {
 	host := query.Webhook.Address
 	if service := query.Webhook.Service; service != nil {
 		host = service.Host()
 	}
-	return l.shared.handshakes.get(handshakeKey{host, query.Pod.Address, query.Tunnelled}, func() (caller, error) {
-		ctx, cancel := l.part(ctx, 0.5)
+	return run.shared.handshakes.get(handshakeKey{host, query.Pod.Address, query.Tunnelled}, func() (caller, error) {
+		ctx, cancel := run.part(ctx, 0.5)
 		defer cancel()
-		c := l.caller(&url.URL{Scheme: "https", Host: host}, "", query.Pod.Address)
+		c := run.caller(&url.URL{Scheme: "https", Host: host}, "", query.Pod.Address)
 		if query.Tunnelled {
-			c.dial = l.tunnel
+			c.dial = run.tunnel
 		}
 		// A server that wants a client certificate ends the handshake, but has shown its own by then.
-		conn, hop, err := c.connect(ctx, &tls.Config{ServerName: c.name, InsecureSkipVerify: true, VerifyConnection: func(state tls.ConnectionState) error {
-			c.chain = state.PeerCertificates
-			return nil
-		}})
+		conn, hop, err := c.connect(ctx, &tls.Config{
+			ServerName: c.name, InsecureSkipVerify: true,
+			VerifyConnection: func(state tls.ConnectionState) error {
+				c.chain = state.PeerCertificates
+				return nil
+			},
+		})
 		if err == nil {
 			conn.Close()
 		}
@@ -54,16 +57,18 @@ func (l *Look) handshake(ctx context.Context, query facts.HandshakeQuery) (calle
 	})
 }
 
-func (l *Look) webhookTLS(ctx context.Context, query facts.HandshakeQuery) (facts.Handshake, error) {
-	c, err := l.handshake(ctx, query)
+func (run *Run) webhookTLS(ctx context.Context, query facts.HandshakeQuery) (facts.Handshake, error) {
+	c, err := run.handshake(ctx, query)
 	if err != nil {
 		stalled := c.seen.FailedAt == facts.HopTLS && errors.Is(err, context.DeadlineExceeded)
-		return facts.Handshake{Server: c.seen, Stalled: stalled, SmallPackets: stalled && l.answersFewBytes(ctx, c)}, l.ctx.Err()
+		return facts.Handshake{
+			Server: c.seen, Stalled: stalled, SmallPackets: stalled && run.answersFewBytes(ctx, c),
+		}, run.ctx.Err()
 	}
 	if query.Webhook.SkipsTLS {
 		return facts.Handshake{Server: c.seen}, nil
 	}
-	bundle, err := objectAs[[]byte](ctx, l, query.Credentials, query.Webhook.Object(), query.Webhook.BundleField()...)
+	bundle, err := objectAs[[]byte](ctx, run, query.Credentials, query.Webhook.Object(), query.Webhook.BundleField()...)
 	var roots *x509.CertPool
 	if len(bundle) > 0 {
 		roots = x509.NewCertPool()
@@ -74,8 +79,8 @@ func (l *Look) webhookTLS(ctx context.Context, query facts.HandshakeQuery) (fact
 }
 
 // answersFewBytes tells a frozen server from a path that loses large packets: any live one turns plain text away.
-func (l *Look) answersFewBytes(ctx context.Context, c caller) bool {
-	ctx, cancel := l.part(ctx, 0.2)
+func (run *Run) answersFewBytes(ctx context.Context, c caller) bool {
+	ctx, cancel := run.part(ctx, 0.2)
 	defer cancel()
 	conn, err := c.dial(ctx, c.seen.Address)
 	if err != nil {
@@ -89,14 +94,14 @@ func (l *Look) answersFewBytes(ctx context.Context, c caller) bool {
 }
 
 // webhookSecrets reads the Secrets that the webhook's pod mounts or is known to use. Only their names leave this probe.
-func (l *Look) webhookSecrets(ctx context.Context, query facts.HandshakeQuery) (own facts.OwnSecrets, err error) {
+func (run *Run) webhookSecrets(ctx context.Context, query facts.HandshakeQuery) (own facts.OwnSecrets, err error) {
 	const rancherServing, rancherCA = "cattle-webhook-tls", "cattle-webhook-ca"
-	c, err := l.handshake(ctx, query)
+	c, err := run.handshake(ctx, query)
 	if err != nil || query.Webhook.Service == nil {
 		return own, err
 	}
 	service := *query.Webhook.Service
-	names, err := l.secretsOf(ctx, query)
+	names, err := run.secretsOf(ctx, query)
 	if err != nil {
 		return own, err
 	}
@@ -104,7 +109,8 @@ func (l *Look) webhookSecrets(ctx context.Context, query facts.HandshakeQuery) (
 		names = append([]string{rancherCA, rancherServing}, names...)
 	}
 	for _, name := range names {
-		secret, err := objectAs[kube.Secret](ctx, l, query.Credentials, facts.CorePath(service.Namespace, "secrets", name))
+		secret, err := objectAs[kube.Secret](ctx, run, query.Credentials,
+			facts.CorePath(service.Namespace, "secrets", name))
 		if err != nil && !node.IsNotFound(err) {
 			return own, err
 		}
@@ -114,11 +120,15 @@ func (l *Look) webhookSecrets(ctx context.Context, query facts.HandshakeQuery) (
 				continue
 			}
 			// A leaf verifies itself, but trusting one that a CA issued would last only until its renewal.
-			isAuthority := slices.ContainsFunc(chain, func(c *x509.Certificate) bool { return c.IsCA || slices.Equal(c.RawIssuer, c.RawSubject) })
+			isAuthority := slices.ContainsFunc(chain, func(c *x509.Certificate) bool {
+				return c.IsCA || slices.Equal(c.RawIssuer, c.RawSubject)
+			})
 			if _, err := c.judge(poolOf(chain)); err == nil && isAuthority && own.Authority.Name == "" {
 				own.Authority = facts.SecretEntry{Name: name, Entry: entry, Digest: briefOf(secret.Data[entry])}
 			}
-			if leaf := chain[0]; leaf.NotAfter.After(time.Now()) && leaf.NotAfter.After(c.chain[0].NotAfter) && leaf.VerifyHostname(c.name) == nil {
+			leaf := chain[0]
+			if leaf.NotAfter.After(time.Now()) && leaf.NotAfter.After(c.chain[0].NotAfter) &&
+				leaf.VerifyHostname(c.name) == nil {
 				own.Renewed = name
 			}
 		}
@@ -131,16 +141,17 @@ func (l *Look) webhookSecrets(ctx context.Context, query facts.HandshakeQuery) (
 }
 
 // secretsOf names the Secret that cert-manager injects the webhook's CA from, and those that its pod mounts.
-func (l *Look) secretsOf(ctx context.Context, query facts.HandshakeQuery) (names []string, err error) {
+func (run *Run) secretsOf(ctx context.Context, query facts.HandshakeQuery) (names []string, err error) {
 	namespace := query.Webhook.Service.Namespace
-	injected, err := objectAs[string](ctx, l, query.Credentials, query.Webhook.Object(), "metadata", "annotations", "cert-manager.io/inject-ca-from-secret")
+	injected, err := objectAs[string](ctx, run, query.Credentials, query.Webhook.Object(),
+		"metadata", "annotations", "cert-manager.io/inject-ca-from-secret")
 	if name, own := strings.CutPrefix(injected, namespace+"/"); own {
 		names = append(names, name)
 	}
 	if err != nil || query.Pod.Pod == "" {
 		return names, err
 	}
-	pod, err := l.pod(ctx, query.Credentials, facts.PodName{Namespace: namespace, Name: query.Pod.Pod})
+	pod, err := run.pod(ctx, query.Credentials, facts.PodName{Namespace: namespace, Name: query.Pod.Pod})
 	for _, volume := range pod.Spec.Volumes {
 		if volume.Secret != nil {
 			names = append(names, volume.Secret.SecretName)

@@ -16,20 +16,21 @@ import (
 )
 
 func init() {
-	register(facts.Webhooks, (*Look).webhooks)
-	register(facts.FieldValue, (*Look).fieldValue)
+	register(facts.Webhooks, (*Run).webhooks)
+	register(facts.FieldValue, (*Run).fieldValue)
 }
 
 // webhooks decodes both kinds of configuration as validating ones, whose fields they share.
-func (l *Look) webhooks(ctx context.Context, credentials facts.Credentials) ([]facts.Webhook, error) {
-	api, err := l.api(ctx, credentials)
+func (run *Run) webhooks(ctx context.Context, credentials facts.Credentials) ([]facts.Webhook, error) {
+	api, err := run.api(ctx, credentials)
 	if err != nil {
 		return nil, err
 	}
 	var found []facts.Webhook
 	var namespaces memo[string, metav1.PartialObjectMetadata]
 	for _, mutating := range []bool{true, false} {
-		configurations, err := node.List[admissionv1.ValidatingWebhookConfiguration](ctx, api, facts.Webhook{Mutating: mutating}.Collection(), nil)
+		configurations, err := node.List[admissionv1.ValidatingWebhookConfiguration](ctx,
+			api, facts.Webhook{Mutating: mutating}.Collection(), nil)
 		if err != nil {
 			return nil, err
 		}
@@ -42,11 +43,14 @@ func (l *Look) webhooks(ctx context.Context, credentials facts.Credentials) ([]f
 				evictions := covers(hook, "pods", admissionv1.Delete) || coversEvictions(hook)
 				if service := webhook.Service; service != nil && (pods || secrets || evictions) {
 					own, err := namespaces.get(service.Namespace, func() (metav1.PartialObjectMetadata, error) {
-						return node.Fetch[metav1.PartialObjectMetadata](ctx, api, facts.CorePath(service.Namespace), nil)
+						return node.Fetch[metav1.PartialObjectMetadata](ctx,
+							api, facts.CorePath(service.Namespace), nil)
 					})
 					// This errs towards yes: it guards against deleting a pod that could not come back.
 					watched := err != nil || selectorOf(hook.NamespaceSelector).Matches(labels.Set(own.Labels))
-					webhook.GatesOwnPods, webhook.GatesOwnSecrets, webhook.GatesOwnEvictions = watched && pods, watched && secrets, watched && evictions
+					webhook.GatesOwnPods = watched && pods
+					webhook.GatesOwnSecrets = watched && secrets
+					webhook.GatesOwnEvictions = watched && evictions
 				}
 				found = append(found, webhook)
 			}
@@ -59,7 +63,8 @@ func describeWebhook(configuration metav1.ObjectMeta, hook admissionv1.Validatin
 	webhook := calledAt(hook.ClientConfig)
 	webhook.Name, webhook.Configuration = hook.Name, configuration.Name
 	webhook.FailsOpen = valueOr(hook.FailurePolicy, admissionv1.Fail) == admissionv1.Ignore
-	webhook.Relaxed = webhook.FailsOpen && slices.Contains(strings.Split(configuration.Annotations[facts.RelaxedMark], ","), hook.Name)
+	webhook.Relaxed = webhook.FailsOpen &&
+		slices.Contains(strings.Split(configuration.Annotations[facts.RelaxedMark], ","), hook.Name)
 	for _, rule := range hook.Rules {
 		var operations []string
 		for _, operation := range rule.Operations {
@@ -77,7 +82,9 @@ func describeWebhook(configuration metav1.ObjectMeta, hook admissionv1.Validatin
 // calledAt keeps only the host of a URL, whose path may hold a secret.
 func calledAt(config admissionv1.WebhookClientConfig) (webhook facts.Webhook) {
 	if service := config.Service; service != nil {
-		webhook.Service = &facts.ServiceRef{Namespace: service.Namespace, Name: service.Name, Port: valueOr(service.Port, 443)}
+		webhook.Service = &facts.ServiceRef{
+			Namespace: service.Namespace, Name: service.Name, Port: valueOr(service.Port, 443),
+		}
 	} else if target, err := url.Parse(valueOr(config.URL, "")); err == nil && target.Hostname() != "" {
 		webhook.Address = httpsAddress(target)
 	}
@@ -99,13 +106,18 @@ func covers(hook admissionv1.ValidatingWebhook, resource string, operations ...a
 		return slices.Contains(values, wanted) || slices.Contains(values, "*") || slices.Contains(values, "*/*")
 	}
 	return slices.ContainsFunc(hook.Rules, func(rule admissionv1.RuleWithOperations) bool {
-		return lists(rule.APIGroups, "") && lists(rule.Resources, resource) && valueOr(rule.Scope, admissionv1.AllScopes) != admissionv1.ClusterScope &&
-			slices.ContainsFunc(operations, func(operation admissionv1.OperationType) bool { return performs(rule, operation) })
+		return lists(rule.APIGroups, "") && lists(rule.Resources, resource) &&
+			valueOr(rule.Scope, admissionv1.AllScopes) != admissionv1.ClusterScope &&
+			slices.ContainsFunc(operations, func(operation admissionv1.OperationType) bool {
+				return performs(rule, operation)
+			})
 	})
 }
 
 func coversEvictions(hook admissionv1.ValidatingWebhook) bool {
-	return slices.ContainsFunc([]string{"pods/eviction", "pods/*", "*/eviction"}, func(resource string) bool { return covers(hook, resource, admissionv1.Create) })
+	return slices.ContainsFunc([]string{"pods/eviction", "pods/*", "*/eviction"}, func(resource string) bool {
+		return covers(hook, resource, admissionv1.Create)
+	})
 }
 
 func performs(rule admissionv1.RuleWithOperations, operation admissionv1.OperationType) bool {
@@ -131,9 +143,9 @@ func selectorOf(selector *metav1.LabelSelector) labels.Selector {
 }
 
 // object reads an API object once for all the probes of a look.
-func (l *Look) object(ctx context.Context, credentials facts.Credentials, path string) (json.RawMessage, error) {
-	return l.shared.objects.get(objectKey{credentials, path}, func() (json.RawMessage, error) {
-		api, err := l.api(ctx, credentials)
+func (run *Run) object(ctx context.Context, credentials facts.Credentials, path string) (json.RawMessage, error) {
+	return run.shared.objects.get(objectKey{credentials, path}, func() (json.RawMessage, error) {
+		api, err := run.api(ctx, credentials)
 		if err != nil {
 			return nil, err
 		}
@@ -142,8 +154,10 @@ func (l *Look) object(ctx context.Context, credentials facts.Credentials, path s
 }
 
 // objectAs decodes it, or a field of it.
-func objectAs[Object any](ctx context.Context, l *Look, credentials facts.Credentials, path string, field ...string) (object Object, err error) {
-	content, err := l.object(ctx, credentials, path)
+func objectAs[Object any](
+	ctx context.Context, run *Run, credentials facts.Credentials, path string, field ...string,
+) (object Object, err error) {
+	content, err := run.object(ctx, credentials, path)
 	if err != nil {
 		return object, err
 	}
@@ -157,7 +171,7 @@ func objectAs[Object any](ctx context.Context, l *Look, credentials facts.Creden
 	return object, nil
 }
 
-func (l *Look) fieldValue(ctx context.Context, query facts.FieldQuery) (string, error) {
-	value, err := objectAs[json.RawMessage](ctx, l, query.Credentials, query.Object, query.Field...)
+func (run *Run) fieldValue(ctx context.Context, query facts.FieldQuery) (string, error) {
+	value, err := objectAs[json.RawMessage](ctx, run, query.Credentials, query.Object, query.Field...)
 	return facts.Brief(string(value)), err
 }

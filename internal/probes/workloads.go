@@ -30,7 +30,9 @@ type controller struct {
 }
 
 // workloads sorts a namespace's controllers by whether the selector picks their pods.
-func workloads(ctx context.Context, api *node.API, namespace string, selector labels.Selector) (selected, others []facts.Workload, err error) {
+func workloads(
+	ctx context.Context, api *node.API, namespace string, selector labels.Selector,
+) (selected, others []facts.Workload, err error) {
 	const mostOthers = 20
 	for _, kind := range []string{facts.Deployments, facts.StatefulSets, facts.DaemonSets} {
 		all, err := node.List[controller](ctx, api, facts.WorkloadPath(namespace, kind, ""), nil)
@@ -39,7 +41,9 @@ func workloads(ctx context.Context, api *node.API, namespace string, selector la
 		}
 		for _, c := range all {
 			podLabels := labels.Set(c.Spec.Template.Metadata.Labels)
-			workload := facts.Workload{Kind: kind, Name: c.Metadata.Name, Replicas: valueOr(c.Spec.Replicas, 1), Labels: podLabels.String()}
+			workload := facts.Workload{
+				Kind: kind, Name: c.Metadata.Name, Replicas: valueOr(c.Spec.Replicas, 1), Labels: podLabels.String(),
+			}
 			if selector.Matches(podLabels) {
 				workload.Creator, workload.Blocked = creator(ctx, api, namespace, workload)
 				selected = append(selected, workload)
@@ -51,7 +55,8 @@ func workloads(ctx context.Context, api *node.API, namespace string, selector la
 	return selected, others, nil
 }
 
-// creator finds what should be making the workload's pods, and why it cannot. That only explains a fault, so errors are passed over.
+// creator finds what should be making the workload's pods, and why it cannot.
+// That only explains a fault, so errors are passed over.
 func creator(ctx context.Context, api *node.API, namespace string, workload facts.Workload) (object, blocked string) {
 	if workload.Kind != facts.Deployments {
 		// A controller waits up to 17 minutes between its tries.
@@ -59,7 +64,8 @@ func creator(ctx context.Context, api *node.API, namespace string, workload fact
 		return facts.WorkloadPath(namespace, workload.Kind, workload.Name), blocked
 	}
 	const replicaSets = "replicasets"
-	sets, _ := node.List[controller](ctx, api, facts.WorkloadPath(namespace, replicaSets, ""), url.Values{"labelSelector": {workload.Labels}})
+	sets, _ := node.List[controller](ctx, api, facts.WorkloadPath(namespace, replicaSets, ""),
+		url.Values{"labelSelector": {workload.Labels}})
 	for _, set := range sets {
 		if valueOr(set.Spec.Replicas, 1) == 0 || blocked != "" {
 			continue
@@ -68,7 +74,8 @@ func creator(ctx context.Context, api *node.API, namespace string, workload fact
 		for _, condition := range set.Status.Conditions {
 			if condition.Type == "ReplicaFailure" {
 				// The condition keeps the first failure's message for as long as any failure goes on.
-				blocked = cmp.Or(lastRefusal(warnings(ctx, api, namespace, set.Metadata.Name), condition.LastTransitionTime.Time), condition.Message)
+				blocked = cmp.Or(lastRefusal(warnings(ctx, api, namespace, set.Metadata.Name),
+					condition.LastTransitionTime.Time), condition.Message)
 			}
 		}
 	}

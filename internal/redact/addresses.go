@@ -81,7 +81,7 @@ func (s *search) ipv4(start, limit int) int {
 		return first
 	}
 	if !inAny(sharedRanges, ip) && !publicResolvers[ip] {
-		parts := strings.Split(s.standInAt(ip, end).String(), ".")
+		parts := strings.Split(s.pseudonymAt(ip, end).String(), ".")
 		if reversed {
 			slices.Reverse(parts)
 		}
@@ -122,16 +122,16 @@ func (s *search) readsAsAddress(ip netip.Addr, start, end int, separator byte) b
 	}
 }
 
-// standInAt keeps the host bits zero in a network such as 10.8.0.0/16, whose address ends at end.
-func (s *search) standInAt(ip netip.Addr, end int) netip.Addr {
-	standIn := s.standInAddress(ip)
+// pseudonymAt keeps the host bits zero in a network such as 10.8.0.0/16, whose address ends at end.
+func (s *search) pseudonymAt(ip netip.Addr, end int) netip.Addr {
+	pseudonym := s.pseudonymAddress(ip)
 	if startsWithAny(s.text[end:], "/") {
 		bits, err := strconv.Atoi(s.text[end+1 : digits.end(s.text, end+1)])
 		if network, _ := ip.Prefix(bits); err == nil && network.Addr() == ip {
-			return netip.PrefixFrom(standIn, bits).Masked().Addr()
+			return netip.PrefixFrom(pseudonym, bits).Masked().Addr()
 		}
 	}
-	return standIn
+	return pseudonym
 }
 
 // withColons reads the hexadecimal groups at start, and returns where they end.
@@ -173,7 +173,7 @@ func (s *search) ipv6(start int, run string) int {
 	}
 	end := start + len(run)
 	if inAny(privateRanges, ip) || inAny(globalIPv6, ip) && !publicResolvers[ip] {
-		s.swap(start, end, s.standInAt(ip, end).String())
+		s.swap(start, end, s.pseudonymAt(ip, end).String())
 	}
 	return end
 }
@@ -182,6 +182,6 @@ func (s *search) ipv6(start int, run string) int {
 func (s *search) mac(start int) {
 	text := s.text[start : start+macLength]
 	if mac, err := net.ParseMAC(text); err == nil && bytes.Count(mac, mac[:1]) < len(mac) {
-		s.swap(start, start+macLength, strings.ReplaceAll(s.standInMAC(mac), ":", text[2:3]))
+		s.swap(start, start+macLength, strings.ReplaceAll(s.pseudonymMAC(mac), ":", text[2:3]))
 	}
 }

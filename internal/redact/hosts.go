@@ -15,7 +15,7 @@ const (
 )
 
 // maxNames bounds the memory of a stream.
-// Stand-ins do not depend on it, so a name that is met again is replaced as before.
+// Pseudonyms do not depend on it, so a name that is met again is replaced as before.
 const maxNames = 40_000
 
 // directory holds, in lower case, the names that only their context showed to be identities.
@@ -100,9 +100,9 @@ func (r *Redactor) learn(name string, as role) {
 	r.known.lengths[word[0]] |= 1 << (len(word) % 64)
 }
 
-// isCommon reports whether a label, in lower case, needs no stand-in.
+// isCommon reports whether a label, in lower case, needs no pseudonym.
 func (r *Redactor) isCommon(label string) bool {
-	return commonWords[label] || r.vocabulary[label] || isStandIn(label) ||
+	return commonWords[label] || r.vocabulary[label] || isPseudonym(label) ||
 		strings.Contains(label, "-") && (componentName().MatchString(label) || addressName().MatchString(label))
 }
 
@@ -141,7 +141,7 @@ func (s *search) knownHosts(start, end int) {
 		if s.known.lengths[lowerByte(text[start])]>>((next-start)%64)&1 == 1 {
 			for to := min(start+s.known.longest[strings.ToLower(text[start:next])], end); to >= next; to-- {
 				if !alphanumerics.at(text, to) && s.known.hides(strings.ToLower(text[start:to])) {
-					s.swap(start, to, s.standIn(hostLabel, text[start:to]))
+					s.swap(start, to, s.pseudonym(hostLabel, text[start:to]))
 					next = to
 					break
 				}
@@ -216,12 +216,12 @@ func (s *search) domain(start, end int) {
 		to := from + len(label)
 		owners := to+1 >= suffix && !hosted
 		switch original := s.text[start+from : start+to]; {
-		case label == "", isStandIn(label), addressName().MatchString(label),
+		case label == "", isPseudonym(label), addressName().MatchString(label),
 			digits.spells(label) && len(label) <= 3 && !owners:
 		case owners && !s.known.hides(label):
-			s.swap(start+from, start+to, s.standIn(domainLabel, original))
+			s.swap(start+from, start+to, s.pseudonym(domainLabel, original))
 		case !s.isCommon(label) && (!hosted || !cloudRegion().MatchString(label)):
-			s.swap(start+from, start+to, s.standIn(hostLabel, original))
+			s.swap(start+from, start+to, s.pseudonym(hostLabel, original))
 		}
 		from = to + 1
 	}
@@ -267,7 +267,7 @@ func (s *search) mailbox(start, end int) {
 		start = nameBytes.start(s.text, start-1)
 	}
 	box := s.text[start:end]
-	if s.domainLength(domain) > 0 && domain != "cluster.local" && !commonWords[box] && !isStandIn(box) {
-		s.swap(start, end, s.standIn(userLabel, box))
+	if s.domainLength(domain) > 0 && domain != "cluster.local" && !commonWords[box] && !isPseudonym(box) {
+		s.swap(start, end, s.pseudonym(userLabel, box))
 	}
 }

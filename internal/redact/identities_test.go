@@ -76,7 +76,7 @@ func TestWhatIdentifiesNobodyStays(t *testing.T) {
 	}
 }
 
-func TestANodeHasOneStandInInEveryForm(t *testing.T) {
+func TestANodeHasOnePseudonymInEveryForm(t *testing.T) {
 	r := redactor()
 	r.Learn("larch.corp.zone")
 	short, full := r.Text("larch"), r.Text("larch.corp.zone")
@@ -84,7 +84,7 @@ func TestANodeHasOneStandInInEveryForm(t *testing.T) {
 		"etcd-larch.corp.zone_6c7f": "etcd-" + full + "_6c7f", "larch.17a3c0ff": short + ".17a3c0ff", "LARCH": "H" + short[1:], "larches": "larches",
 		".corp.zone": strings.TrimPrefix(full, short), full: full,
 	} {
-		if got := r.Text(text); got != want || !isStandIn(short) {
+		if got := r.Text(text); got != want || !isPseudonym(short) {
 			t.Errorf("%q became %q, want %q", text, got, want)
 		}
 	}
@@ -182,9 +182,9 @@ func TestJSONKeepsItsShapeAndItsIDs(t *testing.T) {
 	}
 }
 
-func TestStandInsCanBeIgnored(t *testing.T) {
+func TestPseudonymsCanBeIgnored(t *testing.T) {
 	const text = "https://cp1.larch.com:6443 at 192.168.31.7 and 127.0.0.1"
-	if got := WithoutStandIns(New(Options{}).Text(text)); got != "https://<name>.<name>.com:6443 at <address> and 127.0.0.1" {
+	if got := WithoutPseudonyms(New(Options{}).Text(text)); got != "https://<name>.<name>.com:6443 at <address> and 127.0.0.1" {
 		t.Errorf("got %q", got)
 	}
 }

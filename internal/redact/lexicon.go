@@ -32,7 +32,7 @@ var (
 	componentName = lazily(`^(?:kube|rke2?|k3s|rancher|cattle|nginx|cri|control|etcd|docker|calico|metrics)` +
 		`(?:-(?:server|agent|proxy|webhook|apiserver|system|plane|scheduler|controller|` +
 		`manager|dockerd|cluster|node|ca|etcd|tools|dns|vip))+$`)
-	// addressName is an address with hyphens, which gets an address's stand-in.
+	// addressName is an address with hyphens, which gets an address's pseudonym.
 	addressName = lazily(`^(?:ip-|ec2-)?\d+-\d+-\d+-\d+$`)
 	cloudRegion = lazily(`^(?:cn|us|eu|ap|ca|sa|me|af)-[a-z]+(?:-\d)?$`)
 	productName = lazily(`^(?i:centos|ubuntu|debian|rhel|kylin|rocky|rancher|docker|kubernetes|k8s|etcd)[vV]?[\d.]+$`)

@@ -1,5 +1,5 @@
 // Package redact masks secrets in text that is about to be shown or saved, and
-// gives identities stand-ins in text that is about to be shared.
+// gives identities pseudonyms in text that is about to be shared.
 package redact
 
 import (

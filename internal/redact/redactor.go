@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// Key decides the stand-ins. Whoever has it can test a guess at what one stands for.
+// Key decides the pseudonyms. Whoever has it can test a guess at what one stands for.
 type Key [32]byte
 
 // ShortestWord is the fewest characters of a word to hide. One would go from nearly every line.
@@ -63,7 +63,7 @@ func New(o Options) *Redactor {
 // KeepsIdentities reports whether addresses and names pass unchanged.
 func (r *Redactor) KeepsIdentities() bool { return r.keepIdentities }
 
-// KeepingIdentities is r for text whose identities are stand-ins already.
+// KeepingIdentities is r for text whose identities are pseudonyms already.
 func (r *Redactor) KeepingIdentities() *Redactor {
 	kept := *r
 	kept.keepIdentities = true
@@ -91,7 +91,7 @@ func Plain(text string) string {
 	return colourCode().ReplaceAllString(text, "")
 }
 
-// swap is the place of an identity, and its stand-in.
+// swap is the place of an identity, and its pseudonym.
 type swap struct {
 	start, end int
 	with       string
@@ -124,7 +124,7 @@ func (s *search) identities() {
 	}
 }
 
-// ownWords finds the operator's words, sparing masks and stand-ins that happen to hold one.
+// ownWords finds the operator's words, sparing masks and pseudonyms that happen to hold one.
 func (s *search) ownWords() {
 	lower := lowerASCII(s.text)
 	for _, word := range s.words {
@@ -135,7 +135,7 @@ func (s *search) ownWords() {
 			}
 			start := done + at
 			if done = start + len(word); !insideReplacement(lower, start, done) {
-				s.swap(start, done, s.standIn(wordLabel, word))
+				s.swap(start, done, s.pseudonym(wordLabel, word))
 			}
 		}
 	}

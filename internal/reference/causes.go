@@ -14,7 +14,8 @@ import (
 
 func causesPage(language locales.Language) string {
 	causes := flows.Catalog().Causes()
-	p := newPage(language, "causes", msg.New("reference.causes"), msg.New("reference.causes-about", "count", strconv.Itoa(len(causes))))
+	p := newPage(language, "causes", msg.New("reference.causes"),
+		msg.New("reference.causes-about", "count", strconv.Itoa(len(causes))))
 	for _, symptom := range flows.Catalog().Symptoms() {
 		p.line("\n## ", p.prose(symptom.Title()))
 		for _, cause := range causes {
@@ -40,7 +41,8 @@ func (p *page) cause(c *diagnosis.Cause) {
 		p.line("- ", p.Say(msg.New("reference.explains", "list", links(c.Explains))))
 	}
 	for _, remedy := range c.Remedies {
-		p.line("- ", p.Say(msg.New("reference.fix", "title", p.prose(diagnosis.RemedyTitle(remedy.ID)))), " (`", remedy.ID, "`)")
+		p.line("- ", p.Say(msg.New("reference.fix", "title", p.prose(diagnosis.RemedyTitle(remedy.ID)))),
+			" (`", remedy.ID, "`)")
 	}
 	advice := c.Advice()
 	p.line("- ", p.Say(msg.New("reference.next", "advice", p.prose(advice.Text))))

@@ -12,7 +12,8 @@ import (
 
 func treesPage(language locales.Language) string {
 	catalog := flows.Catalog()
-	p := newPage(language, "trees", msg.New("reference.trees"), msg.New("reference.trees-about", "causes", fileName("causes", language)))
+	p := newPage(language, "trees", msg.New("reference.trees"),
+		msg.New("reference.trees-about", "causes", fileName("causes", language)))
 	for _, symptom := range catalog.Symptoms() {
 		p.line("\n## ", p.prose(symptom.Title()), "\n")
 		p.line("```mermaid\nflowchart LR")

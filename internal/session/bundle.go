@@ -17,10 +17,10 @@ import (
 // Replay starts a session on a bundle. It has no way to the machine it runs on.
 func Replay(bundle *facts.Bundle, answers map[string]string) *Session {
 	s := New(Config{
-		Look:     func(context.Context) facts.Source { return bundle },
-		ReadOnly: msg.New("refuse.from-bundle"), Recording: true, Answers: bundle.Answers,
+		NewSource: func(context.Context) facts.Source { return bundle },
+		ReadOnly:  msg.New("refuse.from-bundle"), Recording: true, Answers: bundle.Answers,
 	})
-	s.log.Collected, s.log.StandIns = bundle.Recorded, bundle.StandIns
+	s.log.Collected, s.log.Pseudonyms = bundle.Recorded, bundle.Pseudonyms
 	for key, value := range answers {
 		s.Answer(key, value)
 	}
@@ -46,9 +46,9 @@ func NewRedactor(options redact.Options) *redact.Redactor {
 }
 
 // Redacted returns a copy of a bundle that is fit to share. Queries are redacted with the
-// facts, so a check that builds its question from a stand-in finds the answer.
+// facts, so a check that builds its question from a pseudonym finds the answer.
 func Redacted(bundle *facts.Bundle, r *redact.Redactor) (*facts.Bundle, error) {
-	if bundle.StandIns {
+	if bundle.Pseudonyms {
 		r = r.KeepingIdentities()
 	}
 	all, err := withJudgedNames(bundle)
@@ -71,7 +71,10 @@ func Redacted(bundle *facts.Bundle, r *redact.Redactor) (*facts.Bundle, error) {
 	if err != nil {
 		return nil, err
 	}
-	redacted := &facts.Bundle{Recorded: bundle.Recorded, StandIns: bundle.StandIns || !r.KeepsIdentities(), Facts: make(map[facts.Key]facts.Answer)}
+	redacted := &facts.Bundle{
+		Recorded: bundle.Recorded, Pseudonyms: bundle.Pseudonyms || !r.KeepsIdentities(),
+		Facts: make(map[facts.Key]facts.Answer),
+	}
 	for i, key := range keys {
 		var answer facts.Answer
 		if err := json.Unmarshal(documents[2*i+2], &answer); err != nil {

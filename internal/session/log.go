@@ -24,16 +24,16 @@ type Log struct {
 	Started time.Time `json:"started"`
 	// Recording is set when the facts came from a file and not from a live node.
 	Recording bool `json:"recording,omitempty"`
-	// Collected is when those facts were saved, and StandIns is set if their identities were replaced then.
-	Collected time.Time `json:"collected,omitzero"`
-	StandIns  bool      `json:"stand_ins,omitempty"`
-	Events    []Event   `json:"events"`
-	Setup     Setup     `json:"setup,omitzero"`
-	Told      Told      `json:"told,omitzero"`
+	// Collected is when those facts were saved, and Pseudonyms is set if their identities were replaced then.
+	Collected     time.Time     `json:"collected,omitzero"`
+	Pseudonyms    bool          `json:"stand_ins,omitempty"`
+	Events        []Event       `json:"events"`
+	Setup         Setup         `json:"setup,omitzero"`
+	OperatorInput OperatorInput `json:"told,omitzero"`
 }
 
-// Told is what the operator gave, with its secrets masked.
-type Told struct {
+// OperatorInput is what the operator gave, with its secrets masked.
+type OperatorInput struct {
 	// Pasted are the errors, and Join the command without its token.
 	Pasted []string `json:"pasted,omitempty"`
 	Join   string   `json:"join,omitempty"`
@@ -60,11 +60,11 @@ type Refusal struct {
 }
 
 // With returns t and what more adds to it, leaving both as they are.
-func (t Told) With(more Told) Told {
+func (t OperatorInput) With(more OperatorInput) OperatorInput {
 	fields := make(map[string]string)
 	maps.Copy(fields, t.Fields)
 	maps.Copy(fields, more.Fields)
-	return Told{
+	return OperatorInput{
 		Pasted: union(t.Pasted, more.Pasted), Join: cmp.Or(more.Join, t.Join), Fields: fields,
 		Notes: union(t.Notes, more.Notes), Hidden: union(t.Hidden, more.Hidden),
 	}

@@ -19,8 +19,8 @@ type Repair struct {
 	Record fixes.Record `json:"record"`
 	// Checks are the latest results of its verification.
 	Checks []diagnosis.Result `json:"checks,omitempty"`
-	// Holding is set while the checks pass and the wizard waits to see that they keep passing.
-	Holding bool `json:"-"`
+	// Stabilizing is set while the checks pass and the wizard waits to see that they keep passing.
+	Stabilizing bool `json:"-"`
 }
 
 // Plan plans one remedy on a fresh look, so that its preview shows the node as it is now.
@@ -87,8 +87,12 @@ func (s *Session) Apply(ctx context.Context, p plan.Plan, observe func(Repair)) 
 	record, err := s.config.Fixer.Apply(ctx, p, fixes.Hooks{
 		Session: s.Log().ID,
 		Secret:  s.secret,
-		Ready:   func(ctx context.Context, a plan.Await) bool { return webhook.Ready(s.config.Look(ctx), a) },
-		Open:    func(ctx context.Context, gate plan.Gate) error { return guard.CheckPreconditions(s.env(ctx), gate) },
+		Ready: func(ctx context.Context, a plan.Await) bool {
+			return webhook.Ready(s.config.NewSource(ctx), a)
+		},
+		CheckPreconditions: func(ctx context.Context, gate plan.Gate) error {
+			return guard.CheckPreconditions(s.env(ctx), gate)
+		},
 		Recheck: func(derived plan.Plan) error { return s.recheck(ctx, p, derived) },
 		Progress: func(record fixes.Record) {
 			repair.Record = record
@@ -96,7 +100,7 @@ func (s *Session) Apply(ctx context.Context, p plan.Plan, observe func(Repair)) 
 		},
 		Verify: func() fixes.State {
 			return s.verify(ctx, p, func(checks []diagnosis.Result, holding bool) {
-				repair.Checks, repair.Holding = checks, holding
+				repair.Checks, repair.Stabilizing = checks, holding
 				observe(repair)
 			})
 		},
@@ -105,7 +109,7 @@ func (s *Session) Apply(ctx context.Context, p plan.Plan, observe func(Repair)) 
 		s.record(Event{Refused: &Refusal{Plan: p, Reason: facts.Explain(err)}})
 		return Repair{}, err
 	}
-	repair.Record, repair.Holding = record, false
+	repair.Record, repair.Stabilizing = record, false
 	s.record(Event{Repair: &repair})
 	return repair, nil
 }
@@ -127,7 +131,7 @@ func (s *Session) recheck(ctx context.Context, p, derived plan.Plan) error {
 // verify wants the checks to pass for a while, with none of the restarted services starting over.
 func (s *Session) verify(ctx context.Context, p plan.Plan, observe func([]diagnosis.Result, bool)) fixes.State {
 	timing := s.config.Timing
-	deadline := time.Now().Add(timing.Patience)
+	deadline := time.Now().Add(timing.Timeout)
 	var since time.Time
 	var lastRuns []string
 	for {
@@ -142,14 +146,14 @@ func (s *Session) verify(ctx context.Context, p plan.Plan, observe func([]diagno
 		lastRuns = runs
 		switch {
 		case (!holds || startedOver) && time.Now().After(deadline):
-			return fixes.NotHeld
+			return fixes.FailedVerification
 		case !known && time.Now().After(deadline):
 			return fixes.Unverified // the checks pass, but nothing shows that the services stay up
 		case !holds || !known:
 			since = time.Time{}
 		case since.IsZero() || startedOver:
 			since = time.Now()
-		case time.Since(since) >= timing.Hold:
+		case time.Since(since) >= timing.StableFor:
 			return fixes.Verified
 		}
 		select {

@@ -20,8 +20,8 @@ func previewed(t *testing.T) (*nodetest.Node, *session.Session, plan.Plan) {
 	t.Helper()
 	n := nodetest.CgroupMismatch(t)
 	s := session.New(session.Config{
-		Look:  func(ctx context.Context) facts.Source { return n.Look(ctx) },
-		Fixer: &fixes.Engine{Machine: change.Machine{Host: n.Host}, StateDir: t.TempDir(), StepTimeout: time.Minute},
+		NewSource: func(ctx context.Context) facts.Source { return n.NewRun(ctx) },
+		Fixer:     &fixes.Engine{Machine: change.Machine{Host: n.Host}, StateDir: t.TempDir(), StepTimeout: time.Minute},
 	})
 	report, err := s.Walk(t.Context(), ids.Kubelet, func(session.Progress) {})
 	if err != nil {
@@ -37,8 +37,8 @@ func TestVerification(t *testing.T) {
 		want      fixes.State
 	}{
 		"the node stays well":     {func(*nodetest.Node, context.CancelFunc) {}, fixes.Verified},
-		"the kubelet starts over": {func(n *nodetest.Node, _ context.CancelFunc) { n.Start(nodetest.KubeletUnit, 3*time.Second) }, fixes.NotHeld},
-		"the kubelet dies":        {func(n *nodetest.Node, _ context.CancelFunc) { n.Stop(nodetest.KubeletUnit) }, fixes.NotHeld},
+		"the kubelet starts over": {func(n *nodetest.Node, _ context.CancelFunc) { n.Start(nodetest.KubeletUnit, 3*time.Second) }, fixes.FailedVerification},
+		"the kubelet dies":        {func(n *nodetest.Node, _ context.CancelFunc) { n.Stop(nodetest.KubeletUnit) }, fixes.FailedVerification},
 		"the operator leaves":     {func(_ *nodetest.Node, cancel context.CancelFunc) { cancel() }, fixes.Unverified},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -47,7 +47,7 @@ func TestVerification(t *testing.T) {
 			defer cancel()
 			disturbed := false
 			repair, err := s.Apply(ctx, p, func(r session.Repair) {
-				if r.Holding && !disturbed {
+				if r.Stabilizing && !disturbed {
 					disturbed = true
 					tc.meanwhile(n, cancel)
 				}
@@ -75,8 +75,8 @@ func (w without) Answer(key facts.Key) facts.Answer {
 func TestAFixIsNotVerifiedWhileItsServiceCannotBeAsked(t *testing.T) {
 	n, fixer, p := previewed(t)
 	s := session.New(session.Config{
-		Look: func(ctx context.Context) facts.Source {
-			return without{n.Look(ctx), string(facts.ServiceState), "helper.service"}
+		NewSource: func(ctx context.Context) facts.Source {
+			return without{n.NewRun(ctx), string(facts.ServiceState), "helper.service"}
 		},
 		Fixer: verifyOnly{},
 	})

@@ -49,7 +49,9 @@ func (l Log) Recent() bool { return time.Since(l.lastActive()) < sameIncident }
 // WithFixes adds those of the session's fixes that only the journal knows, because its wizard died during them.
 func (l Log) WithFixes(newestFirst []fixes.Record) Log {
 	for _, record := range slices.Backward(newestFirst) {
-		told := slices.ContainsFunc(l.Events, func(e Event) bool { return e.Repair != nil && e.Repair.Record.ID == record.ID })
+		told := slices.ContainsFunc(l.Events, func(e Event) bool {
+			return e.Repair != nil && e.Repair.Record.ID == record.ID
+		})
 		if record.Session == l.ID && !told {
 			l.Events = append(slices.Clip(l.Events), Event{At: record.Started, Repair: &Repair{Record: record}})
 		}
@@ -62,7 +64,7 @@ func (s *Session) Resume(log Log) {
 	records, _ := s.History() // the history says what cannot be read
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	log.Told = log.Told.With(s.log.Told)
+	log.OperatorInput = log.OperatorInput.With(s.log.OperatorInput)
 	s.log = log.WithFixes(records)
 }
 
@@ -77,23 +79,23 @@ func (s *Session) CutOff() (log Log, begun []fixes.Record, found bool) {
 	return log, slices.DeleteFunc(begun, func(r fixes.Record) bool { return r.Session != log.ID }), found
 }
 
-// Attend says that an operator is present, so that the session counts as cut off unless Close is called.
-func (s *Session) Attend() {
+// MarkInteractive says that an operator is present, so that the session counts as cut off unless Close is called.
+func (s *Session) MarkInteractive() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.attended = true
+	s.interactive = true
 	s.save()
 }
 
 // markOpen may fail, and then only the offer to resume is lost.
 func (s *Session) markOpen() {
-	if s.attended && s.mark == nil {
+	if s.interactive && s.mark == nil {
 		s.mark = s.config.Store.mark(s.log.ID)
 		_, _ = s.mark.TryLock()
 	}
 }
 
-// Close lets go of an attended session. If the operator saw it end, the next start does not resume it.
+// Close lets go of an interactive session. If the operator saw it end, the next start does not resume it.
 func (s *Session) Close(seen bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -103,5 +105,5 @@ func (s *Session) Close(seen bool) {
 		}
 		_ = s.mark.Unlock()
 	}
-	s.attended, s.mark = false, nil
+	s.interactive, s.mark = false, nil
 }

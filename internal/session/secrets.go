@@ -36,8 +36,8 @@ func (s *Session) masked(text string) string {
 	return redact.Secrets(redact.Plain(lineEnds.Replace(text)))
 }
 
-// Confide lets the probes that run under the returned context use the operator's secrets.
-func (s *Session) Confide(ctx context.Context) context.Context {
+// WithSecrets lets the probes that run under the returned context use the operator's secrets.
+func (s *Session) WithSecrets(ctx context.Context) context.Context {
 	return facts.WithSecrets(ctx, s.secret)
 }
 

@@ -34,8 +34,8 @@ type Fixer interface {
 
 // Config is what a session works on.
 type Config struct {
-	// Look takes a fresh look at the node.
-	Look func(context.Context) facts.Source
+	// NewSource takes a fresh look at the node.
+	NewSource func(context.Context) facts.Source
 	// Fixer is nil where there is no journal to read.
 	Fixer Fixer
 	// ReadOnly, if set, says why fixes are shown and not applied.
@@ -50,11 +50,11 @@ type Config struct {
 
 // Timing paces the verification of a fix.
 type Timing struct {
-	// Patience is how long the fault may take to go.
-	Patience time.Duration
-	// Hold is how long it must then stay gone.
-	Hold time.Duration
-	Poll time.Duration
+	// Timeout is how long the fault may take to go.
+	Timeout time.Duration
+	// StableFor is how long it must then stay gone.
+	StableFor time.Duration
+	Poll      time.Duration
 }
 
 // Session is one operator's work on one node.
@@ -68,14 +68,17 @@ type Session struct {
 	secrets map[string]string
 	saveErr error
 	key     redact.Key
-	// mark is held from an attended session's first save.
-	attended bool
-	mark     *flock.Flock
+	// mark is held from an interactive session's first save.
+	interactive bool
+	mark        *flock.Flock
 }
 
 // New starts a session. Nothing is written until something happens.
 func New(config Config) *Session {
-	s := &Session{config: config, log: newLog(config.Recording), answers: make(map[string]string), secrets: make(map[string]string)}
+	s := &Session{
+		config: config, log: newLog(config.Recording),
+		answers: make(map[string]string), secrets: make(map[string]string),
+	}
 	for key, value := range config.Answers {
 		s.Answer(key, value)
 	}
@@ -91,20 +94,20 @@ func (s *Session) Answer(key, value string) {
 	// Colour codes between a name and its value would hide the secret from the mask.
 	kept, secret := withoutSecret(key, redact.Plain(ansi.Strip(lineEnds.Replace(value))))
 	s.answers[key], s.secrets[key] = redact.Secrets(kept), secret
-	s.log.StandIns = false // an answer may bring real identities into a redacted bundle's session
+	s.log.Pseudonyms = false // an answer may bring real identities into a redacted bundle's session
 	switch key {
 	case ids.AnswerError:
-		s.log.Told = s.log.Told.With(Told{Pasted: []string{s.answers[key]}})
+		s.log.OperatorInput = s.log.OperatorInput.With(OperatorInput{Pasted: []string{s.answers[key]}})
 	case ids.AnswerJoin:
-		s.log.Told.Join = s.answers[key]
+		s.log.OperatorInput.Join = s.answers[key]
 	}
 }
 
 // Amend changes what the operator has told for the post, and saves it with the session.
-func (s *Session) Amend(change func(Told) Told) {
+func (s *Session) Amend(change func(OperatorInput) OperatorInput) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	told := change(s.log.Told.With(Told{}))
+	told := change(s.log.OperatorInput.With(OperatorInput{}))
 	for key, text := range told.Fields {
 		told.Fields[key] = s.masked(text)
 	}
@@ -112,7 +115,7 @@ func (s *Session) Amend(change func(Told) Told) {
 	for i, note := range told.Notes {
 		told.Notes[i] = s.masked(note)
 	}
-	s.log.Told = told
+	s.log.OperatorInput = told
 	s.save()
 }
 
@@ -158,14 +161,16 @@ func (s *Session) save() {
 
 // env takes a fresh look and detects the node.
 func (s *Session) env(ctx context.Context) diagnosis.Env {
-	return s.envOf(s.config.Look(s.Confide(ctx)))
+	return s.envOf(s.config.NewSource(s.WithSecrets(ctx)))
 }
 
 func (s *Session) envOf(source facts.Source) diagnosis.Env {
 	node, err := facts.ThisNode.Ask(source, facts.None{})
 	if err != nil {
 		// Privileged keeps this from being blamed on the user's rights.
-		node = facts.Node{Distribution: facts.NoKubernetes, Privileged: true, Gaps: []facts.Problem{*facts.ProblemOf("node", err)}}
+		node = facts.Node{
+			Distribution: facts.NoKubernetes, Privileged: true, Gaps: []facts.Problem{*facts.ProblemOf("node", err)},
+		}
 	}
 	return flows.Catalog().Env(source, node, s.Answers())
 }

@@ -14,7 +14,9 @@ import (
 type Progress = diagnosis.Progress
 
 // Walk diagnoses a symptom on a fresh look, and records the report. It fails only if ctx ends.
-func (s *Session) Walk(ctx context.Context, symptom diagnosis.Symptom, observe func(Progress)) (diagnosis.Report, error) {
+func (s *Session) Walk(
+	ctx context.Context, symptom diagnosis.Symptom, observe func(Progress),
+) (diagnosis.Report, error) {
 	env := s.env(ctx)
 	var setup Setup
 	var reading conc.WaitGroup

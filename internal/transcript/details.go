@@ -54,8 +54,10 @@ func (w *writer) path(s story) []view.Line {
 			continue
 		}
 		verdict := w.Verdict(*e.Report)[0].Text
-		if line.Text = w.Say(msg.New("post.walk-all", "time", at, "verdict", verdict)); e.Report.Symptom != diagnosis.NotSure {
-			line.Text = w.Say(msg.New("post.walk", "time", at, "symptom", w.Say(e.Report.Symptom.Title()), "verdict", verdict))
+		line.Text = w.Say(msg.New("post.walk-all", "time", at, "verdict", verdict))
+		if e.Report.Symptom != diagnosis.NotSure {
+			line.Text = w.Say(msg.New("post.walk", "time", at,
+				"symptom", w.Say(e.Report.Symptom.Title()), "verdict", verdict))
 		}
 		lines = append(lines, line)
 		for _, check := range e.Report.Checks {
@@ -108,18 +110,23 @@ func (w *writer) evidence(s story) {
 	}
 	for _, r := range s.reports() {
 		for _, check := range r.Checks {
-			fresh := slices.DeleteFunc(slices.Clone(check.Evidence), func(e diagnosis.Evidence) bool { return w.quoted[e.Quote] })
+			fresh := slices.DeleteFunc(slices.Clone(check.Evidence), func(e diagnosis.Evidence) bool {
+				return w.quoted[e.Quote]
+			})
 			if check.Status == diagnosis.Failed && len(fresh) > 0 {
-				w.add(sideEvidence, append([]view.Line{w.Line(view.Heading, msg.New("post.clues", "check", w.Say(check.Title())))}, w.observations(fresh)...)...)
+				w.add(sideEvidence,
+					append([]view.Line{w.Line(view.Heading, msg.New("post.clues", "check", w.Say(check.Title())))},
+						w.observations(fresh)...)...)
 			}
 		}
 	}
 	if s.subject != nil {
 		w.add(sideEvidence, w.Resolved(*s.subject)...)
 	}
-	for _, pasted := range s.Told.Pasted {
+	for _, pasted := range s.OperatorInput.Pasted {
 		if !w.quoted[strings.TrimSpace(pasted)] {
-			w.add(pastedText, append([]view.Line{w.Line(view.Heading, msg.New("post.pasted"))}, quotation(w.fold(pasted))...)...)
+			w.add(pastedText, append([]view.Line{w.Line(view.Heading, msg.New("post.pasted"))},
+				quotation(w.fold(pasted))...)...)
 		}
 	}
 }

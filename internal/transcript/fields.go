@@ -27,7 +27,9 @@ const (
 
 // Fields lists every Field.
 func Fields() []Field {
-	return []Field{Title, Steps, Cluster, Install, RancherVersion, RancherInstall, LocalCluster, Internet, ClusterType, UserRole}
+	return []Field{
+		Title, Steps, Cluster, Install, RancherVersion, RancherInstall, LocalCluster, Internet, ClusterType, UserRole,
+	}
 }
 
 // Label names the field in a few words.
@@ -84,8 +86,8 @@ func (w *writer) known(f Field) string {
 			return "docker"
 		case f == ClusterType && s.Setup.Custom:
 			return "custom"
-		case f == Install && s.Told.Join != "":
-			return s.Told.Join
+		case f == Install && s.OperatorInput.Join != "":
+			return s.OperatorInput.Join
 		}
 	}
 	return ""

@@ -38,7 +38,9 @@ func (w *writer) fit(limit int) string {
 	for i := range blocks {
 		order[i] = &blocks[i]
 	}
-	slices.SortStableFunc(order, func(a, b *block) int { return cmp.Or(cmp.Compare(a.worth, b.worth), len(b.text)-len(a.text)) })
+	slices.SortStableFunc(order, func(a, b *block) int {
+		return cmp.Or(cmp.Compare(a.worth, b.worth), len(b.text)-len(a.text))
+	})
 	for _, b := range order {
 		if size := length(b.text); excess > 0 && b.worth != frame {
 			if short := w.shorten(b.lines, size-excess); length(short) < size {
@@ -56,7 +58,9 @@ func (w *writer) fit(limit int) string {
 
 // shorten keeps as much of the beginning and the end as there is room for.
 func (w *writer) shorten(lines []view.Line, room int) string {
-	budget := sort.Search(max(room, 0), func(budget int) bool { return length(markdown(w.abridged(lines, budget+1))) > room })
+	budget := sort.Search(max(room, 0), func(budget int) bool {
+		return length(markdown(w.abridged(lines, budget+1))) > room
+	})
 	return markdown(w.abridged(lines, budget))
 }
 

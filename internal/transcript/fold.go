@@ -10,7 +10,8 @@ import (
 )
 
 // stamp is what differs between repeats of one log line: dates, times of day, and Unix times.
-var stamp = regexp.MustCompile(`(?:\b[IWEF]\d{4} |\d{4}[-/]\d\d[-/]\d\d[T ]|\b[A-Z][a-z]{2} +\d+ )?\d\d:\d\d:\d\d(?:[.,]\d+)?(?: +\d+ )?|"ts":[\d.]+|\[\d+\]`)
+var stamp = regexp.MustCompile(`(?:\b[IWEF]\d{4} |\d{4}[-/]\d\d[-/]\d\d[T ]|` +
+	`\b[A-Z][a-z]{2} +\d+ )?\d\d:\d\d:\d\d(?:[.,]\d+)?(?: +\d+ )?|"ts":[\d.]+|\[\d+\]`)
 
 // fold keeps the first of the log lines that differ only in their stamps, with their number.
 // Without a stamp, a line may be configuration, so only a run of it folds.

@@ -18,7 +18,8 @@ func (w *writer) form(title string) {
 		w.heading(1, title)
 	} else {
 		// Both sites hide a comment, so the file can be pasted whole.
-		comment := strings.NewReplacer("--", "- -", "<", "(", ">", ")").Replace(w.Say(msg.New("post.proposed-title", "title", title)))
+		comment := strings.NewReplacer("--", "- -", "<", "(", ">", ")").
+			Replace(w.Say(msg.New("post.proposed-title", "title", title)))
 		w.blocks = append(w.blocks, block{worth: frame, text: "<!-- " + comment + " -->\n\n"})
 	}
 	w.section(msg.New("post.summary"), w.summary()...)
@@ -28,7 +29,8 @@ func (w *writer) form(title string) {
 	case ForumRKE2, GitHubRKE2, GitHubK3s:
 		w.supervisorForm()
 	default:
-		w.section(msg.New("post.environment"), append(w.perNode(w.environment), w.given(Cluster, Cluster.Label())...)...)
+		w.section(msg.New("post.environment"),
+			append(w.perNode(w.environment), w.given(Cluster, Cluster.Label())...)...)
 		if steps := w.steps(); len(steps) > 0 {
 			w.section(msg.New("form.reproduce"), steps...)
 		}
@@ -48,7 +50,8 @@ func (w *writer) section(label msg.Message, lines ...view.Line) {
 
 func (w *writer) rancherForm() {
 	forum := w.Template == ForumRancher
-	server := slices.Concat(w.asked(RancherVersion, msg.New("form.rancher-version")), w.asked(RancherInstall, msg.New("form.rancher-install")))
+	server := slices.Concat(w.asked(RancherVersion, msg.New("form.rancher-version")),
+		w.asked(RancherInstall, msg.New("form.rancher-install")))
 	if w.answer(RancherInstall) != "docker" {
 		server = append(server, w.asked(LocalCluster, msg.New("form.local-cluster"))...)
 	}
@@ -58,8 +61,9 @@ func (w *writer) rancherForm() {
 		server = append(server, w.item(msg.New("form.proxy-cert"), w.orUnknown(w.proxyAndCertificate())))
 	}
 	w.section(msg.New("form.rancher-server"), server...)
-	w.section(msg.New("form.cluster"), slices.Concat([]view.Line{w.item(msg.New("form.kubernetes-version"), w.versions())},
-		w.clusterType(), w.asked(Cluster, Cluster.Label()))...)
+	w.section(msg.New("form.cluster"),
+		slices.Concat([]view.Line{w.item(msg.New("form.kubernetes-version"), w.versions())},
+			w.clusterType(), w.asked(Cluster, Cluster.Label()))...)
 	w.section(msg.New("form.user"), w.asked(UserRole, msg.New("form.user-role"))...)
 	if forum {
 		w.section(msg.New("form.host-os"), w.perNode(w.environment)...)
@@ -82,7 +86,8 @@ func (w *writer) supervisorForm() {
 		product = "K3s"
 	}
 	w.section(msg.New("form.environment"), slices.Concat(
-		[]view.Line{w.item(msg.New("form.version", "product", product), w.versions()), w.item(msg.New("form.nodes"), w.machines())},
+		[]view.Line{w.item(msg.New("form.version", "product", product),
+			w.versions()), w.item(msg.New("form.nodes"), w.machines())},
 		w.asked(Cluster, msg.New("form.cluster-configuration")))...)
 	w.section(msg.New("form.describe"), w.description()...)
 	install := msg.New("form.installed", "product", product)

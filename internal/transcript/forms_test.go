@@ -18,7 +18,7 @@ import (
 
 func on(distribution facts.Distribution) []session.Log {
 	log := incident("x", fixes.Verified)
-	log.Events[0].Report.Node.Distribution, log.Told = distribution, session.Told{}
+	log.Events[0].Report.Node.Distribution, log.OperatorInput = distribution, session.OperatorInput{}
 	return []session.Log{log}
 }
 
@@ -55,8 +55,8 @@ func TestThePostsLanguageCanDifferFromTheScreens(t *testing.T) {
 func TestOnlyWhatTheNodeCannotTellIsAsked(t *testing.T) {
 	logs := on(facts.RKE1)
 	logs[0].Setup = session.Setup{Downstream: true, Custom: true, RancherVersion: "v2.6.5"}
-	told := session.Told{Fields: map[string]string{string(RancherInstall): "docker", string(Internet): "offline", string(Steps): "只选了 worker"}}
-	post := write(t, Request{Logs: logs, Told: told, Operators: locales.Chinese})
+	told := session.OperatorInput{Fields: map[string]string{string(RancherInstall): "docker", string(Internet): "offline", string(Steps): "只选了 worker"}}
+	post := write(t, Request{Logs: logs, OperatorInput: told, Operators: locales.Chinese})
 	if open := post.Open(); !slices.Equal(open, []Field{Cluster, UserRole}) {
 		t.Errorf("it asks for %v", open)
 	}
@@ -87,7 +87,7 @@ func TestRepeatsAreFolded(t *testing.T) {
 	for i := range 50 {
 		fmt.Fprintf(&pasted, "E0923 08:43:%02d.752198   53614 kubelet.go:2461] not found\nSep 23 08:43:%02d k3s[%d]: retrying\n", i, i, i)
 	}
-	logs[0].Told.Pasted = []string{pasted.String() + "a:\n  b: 1\nc:\n  b: 1"}
+	logs[0].OperatorInput.Pasted = []string{pasted.String() + "a:\n  b: 1\nc:\n  b: 1"}
 	report := logs[0].Events[0].Report
 	report.Findings[0].Evidence[0].Quote = "one and the same"
 	report.Findings[0].Evidence[1].Quote = "one and the same"
@@ -107,7 +107,7 @@ func TestALongPostIsCutToFitAndLosesTheLeastUsefulFirst(t *testing.T) {
 	for name, pasted := range map[string]string{"many lines": lines.String(), "one line": strings.ReplaceAll(lines.String(), "\n", " ")} {
 		for _, template := range []Template{ForumRKE2, GitHubRKE2} {
 			logs := on(facts.RKE2)
-			logs[0].Told = session.Told{Pasted: []string{pasted}, Notes: []string{"my note"}}
+			logs[0].OperatorInput = session.OperatorInput{Pasted: []string{pasted}, Notes: []string{"my note"}}
 			post := write(t, Request{Logs: logs, Template: template, Language: locales.English})
 			if size := length(post.Text); size > template.Limit() || size < template.Limit()/2 || !strings.Contains(post.Full, "第 2000 行") {
 				t.Errorf("%s in %s: %d characters, and %d in full", name, template, size, length(post.Full))
@@ -121,9 +121,9 @@ func TestALongPostIsCutToFitAndLosesTheLeastUsefulFirst(t *testing.T) {
 	}
 }
 
-func TestSeveralNodesShareOnePostAndItsStandIns(t *testing.T) {
+func TestSeveralNodesShareOnePostAndItsPseudonyms(t *testing.T) {
 	logs := []session.Log{incident("cannot reach birch at 192.168.31.7", fixes.Failed), incident("Larchworks", fixes.Failed), incident("10.9.9.9", fixes.Failed)}
-	logs[1].Events[0].Report.Node.Hostname, logs[1].Told.Hidden, logs[2].StandIns = "birch", []string{"larchworks"}, true
+	logs[1].Events[0].Report.Node.Hostname, logs[1].OperatorInput.Hidden, logs[2].Pseudonyms = "birch", []string{"larchworks"}, true
 	for _, template := range Templates() {
 		post := write(t, Request{Logs: logs, Template: template, Language: locales.English}).Text
 		_, after, _ := strings.Cut(post, "cannot reach ")
@@ -134,7 +134,7 @@ func TestSeveralNodesShareOnePostAndItsStandIns(t *testing.T) {
 		}
 	}
 	kept := write(t, Request{Logs: logs, Template: Markdown, Language: locales.English, Privacy: redact.Options{KeepIdentities: true}})
-	if !strings.Contains(kept.Text, "birch at 192.168.31.7") || kept.StandIns || strings.Contains(kept.Text, "archworks") {
+	if !strings.Contains(kept.Text, "birch at 192.168.31.7") || kept.Pseudonyms || strings.Contains(kept.Text, "archworks") {
 		t.Errorf("with identities kept:\n%s", kept.Text)
 	}
 }
@@ -150,7 +150,7 @@ func TestTheJSONTemplateHoldsWhatTheCommandsPrint(t *testing.T) {
 			}
 		}
 	}
-	text := write(t, Request{Logs: on(facts.K3s), Template: JSON, Operators: locales.English, Told: session.Told{Notes: []string{"n"}}}).Text
+	text := write(t, Request{Logs: on(facts.K3s), Template: JSON, Operators: locales.English, OperatorInput: session.OperatorInput{Notes: []string{"n"}}}).Text
 	if err := json.Unmarshal([]byte(text), &post); err != nil {
 		t.Fatal(err)
 	}

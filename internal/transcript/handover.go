@@ -51,7 +51,9 @@ func (l Login) Fetch(v view.View, paths ...string) []view.Line {
 		scp = append(scp, remote+":"+path)
 	}
 	return []view.Line{
-		v.Line(view.Plain, msg.New("export.scp")), {Style: view.Command, Indent: 2, Text: shellquote.Join(append(scp, ".")...)},
-		v.Line(view.Plain, msg.New("export.sz")), {Style: view.Command, Indent: 2, Text: shellquote.Join(append([]string{"sz"}, paths...)...)},
+		v.Line(view.Plain, msg.New("export.scp")),
+		{Style: view.Command, Indent: 2, Text: shellquote.Join(append(scp, ".")...)},
+		v.Line(view.Plain, msg.New("export.sz")),
+		{Style: view.Command, Indent: 2, Text: shellquote.Join(append([]string{"sz"}, paths...)...)},
 	}
 }

@@ -13,13 +13,13 @@ import (
 
 // postJSON is the public format of the json template.
 type postJSON struct {
-	Schema   int              `json:"schema"`
-	Title    string           `json:"title"`
-	Language locales.Language `json:"language"`
-	StandIns bool             `json:"stand_ins"`
-	Fields   map[Field]string `json:"fields"`
-	Notes    []string         `json:"notes"`
-	Sessions []sessionJSON    `json:"sessions"`
+	Schema     int              `json:"schema"`
+	Title      string           `json:"title"`
+	Language   locales.Language `json:"language"`
+	Pseudonyms bool             `json:"stand_ins"`
+	Fields     map[Field]string `json:"fields"`
+	Notes      []string         `json:"notes"`
+	Sessions   []sessionJSON    `json:"sessions"`
 }
 
 type sessionJSON struct {
@@ -40,7 +40,7 @@ type eventJSON struct {
 
 func (w *writer) json(title string) (string, error) {
 	post := postJSON{
-		Schema: view.Schema, Title: title, Language: w.Language, StandIns: w.standIns,
+		Schema: view.Schema, Title: title, Language: w.Language, Pseudonyms: w.pseudonyms,
 		Fields: make(map[Field]string), Notes: append([]string{}, w.told.Notes...),
 	}
 	for _, f := range Fields() {
@@ -50,7 +50,8 @@ func (w *writer) json(title string) (string, error) {
 	}
 	for _, s := range w.stories {
 		entry := sessionJSON{
-			ID: s.ID, Recording: s.Recording, Kernel: s.node().Kernel, Setup: s.Setup, Pasted: append([]string{}, s.Told.Pasted...), Events: []eventJSON{},
+			ID: s.ID, Recording: s.Recording, Kernel: s.node().Kernel, Setup: s.Setup,
+			Pasted: append([]string{}, s.OperatorInput.Pasted...), Events: []eventJSON{},
 		}
 		for _, e := range s.Events {
 			entry.Events = append(entry.Events, w.eventJSON(s.timeOf(e), e))

@@ -82,7 +82,8 @@ func markdown(lines []view.Line) string {
 			}
 			indent := ""
 			if i > 0 && lines[i-1].Bullet != "" {
-				indent = strings.Repeat(" ", len(lines[i-1].Bullet)+1) // keeps the block inside its item, so the numbering goes on
+				// keeps the block inside its item, so the numbering goes on
+				indent = strings.Repeat(" ", len(lines[i-1].Bullet)+1)
 			}
 			out.WriteString(fenced(kind, lines[i:end], indent))
 			i = end - 1
@@ -92,7 +93,8 @@ func markdown(lines []view.Line) string {
 		if text == "" && line.Bullet == "" {
 			continue
 		}
-		if line.Style == view.Heading || line.Style == view.Bad || line.Style == view.Good || line.Style == view.Caution {
+		if line.Style == view.Heading || line.Style == view.Bad ||
+			line.Style == view.Good || line.Style == view.Caution {
 			text = "**" + text + "**"
 		}
 		if line.Aside != "" {

@@ -95,7 +95,9 @@ func (w *writer) environment(s story) []view.Line {
 	add(msg.New("post.roles"), view.Roles(n))
 	add(msg.New("post.runtime"), view.Runtime(n, s.subject.RuntimeVersion))
 	if driver := n.Kubelet.CgroupDriver.Value; driver != "" {
-		add(msg.New("post.cgroup"), w.Say(msg.New("post.cgroup-value", "version", map[bool]string{false: "v1", true: "v2"}[n.CgroupV2], "driver", driver)))
+		add(msg.New("post.cgroup"),
+			w.Say(msg.New("post.cgroup-value",
+				"version", map[bool]string{false: "v1", true: "v2"}[n.CgroupV2], "driver", driver)))
 	}
 	add(msg.New("post.network"), s.Setup.Network)
 	add(msg.New("post.hostname"), n.Hostname)

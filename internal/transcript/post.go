@@ -18,8 +18,8 @@ import (
 type Request struct {
 	// Logs has a session for each node.
 	Logs []session.Log
-	// Told adds to what the sessions were told.
-	Told session.Told
+	// OperatorInput adds to what the sessions were told.
+	OperatorInput session.OperatorInput
 	// Operators is the language of the screen. Template and Language follow from it where they are empty.
 	Operators locales.Language
 	Template  Template
@@ -36,8 +36,8 @@ type Post struct {
 	// Full is the post before it was cut to its destination's limit; empty if it fitted.
 	Full      string
 	Questions []Question
-	// StandIns is set when no real identity is left in it.
-	StandIns bool
+	// Pseudonyms is set when no real identity is left in it.
+	Pseudonyms bool
 }
 
 // Open lists the questions that have no answer yet.
@@ -52,8 +52,8 @@ func (p Post) Open() []Field {
 }
 
 // Privacy says what was taken out of a post, a bundle or a log.
-func Privacy(standIns bool) msg.Message {
-	if standIns {
+func Privacy(pseudonyms bool) msg.Message {
+	if pseudonyms {
 		return msg.New("export.review")
 	}
 	return msg.New("export.review-identities")
@@ -62,11 +62,11 @@ func Privacy(standIns bool) msg.Message {
 // writer is a post in the making.
 type writer struct {
 	view.View
-	Template Template
-	stories  []story
-	told     session.Told
-	standIns bool
-	blocks   []block
+	Template   Template
+	stories    []story
+	told       session.OperatorInput
+	pseudonyms bool
+	blocks     []block
 	// quoted are the programs' words that the post already has.
 	quoted map[string]bool
 }
@@ -76,12 +76,15 @@ func Write(r Request) (Post, error) {
 	template := cmp.Or(r.Template, DefaultTemplate(r.Logs, cmp.Or(r.Language, r.Operators)))
 	w := &writer{Template: template, quoted: make(map[string]bool)}
 	w.Language = cmp.Or(r.Language, template.Language(r.Operators))
-	w.standIns = !r.Privacy.KeepIdentities || !slices.ContainsFunc(r.Logs, func(log session.Log) bool { return !log.StandIns })
+	w.pseudonyms = !r.Privacy.KeepIdentities ||
+		!slices.ContainsFunc(r.Logs, func(log session.Log) bool { return !log.Pseudonyms })
 	var err error
-	if w.stories, w.told, err = retell(r.Logs, r.Told, r.Privacy); err != nil {
+	if w.stories, w.told, err = retell(r.Logs, r.OperatorInput, r.Privacy); err != nil {
 		return Post{}, msg.Fail("error.unexpected").With(err.Error())
 	}
-	post := Post{Template: template, Language: w.Language, Title: w.title(), Questions: w.questions(), StandIns: w.standIns}
+	post := Post{
+		Template: template, Language: w.Language, Title: w.title(), Questions: w.questions(), Pseudonyms: w.pseudonyms,
+	}
 	if template == JSON {
 		post.Text, err = w.json(post.Title)
 		return post, err
@@ -107,7 +110,8 @@ func (w *writer) title() string {
 		if findings := s.subject.Findings; len(findings) > 0 {
 			about = append(about, w.Say(findings[0].Cause.Title()))
 		}
-		title = w.Say(msg.New("post.title", "node", w.platform(s.node()), "about", cmp.Or(strings.Join(about, " - "), w.Say(msg.New("post.title-unknown")))))
+		title = w.Say(msg.New("post.title", "node", w.platform(s.node()),
+			"about", cmp.Or(strings.Join(about, " - "), w.Say(msg.New("post.title-unknown")))))
 	}
 	return clip(clean(cmp.Or(w.told.Fields[string(Title)], title)), limit)
 }
@@ -120,11 +124,11 @@ func (w *writer) lead() story {
 
 func (w *writer) footer() {
 	footer := msg.New("post.footer-identities", "id", w.stories[0].ID)
-	if w.standIns {
+	if w.pseudonyms {
 		footer = msg.New("post.footer", "id", w.stories[0].ID)
 	}
 	lines := []view.Line{w.Line(view.Muted, footer)}
-	if len(w.stories) > 1 && slices.ContainsFunc(w.stories, func(s story) bool { return s.StandIns }) {
+	if len(w.stories) > 1 && slices.ContainsFunc(w.stories, func(s story) bool { return s.Pseudonyms }) {
 		lines = append(lines, w.Line(view.Muted, msg.New("post.own-stand-ins")))
 	}
 	w.blocks = append(w.blocks, block{worth: frame, text: "---\n\n" + markdown(lines)})

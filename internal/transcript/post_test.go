@@ -48,7 +48,7 @@ func incident(foreign string, state fixes.State) session.Log {
 	}
 	return session.Log{
 		ID: "s1", Events: []session.Event{{Report: &report}, {Repair: &session.Repair{Record: record}}},
-		Told: session.Told{Pasted: []string{"pasted\n" + foreign}, Fields: map[string]string{string(Cluster): foreign}},
+		OperatorInput: session.OperatorInput{Pasted: []string{"pasted\n" + foreign}, Fields: map[string]string{string(Cluster): foreign}},
 	}
 }
 
@@ -82,7 +82,7 @@ func TestThePostTellsTheWholeStoryInOrder(t *testing.T) {
 	for _, language := range locales.Languages() {
 		say := language.Say
 		log := incident("misconfiguration", fixes.Verified)
-		log.Told.Notes = []string{"it worked on Friday"}
+		log.OperatorInput.Notes = []string{"it worked on Friday"}
 		outcome := say(msg.New("outcome.verified", "id", "1"))
 		wantInOrder(t, plain(t, log, language),
 			say(ids.CgroupDriverMismatch.Title()),
@@ -143,9 +143,9 @@ func TestSecretsNeverReachThePost(t *testing.T) {
 	} {
 		for _, language := range locales.Languages() {
 			log := incident(planted, fixes.Failed)
-			told := session.Told{Notes: []string{planted}, Fields: map[string]string{string(Steps): planted, string(Title): planted}}
+			told := session.OperatorInput{Notes: []string{planted}, Fields: map[string]string{string(Steps): planted, string(Title): planted}}
 			for _, template := range Templates() {
-				post := write(t, Request{Logs: []session.Log{log}, Told: told, Template: template, Language: language, Privacy: redact.Options{KeepIdentities: true}})
+				post := write(t, Request{Logs: []session.Log{log}, OperatorInput: told, Template: template, Language: language, Privacy: redact.Options{KeepIdentities: true}})
 				if strings.Contains(post.Text+post.Title, secret) {
 					t.Fatalf("%s leaks:\n%s", name, post.Text)
 				}

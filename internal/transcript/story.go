@@ -20,23 +20,27 @@ type story struct {
 
 // retell redacts every string while it is still whole. Once split into lines,
 // cut to a hunk or quoted for a shell, a key can no longer be told.
-func retell(logs []session.Log, told session.Told, options redact.Options) ([]story, session.Told, error) {
+func retell(
+	logs []session.Log, told session.OperatorInput, options redact.Options,
+) ([]story, session.OperatorInput, error) {
 	for _, log := range slices.Backward(logs) {
-		told = session.Told{Fields: log.Told.Fields, Notes: log.Told.Notes, Hidden: log.Told.Hidden}.With(told)
+		told = session.OperatorInput{
+			Fields: log.OperatorInput.Fields, Notes: log.OperatorInput.Notes, Hidden: log.OperatorInput.Hidden,
+		}.With(told)
 	}
 	options.Words, told.Hidden = slices.Concat(options.Words, told.Hidden), nil
 	r := session.NewRedactor(options)
 	// The sessions go together, so that one node's name is known in another's log.
 	var original, replaced []session.Log
 	for _, log := range logs {
-		log.Told = session.Told{Pasted: log.Told.Pasted, Join: log.Told.Join}
-		if log.StandIns {
+		log.OperatorInput = session.OperatorInput{Pasted: log.OperatorInput.Pasted, Join: log.OperatorInput.Join}
+		if log.Pseudonyms {
 			replaced = append(replaced, log)
 		} else {
 			original = append(original, log)
 		}
 	}
-	original, err := redacted(r, append(original, session.Log{Told: told}))
+	original, err := redacted(r, append(original, session.Log{OperatorInput: told}))
 	if err != nil {
 		return nil, told, err
 	}
@@ -46,12 +50,12 @@ func retell(logs []session.Log, told session.Told, options redact.Options) ([]st
 	stories := make([]story, len(logs))
 	for i, log := range logs {
 		from := &original
-		if log.StandIns {
+		if log.Pseudonyms {
 			from = &replaced
 		}
 		stories[i], *from = newStory((*from)[0]), (*from)[1:]
 	}
-	return stories, original[0].Told, nil
+	return stories, original[0].OperatorInput, nil
 }
 
 func redacted(r *redact.Redactor, logs []session.Log) (copies []session.Log, err error) {
@@ -127,7 +131,9 @@ func (s story) findings() []diagnosis.Finding {
 	var all []diagnosis.Finding
 	for _, r := range s.reports() {
 		for _, f := range slices.Concat(r.Findings, r.Warnings) {
-			if !slices.ContainsFunc(all, func(g diagnosis.Finding) bool { return g.Cause == f.Cause && g.Target == f.Target && g.Host == f.Host }) {
+			if !slices.ContainsFunc(all, func(g diagnosis.Finding) bool {
+				return g.Cause == f.Cause && g.Target == f.Target && g.Host == f.Host
+			}) {
 				all = append(all, f)
 			}
 		}

@@ -14,7 +14,9 @@ func (d *Dialogue) chooseDemo() {
 		Body:  telling(msg.New("demo.about")),
 	}
 	for _, incident := range incidents {
-		page.Choices = append(page.Choices, Choice{Label: says(incident.Title()), Note: func(view.View) string { return incident.Name }})
+		page.Choices = append(page.Choices, Choice{Label: says(incident.Title()), Note: func(view.View) string {
+			return incident.Name
+		}})
 	}
 	for reply := d.ask(page); reply.Intent == Choose || reply.Intent == Back && d.Session == nil; reply = d.ask(page) {
 		if reply.Intent == Choose {

@@ -65,7 +65,7 @@ func (d *Dialogue) Run(ctx context.Context, front Frontend) {
 		d.Session.Resume(log)
 		d.resumed = log.ID
 	}
-	d.Session.Attend()
+	d.Session.MarkInteractive()
 	if _, unfinished := d.Session.Unfinished(); d.Symptom != "" && !unfinished && len(begun) == 0 {
 		d.investigate(d.Symptom)
 	}

@@ -74,7 +74,8 @@ func (s *Screen) top(v view.View) []string {
 	if node := s.page.Header.Node; node != nil {
 		// The runtime's version comes late, and must not push out what was shown without it.
 		identity = fit(v.Identity(*node, ""), " | ", free-2)
-		if versioned := fit(v.Identity(*node, s.page.Header.RuntimeVersion), " | ", free-2); strings.Count(versioned, " | ") == strings.Count(identity, " | ") {
+		versioned := fit(v.Identity(*node, s.page.Header.RuntimeVersion), " | ", free-2)
+		if strings.Count(versioned, " | ") == strings.Count(identity, " | ") {
 			identity = versioned
 		}
 	}
@@ -173,12 +174,16 @@ func (s *Screen) menu(v view.View) []string {
 		if lead+column+view.Width(note) <= s.room() {
 			rows[len(rows)-1] += strings.Repeat(" ", column-used) + Paint(view.Muted, note)
 		} else {
-			rows = append(rows, view.Layout([]view.Line{{Style: view.Muted, Indent: lead + 2, Text: note}}, s.room(), Paint)...)
+			rows = append(rows, view.Layout([]view.Line{{
+				Style: view.Muted, Indent: lead + 2, Text: note,
+			}}, s.room(), Paint)...)
 		}
 	}
 	// A menu longer than half the screen shows the part around the cursor.
 	if limit := max(s.height/2, 3); len(rows) > limit {
-		at := slices.IndexFunc(rows, func(row string) bool { return strings.Contains(row, "> "+strconv.Itoa(s.cursor+1)+" ") })
+		at := slices.IndexFunc(rows, func(row string) bool {
+			return strings.Contains(row, "> "+strconv.Itoa(s.cursor+1)+" ")
+		})
 		limit--
 		start := min(max(at-limit/2, 0), len(rows)-limit)
 		hint := v.Say(msg.New("key.more-choices", "count", strconv.Itoa(len(s.page.Choices))))
@@ -207,7 +212,9 @@ func (s *Screen) footer(v view.View) string {
 			keys = append(keys, msg.New("key.back"))
 		}
 		for _, intent := range s.page.Shortcuts {
-			keys = append(keys, map[Intent]msg.Message{Again: msg.New("key.again"), Paste: msg.New("key.paste"), Export: msg.New("key.export")}[intent])
+			keys = append(keys, map[Intent]msg.Message{
+				Again: msg.New("key.again"), Paste: msg.New("key.paste"), Export: msg.New("key.export"),
+			}[intent])
 		}
 		keys = append(keys, msg.New("key.help"), msg.New("key.quit"))
 	}

@@ -28,7 +28,7 @@ func (o *operator) confirmByName() {
 func TestASnapshotIsBrowsedChosenAndRestored(t *testing.T) {
 	inBothLanguages(t, func(t *testing.T, language locales.Language) {
 		c := etcdtest.Damaged(t)
-		c.Node.Patience = time.Minute
+		c.Node.VerifyTimeout = time.Minute
 		c.Node.Write("/srv/snapshot-cut.db", nodetest.Snapshot()[:5000])
 		o := start(t, &Dialogue{Session: c.Node.Repairs(nil).Session, Symptom: ids.Etcd}, language)
 
@@ -58,7 +58,7 @@ func TestASnapshotIsBrowsedChosenAndRestored(t *testing.T) {
 func TestTheFirstPageOffersToFinishAnInterruptedRestore(t *testing.T) {
 	inBothLanguages(t, func(t *testing.T, language locales.Language) {
 		c := etcdtest.Damaged(t)
-		c.Node.Patience = time.Minute
+		c.Node.VerifyTimeout = time.Minute
 		c.Node.Repairs(map[string]string{ids.AnswerSnapshot: etcdtest.Snapshot, ids.AnswerOthersStopped: "yes"}).CutShort(ids.EtcdDBCorrupt, "restore-snapshot", 2)
 		o := start(t, &Dialogue{Session: c.Node.Repairs(nil).Session}, language)
 		o.see(o.say("choice.go-back", "id", "1"))

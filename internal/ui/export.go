@@ -30,7 +30,7 @@ type draft map[locales.Language]func() (transcript.Post, error)
 func (d *Dialogue) draft() draft {
 	request := transcript.Request{
 		Logs: []session.Log{d.Session.Log()}, Template: d.post.template, Language: d.post.language,
-		Privacy: redact.Options{Key: d.Session.StandInKey(), KeepIdentities: d.post.keepIdentities},
+		Privacy: redact.Options{Key: d.Session.PseudonymKey(), KeepIdentities: d.post.keepIdentities},
 	}
 	posts := make(draft)
 	for _, language := range locales.Languages() {
@@ -47,7 +47,8 @@ func (d draft) in(v view.View) transcript.Post {
 	return post
 }
 
-// export previews the post until the operator saves it or goes back. With nothing to tell yet, it first checks the node.
+// export previews the post until the operator saves it or goes back.
+// With nothing to tell yet, it first checks the node.
 func (d *Dialogue) export() {
 	if d.explained != "" {
 		d.Session.Answer(ids.AnswerError, d.explained)
@@ -75,7 +76,7 @@ func (d draft) preview(v view.View) []view.Line {
 	if err != nil {
 		return v.Failure(err)
 	}
-	lines := []view.Line{v.Line(view.Caution, transcript.Privacy(post.StandIns))}
+	lines := []view.Line{v.Line(view.Caution, transcript.Privacy(post.Pseudonyms))}
 	if post.Full != "" {
 		lines = append(lines, v.Line(view.Caution, msg.New("export.trimmed")))
 	}
@@ -108,7 +109,9 @@ func (d *Dialogue) save(post transcript.Post) (saved bool) {
 		for _, path := range paths {
 			files = append(files, view.Line{Indent: 2, Text: path})
 		}
-		return view.Sections(failure, files, d.Login.Fetch(v, paths...), []view.Line{v.Line(view.Plain, msg.New("post.proposed-title", "title", post.Title))})
+		return view.Sections(failure, files, d.Login.Fetch(v, paths...), []view.Line{
+			v.Line(view.Plain, msg.New("post.proposed-title", "title", post.Title)),
+		})
 	}}, menu[bool]{})
 	return len(paths) > 0
 }
@@ -122,7 +125,10 @@ func (d *Dialogue) print(post transcript.Post) {
 			text += view.Text(v.Failure(err), 0)
 		} else {
 			d.Exported = append(d.Exported, path)
-			text += view.Text([]view.Line{v.Line(view.Plain, msg.New("export.trimmed")), v.Line(view.Plain, msg.New("export.saved-as", "path", path))}, 0)
+			text += view.Text([]view.Line{
+				v.Line(view.Plain, msg.New("export.trimmed")),
+				v.Line(view.Plain, msg.New("export.saved-as", "path", path)),
+			}, 0)
 		}
 	}
 	d.prompt(Page{Title: says(msg.New("choice.export")), Verbatim: text})

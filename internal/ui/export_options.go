@@ -20,8 +20,13 @@ func (d *Dialogue) fillIn() {
 	var put []transcript.Field
 	for {
 		// One answer may settle another question.
-		left := slices.DeleteFunc(questions(), func(q transcript.Question) bool { return slices.Contains(put, q.Field) || q.Answer != "" && !again })
-		if len(left) == 0 || !d.askField(left[0].Field, says(msg.New("export.question", "number", strconv.Itoa(len(put)+1), "count", strconv.Itoa(len(put)+len(left))))) {
+		left := slices.DeleteFunc(questions(), func(q transcript.Question) bool {
+			return slices.Contains(put, q.Field) || q.Answer != "" && !again
+		})
+		if len(left) == 0 ||
+			!d.askField(left[0].Field,
+				says(msg.New("export.question", "number", strconv.Itoa(len(put)+1),
+					"count", strconv.Itoa(len(put)+len(left))))) {
 			return
 		}
 		put = append(put, left[0].Field)
@@ -32,8 +37,9 @@ func (d *Dialogue) fillIn() {
 func (d *Dialogue) askField(field transcript.Field, title Phrase) bool {
 	page := Page{Title: title, Body: func(v view.View) []view.Line {
 		lines := telling(field.Prompt())(v)
-		if earlier := d.Session.Log().Told.Fields[string(field)]; earlier != "" {
-			lines = append(lines, v.Line(view.Muted, msg.New("export.answer-so-far", "answer", v.Say(field.Answer(earlier)))))
+		if earlier := d.Session.Log().OperatorInput.Fields[string(field)]; earlier != "" {
+			lines = append(lines,
+				v.Line(view.Muted, msg.New("export.answer-so-far", "answer", v.Say(field.Answer(earlier)))))
 		}
 		return lines
 	}}
@@ -41,7 +47,9 @@ func (d *Dialogue) askField(field transcript.Field, title Phrase) bool {
 		page.Choices = append(page.Choices, labelled(field.Answer(choice)))
 	}
 	if page.Choices == nil {
-		page.Input = &Input{Prompt: msg.New("export.type-or-skip"), Multiline: field == transcript.Steps || field == transcript.Install}
+		page.Input = &Input{
+			Prompt: msg.New("export.type-or-skip"), Multiline: field == transcript.Steps || field == transcript.Install,
+		}
 	} else {
 		page.Choices = append(page.Choices, labelled(msg.New("choice.skip")))
 	}
@@ -51,42 +59,50 @@ func (d *Dialogue) askField(field transcript.Field, title Phrase) bool {
 		answer = field.Choices()[reply.Index]
 	}
 	if answer != "" {
-		d.tell(session.Told{Fields: map[string]string{string(field): answer}})
+		d.tell(session.OperatorInput{Fields: map[string]string{string(field): answer}})
 	}
 	return reply.Intent == Choose || reply.Intent == Submit
 }
 
-func (d *Dialogue) tell(more session.Told) {
-	d.Session.Amend(func(told session.Told) session.Told { return told.With(more) })
+func (d *Dialogue) tell(more session.OperatorInput) {
+	d.Session.Amend(func(told session.OperatorInput) session.OperatorInput { return told.With(more) })
 }
 
 func (d *Dialogue) postOptions() {
 	for again := true; again; {
-		posts, told := d.draft(), d.Session.Log().Told
+		posts, told := d.draft(), d.Session.Log().OperatorInput
 		var m menu[bool]
 		option := func(label msg.Message, now func(transcript.Post) msg.Message, change func()) {
-			m.add(Choice{Label: says(label), Note: func(v view.View) string { return v.Say(now(posts.in(v))) }}, do(change))
+			m.add(Choice{Label: says(label), Note: func(v view.View) string {
+				return v.Say(now(posts.in(v)))
+			}}, do(change))
 		}
 		counted := func(texts []string) func(transcript.Post) msg.Message {
 			return func(transcript.Post) msg.Message { return msg.New("raw", "text", strconv.Itoa(len(texts))) }
 		}
 		option(msg.New("choice.note"), counted(told.Notes), d.addNote)
-		option(msg.New("choice.template"), func(p transcript.Post) msg.Message { return p.Template.Title() }, d.chooseTemplate)
-		option(msg.New("choice.post-language"), func(p transcript.Post) msg.Message { return msg.New("language." + string(p.Language)) }, func() {
+		option(msg.New("choice.template"), func(p transcript.Post) msg.Message {
+			return p.Template.Title()
+		}, d.chooseTemplate)
+		option(msg.New("choice.post-language"), func(p transcript.Post) msg.Message {
+			return msg.New("language." + string(p.Language))
+		}, func() {
 			post := posts.in(d.front.View())
 			d.post.template, d.post.language = post.Template, post.Language.Other()
 		})
 		option(msg.New("choice.identities"), func(p transcript.Post) msg.Message {
-			if p.StandIns {
+			if p.Pseudonyms {
 				return msg.New("export.identities-replaced")
 			}
 			return msg.New("export.identities-kept")
 		}, func() { d.post.keepIdentities = !d.post.keepIdentities })
 		option(msg.New("choice.hide"), counted(told.Hidden), d.hideWords)
-		m.add(labelled(msg.New("choice.title")), do(func() { d.askField(transcript.Title, says(msg.New("choice.title"))) }))
+		m.add(labelled(msg.New("choice.title")), do(func() {
+			d.askField(transcript.Title, says(msg.New("choice.title")))
+		}))
 		if len(told.Notes)+len(told.Hidden) > 0 {
 			m.add(labelled(msg.New("choice.clear-notes")), do(func() {
-				d.Session.Amend(func(told session.Told) session.Told {
+				d.Session.Amend(func(told session.OperatorInput) session.OperatorInput {
 					told.Notes, told.Hidden = nil, nil
 					return told
 				})
@@ -111,16 +127,21 @@ func (d *Dialogue) addNote() {
 		Title: says(msg.New("choice.note")), Body: telling(msg.New("export.note-about")),
 		Input: &Input{Prompt: msg.New("export.type-or-skip"), Multiline: true},
 	})
-	d.tell(session.Told{Notes: []string{strings.TrimSpace(reply.Text)}})
+	d.tell(session.OperatorInput{Notes: []string{strings.TrimSpace(reply.Text)}})
 }
 
 func (d *Dialogue) hideWords() {
-	page := Page{Title: says(msg.New("choice.hide")), Body: telling(msg.New("export.hide-about")), Input: &Input{Prompt: msg.New("export.type-or-skip")}}
+	page := Page{
+		Title: says(msg.New("choice.hide")), Body: telling(msg.New("export.hide-about")),
+		Input: &Input{Prompt: msg.New("export.type-or-skip")},
+	}
 	for {
 		words := strings.FieldsFunc(d.prompt(page).Text, func(r rune) bool { return strings.ContainsRune(" ,，、　", r) })
-		short := slices.IndexFunc(words, func(word string) bool { return utf8.RuneCountInString(word) < redact.ShortestWord })
+		short := slices.IndexFunc(words, func(word string) bool {
+			return utf8.RuneCountInString(word) < redact.ShortestWord
+		})
 		if short < 0 {
-			d.tell(session.Told{Hidden: words})
+			d.tell(session.OperatorInput{Hidden: words})
 			return
 		}
 		page.Body = telling(msg.New("error.hide-word", "word", words[short]))

@@ -60,7 +60,7 @@ func TestAPostIsFilledInFromTheFirstScreen(t *testing.T) {
 
 		post := o.savedPost()
 		requireAll(t, "post", post, "Rancher version: v2.6.5", "Docker install", "fine on Friday", "binary-wrong-arch", "10.0.2.15")
-		if told := o.dialogue.Session.Log().Told; strings.Contains(post, "Larchworks") || strings.Contains(post+told.Fields["steps"], "swordfish") {
+		if told := o.dialogue.Session.Log().OperatorInput; strings.Contains(post, "Larchworks") || strings.Contains(post+told.Fields["steps"], "swordfish") {
 			t.Errorf("%+v\n%s", told, post)
 		}
 	})

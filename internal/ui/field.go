@@ -12,7 +12,8 @@ import (
 
 const (
 	pasteRows = 8
-	// editableRunes is how much of a paste stays in the text box, which is slow with more and drops lines past its limit.
+	// editableRunes is how much of a paste stays in the text box, which is slow with more and
+	// drops lines past its limit.
 	editableRunes = 2000
 )
 

@@ -29,7 +29,9 @@ func (g glance) relaxed() []diagnosis.Finding {
 	if g.report == nil {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(g.report.Warnings), func(f diagnosis.Finding) bool { return f.Cause != ids.WebhookLeftRelaxed })
+	return slices.DeleteFunc(slices.Clone(g.report.Warnings), func(f diagnosis.Finding) bool {
+		return f.Cause != ids.WebhookLeftRelaxed
+	})
 }
 
 // home offers the symptoms until the operator quits or, inside a demo, goes back.
@@ -104,7 +106,9 @@ func (d *Dialogue) offerSymptoms(canLeave bool) (Reply, menu[bool]) {
 
 func (d *Dialogue) homePage(g glance, canLeave bool) (Page, menu[bool]) {
 	var m menu[bool]
-	page := Page{Title: says(msg.New("home.title")), First: !canLeave, Body: func(v view.View) []view.Line { return d.homeBody(v, g) }}
+	page := Page{Title: says(msg.New("home.title")), First: !canLeave, Body: func(v view.View) []view.Line {
+		return d.homeBody(v, g)
+	}}
 	if g.withoutKubernetes() {
 		page.Title = says(msg.New("verdict.no-kubernetes"))
 		m.add(labelled(msg.New("choice.demo")), do(d.chooseDemo))
@@ -121,12 +125,16 @@ func (d *Dialogue) homePage(g glance, canLeave bool) (Page, menu[bool]) {
 			}
 			m.add(labelled(msg.New("choice.finish", "id", record.ID)), do(func() { d.checkAfter(finish()) }))
 			if record.Undoable() {
-				m.add(labelled(msg.New("choice.go-back", "id", record.ID)), do(func() { d.checkAfter(d.undo(record.ID)) }))
+				m.add(labelled(msg.New("choice.go-back", "id", record.ID)), do(func() {
+					d.checkAfter(d.undo(record.ID))
+				}))
 			}
 		}
 		for _, symptom := range append(flows.Catalog().Symptoms(), diagnosis.NotSure) {
 			choice := labelled(symptom.Title())
-			if r := g.report; r != nil && !halfDone && r.Verdict == diagnosis.Fault && flows.Catalog().Cause(r.Findings[0].Cause).Symptom == symptom {
+			r := g.report
+			if r != nil && !halfDone && r.Verdict == diagnosis.Fault &&
+				flows.Catalog().Cause(r.Findings[0].Cause).Symptom == symptom {
 				choice.Marked, choice.Note = true, says(msg.New("home.suggested"))
 			}
 			m.add(choice, do(func() { d.investigate(symptom) }))
@@ -162,7 +170,8 @@ func (d *Dialogue) homeBody(v view.View, g glance) []view.Line {
 	if n := g.node; n != nil {
 		notes = append(notes, v.Caveats(*n)...)
 		if n.Distribution != facts.NoKubernetes {
-			about = append(about, v.Line(view.Plain, msg.New("home.node", "distribution", v.Distribution(*n), "roles", view.Roles(*n), "os", n.OS)))
+			about = append(about, v.Line(view.Plain,
+				msg.New("home.node", "distribution", v.Distribution(*n), "roles", view.Roles(*n), "os", n.OS)))
 		}
 	}
 	switch r := g.report; {
@@ -190,7 +199,8 @@ func (d *Dialogue) earlierWork(v view.View, g glance) (notes []view.Line) {
 		case record.State == fixes.Interrupted && record.Undoable(), i == 0 && halfDone:
 			notes = append(notes, v.Unfinished(record))
 		case record.State == fixes.Applying:
-			notes = append(notes, v.Line(view.Caution, msg.New("home.applying", "id", record.ID, "title", v.PlanTitle(record.Plan))))
+			notes = append(notes,
+				v.Line(view.Caution, msg.New("home.applying", "id", record.ID, "title", v.PlanTitle(record.Plan))))
 		case d.resumed != "" && record.Session == d.resumed:
 			notes = append(notes, view.Line{Indent: 2, Text: v.FixRow(record)})
 		}

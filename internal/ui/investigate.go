@@ -27,7 +27,9 @@ func (d *Dialogue) investigate(symptom diagnosis.Symptom) {
 
 func (d *Dialogue) walk(symptom diagnosis.Symptom) (report diagnosis.Report, finished bool) {
 	title := says(symptom.Title())
-	detecting := Page{Title: title, Body: func(v view.View) []view.Line { return []view.Line{v.Line(view.Muted, msg.New("walk.detecting"))} }}
+	detecting := Page{Title: title, Body: func(v view.View) []view.Line {
+		return []view.Line{v.Line(view.Muted, msg.New("walk.detecting"))}
+	}}
 	d.work(detecting, func(ctx context.Context, show func(Page)) {
 		var err error
 		report, err = d.Session.Walk(ctx, symptom, func(p session.Progress) {
@@ -59,7 +61,8 @@ func (d *Dialogue) result(r diagnosis.Report) next {
 	title := says(r.Symptom.Title())
 	details := staying(func() {
 		d.read(title, func(v view.View) []view.Line {
-			return view.Sections(v.Conclusions(r, false), []view.Line{v.Line(view.Heading, msg.New("heading.path"))}, v.Checks(r.Checks))
+			return view.Sections(v.Conclusions(r, false),
+				[]view.Line{v.Line(view.Heading, msg.New("heading.path"))}, v.Checks(r.Checks))
 		})
 	})
 	if len(r.Findings) > 0 {
@@ -67,25 +70,35 @@ func (d *Dialogue) result(r diagnosis.Report) next {
 		d.addCallees(&m, r)
 		d.addSnapshots(&m, r)
 		if len(all) > 1 {
-			m.add(labelled(msg.New("choice.findings", "count", strconv.Itoa(len(all)))), func() next { return d.findings(all) })
+			m.add(labelled(msg.New("choice.findings", "count", strconv.Itoa(len(all)))), func() next {
+				return d.findings(all)
+			})
 		}
 		m.add(labelled(msg.New("choice.more")), func() next {
 			var more menu[next]
 			d.addOnward(&more)
-			return d.offer(Page{Title: title, Body: func(v view.View) []view.Line { return v.Checks(r.Checks) }}, more, stay)
+			return d.offer(Page{Title: title, Body: func(v view.View) []view.Line {
+				return v.Checks(r.Checks)
+			}}, more, stay)
 		})
 	} else {
 		if len(all) > 0 {
-			m.add(labelled(msg.New("choice.warnings", "count", strconv.Itoa(len(all)))), func() next { return d.findings(all) })
+			m.add(labelled(msg.New("choice.warnings", "count", strconv.Itoa(len(all)))), func() next {
+				return d.findings(all)
+			})
 		}
 		d.addCallees(&m, r)
 		d.addSnapshots(&m, r)
 		d.addOnward(&m)
 		m.add(labelled(msg.New("choice.every-check")), details)
 	}
-	page := Page{Title: title, Body: func(v view.View) []view.Line { return view.Sections(v.Checks(r.Checks), conclusion(v, r)) }}
+	page := Page{Title: title, Body: func(v view.View) []view.Line {
+		return view.Sections(v.Checks(r.Checks), conclusion(v, r))
+	}}
 	for _, limit := range []int{12, 9, 7, 5, 4, 3, 2, 1, 0} {
-		page.Briefs = append(page.Briefs, func(v view.View) []view.Line { return view.Sections(v.FoldedChecks(r.Checks, limit), conclusion(v, r)) })
+		page.Briefs = append(page.Briefs, func(v view.View) []view.Line {
+			return view.Sections(v.FoldedChecks(r.Checks, limit), conclusion(v, r))
+		})
 	}
 	return d.offer(page, m, leave)
 }
@@ -101,7 +114,8 @@ func conclusion(v view.View, r diagnosis.Report) []view.Line {
 	}
 	top := r.Findings[0]
 	var path []view.Line
-	if i := slices.IndexFunc(r.Findings, func(f diagnosis.Finding) bool { return f.Path != nil }); i == 0 || i > 0 && r.Findings[i].CausedBy == top.Cause {
+	i := slices.IndexFunc(r.Findings, func(f diagnosis.Finding) bool { return f.Path != nil })
+	if i == 0 || i > 0 && r.Findings[i].CausedBy == top.Cause {
 		path = []view.Line{v.PathInBrief(r.Findings[i].Path)}
 	}
 	lines := slices.Concat([]view.Line{v.Headline(top)}, path, v.Evidence(top.Evidence, top.Reported))
@@ -121,7 +135,9 @@ func conclusion(v view.View, r diagnosis.Report) []view.Line {
 func (d *Dialogue) addCallees(m *menu[next], r diagnosis.Report) {
 	if len(r.Callees) > 0 && (r.Symptom == ids.Webhook || r.Callees[0].Status == diagnosis.Failed) {
 		title := msg.New("choice.webhooks")
-		m.add(labelled(title), staying(func() { d.read(says(title), func(v view.View) []view.Line { return v.Callees(r.Callees) }) }))
+		m.add(labelled(title), staying(func() {
+			d.read(says(title), func(v view.View) []view.Line { return v.Callees(r.Callees) })
+		}))
 	}
 }
 
@@ -138,7 +154,9 @@ func (d *Dialogue) findings(all []diagnosis.Finding) next {
 	}
 	var m menu[next]
 	for _, f := range all {
-		choice := Choice{Label: func(v view.View) string { return v.Title(f) }, Note: func(v view.View) string { return v.Label(f) }}
+		choice := Choice{Label: func(v view.View) string { return v.Title(f) }, Note: func(v view.View) string {
+			return v.Label(f)
+		}}
 		m.add(choice, func() next { return d.finding(f) })
 	}
 	return d.offer(Page{Title: says(msg.New("findings.title")), Body: func(v view.View) []view.Line {
@@ -149,5 +167,7 @@ func (d *Dialogue) findings(all []diagnosis.Finding) next {
 func (d *Dialogue) finding(f diagnosis.Finding) next {
 	var m menu[next]
 	d.addFixesAnd(&m, f, labelled(msg.New("choice.again")), going(walkAgain))
-	return d.offer(Page{Title: says(msg.New("findings.title")), Body: func(v view.View) []view.Line { return v.Finding(f) }}, m, stay)
+	return d.offer(Page{Title: says(msg.New("findings.title")), Body: func(v view.View) []view.Line {
+		return v.Finding(f)
+	}}, m, stay)
 }

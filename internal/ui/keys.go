@@ -46,7 +46,8 @@ func (s *Screen) key(k tea.KeyMsg) tea.Cmd {
 		s.settle()
 	}
 	s.lastKey, s.notice, s.held = now, noNotice, nil
-	s.lastWasText = slices.Contains([]tea.KeyType{tea.KeyRunes, tea.KeyEnter, tea.KeyCtrlJ, tea.KeySpace, tea.KeyTab}, k.Type)
+	s.lastWasText = slices.Contains([]tea.KeyType{tea.KeyRunes, tea.KeyEnter, tea.KeyCtrlJ, tea.KeySpace, tea.KeyTab},
+		k.Type)
 	if s.take(k, now, burst) {
 		return nil
 	}
@@ -92,7 +93,8 @@ func (s *Screen) take(k tea.KeyMsg, now time.Time, burst bool) bool {
 		s.reply(Reply{Intent: Back})
 	case s.page.Confirms && now.Before(s.quietUntil):
 		s.quietUntil, s.notice = now.Add(confirmDelay), pasteIgnored
-	case s.page.Confirms && (k.Paste || burst && k.Type != tea.KeyRunes && k.Type != tea.KeyUp && k.Type != tea.KeyDown):
+	case s.page.Confirms &&
+		(k.Paste || burst && k.Type != tea.KeyRunes && k.Type != tea.KeyUp && k.Type != tea.KeyDown):
 		// What came before this key was pasted too, and must not wait there for an Enter.
 		s.notice, s.field = pasteIgnored, newField(false)
 		if s.typed != "" {

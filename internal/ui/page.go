@@ -49,7 +49,9 @@ func (p Page) spelled() bool { return p.Confirms || p.Asks }
 // choiceSpelled is the choice that was typed out, or -1.
 func (p Page) choiceSpelled(typed string) int {
 	return slices.IndexFunc(p.Choices, func(c Choice) bool {
-		return slices.ContainsFunc(c.Words, func(word string) bool { return session.Consent{Word: word}.GivenBy(typed) })
+		return slices.ContainsFunc(c.Words, func(word string) bool {
+			return session.Consent{Word: word}.GivenBy(typed)
+		})
 	})
 }
 

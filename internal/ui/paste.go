@@ -58,7 +58,9 @@ func (d *Dialogue) explainPastes(onNode bool) {
 		m.add(labelled(msg.New("choice.paste-another")), func() bool { return true })
 		m.add(labelled(msg.New("choice.back")), func() bool { return false })
 		d.explained = pasted
-		reply := d.ask(Page{Title: says(title), Body: func(v view.View) []view.Line { return v.Reading(reading) }, Choices: m.choices})
+		reply := d.ask(Page{Title: says(title), Body: func(v view.View) []view.Line {
+			return v.Reading(reading)
+		}, Choices: m.choices})
 		d.explained = ""
 		again = reply.Intent == Choose && m.actions[reply.Index]()
 	}

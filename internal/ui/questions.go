@@ -19,7 +19,8 @@ func (d *Dialogue) prepare(title Phrase, planner func(context.Context) (plan.Pla
 	typed := ""
 	for {
 		var err error
-		if !d.work(waiting(title, msg.New("fix.preparing")), func(ctx context.Context, _ func(Page)) { p, err = planner(ctx) }) {
+		if !d.work(waiting(title, msg.New("fix.preparing")),
+			func(ctx context.Context, _ func(Page)) { p, err = planner(ctx) }) {
 			return p, false
 		}
 		question, asks := errors.AsType[*diagnosis.Question](err)
@@ -50,7 +51,10 @@ func (d *Dialogue) put(title Phrase, question *diagnosis.Question) (answer strin
 		return question.Choices[0], d.typedOut(page, consent, consent.Prompt)
 	}
 	for i, answer := range question.Choices {
-		if page.Choices = append(page.Choices, Choice{Label: func(view.View) string { return answer }, Words: []string{answer}}); question.Notes != nil {
+		page.Choices = append(page.Choices, Choice{Label: func(view.View) string {
+			return answer
+		}, Words: []string{answer}})
+		if question.Notes != nil {
 			page.Choices[i].Note = says(question.Notes[i])
 		}
 	}

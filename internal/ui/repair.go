@@ -30,7 +30,9 @@ func (d *Dialogue) addFixes(m *menu[next], f diagnosis.Finding) {
 		case option.Refusal() != nil:
 			choice.Note = says(msg.New("choice.refused"))
 		case option.Err == nil && i == 0 && len(f.Options) > 1 && !option.LastResort:
-			choice.Note = func(v view.View) string { return v.Say(msg.New("choice.recommended", "stakes", v.Stakes(option.Plan))) }
+			choice.Note = func(v view.View) string {
+				return v.Say(msg.New("choice.recommended", "stakes", v.Stakes(option.Plan)))
+			}
 		case option.Err == nil:
 			choice.Note = func(v view.View) string { return v.Stakes(option.Plan) }
 		}
@@ -44,7 +46,9 @@ func (d *Dialogue) fix(f diagnosis.Finding, option diagnosis.Option) next {
 			d.Session.Answer(key, "")
 		}
 	}()
-	p, ready := d.prepare(says(option.Title), func(ctx context.Context) (plan.Plan, error) { return d.Session.Plan(ctx, f, option.Remedy) })
+	p, ready := d.prepare(says(option.Title), func(ctx context.Context) (plan.Plan, error) {
+		return d.Session.Plan(ctx, f, option.Remedy)
+	})
 	if !ready {
 		return stay
 	}
@@ -60,7 +64,9 @@ func (d *Dialogue) undo(id string) next {
 }
 
 // followUp carries out a plan that comes from an earlier fix's journal.
-func (d *Dialogue) followUp(title msg.Message, id string, planner func(context.Context, string) (plan.Plan, error)) next {
+func (d *Dialogue) followUp(
+	title msg.Message, id string, planner func(context.Context, string) (plan.Plan, error),
+) next {
 	p, ready := d.prepare(says(title), func(ctx context.Context) (plan.Plan, error) { return planner(ctx, id) })
 	if !ready {
 		return stay
@@ -85,7 +91,9 @@ func (d *Dialogue) carryOut(p plan.Plan, f diagnosis.Finding) next {
 	var err error
 	d.work(waiting(title, msg.New("fix.rechecking")), func(ctx context.Context, show func(Page)) {
 		repair, err = d.Session.ApplyWatched(ctx, p, func(r session.Repair) {
-			show(Page{Title: title, Body: func(v view.View) []view.Line { return view.Sections(v.Progress(r), v.Waiting(r)) }})
+			show(Page{Title: title, Body: func(v view.View) []view.Line {
+				return view.Sections(v.Progress(r), v.Waiting(r))
+			}})
 		})
 	})
 	if err != nil {

@@ -70,8 +70,9 @@ func NewScreen(ctx context.Context, d *Dialogue, v view.View) (screen *Screen, w
 	}()
 	screen = &Screen{
 		link: l, endDialogue: quit, Now: time.Now, width: defaultWidth, height: defaultHeight,
-		body:    viewport.New(defaultWidth, defaultHeight),
-		spinner: spinner.New(spinner.WithSpinner(spinner.Spinner{Frames: []string{"|", "/", "-", `\`}, FPS: time.Second / 5})),
+		body: viewport.New(defaultWidth, defaultHeight),
+		spinner: spinner.New(
+			spinner.WithSpinner(spinner.Spinner{Frames: []string{"|", "/", "-", `\`}, FPS: time.Second / 5})),
 	}
 	return screen, func() error {
 		<-done
@@ -95,7 +96,9 @@ func (s *Screen) Update(message tea.Msg) (tea.Model, tea.Cmd) {
 			cmd = tea.Batch(cmd, s.spinner.Tick)
 		} else if m.page.Verbatim != "" {
 			text := "\n" + m.page.Verbatim + s.link.View().Say(msg.New("export.enter-returns")) + "\n"
-			cmd = tea.Batch(cmd, tea.Exec(&printout{text: text, gone: s.link.gone}, func(error) tea.Msg { return printedMsg{} }))
+			cmd = tea.Batch(cmd, tea.Exec(&printout{text: text, gone: s.link.gone}, func(error) tea.Msg {
+				return printedMsg{}
+			}))
 		}
 	case printedMsg:
 		s.reply(Reply{Intent: Back})

@@ -227,7 +227,7 @@ func replaying(t *testing.T, name string, change func(*facts.Bundle)) *session.S
 		t.Fatal(err)
 	}
 	change(bundle)
-	return session.New(session.Config{Look: func(context.Context) facts.Source { return bundle }, ReadOnly: msg.New("refuse.from-bundle")})
+	return session.New(session.Config{NewSource: func(context.Context) facts.Source { return bundle }, ReadOnly: msg.New("refuse.from-bundle")})
 }
 
 func TestAPastedErrorIsWeighedAgainstTheNode(t *testing.T) {

@@ -13,7 +13,8 @@ import (
 )
 
 func (d *Dialogue) addSnapshots(m *menu[next], r diagnosis.Report) {
-	about := r.Symptom == ids.Etcd || len(r.Findings) > 0 && flows.Catalog().Cause(r.Findings[0].Cause).Symptom == ids.Etcd
+	about := r.Symptom == ids.Etcd ||
+		len(r.Findings) > 0 && flows.Catalog().Cause(r.Findings[0].Cause).Symptom == ids.Etcd
 	if about && r.Node.Layout.Etcd != nil {
 		m.add(labelled(msg.New("choice.snapshots")), staying(d.browseSnapshots))
 	}
@@ -25,10 +26,13 @@ func (d *Dialogue) browseSnapshots() {
 	for place := ""; ; {
 		var list []etcdstate.Snapshot
 		var err error
-		if !d.work(waiting(title, msg.New("snapshot.reading")), func(ctx context.Context, _ func(Page)) { list, err = d.Session.Snapshots(ctx, place) }) {
+		if !d.work(waiting(title, msg.New("snapshot.reading")),
+			func(ctx context.Context, _ func(Page)) { list, err = d.Session.Snapshots(ctx, place) }) {
 			return
 		}
-		reply := d.ask(Page{Title: title, Choices: []Choice{labelled(msg.New("choice.back")), labelled(msg.New("choice.another-path"))}, Body: func(v view.View) []view.Line {
+		reply := d.ask(Page{Title: title, Choices: []Choice{
+			labelled(msg.New("choice.back")), labelled(msg.New("choice.another-path")),
+		}, Body: func(v view.View) []view.Line {
 			if err != nil {
 				return v.Failure(err)
 			}
@@ -37,7 +41,10 @@ func (d *Dialogue) browseSnapshots() {
 		if reply.Intent != Choose || reply.Index == 0 {
 			return
 		}
-		reply = d.ask(Page{Title: title, Input: &Input{Prompt: msg.New("answer.prompt")}, Body: telling(msg.New("snapshot.which-path"))})
+		reply = d.ask(Page{
+			Title: title, Input: &Input{Prompt: msg.New("answer.prompt")},
+			Body: telling(msg.New("snapshot.which-path")),
+		})
 		if reply.Intent == Submit {
 			place = strings.TrimSpace(reply.Text)
 		}

@@ -14,7 +14,9 @@ func (v View) Catalogue(causes []*diagnosis.Cause) []Line {
 		block := []Line{v.Line(Heading, symptom.Title())}
 		for _, c := range causes {
 			if c.Symptom == symptom {
-				block = append(block, Line{Indent: 2, Bullet: string(c.ID) + spaces(idWidth-len(c.ID)), Text: v.Say(c.ID.Title())})
+				block = append(block, Line{
+					Indent: 2, Bullet: string(c.ID) + spaces(idWidth-len(c.ID)), Text: v.Say(c.ID.Title()),
+				})
 			}
 		}
 		blocks = append(blocks, block)
@@ -24,7 +26,9 @@ func (v View) Catalogue(causes []*diagnosis.Cause) []Line {
 
 // Cause is a catalogue entry.
 func (v View) Cause(c *diagnosis.Cause) []Line {
-	lines := []Line{{Style: Heading, Text: v.Say(c.ID.Title()), Aside: string(c.ID)}, {Indent: 2, Text: v.Say(c.ID.Explanation())}}
+	lines := []Line{
+		{Style: Heading, Text: v.Say(c.ID.Title()), Aside: string(c.ID)}, {Indent: 2, Text: v.Say(c.ID.Explanation())},
+	}
 	advice := c.Advice()
 	lines = append(lines, Line{Indent: 2, Text: v.Say(advice.Text)})
 	if len(advice.Command) > 0 {
@@ -34,7 +38,10 @@ func (v View) Cause(c *diagnosis.Cause) []Line {
 		lines = append(lines, Line{Indent: 2, Style: Muted, Text: v.Say(msg.New("catalogue.logs-only"))})
 	}
 	for _, remedy := range c.Remedies {
-		lines = append(lines, Line{Indent: 2, Bullet: "-", Text: v.Say(msg.New("finding.fix", "title", v.Say(diagnosis.RemedyTitle(remedy.ID)))), Aside: remedy.ID})
+		lines = append(lines, Line{
+			Indent: 2, Bullet: "-",
+			Text: v.Say(msg.New("finding.fix", "title", v.Say(diagnosis.RemedyTitle(remedy.ID)))), Aside: remedy.ID,
+		})
 	}
 	return lines
 }

@@ -78,7 +78,9 @@ func (v View) Finding(f diagnosis.Finding) []Line {
 	intro := []Line{v.Headline(f), {Indent: 2, Text: v.Say(f.Cause.Explanation())}}
 	if f.CausedBy != "" {
 		// Its own steps would only lead back to the cause.
-		intro = append(intro, Line{Indent: 2, Text: v.Say(msg.New("finding.follows-from", "title", v.Say(f.CausedBy.Title())))})
+		intro = append(intro, Line{
+			Indent: 2, Text: v.Say(msg.New("finding.follows-from", "title", v.Say(f.CausedBy.Title()))),
+		})
 		return slices.Concat(intro, v.Evidence(f.Evidence, true))
 	}
 	return Sections(slices.Concat(intro, v.Evidence(f.Evidence, true)), v.Path(f.Path), v.NextSteps(f))
@@ -106,10 +108,16 @@ func (v View) FixCommands(f diagnosis.Finding) []Line {
 			args = append(args, "--remedy", option.Remedy)
 		}
 		if refusal := option.Refusal(); refusal != nil {
-			lines = append(lines, Line{Indent: 2, Style: Caution, Text: v.Say(msg.New("finding.fix-refused", "title", v.Say(option.Title), "reason", v.Say(refusal.Message)))})
+			lines = append(lines, Line{
+				Indent: 2, Style: Caution,
+				Text: v.Say(msg.New("finding.fix-refused",
+					"title", v.Say(option.Title), "reason", v.Say(refusal.Message))),
+			})
 			continue
 		}
-		lines = append(lines, Line{Indent: 2, Style: Good, Text: v.Say(msg.New("finding.fix", "title", v.Say(option.Title)))}, Line{Style: Command, Indent: 4, Text: v.Wizard(args...)})
+		lines = append(lines,
+			Line{Indent: 2, Style: Good, Text: v.Say(msg.New("finding.fix", "title", v.Say(option.Title)))},
+			Line{Style: Command, Indent: 4, Text: v.Wizard(args...)})
 	}
 	return lines
 }

@@ -80,8 +80,10 @@ func (v View) FixJSON(r session.Repair) FixJSON {
 	}
 	p := r.Record.Plan
 	return FixJSON{
-		Schema: Schema, fixJSON: v.fixJSON(r.Record), Why: v.Say(p.Why), Effects: convert(p.Effects, v.Say), Lasting: v.Say(p.Lasting),
-		RuledOut: convert(p.RuledOut, v.Say), Then: convert(p.Then, v.Say), Steps: steps, Checks: convert(r.Checks, v.checkJSON),
+		Schema: Schema, fixJSON: v.fixJSON(r.Record), Why: v.Say(p.Why),
+		Effects: convert(p.Effects, v.Say), Lasting: v.Say(p.Lasting),
+		RuledOut: convert(p.RuledOut, v.Say), Then: convert(p.Then, v.Say),
+		Steps: steps, Checks: convert(r.Checks, v.checkJSON),
 	}
 }
 
@@ -102,7 +104,8 @@ type sessionJSON struct {
 
 // HistoryJSON is the sessions and fixes in the public format.
 func (v View) HistoryJSON(logs []session.Log, records []fixes.Record) HistoryJSON {
-	return HistoryJSON{Schema: Schema, Fixes: convert(records, v.fixJSON), Sessions: convert(logs, func(log session.Log) sessionJSON {
+	return HistoryJSON{Schema: Schema, Fixes: convert(records,
+		v.fixJSON), Sessions: convert(logs, func(log session.Log) sessionJSON {
 		entry := sessionJSON{ID: log.ID, Started: log.Started}
 		if r := log.FirstReport(); r != nil {
 			entry.Symptom, entry.Verdict = r.Symptom, r.Verdict

@@ -91,7 +91,8 @@ func (v View) ReportJSON(r diagnosis.Report) ReportJSON {
 	n := r.Node
 	node := nodeJSON{
 		Hostname: n.Hostname, OS: n.OS, Arch: n.Arch, Root: n.Privileged, Distribution: n.Distribution,
-		Roles: append([]facts.Role{}, n.Roles...), Kubernetes: n.Version, Runtime: n.Layout.Runtime.Name, RuntimeVersion: r.RuntimeVersion,
+		Roles: append([]facts.Role{}, n.Roles...), Kubernetes: n.Version,
+		Runtime: n.Layout.Runtime.Name, RuntimeVersion: r.RuntimeVersion,
 		Gaps: convert(n.Gaps, func(gap facts.Problem) *errorJSON { return v.errorJSON(facts.Explain(&gap)) }),
 	}
 	if n.RancherServer != nil {
@@ -103,8 +104,9 @@ func (v View) ReportJSON(r diagnosis.Report) ReportJSON {
 	return ReportJSON{
 		Schema: Schema, Node: node, Symptom: r.Symptom, Suggested: r.Suggested, Verdict: r.Verdict,
 		Findings: convert(r.Findings, v.findingJSON), Resolved: convert(r.Resolved, v.findingJSON),
-		Warnings: convert(r.Warnings, v.findingJSON), Checks: convert(r.Checks, v.checkJSON), NextSteps: convert(r.Redirect, v.nextStepJSON),
-		Webhooks: v.webhooksJSON(r.Callees),
+		Warnings: convert(r.Warnings, v.findingJSON), Checks: convert(r.Checks, v.checkJSON),
+		NextSteps: convert(r.Redirect, v.nextStepJSON),
+		Webhooks:  v.webhooksJSON(r.Callees),
 	}
 }
 
@@ -131,7 +133,10 @@ func (v View) evidenceJSON(e diagnosis.Evidence) evidenceJSON {
 }
 
 func (v View) checkJSON(r diagnosis.Result) checkJSON {
-	check := checkJSON{ID: r.Check, Status: r.Status, Title: v.Say(r.Title()), Detail: v.Detail(r), Warned: r.Warned, Evidence: convert(r.Evidence, v.evidenceJSON)}
+	check := checkJSON{
+		ID: r.Check, Status: r.Status, Title: v.Say(r.Title()), Detail: v.Detail(r),
+		Warned: r.Warned, Evidence: convert(r.Evidence, v.evidenceJSON),
+	}
 	if r.Problem != nil {
 		check.Reason = r.Problem.Reason
 	}
@@ -160,7 +165,8 @@ type ReadingJSON struct {
 func (v View) ReadingJSON(r diagnosis.Reading) ReadingJSON {
 	return ReadingJSON{
 		Schema: Schema, Findings: convert(r.Findings, v.findingJSON), Resolved: convert(r.Resolved, v.findingJSON),
-		Warnings: convert(r.Warnings, v.findingJSON), Checks: []checkJSON{}, NextSteps: convert(r.NextSteps, v.nextStepJSON),
-		Notes: convert(r.Notes, v.noteJSON), Logs: r.Logs, Lines: r.Lines,
+		Warnings: convert(r.Warnings, v.findingJSON), Checks: []checkJSON{},
+		NextSteps: convert(r.NextSteps, v.nextStepJSON),
+		Notes:     convert(r.Notes, v.noteJSON), Logs: r.Logs, Lines: r.Lines,
 	}
 }

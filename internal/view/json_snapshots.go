@@ -38,8 +38,10 @@ func (v View) SnapshotsJSON(list []etcdstate.Snapshot) SnapshotsJSON {
 			database = string(facts.SnapshotSound)
 		}
 		return snapshotJSON{
-			Path: s.Path, Size: s.Size, Taken: s.Modified, Usable: s.Usable(), Checksum: cmp.Or(string(s.State), "unread"), Database: database, Token: s.Contents.Fit,
-			Revision: s.Contents.Revision, Keys: s.Contents.Keys, LosesSeconds: int64(s.Loses.Seconds()), Detail: cmp.Or(s.Detail, s.Contents.Damage),
+			Path: s.Path, Size: s.Size, Taken: s.Modified, Usable: s.Usable(),
+			Checksum: cmp.Or(string(s.State), "unread"), Database: database, Token: s.Contents.Fit,
+			Revision: s.Contents.Revision, Keys: s.Contents.Keys,
+			LosesSeconds: int64(s.Loses.Seconds()), Detail: cmp.Or(s.Detail, s.Contents.Damage),
 		}
 	})}
 }

@@ -33,7 +33,8 @@ func (v View) Progress(r session.Repair) []Line {
 		if row.Status = v.Say(word); row.Style == Busy && entry.Percent > 0 {
 			const cells = 20
 			filled := entry.Percent * cells / 100
-			row.Aside = "[" + strings.Repeat("#", filled) + strings.Repeat("-", cells-filled) + "] " + strconv.Itoa(entry.Percent) + "%"
+			row.Aside = "[" + strings.Repeat("#", filled) + strings.Repeat("-",
+				cells-filled) + "] " + strconv.Itoa(entry.Percent) + "%"
 		}
 		steps = append(steps, row)
 	}
@@ -46,7 +47,7 @@ func (v View) Progress(r session.Repair) []Line {
 // Waiting says what a fix under way is waiting for.
 func (v View) Waiting(r session.Repair) []Line {
 	switch {
-	case r.Holding:
+	case r.Stabilizing:
 		return []Line{v.Line(Muted, msg.New("fix.holding"))}
 	case r.Record.State == fixes.Unverified:
 		return []Line{v.Line(Muted, msg.New("fix.verifying"))}

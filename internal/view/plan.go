@@ -46,7 +46,8 @@ func (v View) Preview(p plan.Plan) []Line {
 	for _, effect := range p.Effects {
 		intro = append(intro, Line{Indent: 2, Bullet: "-", Text: v.Say(effect)})
 	}
-	return Sections(intro, v.listed(msg.New("heading.ruled-out"), p.RuledOut, false), v.Steps(p), v.then(p), v.lasting(p))
+	return Sections(intro, v.listed(msg.New("heading.ruled-out"), p.RuledOut, false),
+		v.Steps(p), v.then(p), v.lasting(p))
 }
 
 func (v View) then(p plan.Plan) []Line { return v.listed(msg.New("heading.other-nodes"), p.Then, true) }

@@ -25,12 +25,17 @@ func (v View) Reading(r diagnosis.Reading) []Line {
 	for _, f := range r.Resolved {
 		ended = append(ended, v.mention(f))
 	}
-	blocks = append(blocks, v.headed(msg.New("reading.also-possible"), guesses), v.headed(msg.New("reading.ended"), ended))
+	blocks = append(blocks, v.headed(msg.New("reading.also-possible"), guesses),
+		v.headed(msg.New("reading.ended"), ended))
 	blocks = append(blocks, v.headed(msg.New("reading.notes"), v.notes(r.Notes)))
 
-	summary := []Line{v.Line(Muted, msg.New("reading.read", "logs", strconv.Itoa(r.Logs), "lines", strconv.Itoa(r.Lines)))}
+	summary := []Line{
+		v.Line(Muted, msg.New("reading.read", "logs", strconv.Itoa(r.Logs), "lines", strconv.Itoa(r.Lines))),
+	}
 	switch {
-	case len(r.Findings) == 0 && slices.ContainsFunc(r.Notes, func(n diagnosis.Note) bool { return n.Source != "" || n.Kind == diagnosis.LinesCut }):
+	case len(r.Findings) == 0 && slices.ContainsFunc(r.Notes, func(n diagnosis.Note) bool {
+		return n.Source != "" || n.Kind == diagnosis.LinesCut
+	}):
 		summary = append(summary, v.Line(Plain, msg.New("reading.nothing-in-part")))
 	case len(r.Findings) == 0:
 		summary = append(summary, v.Line(Plain, msg.New("reading.nothing")))
@@ -60,5 +65,8 @@ func (v View) notes(notes []diagnosis.Note) []Line {
 
 func (v View) mention(f diagnosis.Finding) Line {
 	first := f.Evidence[0]
-	return Line{Indent: 2, Bullet: "-", Text: v.Say(msg.New("reading.mention", "title", v.Title(f), "seen", v.Say(first.Text))), Aside: first.Source}
+	return Line{
+		Indent: 2, Bullet: "-", Text: v.Say(msg.New("reading.mention", "title", v.Title(f), "seen", v.Say(first.Text))),
+		Aside: first.Source,
+	}
 }

@@ -23,7 +23,10 @@ func (v View) Suggestion(r diagnosis.Report) []Line {
 	if r.Suggested == "" {
 		return nil
 	}
-	return []Line{v.Line(Caution, msg.New("report.other-symptom", "picked", v.Say(r.Symptom.Title()), "suggested", v.Say(r.Suggested.Title())))}
+	return []Line{
+		v.Line(Caution, msg.New("report.other-symptom",
+			"picked", v.Say(r.Symptom.Title()), "suggested", v.Say(r.Suggested.Title()))),
+	}
 }
 
 // Resolved lists reported faults that the node does not show now.

@@ -65,8 +65,10 @@ func (v View) Callees(callees []diagnosis.Callee) []Line {
 		if row.Style, row.Status = v.status(c.Status); c.Status == diagnosis.Failed && c.FailsOpen() {
 			row.Style, row.Status = Caution, v.Say(msg.New("status.warning"))
 		}
-		if i := slices.IndexFunc(c.Path, func(s diagnosis.Station) bool { return s.Status == c.Status }); i >= 0 && c.Status != diagnosis.OK {
-			row.Aside = v.Say(msg.New("finding.headline", "label", v.Say(c.Path[i].Title()), "title", v.Say(c.Path[i].Detail)))
+		i := slices.IndexFunc(c.Path, func(s diagnosis.Station) bool { return s.Status == c.Status })
+		if i >= 0 && c.Status != diagnosis.OK {
+			row.Aside = v.Say(msg.New("finding.headline",
+				"label", v.Say(c.Path[i].Title()), "title", v.Say(c.Path[i].Detail)))
 		}
 		lines = append(lines, row)
 		for _, hook := range c.Webhooks {

@@ -178,7 +178,7 @@ func TestASnapshotNeedsTheKeysThatItWasEncryptedWith(t *testing.T) {
 	if !plan.Any(p.Steps, func(safeguard *plan.Safeguard) bool { return slices.Contains(safeguard.Others, config) }) {
 		t.Errorf("the safeguard leaves out %s", config)
 	}
-	if saved := string(flowtest.Collect(t, n.Look(t.Context()), "")); !strings.Contains(saved, "aescbc/second") || strings.Contains(saved, secret) {
+	if saved := string(flowtest.Collect(t, n.NewRun(t.Context()), "")); !strings.Contains(saved, "aescbc/second") || strings.Contains(saved, secret) {
 		t.Error("the facts lack the key's name, or hold the key")
 	}
 }

@@ -43,9 +43,9 @@ func dieAt(root string, step int, cause diagnosis.CauseID, remedy string) error 
 	host := nodetest.HostAt(root)
 	prober := &probes.Prober{Host: host, Signatures: flows.Catalog().Signatures(), Timeout: time.Minute, StateDir: nodetest.StateDir}
 	s := session.New(session.Config{
-		Look:    func(ctx context.Context) facts.Source { return prober.Look(ctx) },
-		Fixer:   &fixes.Engine{Machine: change.Machine{Host: host, Disk: nodetest.RoomyDisk}, StateDir: host.Path(nodetest.StateDir), StepTimeout: time.Minute},
-		Answers: map[string]string{ids.AnswerSnapshot: etcdtest.Snapshot, ids.AnswerOthersStopped: "yes"},
+		NewSource: func(ctx context.Context) facts.Source { return prober.NewRun(ctx) },
+		Fixer:     &fixes.Engine{Machine: change.Machine{Host: host, Disk: nodetest.RoomyDisk}, StateDir: host.Path(nodetest.StateDir), StepTimeout: time.Minute},
+		Answers:   map[string]string{ids.AnswerSnapshot: etcdtest.Snapshot, ids.AnswerOthersStopped: "yes"},
 	})
 	ctx := context.Background()
 	p, err := s.PlanUndo(ctx, "")

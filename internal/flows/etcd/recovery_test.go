@@ -32,7 +32,7 @@ func recoveries(n *nodetest.Node, answers ...string) nodetest.Repairs {
 	for pair := range slices.Chunk(answers, 2) {
 		given[pair[0]] = pair[1]
 	}
-	n.Patience = time.Minute
+	n.VerifyTimeout = time.Minute
 	return n.Repairs(given)
 }
 

@@ -72,7 +72,7 @@ var RuntimeWithoutDisk = With(nodetest.KubeadmWorker, func(n *nodetest.Node) {
 	PretendMounts(n)
 })
 
-func Holding(path, content string) func(*nodetest.Node) {
+func Stabilizing(path, content string) func(*nodetest.Node) {
 	return func(n *nodetest.Node) { n.Write(path, content) }
 }
 

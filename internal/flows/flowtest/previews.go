@@ -45,7 +45,7 @@ func (s Stage) plan(t *testing.T, remedy string) (planned, bool) {
 		maps.Copy(answers, s.Answers(n))
 	}
 	live := n.Session(answers)
-	look := n.Look(live.Confide(t.Context()))
+	look := n.NewRun(live.WithSecrets(t.Context()))
 	for {
 		live.Exhaust(look)
 		found := planned{bundle: &facts.Bundle{Answers: live.Answers(), Facts: look.Facts()}}

@@ -16,7 +16,7 @@ import (
 
 func WantSameAfterRedaction(t *testing.T, n *nodetest.Node, pasted string) {
 	t.Helper()
-	bundle, err := facts.DecodeBundle("saved", bytes.NewReader(Collect(t, n.Look(t.Context()), pasted)))
+	bundle, err := facts.DecodeBundle("saved", bytes.NewReader(Collect(t, n.NewRun(t.Context()), pasted)))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -35,8 +35,8 @@ func WantSameAfterRedaction(t *testing.T, n *nodetest.Node, pasted string) {
 
 func sessionOn(source facts.Source, pasted string) *session.Session {
 	return session.New(session.Config{
-		Look:    func(context.Context) facts.Source { return source },
-		Answers: map[string]string{ids.AnswerError: pasted},
+		NewSource: func(context.Context) facts.Source { return source },
+		Answers:   map[string]string{ids.AnswerError: pasted},
 	})
 }
 
@@ -50,7 +50,7 @@ func Walk(t *testing.T, source facts.Source, pasted string) diagnosis.Report {
 }
 
 // Collect asks every question and returns the bundle's file.
-func Collect(t *testing.T, look nodetest.Look, pasted string) []byte {
+func Collect(t *testing.T, look nodetest.Run, pasted string) []byte {
 	t.Helper()
 	sessionOn(look, pasted).Exhaust(look)
 	saved, err := (&facts.Bundle{Facts: look.Facts()}).Encode()
@@ -61,7 +61,7 @@ func Collect(t *testing.T, look nodetest.Look, pasted string) []byte {
 }
 
 func wantSameOnReplay(t *testing.T, s Scenario) {
-	look := s.Build(t).Look(t.Context())
+	look := s.Build(t).NewRun(t.Context())
 	bundle, err := facts.DecodeBundle("saved", bytes.NewReader(Collect(t, look, s.Pasted)))
 	if err != nil {
 		t.Fatal(err)

@@ -65,7 +65,7 @@ func TestNoMoreLogsAreEmptiedThanTheDiskNeeds(t *testing.T) {
 			n := c.build(t)
 			n.SetDisk("/", c.disk)
 			var got []string
-			for _, option := range flowtest.FindingOf(t, flowtest.Walk(t, withLogs{n.Look(t.Context()), c.logs}, ""), host.DiskFull).Options {
+			for _, option := range flowtest.FindingOf(t, flowtest.Walk(t, withLogs{n.NewRun(t.Context()), c.logs}, ""), host.DiskFull).Options {
 				if option.LastResort {
 					got = append(got, "last resort")
 				}

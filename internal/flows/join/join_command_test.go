@@ -121,7 +121,7 @@ func TestAPastedJoinCommandIsTestedInTurn(t *testing.T) {
 			flowtest.WantUntouched(t, n)
 			flowtest.WantNoToken(t, s.Log())
 
-			look := n.Look(s.Confide(t.Context()))
+			look := n.NewRun(s.WithSecrets(t.Context()))
 			s.Exhaust(look)
 			saved, _ := (&facts.Bundle{Answers: s.Answers(), Facts: look.Facts()}).Encode()
 			flowtest.WantNoToken(t, json.RawMessage(saved))
@@ -129,7 +129,7 @@ func TestAPastedJoinCommandIsTestedInTurn(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			replay := session.New(session.Config{Look: func(context.Context) facts.Source { return bundle }, Answers: bundle.Answers})
+			replay := session.New(session.Config{NewSource: func(context.Context) facts.Source { return bundle }, Answers: bundle.Answers})
 			replayed, _ := replay.Walk(t.Context(), ids.Join, func(session.Progress) {})
 			flowtest.WantSummary(t, replayed, c.want)
 		})
@@ -140,6 +140,6 @@ func TestAConfiguredTokenStaysOutOfTheFacts(t *testing.T) {
 	t.Parallel()
 	short := func(*nodetest.Node) string { return flowtest.StalePassword }
 	for _, build := range []flowtest.Builder{flowtest.WaitingRKE2("", staleToken), flowtest.WaitingRKE2("9345", short), waitingK3s(staleToken), flowtest.With(nodetest.KubeadmWorker, bootstrapsWith(deadToken))} {
-		flowtest.WantNoToken(t, json.RawMessage(flowtest.Collect(t, build(t).Look(t.Context()), "")))
+		flowtest.WantNoToken(t, json.RawMessage(flowtest.Collect(t, build(t).NewRun(t.Context()), "")))
 	}
 }

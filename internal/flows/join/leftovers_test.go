@@ -50,18 +50,18 @@ var _ = suite.Add(func(all flowtest.Scenarios) {
 		{"kubeadm, after its cluster was rebuilt", worker(clusterRebuilt(nodetest.KubeletConf), flowtest.NoPods), "", rebuilt},
 		{"RKE1, the same", flowtest.Changed(nodetest.RKE1Worker, clusterRebuilt(nodetest.RKEKubeconfig), flowtest.NoPods), "", rebuilt},
 		{"k3s, the same", flowtest.Changed(nodetest.K3sAgent, clusterRebuilt("/var/lib/rancher/k3s/agent/kubelet.kubeconfig"), flowtest.NoPods), "", rebuilt},
-		{"kubeadm join ran into its files", bare(flowtest.Holding(nodetest.KubeletConf, "old")), alreadyExists, "fault; likely stale-cluster-state"},
+		{"kubeadm join ran into its files", bare(flowtest.Stabilizing(nodetest.KubeletConf, "old")), alreadyExists, "fault; likely stale-cluster-state"},
 		{"a bridge from another pod range", worker(flowtest.Journalled(time.Second, otherBridge, otherBridge)), "", "fault; likely stale-cluster-state"},
 	}, NearMisses: []flowtest.Scenario{
-		{"a member's own files", worker(flowtest.Holding(oldCNI, "{}"), flowtest.Holding("/etc/kubernetes/pki/ca.crt", "ca")), "", "healthy"},
+		{"a member's own files", worker(flowtest.Stabilizing(oldCNI, "{}"), flowtest.Stabilizing("/etc/kubernetes/pki/ca.crt", "ca")), "", "healthy"},
 		{"a member on which the join was repeated", worker(), alreadyExists, "healthy; resolved stale-cluster-state"},
 		{"another CA, while pods run", worker(clusterRebuilt(nodetest.KubeletConf)), "", "fault; confirmed ca-mismatch"},
-		{"an earlier distribution beside a working one", flowtest.Changed(nodetest.RKE2Agent, flowtest.Holding("/var/lib/rancher/k3s/agent/client-kubelet.crt", "old")), "",
+		{"an earlier distribution beside a working one", flowtest.Changed(nodetest.RKE2Agent, flowtest.Stabilizing("/var/lib/rancher/k3s/agent/client-kubelet.crt", "old")), "",
 			"healthy; warning stale-cluster-state"},
-		{"a machine that is not clean", bare(flowtest.Holding(oldCNI, "{}")), "", "no-kubernetes; warning stale-cluster-state"},
-		{"an unknown distribution's network", bare(flowtest.Holding(oldCNI, "{}"), inPod("coredns")), "", "no-kubernetes"},
-		{"a Rancher container's own k3s", flowtest.Changed(nodetest.RancherServer, flowtest.Holding("/var/lib/rancher/k3s/agent/client-ca.crt", "ca")), "", "no-kubernetes"},
-		{"Podman's network", bare(flowtest.Holding("/etc/cni/net.d/87-podman-bridge.conflist", "{}")), "", "no-kubernetes"},
+		{"a machine that is not clean", bare(flowtest.Stabilizing(oldCNI, "{}")), "", "no-kubernetes; warning stale-cluster-state"},
+		{"an unknown distribution's network", bare(flowtest.Stabilizing(oldCNI, "{}"), inPod("coredns")), "", "no-kubernetes"},
+		{"a Rancher container's own k3s", flowtest.Changed(nodetest.RancherServer, flowtest.Stabilizing("/var/lib/rancher/k3s/agent/client-ca.crt", "ca")), "", "no-kubernetes"},
+		{"Podman's network", bare(flowtest.Stabilizing("/etc/cni/net.d/87-podman-bridge.conflist", "{}")), "", "no-kubernetes"},
 	}}
 })
 

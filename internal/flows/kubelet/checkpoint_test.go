@@ -24,25 +24,25 @@ var _ = suite.Add(func(all flowtest.Scenarios) {
 	}
 	kubeletDown := flowtest.Stopped(nodetest.KubeletUnit)
 	all[kubelet.KubeletCheckpointCorrupt] = flowtest.Coverage{Fires: []flowtest.Scenario{
-		{"written under another policy", worker(flowtest.Holding(cpuState, pinnedCPUs), flowtest.Journalled(time.Second, policyChanged), kubeletDown), "",
+		{"written under another policy", worker(flowtest.Stabilizing(cpuState, pinnedCPUs), flowtest.Journalled(time.Second, policyChanged), kubeletDown), "",
 			"fault; confirmed kubelet-checkpoint-corrupt"},
-		{"emptied by a power cut", flowtest.Changed(nodetest.RKE1Worker, flowtest.Holding(cpuState, ""), func(n *nodetest.Node) { n.Docker.StopContainer("kubelet") }), "",
+		{"emptied by a power cut", flowtest.Changed(nodetest.RKE1Worker, flowtest.Stabilizing(cpuState, ""), func(n *nodetest.Node) { n.Docker.StopContainer("kubelet") }), "",
 			"fault; likely kubelet-checkpoint-corrupt"},
-		{"in a moved root directory", worker(flowtest.Holding("/data/kubelet/memory_manager_state", "{\x00"), func(n *nodetest.Node) {
+		{"in a moved root directory", worker(flowtest.Stabilizing("/data/kubelet/memory_manager_state", "{\x00"), func(n *nodetest.Node) {
 			n.SetKubelet("v1.27.4", "--root-dir /data/kubelet")
 		}, kubeletDown), "", "fault; likely kubelet-checkpoint-corrupt"},
 	}, NearMisses: []flowtest.Scenario{
-		{"refused before the kubelet came up", worker(flowtest.Holding(cpuState, pinnedCPUs), flowtest.Journalled(time.Minute, policyChanged)), "", "healthy"},
+		{"refused before the kubelet came up", worker(flowtest.Stabilizing(cpuState, pinnedCPUs), flowtest.Journalled(time.Minute, policyChanged)), "", "healthy"},
 		{"written anew since it was refused", worker(flowtest.Journalled(time.Hour, policyChanged), func(n *nodetest.Node) { n.Edit(cpuState, "{}") }, kubeletDown), "", "unexplained"},
-		{"damaged under a running kubelet", worker(flowtest.Holding(cpuState, "{")), "", "healthy; warning kubelet-checkpoint-corrupt"},
-		{"the device checkpoint stops nothing", worker(flowtest.Holding("/var/lib/kubelet/device-plugins/kubelet_internal_checkpoint", "{"), kubeletDown), "",
+		{"damaged under a running kubelet", worker(flowtest.Stabilizing(cpuState, "{")), "", "healthy; warning kubelet-checkpoint-corrupt"},
+		{"the device checkpoint stops nothing", worker(flowtest.Stabilizing("/var/lib/kubelet/device-plugins/kubelet_internal_checkpoint", "{"), kubeletDown), "",
 			"unexplained; warning kubelet-checkpoint-corrupt"},
 	}}
 })
 
 func TestACheckpointIsMovedAsideAndBack(t *testing.T) {
 	t.Parallel()
-	n := flowtest.Changed(nodetest.KubeadmWorker, flowtest.Holding(cpuState, pinnedCPUs), flowtest.Journalled(time.Minute, policyChanged), flowtest.Stopped(nodetest.KubeletUnit))(t)
+	n := flowtest.Changed(nodetest.KubeadmWorker, flowtest.Stabilizing(cpuState, pinnedCPUs), flowtest.Journalled(time.Minute, policyChanged), flowtest.Stopped(nodetest.KubeletUnit))(t)
 	const memoryState, fresh = "/var/lib/kubelet/memory_manager_state", `{"policyName":"none"}`
 	n.Write(memoryState, "{}")
 	n.OnStart(nodetest.KubeletUnit, func() {
@@ -70,10 +70,10 @@ func TestACheckpointIsSafeToMoveOnlyIfNothingIsLost(t *testing.T) {
 		build flowtest.Builder
 		want  plan.Risk
 	}{
-		"no pins": {flowtest.Changed(nodetest.KubeadmWorker, flowtest.Holding(cpuState, unpinned), flowtest.Journalled(0, policyChanged), flowtest.Stopped(flowtest.KubeletUnit)), plan.Safe},
-		"device claims": {flowtest.Changed(nodetest.KubeadmWorker, flowtest.Holding(claims, `{"Data":"{}"}`),
+		"no pins": {flowtest.Changed(nodetest.KubeadmWorker, flowtest.Stabilizing(cpuState, unpinned), flowtest.Journalled(0, policyChanged), flowtest.Stopped(flowtest.KubeletUnit)), plan.Safe},
+		"device claims": {flowtest.Changed(nodetest.KubeadmWorker, flowtest.Stabilizing(claims, `{"Data":"{}"}`),
 			flowtest.Journalled(0, `"command failed" err="failed to create claimInfo cache: checkpoint is corrupted"`), flowtest.Stopped(flowtest.KubeletUnit)), plan.Disruptive},
-		"k3s restarts": {flowtest.Changed(nodetest.K3sAgent, flowtest.Holding(cpuState, unpinned),
+		"k3s restarts": {flowtest.Changed(nodetest.K3sAgent, flowtest.Stabilizing(cpuState, unpinned),
 			func(n *nodetest.Node) { n.Journal(flowtest.K3sAgentUnit, 0, policyChanged) }, flowtest.Stopped(flowtest.K3sAgentUnit)), plan.Disruptive},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -87,7 +87,7 @@ func TestACheckpointIsSafeToMoveOnlyIfNothingIsLost(t *testing.T) {
 
 func TestRKE2IsNotRestartedForACheckpoint(t *testing.T) {
 	t.Parallel()
-	n := flowtest.With(nodetest.RKE2Agent, flowtest.Holding(cpuState, ""))(t)
+	n := flowtest.With(nodetest.RKE2Agent, flowtest.Stabilizing(cpuState, ""))(t)
 	n.Kill(n.Host.ProcessesNamed("kubelet")[0].PID)
 	option := flowtest.FindingOf(t, n.Diagnose(ids.Kubelet, ""), kubelet.KubeletCheckpointCorrupt).Options[0]
 	if steps := option.Plan.Steps; len(steps) != 1 || !plan.Is[*plan.MoveAside](steps[0]) {

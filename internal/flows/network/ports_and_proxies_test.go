@@ -154,7 +154,7 @@ func TestNoManifestIsEditedWhileItsBackupMayBeTheOneInForce(t *testing.T) {
 
 func TestAProxyPasswordIsInNoFact(t *testing.T) {
 	t.Parallel()
-	saved := string(flowtest.Collect(t, flowtest.ProxiedKubelet("")(t).Look(t.Context()), ""))
+	saved := string(flowtest.Collect(t, flowtest.ProxiedKubelet("")(t).NewRun(t.Context()), ""))
 	flowtest.WantToHold(t, saved, "proxy.test:3128")
 	if strings.Contains(saved, flowtest.ProxyPassword) {
 		t.Error("a fact holds the password")

@@ -113,7 +113,7 @@ func TestReadyPodsAreEvictedOneAtATime(t *testing.T) {
 	for replaced, uids := range [][]string{{"a", "b", "c"}, {"new", "b", "c"}, {"new", "newer", "c"}} {
 		replicate(n, uids...)
 		for i, await := range []*plan.Await{plan.As[*plan.Await](p.Steps[1]), plan.As[*plan.Await](p.Steps[3])} {
-			if got := webhook.Ready(n.Look(t.Context()), *await); got != (replaced > i) {
+			if got := webhook.Ready(n.NewRun(t.Context()), *await); got != (replaced > i) {
 				t.Errorf("with %d replaced, wait %d is over: %t", replaced, i+1, got)
 			}
 		}

@@ -34,7 +34,7 @@ func (m Machine) SetField(ctx context.Context, s plan.SetField, value string, ea
 		now, err := s.Field.In(content)
 		if err != nil {
 			return nil, err
-		} else if !plan.Holds(now, s.From) {
+		} else if !plan.ValueMatches(now, s.From) {
 			return nil, FieldChanged(s, now)
 		}
 		return s.Field.Set(content, value, earlier)

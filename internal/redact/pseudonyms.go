@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// A name's stand-in is one of these labels, a hyphen and a code.
+// A name's pseudonym is one of these labels, a hyphen and a code.
 const (
 	hostLabel   = "host"
 	domainLabel = "domain"
@@ -19,20 +19,20 @@ const (
 	codeAlphabet = "bcdfghjkmnpqrstvwxz23456789"
 	codeLength   = 6
 
-	standInPattern = `(?i:host|domain|user|word)[-_][` + codeAlphabet + `]{6}`
+	pseudonymPattern = `(?i:host|domain|user|word)[-_][` + codeAlphabet + `]{6}`
 )
 
 var (
-	standIn     = lazily(standInPattern)
-	replacement = lazily(standInPattern + `|` + regexp.QuoteMeta(Mask))
+	pseudonym   = lazily(pseudonymPattern)
+	replacement = lazily(pseudonymPattern + `|` + regexp.QuoteMeta(Mask))
 )
 
 func (r *Redactor) digest(text string) [sha256.Size]byte {
 	return sha256.Sum256(append(append(make([]byte, 0, 128), r.key[:]...), text...))
 }
 
-// standIn keeps a capital or an underscore, since either may be why a name was refused.
-func (r *Redactor) standIn(label, name string) string {
+// pseudonym keeps a capital or an underscore, since either may be why a name was refused.
+func (r *Redactor) pseudonym(label, name string) string {
 	lower := strings.ToLower(name)
 	sum := r.digest(lower)
 	text := append([]byte(label), '-')
@@ -48,8 +48,9 @@ func (r *Redactor) standIn(label, name string) string {
 	return string(text)
 }
 
-func isStandIn(name string) bool {
-	return len(name) > codeLength && !isAlphanumeric(name[len(name)-codeLength-1]) && standIn().FindString(name) == name
+func isPseudonym(name string) bool {
+	return len(name) > codeLength && !isAlphanumeric(name[len(name)-codeLength-1]) &&
+		pseudonym().FindString(name) == name
 }
 
 func insideReplacement(text string, start, end int) bool {
@@ -63,10 +64,10 @@ func insideReplacement(text string, start, end int) bool {
 	return false
 }
 
-// WithoutStandIns puts one word for every name's stand-in and another for every
+// WithoutPseudonyms puts one word for every name's pseudonym and another for every
 // address that would get one, so that what two machines say can be compared.
-func WithoutStandIns(text string) string {
-	s := &search{Redactor: addressFinder, text: standIn().ReplaceAllString(text, "<name>")}
+func WithoutPseudonyms(text string) string {
+	s := &search{Redactor: addressFinder, text: pseudonym().ReplaceAllString(text, "<name>")}
 	for start, end := nextName(s.text, 0); start < end; start, end = nextName(s.text, end) {
 		end = s.addresses(start, end)
 	}
@@ -83,7 +84,7 @@ var (
 	// masks, and the default ranges of Docker, Rancher's distributions, kubeadm and Flannel.
 	sharedRanges = prefixes("0.0.0.0/8 127.0.0.0/8 169.254.0.0/16 224.0.0.0/3 " +
 		"172.17.0.0/16 10.42.0.0/15 10.96.0.0/12 10.244.0.0/16 ::/8 ff00::/8")
-	// An address in one of the privateRanges gets a stand-in in the same one, and any other gets one outside them.
+	// An address in one of the privateRanges gets a pseudonym in the same one, and any other gets one outside them.
 	privateRanges = prefixes(
 		"10.0.0.0/8 172.16.0.0/12 192.168.0.0/16 100.64.0.0/10 fc00::/8 fd00::/8 fe80::/64 fec0::/10")
 	globalIPv6 = prefixes("2000::/3")
@@ -106,10 +107,10 @@ func inAny(ranges []netip.Prefix, ip netip.Addr) bool {
 	return false
 }
 
-// standInAddress flips each bit of the network by a keyed function of the bits before
-// it. Two addresses therefore share exactly as long a prefix as their stand-ins do,
+// pseudonymAddress flips each bit of the network by a keyed function of the bits before
+// it. Two addresses therefore share exactly as long a prefix as their pseudonyms do,
 // and every route, firewall rule and NO_PROXY range still covers what it covered.
-func (r *Redactor) standInAddress(ip netip.Addr) netip.Addr {
+func (r *Redactor) pseudonymAddress(ip netip.Addr) netip.Addr {
 	networkBits := 64
 	if ip.Is4() {
 		networkBits = 24
@@ -133,8 +134,8 @@ func (r *Redactor) standInAddress(ip netip.Addr) netip.Addr {
 		sum := r.digest(string(from[8:]))
 		copy(to[8:], sum[:])
 	}
-	standIn, _ := netip.AddrFromSlice(to)
-	return standIn
+	pseudonym, _ := netip.AddrFromSlice(to)
+	return pseudonym
 }
 
 // fixedBits counts the leading bits that decide which of the known ranges an address is in.
@@ -150,8 +151,8 @@ func fixedBits(ip netip.Addr) int {
 	return fixed
 }
 
-// standInMAC is a locally administered one.
-func (r *Redactor) standInMAC(mac net.HardwareAddr) string {
+// pseudonymMAC is a locally administered one.
+func (r *Redactor) pseudonymMAC(mac net.HardwareAddr) string {
 	sum := r.digest(string(mac))
 	sum[0] = 0x02
 	return net.HardwareAddr(sum[:len(mac)]).String()

@@ -17,7 +17,7 @@ import (
 // ask takes a fresh look for one fact, which must have an answer.
 func ask[Query, Fact any](t *testing.T, n *nodetest.Node, kind facts.Kind[Query, Fact], query Query) Fact {
 	t.Helper()
-	fact, err := kind.Ask(n.Look(t.Context()), query)
+	fact, err := kind.Ask(n.NewRun(t.Context()), query)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -27,7 +27,7 @@ func ask[Query, Fact any](t *testing.T, n *nodetest.Node, kind facts.Kind[Query,
 func TestALookProbesEachQuestionOnce(t *testing.T) {
 	t.Parallel()
 	n := nodetest.KubeadmWorker(t)
-	look, kubelet := n.Look(t.Context()), facts.Service{Unit: nodetest.KubeletUnit}
+	look, kubelet := n.NewRun(t.Context()), facts.Service{Unit: nodetest.KubeletUnit}
 	var asking sync.WaitGroup
 	for range 8 {
 		asking.Go(func() {
@@ -51,7 +51,7 @@ func TestACancelledLookInventsNoFault(t *testing.T) {
 	n := nodetest.KubeadmWorker(t)
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	look := n.Look(ctx)
+	look := n.NewRun(ctx)
 	if server, err := facts.APIServer.Ask(look, facts.ServerQuery{Kubeconfig: nodetest.KubeletConf}); err == nil {
 		t.Errorf("got %+v", server)
 	}

@@ -24,14 +24,14 @@ type Prober struct {
 	// StateDir is where safety copies go.
 	StateDir string
 
-	// versions outlives a Look, because starting a kubelet to ask it is slow.
+	// versions outlives a Run, because starting a kubelet to ask it is slow.
 	versions  sync.Map
 	compiling sync.Once
 	compiled  *logs.Set
 }
 
-// Look is one look at the node: each question is probed once and then remembered.
-type Look struct {
+// Run is one look at the node: each question is probed once and then remembered.
+type Run struct {
 	*Prober
 	ctx context.Context
 	// shortDeadline ends only on a node that is frozen.
@@ -46,38 +46,38 @@ type Look struct {
 	answered map[facts.Key]facts.Answer
 }
 
-// Look starts afresh. Its probes stop when ctx ends.
-func (p *Prober) Look(ctx context.Context) *Look {
-	l := &Look{
+// NewRun starts afresh. Its probes stop when ctx ends.
+func (p *Prober) NewRun(ctx context.Context) *Run {
+	run := &Run{
 		Prober: p, ctx: ctx,
 		pending:  make(map[facts.Key]func() facts.Answer),
 		answered: make(map[facts.Key]facts.Answer),
 	}
-	l.shortDeadline, l.cancelShortDeadline = context.WithCancel(context.Background())
-	return l
+	run.shortDeadline, run.cancelShortDeadline = context.WithCancel(context.Background())
+	return run
 }
 
 // Answer probes, or waits for the probe that is already running.
-func (l *Look) Answer(key facts.Key) facts.Answer {
-	l.mu.Lock()
-	await, started := l.pending[key]
+func (run *Run) Answer(key facts.Key) facts.Answer {
+	run.mu.Lock()
+	await, started := run.pending[key]
 	if !started {
 		await = sync.OnceValue(func() facts.Answer {
-			answer := masked(l.probe(key))
-			l.mu.Lock()
-			defer l.mu.Unlock()
-			l.answered[key] = answer
+			answer := masked(run.probe(key))
+			run.mu.Lock()
+			defer run.mu.Unlock()
+			run.answered[key] = answer
 			return answer
 		})
-		l.pending[key] = await
+		run.pending[key] = await
 	}
-	l.mu.Unlock()
+	run.mu.Unlock()
 	return await()
 }
 
 // Facts returns all that has been answered so far.
-func (l *Look) Facts() map[facts.Key]facts.Answer {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return maps.Clone(l.answered)
+func (run *Run) Facts() map[facts.Key]facts.Answer {
+	run.mu.Lock()
+	defer run.mu.Unlock()
+	return maps.Clone(run.answered)
 }
