@@ -1,6 +1,8 @@
 guide.ask-the-node: "A log shows only what was written to it. To check the node itself, run this there:"
 guide.prove-on-node: "To check this against the node itself, run this there:"
-evidence.seen-more: "Other messages or logs that say the same: {{.count}}"
+evidence.seen-more:
+  one: "{{.count}} other message or log says the same"
+  other: "{{.count}} other messages or logs say the same"
 evidence.recovered: "Later, it recovered"
 evidence.stopped: "The logs go on without it, so it may have ended, though no line shows that."
 evidence.logged: "In the log ({{.count}}x)"
@@ -9,9 +11,13 @@ evidence.logged-between: "In the log ({{.count}}x, {{.first}} to {{.last}})"
 
 evidence.logged-ago: "In the log ({{.count}}x, last {{.ago}} ago)"
 
-note.lines-cut: "At least {{.count}} line(s) are cut short, as by a pager or systemctl status, so a fault may not show. Get them whole with --no-pager -l:"
+note.lines-cut:
+  one: "At least {{.count}} line is cut short, as by a pager or systemctl status, so a fault may not show. Get it whole with --no-pager -l:"
+  other: "At least {{.count}} lines are cut short, as by a pager or systemctl status, so a fault may not show. Get them whole with --no-pager -l:"
 note.too-many-targets: "One message names more than {{.most}} different targets or hosts. Only the latest {{.most}} are listed by name."
-note.more-logs: "More logs of which the same is true: {{.count}}"
+note.more-logs:
+  one: "The same is true of {{.count}} more log."
+  other: "The same is true of {{.count}} more logs."
 
 hop.api-server: "API server"
 hop.egress: "proxy"
@@ -25,7 +31,9 @@ hop.call: "answer"
 guide.visit-unknown-host: "Log in to the node that this error is about and run the wizard there:"
 guide.visit-host: "Log in to {{.host}} and run the wizard there:"
 
-detail.recognised: "known errors in it: {{.count}}"
+detail.recognised:
+  one: "{{.count}} known error in it"
+  other: "{{.count}} known errors in it"
 
 symptom.join: "A worker will not join"
 symptom.kubelet: "The kubelet keeps restarting"

@@ -17,7 +17,7 @@ effect.service-restarts: "{{.name}} restarts. Running pods are left running."
 detail.missing: "missing: {{.names}}"
 
 question.give-up: "Go on with this fix, and give up the data that is named first above?"
-effect.gives-up-unread: "You give up whatever {{.place}} holds. It is not deleted."
+effect.gives-up-unread: "You give up whatever {{.place}} contains. It is not deleted."
 
 detail.up-for: "up for {{.for}}"
 detail.no-answer: "no answer from {{.name}}"
@@ -58,7 +58,9 @@ evidence.option: "{{.name}} is {{.value}}"
 
 evidence.not-ready: "The cluster reports this node as NotReady"
 
-evidence.container-down: "{{.name}} is {{.state}} (restarts: {{.count}})"
+evidence.container-down:
+  one: "{{.name}} is {{.state}} ({{.count}} restart)"
+  other: "{{.name}} is {{.state}} ({{.count}} restarts)"
 guide.container-log: "Read why {{.name}} ended:"
 detail.awaits-api: "{{.name}} restarts until it can use the API"
 
@@ -91,7 +93,7 @@ effect.proxy-restarts: "nginx-proxy restarts. It forwards nothing now, so no con
 effect.node-cut-off: "nginx-proxy restarts and forwards nothing, so this node is cut off from its cluster."
 lasting.rke-tools: "This survives restarts and reboots, but is lost when Rancher or rke up recreates the container (an upgrade, or a change of control-plane nodes). The lasting cure is a Kubernetes version that uses rke-tools {{.version}} or later."
 
-lasting.rancher-rewrites: "Rancher writes {{.path}} anew with its next plan. Make the lasting change in the cluster's configuration there."
+lasting.rancher-rewrites: "Rancher rewrites {{.path}} with its next plan. Make the lasting change in the cluster's configuration there."
 
 guide.go-to-control-plane: "This node has no administrator's credentials. Pass --kubeconfig, or run this on a control-plane node:"
 guide.go-to-etcd-host: "This node runs no etcd. Run this on a node with the etcd role:"

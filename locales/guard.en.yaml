@@ -1,13 +1,31 @@
 because.foreign-snapshot: "{{.path}} was taken of another cluster, or of an earlier installation. Its members were: {{.members}}"
 question.foreign-snapshot: "Do you mean to replace this cluster with that one? Its certificates and service account keys must be here too."
 effect.foreign-snapshot: "This cluster is replaced with another, whose members were: {{.members}}"
-effect.gives-up: "You give up {{.place}}: revision {{.revision}}, {{.keys}} keys. It is not deleted."
-because.unread-copy: "{{.place}} holds data that could not be read in full, and that may be another cluster's, or newer. This fix goes on from {{.from}}, with revision {{.kept_revision}} and {{.kept_keys}} keys."
-because.other-history: "{{.place}} holds cluster {{.cluster}}, at revision {{.revision}} with {{.keys}} keys. {{.from}} serves cluster {{.kept_cluster}}, at revision {{.kept_revision}} with {{.kept_keys}} keys. After a rejoin, what is only here is out of the cluster's reach. If the data here is the right one, rejoin the other side instead."
-because.own-is-newer: "This member's own data in {{.place}} is sound, at revision {{.revision}} with {{.keys}} keys. {{.from}} has revision {{.kept_revision}} and {{.kept_keys}} keys. If etcd will not start, rebuild-from-database keeps the member's data."
-because.copy-is-newer: "{{.place}} has revision {{.revision}} and {{.keys}} keys. This fix goes on from {{.from}}, with revision {{.kept_revision}} and {{.kept_keys}} keys. To lose less, recover from {{.place}} instead."
-refuse.peer-emptied: "{{.host}} serves a cluster that is all but empty, at revision {{.revision}} with {{.keys}} keys, so this member will not join it. Stop etcd there. Bring the members that have the data back to quorum, or continue from one of them alone; {{.host}} then rejoins."
-because.data-beneath: "etcd began to write to {{.place}} without its disk {{.ago}} ago, and has {{.keys}} keys there. Mounting {{.mount}} hides them, and the cluster goes back to what is on the disk, which may be that much older. To keep them instead, use the remedy forget-etcd-disk."
+effect.gives-up:
+  plural: keys
+  one: "You give up {{.place}}: revision {{.revision}}, {{.keys}} key. It is not deleted."
+  other: "You give up {{.place}}: revision {{.revision}}, {{.keys}} keys. It is not deleted."
+because.unread-copy: "{{.place}} contains data that could not be read in full, and that may be another cluster's, or newer. This fix goes on from {{.from}}, with revision {{.kept_revision}} and {{.kept_keys}} keys."
+because.other-history:
+  plural: keys
+  one: "{{.place}} contains cluster {{.cluster}}, at revision {{.revision}} with {{.keys}} key. {{.from}} serves cluster {{.kept_cluster}}, at revision {{.kept_revision}} with {{.kept_keys}} keys. After a rejoin, what is only here is out of the cluster's reach. If the data here is the right one, rejoin the other side instead."
+  other: "{{.place}} contains cluster {{.cluster}}, at revision {{.revision}} with {{.keys}} keys. {{.from}} serves cluster {{.kept_cluster}}, at revision {{.kept_revision}} with {{.kept_keys}} keys. After a rejoin, what is only here is out of the cluster's reach. If the data here is the right one, rejoin the other side instead."
+because.own-is-newer:
+  plural: keys
+  one: "This member's own data in {{.place}} is intact, at revision {{.revision}} with {{.keys}} key. {{.from}} has revision {{.kept_revision}} and {{.kept_keys}} keys. If etcd will not start, rebuild-from-database keeps the member's data."
+  other: "This member's own data in {{.place}} is intact, at revision {{.revision}} with {{.keys}} keys. {{.from}} has revision {{.kept_revision}} and {{.kept_keys}} keys. If etcd will not start, rebuild-from-database keeps the member's data."
+because.copy-is-newer:
+  plural: keys
+  one: "{{.place}} has revision {{.revision}} and {{.keys}} key. This fix goes on from {{.from}}, with revision {{.kept_revision}} and {{.kept_keys}} keys. To lose less, recover from {{.place}} instead."
+  other: "{{.place}} has revision {{.revision}} and {{.keys}} keys. This fix goes on from {{.from}}, with revision {{.kept_revision}} and {{.kept_keys}} keys. To lose less, recover from {{.place}} instead."
+refuse.peer-emptied:
+  plural: keys
+  one: "{{.host}} serves a cluster that is almost empty, at revision {{.revision}} with {{.keys}} key, so this member will not join it. Stop etcd there. Bring the members that have the data back to quorum, or continue from one of them alone; {{.host}} then rejoins."
+  other: "{{.host}} serves a cluster that is almost empty, at revision {{.revision}} with {{.keys}} keys, so this member will not join it. Stop etcd there. Bring the members that have the data back to quorum, or continue from one of them alone; {{.host}} then rejoins."
+because.data-beneath:
+  plural: keys
+  one: "etcd began to write to {{.place}} without its disk {{.ago}} ago, and has {{.keys}} key there. Mounting {{.mount}} hides it, and the cluster goes back to what is on the disk, which may be that much older. To keep it instead, use the remedy forget-etcd-disk."
+  other: "etcd began to write to {{.place}} without its disk {{.ago}} ago, and has {{.keys}} keys there. Mounting {{.mount}} hides them, and the cluster goes back to what is on the disk, which may be that much older. To keep them instead, use the remedy forget-etcd-disk."
 effect.needs-encryption: "Its objects are encrypted with {{.names}}. Every API server needs these in its encryption configuration, which cannot be checked from here."
 refuse.encryption: "{{.path}} has objects encrypted with {{.names}}, which the API server here does not have, so it could not read them. Add them to {{.config}} from a backup, and check again."
 
@@ -23,7 +41,7 @@ refuse.data-link: "{{.path}} is a symlink, so a safety copy would miss what it l
 refuse.others-joined: "Other members have joined since the fix, so this one's data cannot be taken back alone."
 
 effect.etcd-starts: "etcd starts on the data it has. Do not confirm while the cluster is being restored from a snapshot: that stops etcd on purpose."
-effect.interrupts-etcd: "This interrupts the etcd member here. Unless other members hold quorum, the cluster's API goes down."
+effect.interrupts-etcd: "This interrupts the etcd member here. Unless other members have quorum, the cluster's API goes down."
 effect.interrupts-only-member: "This interrupts the cluster's only etcd member, so the API goes down until it is back."
 effect.others-keep-quorum: "This interrupts the etcd member here. {{.others}} other voters of {{.count}} serve now, so the cluster keeps its quorum."
 effect.others-lose-quorum: "This interrupts the etcd member here, and the cluster loses its quorum: {{.needed}} of {{.count}} voters are needed, and only {{.others}} besides this one serve. The API goes down until it is back."

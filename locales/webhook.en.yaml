@@ -1,8 +1,14 @@
 blocks.conversion: "{{.name}} cannot be read or written in another version without it"
 blocks.aggregated: "It serves {{.name}}, which discovery and deleting a namespace need"
-evidence.webhook-fails-open: "Requests matching {{.name}} pass unchecked (webhooks on this Service: {{.count}})"
-evidence.webhook-blocks: "Requests matching {{.name}} fail (webhooks on this Service: {{.count}})"
-detail.services: "{{.count}} Services"
+evidence.webhook-fails-open:
+  one: "Requests matching {{.name}} pass unchecked ({{.count}} webhook on this Service)"
+  other: "Requests matching {{.name}} pass unchecked ({{.count}} webhooks on this Service)"
+evidence.webhook-blocks:
+  one: "Requests matching {{.name}} fail ({{.count}} webhook on this Service)"
+  other: "Requests matching {{.name}} fail ({{.count}} webhooks on this Service)"
+detail.services:
+  one: "{{.count}} Service"
+  other: "{{.count}} Services"
 evidence.read-failed: "A read that needs it fails"
 evidence.dry-run-failed: "A server-side dry run fails"
 
@@ -131,7 +137,9 @@ detail.dials-url: "dials the webhook's URL"
 detail.dials-pod: "dials a pod's address"
 detail.dials-service: "dials the Service's address"
 
-evidence.pod: "Pod {{.pod}} on {{.node}}: {{.state}}, {{.count}} restarts"
+evidence.pod:
+  one: "Pod {{.pod}} on {{.node}}: {{.state}}, {{.count}} restart"
+  other: "Pod {{.pod}} on {{.node}}: {{.state}}, {{.count}} restarts"
 evidence.pod-exit: "It last ended {{.ago}} ago: {{.reason}}, exit code {{.code}}"
 evidence.pod-limit: "Container {{.container}} may use {{.limit}} of memory"
 evidence.pod-killed: "Container {{.container}} was killed. A failed liveness probe does that, and so does its memory limit of {{.limit}}, which the runtime does not always report. Check again after its next restart"
@@ -150,7 +158,9 @@ evidence.other-labels: "The pods of {{.name}} have {{.labels}}"
 evidence.cannot-create: "{{.name}} cannot create its pod"
 evidence.gates-itself: "{{.name}} must approve what its own pod needs in {{.namespace}}"
 evidence.endpoint-mute: "{{.address}} takes a connection, and completes no handshake"
-detail.pod-restarts: "{{.count}} restarts, the last {{.ago}} ago"
+detail.pod-restarts:
+  one: "{{.count}} restart, {{.ago}} ago"
+  other: "{{.count}} restarts, the last {{.ago}} ago"
 
 effect.unchecked: "Protection lost: these requests pass unchecked, and are not looked at again later: {{.requests}}"
 effect.unmutated: "Objects created meanwhile lack what the webhook would have added, such as sidecars or defaults."
@@ -182,7 +192,7 @@ evidence.serves-out-of-date: "{{.address}} serves a certificate valid from {{.fr
 evidence.serves-other-names: "{{.address}} serves a certificate for other names: {{.names}}"
 evidence.no-bundle: "{{.name}} has no caBundle, and its certificate is from {{.issuer}}"
 evidence.serves-other-ca: "{{.address}} serves a certificate from {{.issuer}}, which the caBundle of {{.name}} does not verify"
-evidence.not-loaded: "Secret {{.name}} holds a newer certificate, which the pod has not loaded"
+evidence.not-loaded: "Secret {{.name}} contains a newer certificate, which the pod has not loaded"
 evidence.own-authority: "{{.entry}} in Secret {{.name}} does verify it"
 detail.valid-until: "until {{.date}}"
 why.reload-certificate: "Secret {{.name}} has been renewed, and the pod still serves the certificate that it started with."

@@ -31,7 +31,7 @@ var glossary = []struct{ term, chosen, rejected string }{
 	{"earlier cluster", "旧集群", "以前的?集群"},
 	{"load balancer", "负载均衡器", "负载均衡([^器]|$)"},
 	{"image collection", "镜像回收", "镜像清理"},
-	{"stand-in", "替代值", "替身"},
+	{"pseudonym", "替代值", "替身"},
 	{"could not check", "无法检查", "未能检查"},
 	{"newer version", "更高版本", "更新版本"},
 }

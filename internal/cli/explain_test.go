@@ -43,7 +43,7 @@ func TestExplainPrintsNoSecretOrControlCharacter(t *testing.T) {
 		}
 	}
 	for _, format := range []string{"text", "json"} {
-		r := explain(t, "", "--format", format, folder).exits(exitFault, "?[31mlog", "[redacted]", "Binary files skipped: 1")
+		r := explain(t, "", "--format", format, folder).exits(exitFault, "?[31mlog", "[redacted]", "1 binary file was skipped")
 		if strings.Contains(r.stdout, secret) || strings.Contains(r.stdout, "\a") {
 			t.Errorf("unsafe output from %s", r)
 		}

@@ -142,7 +142,7 @@ func TestACompressedBundleIsRead(t *testing.T) {
 		}
 	}
 	for says, content := range map[string]string{
-		"holds 2 bundles": zipOf(bundle, bundle), "not a bundle": zipOf(), "damaged or incomplete": compressed[:len(compressed)/2],
+		"contains 2 bundles": zipOf(bundle, bundle), "not a bundle": zipOf(), "damaged or incomplete": compressed[:len(compressed)/2],
 		"larger than 32 MiB": gzipOf(t, bundle+strings.Repeat(" ", 32<<20)),
 	} {
 		run(t, n, "diagnose", "--from", saveIn(t, dir, "saved", content)).exits(exitUsage, says)

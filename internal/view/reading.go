@@ -29,9 +29,11 @@ func (v View) Reading(r diagnosis.Reading) []Line {
 		v.headed(msg.New("reading.ended"), ended))
 	blocks = append(blocks, v.headed(msg.New("reading.notes"), v.notes(r.Notes)))
 
-	summary := []Line{
-		v.Line(Muted, msg.New("reading.read", "logs", strconv.Itoa(r.Logs), "lines", strconv.Itoa(r.Lines))),
+	read := msg.New("reading.read", "logs", strconv.Itoa(r.Logs), "lines", strconv.Itoa(r.Lines))
+	if r.Logs == 1 {
+		read = msg.New("reading.read-one-log", "lines", strconv.Itoa(r.Lines))
 	}
+	summary := []Line{v.Line(Muted, read)}
 	switch {
 	case len(r.Findings) == 0 && slices.ContainsFunc(r.Notes, func(n diagnosis.Note) bool {
 		return n.Source != "" || n.Kind == diagnosis.LinesCut
