@@ -104,6 +104,7 @@ func New(t testing.TB) *Node {
 	n.startSystemd()
 	n.startDNS()
 	confineDialling(n.Host, n.Loopback)
+	n.Write("/proc/modules", "")
 	n.Write("/proc/vmstat", "nr_free_pages 1\noom_kill 0\n")
 	return n
 }

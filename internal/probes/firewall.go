@@ -20,7 +20,7 @@ func (run *Run) firewall(ctx context.Context, _ facts.None) ([]facts.Ruleset, er
 		return nil, &facts.Problem{Reason: facts.Denied, Subject: "iptables-save"}
 	}
 	tables, _ := run.Host.ReadFile("/proc/net/ip_tables_names") // absent until ip_tables is loaded
-	nftLoaded := run.Host.Exists("/sys/module/nf_tables")
+	nftLoaded := run.inKernel("nf_tables") || !run.takesModules()
 	_, hasNFT := run.Host.FindCommand("nft")
 	var backends []string
 	if slices.Contains(strings.Fields(string(tables)), "filter") {

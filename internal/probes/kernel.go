@@ -13,13 +13,24 @@ func init() {
 	register(facts.HasKmsg, (*Run).hasKmsg)
 }
 
+func (run *Run) moduleFile(name string) string {
+	return path.Join("/lib/modules", run.Host.Kernel, name)
+}
+
+// inKernel also knows a module that is built in, which /sys/module lists only if it has parameters.
+func (run *Run) inKernel(module string) bool {
+	builtIn, _ := run.Host.ReadFile(run.moduleFile("modules.builtin"))
+	return run.Host.Exists("/sys/module/"+module) || strings.Contains(string(builtIn), "/"+module+".ko")
+}
+
+// takesModules is false for a kernel that has everything built in, where no question can load one.
+func (run *Run) takesModules() bool { return !run.isAbsent("/proc/modules") }
+
 func (run *Run) kernelModule(_ context.Context, name string) (facts.Module, error) {
-	dir := path.Join("/lib/modules", run.Host.Kernel)
-	builtIn, _ := run.Host.ReadFile(dir + "/modules.builtin")
-	if run.Host.Exists("/sys/module/"+name) || strings.Contains(string(builtIn), "/"+name+".ko") {
+	if run.inKernel(name) {
 		return facts.Module{Loaded: true}, nil
 	}
-	loadable, err := run.readOptional(dir + "/modules.dep")
+	loadable, err := run.readOptional(run.moduleFile("modules.dep"))
 	return facts.Module{NotInstalled: len(loadable) > 0 && !strings.Contains(string(loadable), "/"+name+".ko")}, err
 }
 
