@@ -28,8 +28,9 @@ var commands = []command{
 	{programs: "mysqladmin", verbs: "password", operand: 1},
 	{programs: "redis-cli redis-benchmark valkey-cli keydb-cli", flags: "-a"},
 	{
+		//nolint:misspell // the programs are named so
 		programs: "ipmitool ipmiutil sqlcmd bcp zip unzip mosquitto_pub mosquitto_sub", flags: "-P",
-	}, //nolint:misspell // the programs are named so
+	},
 	{programs: "ipmitool", verbs: "set password", operand: 2},
 	{programs: "racadm ilorest", flags: "-p"},
 	{programs: "plink pscp putty", flags: "-pw"},
