@@ -56,7 +56,7 @@ var (
 	}
 
 	// Etcd has no Kubernetes. A scenario founds its cluster, of one member or three.
-	Etcd = &Layer{Name: "etcd-3.5", parent: etcdHost, hosts: []Host{{"etcd-01", 15}, {"etcd-02", 16}, {"etcd-03", 17}}, volumes: []string{}}
+	Etcd = &Layer{Name: "etcd-3.5", parent: etcdHost, hosts: []Host{{"etcd-01", 15}, {"etcd-02", 16}, {"etcd-03", 17}}, volumes: []string{"/mnt/etcd-disk"}}
 	Bare = &Layer{Name: "bare", parent: nativeBase, hosts: []Host{{"docker-host-01", 15}}}
 )
 

@@ -16,10 +16,7 @@ import (
 )
 
 // A node writes only to memory, so it can neither fill the host's disk nor remount it.
-const (
-	rootDiskSize   = "1500M"
-	volumeDiskSize = "3G"
-)
+const diskSize = "1500M"
 
 // Snapshot names the read-only files that a node starts from.
 type Snapshot struct {
@@ -65,7 +62,7 @@ func (n *Node) mountDisks(ctx context.Context) error {
 		}
 		for _, volume := range n.from.Volumes {
 			target := filepath.Join(rootOf(n.dir), volume)
-			if err := mountOnNewDir("tmpfs", target, "tmpfs", 0, "mode=711,size="+volumeDiskSize); err != nil {
+			if err := mountOnNewDir("tmpfs", target, "tmpfs", 0, "mode=711,size="+diskSize); err != nil {
 				return err
 			}
 			saved := filepath.Join(n.from.SavedVolumes, volume)
@@ -82,7 +79,7 @@ func (n *Node) mountDisks(ctx context.Context) error {
 }
 
 func (n *Node) mountRoot() error {
-	if err := mountOnNewDir("tmpfs", n.dir, "tmpfs", 0, "size="+rootDiskSize); err != nil {
+	if err := mountOnNewDir("tmpfs", n.dir, "tmpfs", 0, "size="+diskSize); err != nil {
 		return err
 	}
 	upper, work := filepath.Join(n.dir, "upper"), filepath.Join(n.dir, "work")
