@@ -124,6 +124,8 @@ linters:
           msg: a pure package does no I/O
         - pattern: ^(os|syscall)\.(Ch(mod|own|times)|Create|Kill|Lchown|Link|Mk|Mount|OpenFile|Remove|Rename|Symlink|Truncate|Unlink|Unmount|Write)
           msg: a probe changes nothing
+        - pattern: ^(facts\.(RKE1|RKE2|K3s|Kubeadm|OtherKubelet|EtcdAlone|NoKubernetes)|.*[nN]ode\.Distribution)$
+          msg: a rule asks the distribution's profile, not its name
   exclusions:
     presets:
       - std-error-handling
@@ -132,6 +134,7 @@ linters:
       - { linters: [forbidigo], path: _test\.go }
       - { linters: [forbidigo], text: a pure package, path-except: internal/(conf|diagnosis|distro|facts|flows|human|joincmd|lists|logs|msg|plan|redact)/ }
       - { linters: [forbidigo], path: internal/flows/flowtest/ }
+      - { linters: [forbidigo], text: a rule asks, path-except: internal/(diagnosis|flows)/ }
       - { linters: [forbidigo], text: a probe changes, path-except: internal/(etcdfiles|probes)/ }
 formatters:
   enable:

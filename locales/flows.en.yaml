@@ -1,5 +1,8 @@
 refuse.no-longer: "The node no longer shows this fault, or this fix no longer fits it."
 
+lasting.installer: "If an installer wrote this file, its next run overwrites it: set the driver to {{.driver}} there too (kubelet_cgroup_driver in kubeadm-ha and Kubespray)."
+refuse.peer-answers: "{{.host}} answers, so the old cluster may still have quorum, or get it back. No new one is founded while any other member runs."
+
 effect.kubelet-restarts: "The kubelet restarts. Running pods are not touched."
 effect.supervisor-restarts: "{{.unit}} restarts, and with it the kubelet. Running pods stay."
 
@@ -23,8 +26,6 @@ detail.up-for: "up for {{.for}}"
 detail.no-answer: "no answer from {{.name}}"
 
 refuse.others-no-quorum: "The other members have no quorum without this one. Bring them back first; if they are gone, use a later remedy."
-
-refuse.peer-answers: "{{.host}} answers, so the old cluster may still have quorum, or get it back. No new one is founded while any other member runs."
 
 refuse.etcd-unknown: "This could start etcd, and its data and settings could not be checked."
 
@@ -79,10 +80,6 @@ refuse.not-own-address: '"{{.address}}" is not an address of this host. It has: 
 question.server-address: "What is the server's IP address? It is used only if the certificate served there verifies."
 refuse.not-an-address: "\"{{.address}}\" is not an IP address."
 
-lasting.rancher-plan: "Rancher rewrites this file: make the same change in the cluster's configuration in Rancher."
-lasting.kubelet-configmap: "kubeadm upgrade rewrites this file: make the same change in the kubelet-config ConfigMap in kube-system, or in your installer."
-lasting.installer-file: "The installer's next run may overwrite {{.path}}: make the same change there."
-guide.rke1-kubelet-args: "On RKE1 the kubelet's flags change only through the cluster: edit services.kubelet (extra_args) in Rancher's cluster YAML, or in cluster.yml and run rke up."
 effect.kubelet-left-running: "Nothing restarts."
 effect.still-blocked: "The kubelet will still not start until {{.cause}} is dealt with too."
 refuse.would-not-start: "The kubelet would not start again, because of {{.cause}}. Deal with that first."

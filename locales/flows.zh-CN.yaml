@@ -1,5 +1,8 @@
 refuse.no-longer: "节点上已看不到这个故障，或者该修复已不再适用。"
 
+lasting.installer: "如果该文件由安装工具生成，下次运行时会被覆盖：请在安装工具中也把驱动设为 {{.driver}}（kubeadm-ha 和 Kubespray 中是 kubelet_cgroup_driver）。"
+refuse.peer-answers: "{{.host}} 有响应，原集群可能仍满足多数派，或者还能恢复。只要还有其他成员在运行，就不会新建集群。"
+
 effect.kubelet-restarts: "kubelet 会重启，正在运行的 Pod 不受影响。"
 effect.supervisor-restarts: "{{.unit}} 会重启，kubelet 随之重启，运行中的 Pod 不受影响。"
 
@@ -23,8 +26,6 @@ detail.up-for: "已运行 {{.for}}"
 detail.no-answer: "{{.name}} 无响应"
 
 refuse.others-no-quorum: "除去本成员，其他成员不满足多数派。请先让它们重新运行；确实起不来，再用后面的办法。"
-
-refuse.peer-answers: "{{.host}} 有响应，原集群可能仍满足多数派，或者还能恢复。只要还有其他成员在运行，就不会新建集群。"
 
 refuse.etcd-unknown: "此操作可能启动 etcd，但无法检查它的数据和配置。"
 
@@ -77,10 +78,6 @@ refuse.not-own-address: "“{{.address}}”不是本机地址。本机地址有�
 question.server-address: "服务端的 IP 地址是什么？只有该地址上的证书校验通过才会采用。"
 refuse.not-an-address: "“{{.address}}”不是 IP 地址。"
 
-lasting.rancher-plan: "Rancher 会重写该文件：请在 Rancher 的集群配置中做同样的修改。"
-lasting.kubelet-configmap: "kubeadm upgrade 会重写该文件：请在 kube-system 的 kubelet-config ConfigMap 或安装工具中做同样的修改。"
-lasting.installer-file: "安装工具下次运行时可能覆盖 {{.path}}：请在安装工具中做同样的修改。"
-guide.rke1-kubelet-args: "RKE1 的 kubelet 参数只能通过集群配置修改：在 Rancher 的集群 YAML 中编辑 services.kubelet（extra_args），或修改 cluster.yml 后执行 rke up。"
 effect.kubelet-left-running: "不会重启任何服务。"
 effect.still-blocked: "还要解决 {{.cause}}，kubelet 才能启动。"
 refuse.would-not-start: "因为存在 {{.cause}}，kubelet 重启后将无法启动。请先解决它。"

@@ -47,12 +47,9 @@ cause.kubelet-config-missing.explanation: "kubeadm writes the kubelet's configur
 cause.kubelet-config-missing.next: "If the node has not joined, run kubeadm join (or init), and look at that command's error if it fails. If it had joined, find out what removed the file."
 detail.never-joined: "this node has not joined a cluster"
 evidence.never-joined: "The kubelet has no client certificate: this node never joined, or was reset"
-guide.restore-kubelet-files: "Restore {{.names}} from a backup or by running the installer again, and find out what removed it."
 guide.get-join-command: "Until the node joins, the restarts are normal. Get a join command on a control-plane node, and run it here:"
 guide.test-join: "If the join fails, look into that:"
-guide.rke1-redeploy: "RKE writes it again when Rancher next updates the cluster, or at rke up."
-guide.new-kubelet-conf: "Or make a new one on a node that has ca.key, save it here as {{.path}} and restart the kubelet:"
-guide.fetch-kubelet-config: "Or, while the API server answers, have kubeadm fetch the cluster's copy, then restart the kubelet:"
+guide.restore-kubelet-files: "Restore {{.names}} from a backup or by running the installer again, and find out what removed it."
 
 cause.kubelet-config-invalid.title: "The kubelet rejects its configuration"
 cause.kubelet-config-invalid.explanation: "A flag or feature gate is not known to this version, often after an upgrade, or a configuration file does not parse."

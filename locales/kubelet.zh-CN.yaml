@@ -39,12 +39,9 @@ cause.kubelet-config-missing.explanation: "kubelet 的配置和 kubeconfig 是 k
 cause.kubelet-config-missing.next: "如果节点还没加入集群，请执行 kubeadm join（或 init），失败时以该命令的报错为准。如果以前加入过，请查清文件为什么不见了。"
 detail.never-joined: "本节点尚未加入集群"
 evidence.never-joined: "kubelet 没有客户端证书：本节点从未加入集群，或者已被重置"
-guide.restore-kubelet-files: "请从备份还原 {{.names}}，或重新运行安装工具来生成，并查清它为什么不见了。"
 guide.get-join-command: "节点加入集群之前，kubelet 反复重启是正常的。请在控制平面节点上获取加入命令，再到本机执行："
 guide.test-join: "如果加入失败，再排查加入过程："
-guide.rke1-redeploy: "Rancher 下次更新集群或执行 rke up 时，RKE 会重新生成它。"
-guide.new-kubelet-conf: "也可以在存有 ca.key 的节点上重新生成，保存为本机的 {{.path}} 后重启 kubelet："
-guide.fetch-kubelet-config: "如果 API server 还能访问，也可以让 kubeadm 从集群取回配置，再重启 kubelet："
+guide.restore-kubelet-files: "请从备份还原 {{.names}}，或重新运行安装工具来生成，并查清它为什么不见了。"
 
 cause.kubelet-config-invalid.title: "kubelet 的配置有误"
 cause.kubelet-config-invalid.explanation: "当前版本不认识某个参数或特性开关（升级后很常见），或者配置文件无法解析。"

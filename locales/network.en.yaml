@@ -68,7 +68,6 @@ cause.node-ip-wrong.explanation: "The address that the node is configured with i
 cause.node-ip-wrong.next: "Compare the configured address (node-ip, --address, advertise-address) with the node's own:"
 remedy.set-node-ip: "Set node-ip to this host's address"
 guide.node-ip-return: "If {{.address}} was this host's, as before a new DHCP lease, giving it back is the simplest cure:"
-guide.node-ip-rke1: "Otherwise correct the node's address and internal_address in cluster.yml, or register it in Rancher again with the right --address and --internal-address. Never delete the only etcd node."
 guide.node-ip-server: "Changing node-ip alone is not enough on a server: its certificates, its advertised address and etcd's peer URL contain the old one too. Take a snapshot first."
 guide.node-ip-set: "Otherwise set node-ip to one of {{.addresses}}, and restart the service."
 evidence.node-ip-unfit: "node-ip is {{.address}}, at which peers cannot reach this host"

@@ -66,7 +66,6 @@ cause.node-ip-wrong.explanation: "节点配置的地址不属于本机，或者�
 cause.node-ip-wrong.next: "对照本机实际的地址，检查配置中的 node-ip、--address 或 advertise-address："
 remedy.set-node-ip: "把 node-ip 改成本机地址"
 guide.node-ip-return: "如果 {{.address}} 原本是本机地址（例如 DHCP 重新分配过），最简单的办法是把它改回来："
-guide.node-ip-rke1: "否则请修改 cluster.yml 中该节点的 address 和 internal_address，或者用正确的 --address 和 --internal-address 在 Rancher 中重新注册。切勿删除唯一的 etcd 节点。"
 guide.node-ip-server: "在 server 节点上只改 node-ip 是不够的：证书、对外通告的地址和 etcd 的 peer URL 里也是旧地址。动手前请先做快照。"
 guide.node-ip-set: "否则请把 node-ip 改成 {{.addresses}} 中的一个，然后重启服务。"
 evidence.node-ip-unfit: "node-ip 是 {{.address}}，其他节点无法通过它访问本机"

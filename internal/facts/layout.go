@@ -1,7 +1,6 @@
 package facts
 
-// Layout is all that differs between distributions. Probes and remedies ask it
-// where things are instead of asking for the distribution's name.
+// Layout says where this node's distribution keeps things. How it does them is in distro.Profile.
 type Layout struct {
 	// Kubelet is the service to restart to restart the kubelet.
 	Kubelet Service `json:"kubelet"`

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"k8s-wizard/internal/diagnosis"
+	"k8s-wizard/internal/distro"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/flows/ids"
 	"k8s-wizard/internal/flows/inspect"
@@ -133,7 +134,7 @@ func servesItself(env diagnosis.Env, a inspect.ServerPath) bool {
 }
 
 func checkCertificates(env diagnosis.Env) (diagnosis.Result, error) {
-	if env.Node.Distribution == facts.NoKubernetes && env.Node.RancherServer == nil && env.Answers[ids.AnswerJoin] == "" {
+	if !env.Node.HasKubernetes() && env.Node.RancherServer == nil && env.Answers[ids.AnswerJoin] == "" {
 		return diagnosis.Skip(), nil
 	}
 	c, err := readCertStatus(env)
@@ -241,15 +242,16 @@ func flawFindings(env diagnosis.Env, c certStatus) []diagnosis.Finding {
 
 func ownerFails(env diagnosis.Env, f facts.CertificateFile) bool {
 	server, err := inspect.APIServer(env, "")
-	switch f.Owner {
-	case "kubelet", string(env.Node.Distribution):
-		return env.Fails(ids.KubeletRunningCheck) || server.FailedAt != "" && inspect.IsSupervised(env.Node)
-	case "etcd":
+	supervisor := distro.Of(env.Node).Supervisor()
+	switch {
+	case f.Owner == "kubelet", supervisor != nil && f.Owner == supervisor.Program:
+		return env.Fails(ids.KubeletRunningCheck) || server.FailedAt != "" && supervisor != nil
+	case f.Owner == "etcd":
 		return env.Fails(ids.EtcdServingCheck) || server.FailedAt != ""
-	case "kube-apiserver":
+	case f.Owner == inspect.APIServerName:
 		return err != nil || server.FailedAt != ""
 	}
-	if env.Node.Distribution == facts.RKE1 {
+	if distro.Of(env.Node).RunsInContainers() {
 		process, _ := facts.ServiceState.Ask(env, facts.Service{Container: f.Owner})
 		return process.Exists && !process.Running
 	}

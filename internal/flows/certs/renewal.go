@@ -9,6 +9,7 @@ import (
 
 	"k8s-wizard/internal/conf"
 	"k8s-wizard/internal/diagnosis"
+	"k8s-wizard/internal/distro"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/flows/ids"
 	"k8s-wizard/internal/flows/inspect"
@@ -62,7 +63,7 @@ func renewWithKubeadm(env diagnosis.Env, _ diagnosis.Finding) (plan.Plan, error)
 	notKubeadms := func(f facts.CertificateFile) bool {
 		return f.Use != facts.ByKubelet && !slices.Contains(kubeadmFiles(), f.Path)
 	}
-	if env.Node.Distribution != facts.Kubeadm || !r.CanSign || r.has(facts.AsAuthority) || slices.ContainsFunc(r.files, notKubeadms) {
+	if distro.Of(env.Node).Renewal() != distro.RenewByCommand || !r.CanSign || r.has(facts.AsAuthority) || slices.ContainsFunc(r.files, notKubeadms) {
 		return plan.Plan{}, diagnosis.ErrDoesNotApply
 	}
 	p := plan.Plan{Why: msg.New("why.renew-with-kubeadm"), Risk: plan.Safe, Lasting: msg.New("lasting.kubeadm-renewal"), Verify: diagnosis.VerifyBy(ids.CertificatesCheck, ids.ServerCheck)}
@@ -168,7 +169,7 @@ func renewByRestart(env diagnosis.Env, _ diagnosis.Finding) (plan.Plan, error) {
 	if err != nil {
 		return plan.Plan{}, err
 	}
-	if !inspect.IsSupervised(env.Node) || r.has(facts.AsAuthority) || r.has(facts.ByRancher) {
+	if distro.Of(env.Node).Renewal() != distro.RenewByRestart || r.has(facts.AsAuthority) || r.has(facts.ByRancher) {
 		return plan.Plan{}, diagnosis.ErrDoesNotApply
 	}
 	service, dataDir := env.Node.Layout.Kubelet, path.Dir(path.Dir(env.Node.Layout.Kubeconfig))

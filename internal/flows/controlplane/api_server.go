@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"k8s-wizard/internal/diagnosis"
+	"k8s-wizard/internal/distro"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/flows/etcdstate"
 	"k8s-wizard/internal/flows/ids"
@@ -49,7 +50,7 @@ var apiServerExitLines = controlPlaneDownLines.Only("apiserver-crash-loop", "api
 
 // manifestGone is for kubeadm alone: RKE2 writes its manifests at each start, and another installer may use a unit.
 func manifestGone(env diagnosis.Env, manifest facts.APIServerManifest) bool {
-	return manifest.Path == "" && manifest.Sibling != "" && env.Node.Distribution == facts.Kubeadm
+	return manifest.Path == "" && manifest.Sibling != "" && distro.Of(env.Node).KeepsManifests()
 }
 
 func checkAPIServerRuns(env diagnosis.Env) (diagnosis.Result, error) {
@@ -74,7 +75,7 @@ func checkAPIServerRuns(env diagnosis.Env) (diagnosis.Result, error) {
 		return checkVirtualAddress(env, manifest), nil
 	}
 	// Without etcd or a kubelet, the API server is only their symptom.
-	if etcd := env.Node.Layout.Etcd; etcd != nil && env.Node.Distribution != facts.K3s {
+	if etcd := env.Node.Layout.Etcd; etcd != nil && !distro.Of(env.Node).EmbedsControlPlane() {
 		if !etcdstate.IsHealthy(env, etcd) {
 			return diagnosis.FailWithoutCause(down[0].Text, down...), nil
 		}
@@ -91,7 +92,7 @@ func checkAPIServerRuns(env diagnosis.Env) (diagnosis.Result, error) {
 }
 
 func apiContainerRuns(env diagnosis.Env) bool {
-	if env.Node.Distribution != facts.RKE1 {
+	if !distro.Of(env.Node).RunsInContainers() {
 		return false
 	}
 	process, _ := facts.ServiceState.Ask(env, inspect.APIServerService(env))
@@ -108,7 +109,7 @@ func whyAPIServerIsDown(env diagnosis.Env, manifest facts.APIServerManifest) ([]
 			evidence = append(evidence, diagnosis.Evidence{Text: msg.New("evidence.api-manifest-copy"), Source: other.Path})
 		}
 		return evidence, nil
-	case env.Node.Distribution == facts.RKE1:
+	case distro.Of(env.Node).RunsInContainers():
 		process, err := facts.ServiceState.Ask(env, inspect.APIServerService(env))
 		looping := server.FailedAt != "" && process.Restarts > 1 && process.UpFor < inspect.RetryHorizon
 		if err != nil || !process.Exists || process.Running && !looping { // a missing container has a check of its own

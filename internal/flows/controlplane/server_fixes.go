@@ -5,19 +5,24 @@ import (
 	"slices"
 
 	"k8s-wizard/internal/diagnosis"
+	"k8s-wizard/internal/distro"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/flows/ids"
 	"k8s-wizard/internal/flows/inspect"
 	"k8s-wizard/internal/flows/repair"
+	"k8s-wizard/internal/human"
 	"k8s-wizard/internal/msg"
 	"k8s-wizard/internal/plan"
 )
 
 // rightPort tries the same host on the port where its supervisor listens by default.
 func rightPort(env diagnosis.Env, a inspect.ServerPath) (url string, answers bool) {
-	port, supervised := map[facts.Installer]string{facts.RKE2Join: "9345", facts.K3sJoin: inspect.APIPort}[a.Query.Installer]
-	address := net.JoinHostPort(a.Host(), port)
-	if !supervised || address == a.Server.Address || !slices.Contains([]facts.Hop{facts.HopTCP, facts.HopTLS, facts.HopService}, a.Server.FailedAt) {
+	supervisor := distro.OfJoined(env.Node, a.Query.Installer).Supervisor()
+	if supervisor == nil {
+		return "", false
+	}
+	address := net.JoinHostPort(a.Host(), human.Int(supervisor.Port))
+	if address == a.Server.Address || !slices.Contains([]facts.Hop{facts.HopTCP, facts.HopTLS, facts.HopService}, a.Server.FailedAt) {
 		return "", false
 	}
 	server, err := a.Via(env, address)

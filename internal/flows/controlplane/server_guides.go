@@ -4,6 +4,7 @@ import (
 	"path"
 
 	"k8s-wizard/internal/diagnosis"
+	"k8s-wizard/internal/distro"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/flows/inspect"
 	"k8s-wizard/internal/msg"
@@ -32,19 +33,11 @@ func guideToSAN(env diagnosis.Env, f diagnosis.Finding) []diagnosis.Instruction 
 	if !seen {
 		return nil
 	}
-	name, kind := a.Host(), string(env.Node.Distribution)
+	name, profile := a.Host(), distro.Of(env.Node)
 	if a.Joins() {
-		kind = string(a.Query.Installer)
+		profile = distro.OfJoined(env.Node, a.Query.Installer)
 	}
-	add := msg.New("guide.san-other", "name", name)
-	switch kind {
-	case string(facts.Kubeadm):
-		add = msg.New("guide.san-kubeadm", "name", name)
-	case string(facts.RKE2), string(facts.K3s):
-		add = msg.New("guide.san-supervisor", "name", name, "program", kind)
-	case string(facts.RKE1):
-		add = msg.New("guide.san-rke1", "name", name)
-	}
+	add := profile.AddServerName(name)
 	return []diagnosis.Instruction{diagnosis.Advise(msg.New("guide.san-use-listed", "name", name)), diagnosis.Advise(add), diagnosis.Advise(msg.New("guide.ca-keep-checks"))}
 }
 
@@ -61,7 +54,7 @@ func guideToCA(env diagnosis.Env, f diagnosis.Finding) []diagnosis.Instruction {
 		return []diagnosis.Instruction{diagnosis.Advise(msg.New("guide.ca-local", "path", env.Node.Layout.Kubeconfig)), keepChecks}
 	}
 	ca := "/etc/kubernetes/ssl/kube-ca.pem"
-	if env.Node.Distribution == facts.RKE1 && !f.Elsewhere {
+	if distro.Of(env.Node).RunsInContainers() && !f.Elsewhere {
 		ca = path.Join(path.Dir(env.Node.Layout.Kubeconfig), path.Base(ca))
 	}
 	return []diagnosis.Instruction{

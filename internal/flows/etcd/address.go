@@ -5,10 +5,10 @@ import (
 	"net/netip"
 
 	"k8s-wizard/internal/diagnosis"
+	"k8s-wizard/internal/distro"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/flows/etcdstate"
 	"k8s-wizard/internal/flows/ids"
-	"k8s-wizard/internal/flows/inspect"
 	"k8s-wizard/internal/flows/loglines"
 	"k8s-wizard/internal/msg"
 )
@@ -67,7 +67,7 @@ func checkEtcdAddress(env diagnosis.Env, etcd *facts.Etcd) (diagnosis.Result, er
 	}
 	f := diagnosis.NewFinding(EtcdAddressChanged, env.UnlessJustBooted(diagnosis.Confirmed), append([]diagnosis.Evidence{{Text: seen}}, lastErrors(env, etcd, etcdAddressChangedLines)...)...)
 	// A lone etcd never dials its own entry. RKE2 and k3s compare it, and refuse to start.
-	if r.Own.Quorum && len(r.Members) == 1 && !inspect.IsSupervised(env.Node) {
+	if r.Own.Quorum && len(r.Members) == 1 && distro.Of(env.Node).Supervisor() == nil {
 		return diagnosis.Warn(seen, f), nil
 	}
 	return diagnosis.Fail(seen, f), nil
@@ -84,7 +84,7 @@ func guideToAddress(env diagnosis.Env, f diagnosis.Finding) []diagnosis.Instruct
 	switch {
 	case etcd.Managed:
 		return append(steps, diagnosis.Advise(msg.New("guide.rancher-replace")))
-	case inspect.IsSupervised(env.Node):
+	case distro.Of(env.Node).Supervisor() != nil:
 		return append(steps, diagnosis.Advise(msg.New("guide.address-supervised")))
 	}
 	return append(steps, diagnosis.Advise(msg.New("guide.address-settings", "address", address)),

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"k8s-wizard/internal/diagnosis"
+	"k8s-wizard/internal/distro"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/flows/etcdstate"
 	"k8s-wizard/internal/flows/ids"
@@ -52,7 +53,7 @@ func stopEtcd(env diagnosis.Env, f diagnosis.Finding) (plan.Plan, error) {
 	if f.Warning || etcd.Joins || etcd.Fallback != nil || !wouldStart(env, etcd) {
 		return plan.Plan{}, diagnosis.ErrDoesNotApply
 	}
-	return plan.Plan{Why: msg.New("why.stop-etcd"), Risk: plan.Disruptive, Steps: []plan.Step{keepStopped(env, etcd)}}, noRKERestore(env)
+	return plan.Plan{Why: msg.New("why.stop-etcd"), Risk: plan.Disruptive, Steps: []plan.Step{keepStopped(env, etcd)}}, noInstallerRestore(env)
 }
 
 // wouldStart is true of a static pod even while the kubelet is stopped: the kubelet's repair would start it.
@@ -62,7 +63,7 @@ func wouldStart(env diagnosis.Env, etcd *facts.Etcd) bool {
 
 // keepStopped has no undo: start-etcd or a recovery starts the member again, once that is safe.
 func keepStopped(env diagnosis.Env, etcd *facts.Etcd) plan.Step {
-	hold := holdOf(env, etcd)
+	hold := distro.Of(env.Node).StopEtcd(etcd)
 	hold.Empty = true
 	return plan.Step{Action: &hold}
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"k8s-wizard/internal/diagnosis"
+	"k8s-wizard/internal/distro"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/flows/etcdstate"
 	"k8s-wizard/internal/flows/ids"
@@ -191,7 +192,7 @@ func leftToRancher(env diagnosis.Env) []diagnosis.Instruction {
 
 func checkDatastoreToken(env diagnosis.Env) (diagnosis.Result, error) {
 	etcd := env.Node.Layout.Etcd
-	if !inspect.IsSupervised(env.Node) || etcd == nil && env.Node.Layout.SQLite == "" {
+	if distro.Of(env.Node).Supervisor() == nil || etcd == nil && env.Node.Layout.SQLite == "" {
 		return diagnosis.Skip(), nil
 	}
 	finding := diagnosis.NewFinding(EtcdTokenMismatch, diagnosis.Likely, diagnosis.Quote(env, etcdTokenMismatchLines, diagnosis.Within(inspect.BackOffHorizon), inspect.SupervisorLog(env))...)

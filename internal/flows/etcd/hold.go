@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"k8s-wizard/internal/diagnosis"
+	"k8s-wizard/internal/distro"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/flows/inspect"
 	"k8s-wizard/internal/msg"
@@ -24,33 +25,17 @@ func usableData(env diagnosis.Env, etcd *facts.Etcd) (facts.DataDir, error) {
 	if process, _ := facts.ServiceState.Ask(env, etcd.Service); etcd.Service.Container != "" && !process.Exists {
 		return data, diagnosis.ErrDoesNotApply
 	}
-	return data, cmp.Or(err, noRKERestore(env))
-}
-
-// holdOf is what stops this member, and starts it again.
-func holdOf(env diagnosis.Env, etcd *facts.Etcd) plan.Hold {
-	hold := plan.Hold{DataDir: etcd.DataDir}
-	if !etcd.StaticPod {
-		hold.Services = []facts.Service{etcd.Service}
-	} else if hold.Manifests = []string{etcd.Manifest}; etcd.ManifestAt != facts.Parked(etcd.Manifest) {
-		hold.Copy = etcd.ManifestAt
-	}
-	if env.Node.Distribution == facts.RKE2 {
-		hold.Strays = path.Dir(etcd.CertDir)
-	}
-	return hold
+	return data, cmp.Or(err, noInstallerRestore(env))
 }
 
 // controlPlaneHold is what caches etcd's objects here, and must forget them when the data changes beneath it.
 func controlPlaneHold(env diagnosis.Env) (hold plan.Hold) {
-	if inspect.IsSupervised(env.Node) || env.Node.Distribution == facts.EtcdAlone {
-		return hold
-	}
 	for _, name := range []string{inspect.APIServerName, "kube-controller-manager", "kube-scheduler"} {
-		service := facts.Service{Unit: name + ".service"}
-		if env.Node.Distribution == facts.RKE1 {
-			service = facts.Service{Container: name}
-		} else if dir := env.Node.Kubelet.StaticPodDir; dir != "" {
+		service := distro.Of(env.Node).ControlPlaneService(name)
+		if service == (facts.Service{}) {
+			continue
+		}
+		if dir := env.Node.Kubelet.StaticPodDir; dir != "" && service.Container == "" {
 			manifest := path.Join(dir, name+".yaml")
 			if file, _ := facts.FileAt.Ask(env, facts.Location{Path: manifest}); file.SHA256 != "" {
 				hold.Manifests = append(hold.Manifests, manifest)
@@ -67,12 +52,12 @@ func controlPlaneHold(env diagnosis.Env) (hold plan.Hold) {
 
 // whileStopped puts steps between stopping the member and starting it again.
 func whileStopped(env diagnosis.Env, etcd *facts.Etcd, data facts.DataDir, steps ...plan.Step) []plan.Step {
-	return betweenHolds(holdOf(env, etcd), plan.Hold{}, data, steps)
+	return betweenHolds(distro.Of(env.Node).StopEtcd(etcd), plan.Hold{}, data, steps)
 }
 
 // whileAllStopped restarts the control plane too.
 func whileAllStopped(env diagnosis.Env, etcd *facts.Etcd, data facts.DataDir, steps ...plan.Step) []plan.Step {
-	return betweenHolds(holdOf(env, etcd), controlPlaneHold(env), data, steps)
+	return betweenHolds(distro.Of(env.Node).StopEtcd(etcd), controlPlaneHold(env), data, steps)
 }
 
 // betweenHolds stops etcd's clients and then the member, and after the steps starts them in the opposite order.

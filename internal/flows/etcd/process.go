@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"k8s-wizard/internal/diagnosis"
+	"k8s-wizard/internal/distro"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/flows/ids"
 	"k8s-wizard/internal/flows/inspect"
@@ -83,7 +84,7 @@ func onEtcdHost(check func(diagnosis.Env, *facts.Etcd) (diagnosis.Result, error)
 
 // etcdLog is where this member's own words are.
 func etcdLog(env diagnosis.Env, etcd *facts.Etcd) facts.LogSource {
-	if etcd.StaticPod || env.Node.Distribution == facts.RKE2 {
+	if etcd.StaticPod || distro.Of(env.Node).SupervisesEtcdPod() {
 		if log := inspect.StaticPodLog(env, "etcd"); log.Path != "" {
 			return facts.LogSource{Path: log.Path, Component: "etcd"}
 		}
@@ -116,7 +117,7 @@ func checkEtcdProcess(env diagnosis.Env, etcd *facts.Etcd) (diagnosis.Result, er
 		return diagnosis.Pass(msg.New("detail.up-for", "for", human.Duration(process.UpFor))), nil
 	case !slices.Contains([]string{"exited", "created", "inactive (dead)", "failed (failed)"}, process.State):
 		return diagnosis.Fail(msg.Raw(process.State)), nil // it is being started, and crashes
-	case inspect.IsSupervised(env.Node):
+	case distro.Of(env.Node).Supervisor() != nil:
 		if health, err := facts.EtcdHealth.Ask(env, etcd.Health); err != nil || health.Listening {
 			return diagnosis.Skip(), nil // RKE2's outlives its unit
 		}
@@ -150,13 +151,14 @@ func checkAPIReadsEtcd(env diagnosis.Env) (diagnosis.Result, error) {
 	return diagnosis.Pass(msg.Message{}), err
 }
 
-// noRKERestore refuses while RKE restores: it stops etcd on purpose, and these containers do that work.
-func noRKERestore(env diagnosis.Env) error {
-	if env.Node.Distribution != facts.RKE1 {
+// noInstallerRestore refuses while the installer itself restores a snapshot, for which it stops etcd on purpose.
+func noInstallerRestore(env diagnosis.Env) error {
+	workers := distro.Of(env.Node).RestoreContainers()
+	if workers == nil {
 		return nil
 	}
 	docker, err := facts.DockerState.Ask(env, facts.None{})
-	for _, name := range []string{"etcd-Serve-backup", "etcd-download-backup", "etcd-checksum-checker", "etcd-restore"} {
+	for _, name := range workers {
 		if worker, _ := docker.Containers.Named(name); worker.Process.Running {
 			return msg.Fail("refuse.restore-running", "name", name)
 		}
@@ -174,9 +176,9 @@ func startEtcd(env diagnosis.Env, _ diagnosis.Finding) (plan.Plan, error) {
 		Verify: diagnosis.VerifyBy(etcdProcessCheck, ids.EtcdServingCheck),
 	}
 	if !etcd.StaticPod {
-		return p, noRKERestore(env)
+		return p, noInstallerRestore(env)
 	}
-	release := holdOf(env, etcd)
+	release := distro.Of(env.Node).StopEtcd(etcd)
 	p.Why, p.Steps = msg.New("why.restore-etcd-manifest", "path", etcd.ManifestAt), []plan.Step{{Action: (*plan.Release)(&release)}}
 	// A copy may be left from before an upgrade.
 	store, err := facts.EtcdStore.Ask(env, etcd.DataDir)

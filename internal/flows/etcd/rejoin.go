@@ -2,19 +2,18 @@ package etcd
 
 import (
 	"cmp"
-	"net"
 	"path"
 	"slices"
 	"strings"
 
 	"k8s-wizard/internal/conf"
 	"k8s-wizard/internal/diagnosis"
+	"k8s-wizard/internal/distro"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/flows/etcdstate"
 	"k8s-wizard/internal/flows/ids"
 	"k8s-wizard/internal/flows/inspect"
 	"k8s-wizard/internal/flows/repair"
-	"k8s-wizard/internal/human"
 	"k8s-wizard/internal/msg"
 	"k8s-wizard/internal/plan"
 )
@@ -85,7 +84,7 @@ func rejoinEtcd(env diagnosis.Env, f diagnosis.Finding) (plan.Plan, error) {
 		orders = append(orders, plan.Step{Action: &plan.Order{Verb: plan.RemoveMember, Via: cluster, ID: entry.ID}})
 	}
 	switch {
-	case !inspect.IsSupervised(env.Node):
+	case distro.Of(env.Node).Supervisor() == nil:
 		if settings, err = joiningSettings(env, etcd, others); err != nil {
 			return plan.Plan{}, err
 		}
@@ -108,24 +107,25 @@ func rejoinEtcd(env diagnosis.Env, f diagnosis.Finding) (plan.Plan, error) {
 // canJoinAgain tries what RKE2 and k3s need once their data is gone. While they had it they used neither
 // their server nor their token, so both may have been wrong for years.
 func canJoinAgain(env diagnosis.Env, r etcdstate.Membership, via etcdstate.Peer) error {
-	if !inspect.IsSupervised(env.Node) {
+	supervisor := distro.Of(env.Node).Supervisor()
+	if supervisor == nil {
 		return nil
 	}
-	working, server := supervisorURL(env, etcdstate.HostOf(via.PeerURL)), r.Etcd.JoinsAt
+	working, server := supervisor.URL(etcdstate.HostOf(via.PeerURL)), r.Etcd.JoinsAt
 	tokenFile := path.Join(path.Dir(r.Etcd.CertDir), "token")
 	settings, err := facts.Enrolment.Ask(env, facts.None{})
 	switch {
 	case err != nil:
 		return err
 	case server == "" || settings.TokenPlace.Path == "" && !r.Etcd.Joins:
-		return msg.Fail("refuse.join-settings", "server", working, "token", tokenFile, "path", inspect.SupervisorFile(env, "config.yaml"))
+		return msg.Fail("refuse.join-settings", "server", working, "token", tokenFile, "path", supervisor.File("config.yaml"))
 	case env.Node.IsSelf(etcdstate.HostOf(server)) && etcdstate.HostOf(server) != etcdstate.HostOf(via.PeerURL):
 		return msg.Fail("refuse.join-elsewhere", "server", server, "working", working)
 	}
 	if mayLeadElsewhere(env, r, etcdstate.HostOf(server), via) {
 		return msg.Fail("refuse.join-elsewhere", "server", server, "working", working)
 	}
-	query := facts.JoinQuery{Installer: facts.Installer(env.Node.Distribution), URL: server, AsServer: true, Handle: facts.ConfiguredToken}
+	query := facts.JoinQuery{Installer: supervisor.Installer, URL: server, AsServer: true, Handle: facts.ConfiguredToken}
 	switch trial, err := facts.JoinTrial.Ask(env, query); {
 	case err != nil:
 		return err
@@ -148,17 +148,6 @@ func mayLeadElsewhere(env diagnosis.Env, r etcdstate.Membership, host string, vi
 		listsVia := slices.ContainsFunc(p.Members(), func(m facts.Member) bool { return m.PeerURL == via.PeerURL })
 		return p.Members() != nil && (p.Cluster() != via.Cluster() || !listsVia)
 	})
-}
-
-// supervisorURL is where other servers join one on that host.
-func supervisorURL(env diagnosis.Env, host string) string {
-	port := 9345
-	if ports := env.Node.Layout.ServerPorts; ports != nil {
-		port = ports[len(ports)-1] // supervisor-port, where that is set apart
-	} else if env.Node.Distribution == facts.K3s {
-		port = 6443
-	}
-	return "https://" + net.JoinHostPort(host, human.Int(port))
 }
 
 func ownDataUseless(env diagnosis.Env, f diagnosis.Finding) msg.Message {

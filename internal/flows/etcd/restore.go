@@ -2,15 +2,14 @@ package etcd
 
 import (
 	"cmp"
-	"path"
 	"slices"
 	"strings"
 
 	"k8s-wizard/internal/diagnosis"
+	"k8s-wizard/internal/distro"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/flows/etcdstate"
 	"k8s-wizard/internal/flows/ids"
-	"k8s-wizard/internal/flows/inspect"
 	"k8s-wizard/internal/human"
 	"k8s-wizard/internal/msg"
 	"k8s-wizard/internal/plan"
@@ -113,7 +112,7 @@ func continueAlone(env diagnosis.Env, f diagnosis.Finding) (plan.Plan, error) {
 // learnersGetInTheWay reports whether --force-new-cluster cannot be relied on. Until late 2025 it could keep
 // a learner in the list, and until 3.4.14 it panicked if there had ever been one. A restore drops them all.
 func (r recovery) learnersGetInTheWay(env diagnosis.Env) bool {
-	if inspect.IsSupervised(env.Node) {
+	if distro.Of(env.Node).Supervisor() != nil {
 		return false
 	}
 	version, _ := memberVersion(env, r.Etcd) // the tool's step reports a failure
@@ -122,7 +121,7 @@ func (r recovery) learnersGetInTheWay(env diagnosis.Env) bool {
 
 // resetAddress is RKE2's and k3s's own way for a lone server.
 func resetAddress(env diagnosis.Env, f diagnosis.Finding) (plan.Plan, error) {
-	if !inspect.IsSupervised(env.Node) {
+	if distro.Of(env.Node).Supervisor() == nil {
 		return plan.Plan{}, diagnosis.ErrDoesNotApply
 	}
 	if r, err := etcdstate.ReadMembership(env, env.Node.Layout.Etcd); err == nil && len(r.Members) != 1 {
@@ -136,13 +135,10 @@ func resetAddress(env diagnosis.Env, f diagnosis.Finding) (plan.Plan, error) {
 // mayCreateCluster refuses a new cluster while any member of the old one answers. One that has lost its data is no longer such a member.
 func mayCreateCluster(env diagnosis.Env, r etcdstate.Membership) error {
 	i := slices.IndexFunc(r.Peers, func(p etcdstate.Peer) bool { return p.Answers() && !p.Emptied })
-	switch {
-	case i < 0:
+	if i < 0 {
 		return nil
-	case env.Node.Distribution == facts.RKE2:
-		return msg.Fail("refuse.rke2-peer-answers", "host", etcdstate.HostOf(r.Peers[i].PeerURL))
 	}
-	return msg.Fail("refuse.peer-answers", "host", etcdstate.HostOf(r.Peers[i].PeerURL))
+	return distro.Of(env.Node).PeerStillRuns(etcdstate.HostOf(r.Peers[i].PeerURL))
 }
 
 // planNewCluster plans a cluster of this member alone.
@@ -189,7 +185,7 @@ func (r recovery) planNewCluster(env diagnosis.Env, from dataSource) (plan.Plan,
 		return p, &diagnosis.Question{Key: ids.AnswerOthersStopped, Choices: []string{"yes"}, Statement: true, Because: because}
 	}
 	var err error
-	if inspect.IsSupervised(env.Node) {
+	if distro.Of(env.Node).Supervisor() != nil {
 		p.Steps, err = r.resetSteps(env, from, silence)
 		if r.Etcd.JoinsAt != "" {
 			p.Lasting = msg.New("lasting.server-gone", "server", r.Etcd.JoinsAt)
@@ -201,21 +197,10 @@ func (r recovery) planNewCluster(env diagnosis.Env, from dataSource) (plan.Plan,
 }
 
 func (r recovery) othersSteps(env diagnosis.Env) []msg.Message {
-	steps := []msg.Message{msg.New("then.keep-stopped")}
-	if env.Node.Distribution == facts.RKE2 {
-		steps[0] = msg.New("then.keep-rke2-stopped")
-	}
+	profile := distro.Of(env.Node)
+	steps := []msg.Message{profile.StopMemberAdvice()}
 	for _, other := range r.Peers {
-		host, here := etcdstate.HostOf(other.PeerURL), etcdstate.HostOf(r.Etcd.Peer.URL)
-		switch {
-		case inspect.IsSupervised(env.Node):
-			steps = append(steps, msg.New("then.join-server", "host", host, "path", r.Etcd.DataDir, "server", supervisorURL(env, here),
-				"token", path.Join(path.Dir(r.Etcd.CertDir), "token"), "config", inspect.SupervisorFile(env, "config.yaml"), "unit", r.Etcd.Service.Unit))
-		case env.Node.Distribution == facts.RKE1:
-			steps = append(steps, msg.New("then.rejoin-rke", "host", host))
-		default:
-			steps = append(steps, msg.New("then.rejoin", "host", host))
-		}
+		steps = append(steps, profile.RejoinAdvice(r.Etcd, etcdstate.HostOf(other.PeerURL), etcdstate.HostOf(r.Etcd.Peer.URL)))
 	}
 	return append(steps, msg.New("then.restart-clients"))
 }

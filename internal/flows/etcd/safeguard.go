@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"k8s-wizard/internal/diagnosis"
+	"k8s-wizard/internal/distro"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/flows/ids"
 	"k8s-wizard/internal/flows/inspect"
@@ -21,7 +22,7 @@ var safeguardRemedy = diagnosis.Remedy{ID: "safeguard", Plan: safeguardDatastore
 func keepFree(env diagnosis.Env, room facts.Room) int64 {
 	disks, err := facts.Filesystems.Ask(env, facts.None{})
 	i := slices.IndexFunc(disks, func(d facts.Filesystem) bool { return d.Mount == room.Mount })
-	if env.Node.Distribution == facts.EtcdAlone || err == nil && (i < 0 || !disks[i].NodeFS && !disks[i].ImageFS) {
+	if env.Node.OnlyEtcd() || err == nil && (i < 0 || !disks[i].NodeFS && !disks[i].ImageFS) {
 		return room.Size / 20
 	}
 	collects, _ := inspect.KubeletOption(env, facts.KubeletOption{Flag: "--image-gc-high-threshold", Key: []string{"imageGCHighThresholdPercent"}, Default: "85"})
@@ -93,7 +94,7 @@ func placeSafeguard(env diagnosis.Env, s plan.Safeguard, dataDir string, need, b
 // keptWith lists all without which the data is of no use.
 func keptWith(env diagnosis.Env, etcd *facts.Etcd) []string {
 	kept := append([]string{etcd.CertDir}, etcd.Keep...)
-	if inspect.IsSupervised(env.Node) || !env.Node.Has(facts.ControlPlaneRole) {
+	if distro.Of(env.Node).Supervisor() != nil || !env.Node.Has(facts.ControlPlaneRole) {
 		return kept
 	}
 	config, _ := facts.Encryption.Ask(env, facts.None{}) // a file that cannot be found cannot be copied
@@ -140,7 +141,7 @@ func safeguardDatastore(env diagnosis.Env, _ diagnosis.Finding) (plan.Plan, erro
 	}
 	copied, err := safeguardAsItIs(env, etcd)
 	p := plan.Plan{Why: msg.New("why.safeguard-only"), Risk: plan.Safe, Steps: []plan.Step{{Action: copied}}}
-	if env.Node.Distribution == facts.RKE1 && copied != nil {
+	if distro.Of(env.Node).RestoresFromSnapshotDir() && copied != nil {
 		p.Why, copied.Others = msg.New("why.safeguard"), append(copied.Others, etcd.SnapshotDir)
 	}
 	return p, err

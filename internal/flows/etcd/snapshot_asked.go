@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"k8s-wizard/internal/diagnosis"
+	"k8s-wizard/internal/distro"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/flows/etcdstate"
 	"k8s-wizard/internal/flows/ids"
@@ -133,9 +134,9 @@ type wantedSnapshot struct {
 // wantedAs follows RKE, which wants <name>.zip holding /backup/<name>, or the bare file. The others take a path.
 func wantedAs(env diagnosis.Env, asked string) wantedSnapshot {
 	name := strings.TrimSuffix(path.Base(asked), ".zip")
-	switch {
-	case env.Node.Distribution == facts.RKE1:
-		return wantedSnapshot{path.Join(etcdstate.SnapshotDir(env), name+".zip"), name, "/backup/" + name}
+	switch entry := distro.Of(env.Node).SnapshotEntry(name); {
+	case entry != "":
+		return wantedSnapshot{path.Join(etcdstate.SnapshotDir(env), name+".zip"), name, entry}
 	case path.IsAbs(asked):
 		return wantedSnapshot{file: asked, name: name}
 	}

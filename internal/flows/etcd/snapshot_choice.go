@@ -4,10 +4,10 @@ import (
 	"path"
 
 	"k8s-wizard/internal/diagnosis"
+	"k8s-wizard/internal/distro"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/flows/etcdstate"
 	"k8s-wizard/internal/flows/ids"
-	"k8s-wizard/internal/flows/inspect"
 	"k8s-wizard/internal/msg"
 )
 
@@ -40,7 +40,7 @@ func chooseSnapshot(env diagnosis.Env) (etcdstate.Snapshot, error) {
 
 func whyUnusable(env diagnosis.Env, s etcdstate.Snapshot) error {
 	switch {
-	case s.Usable() && inspect.IsSupervised(env.Node) && s.Contents.Fit == "":
+	case s.Usable() && distro.Of(env.Node).Supervisor() != nil && s.Contents.Fit == "":
 		return msg.Fail("refuse.foreign-snapshot", "path", s.Path)
 	case s.Usable():
 		return nil

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"k8s-wizard/internal/diagnosis"
+	"k8s-wizard/internal/distro"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/human"
 	"k8s-wizard/internal/lists"
@@ -24,18 +25,9 @@ type Emptied struct {
 	Recent bool
 }
 
-// markers are the objects of which an installer writes one into every cluster.
-var markers = map[facts.Distribution][]string{
-	facts.Kubeadm: {"/registry/configmaps/kube-system/kubeadm-config"},
-	facts.RKE1: {
-		"/registry/configmaps/kube-system/full-cluster-state", "/registry/secrets/kube-system/full-cluster-state",
-		"/registry/configmaps/kube-system/cluster-state",
-	},
-}
-
-// LacksMarker reports whether a member that serves has none of them.
+// LacksMarker reports whether a member that serves has none of the keys of which the installer writes one into every cluster.
 func LacksMarker(env diagnosis.Env, member facts.EtcdEndpoint) bool {
-	wanted := markers[env.Node.Distribution]
+	wanted := distro.Of(env.Node).InstallerKeys()
 	for _, key := range wanted {
 		if count, err := facts.EtcdKeys.Ask(env, facts.KeyQuery{Member: member, Key: key}); err != nil || count > 0 {
 			return false
@@ -71,11 +63,10 @@ func FindEmptied(env diagnosis.Env, etcd *facts.Etcd) (*Emptied, error) {
 		return &Emptied{msg.New("evidence.refounded-smaller", "time", founded, "revision", human.Int(own.Revision), "keys", KeysOf(own),
 			"name", path.Base(s.Path), "was_revision", human.Int(s.Contents.Revision), "was_keys", human.Int(s.Contents.Keys)), recent}, nil
 	}
-	// RKE2's first start may wait days for an image, but it names its member at once. k3s waits for nothing.
 	const slack = time.Minute
 	foundedHere := own.Kubernetes.Created.After(data.Founded.Add(-slack))
 	renamed := late(data.Named) && data.Named.Before(data.Founded.Add(slack))
-	if recent && foundedHere && (env.Node.Distribution == facts.K3s || env.Node.Distribution == facts.RKE2 && renamed) {
+	if recent && foundedHere && distro.Of(env.Node).LateClusterIsEmptied(renamed) {
 		return &Emptied{msg.New("evidence.refounded-late", "time", founded, "installed", human.Time(etcd.Installed)), true}, nil
 	}
 	return nil, nil
@@ -88,7 +79,7 @@ func IsEmptied(env diagnosis.Env, etcd *facts.Etcd) bool {
 
 // installedInFull reports whether the installer has got past writing its marker: RKE creates the kubelet after that.
 func installedInFull(env diagnosis.Env, etcd *facts.Etcd) bool {
-	if env.Node.Distribution != facts.RKE1 {
+	if !distro.Of(env.Node).RunsInContainers() {
 		return etcd.StaticPod
 	}
 	kubelet, _ := facts.ServiceState.Ask(env, env.Node.Layout.Kubelet)

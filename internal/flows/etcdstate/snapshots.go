@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"k8s-wizard/internal/diagnosis"
+	"k8s-wizard/internal/distro"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/human"
 	"k8s-wizard/internal/lists"
@@ -136,7 +137,7 @@ func NewestSnapshots(env diagnosis.Env, place string) ([]Snapshot, error) {
 // RestoreMayBePending reports whether Rancher may be waiting for a snapshot, to restore it at once.
 func RestoreMayBePending(env diagnosis.Env) bool {
 	etcd := env.Node.Layout.Etcd
-	return etcd != nil && (etcd.Managed || env.Node.Distribution == facts.RKE1)
+	return etcd != nil && (etcd.Managed || distro.Of(env.Node).RestoresFromSnapshotDir())
 }
 
 // Restorable lists what a restore could start from, in a place or in all the usual ones, the likeliest first.

@@ -5,10 +5,10 @@ import (
 	"slices"
 
 	"k8s-wizard/internal/diagnosis"
+	"k8s-wizard/internal/distro"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/flows/etcdstate"
 	"k8s-wizard/internal/flows/ids"
-	"k8s-wizard/internal/flows/inspect"
 	"k8s-wizard/internal/human"
 	"k8s-wizard/internal/lists"
 	"k8s-wizard/internal/msg"
@@ -163,7 +163,7 @@ func guardHiddenData(env diagnosis.Env, etcd *facts.Etcd, p *plan.Plan) error {
 
 // decryptable refuses a snapshot whose Secrets the API server here could not read. RKE2 and k3s restore their keys with it.
 func decryptable(env diagnosis.Env, p *plan.Plan, kept etcdstate.DataCopy) error {
-	if len(kept.EncryptedWith) == 0 || inspect.IsSupervised(env.Node) || plan.Has[*plan.Place](p.Steps) {
+	if len(kept.EncryptedWith) == 0 || distro.Of(env.Node).Supervisor() != nil || plan.Has[*plan.Place](p.Steps) {
 		return nil
 	}
 	config, err := facts.Encryption.Ask(env, facts.None{})

@@ -2,6 +2,7 @@ package guard
 
 import (
 	"k8s-wizard/internal/diagnosis"
+	"k8s-wizard/internal/distro"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/flows/etcdstate"
 	"k8s-wizard/internal/flows/inspect"
@@ -25,7 +26,7 @@ func rateRisk(env diagnosis.Env, p *plan.Plan) error {
 		}
 		return nil
 	}
-	interrupts := p.RestartsPods && (etcd.StaticPod || env.Node.Distribution == facts.RKE2) ||
+	interrupts := p.RestartsPods && (etcd.StaticPod || distro.Of(env.Node).SupervisesEtcdPod()) ||
 		hasStep(p, func(s plan.Step) bool { return impactOnEtcd(env.Node, s).interrupts })
 	wakes := func(s plan.Step) bool {
 		c := plan.As[*plan.Control](s)
@@ -67,7 +68,7 @@ func interruptsEmbeddedAPI(env diagnosis.Env, p *plan.Plan) bool {
 		c := plan.As[*plan.Control](s)
 		return c != nil && c.Service == env.Node.Layout.Kubelet && c.Stops()
 	}
-	if env.Node.Distribution != facts.K3s || !env.Node.Has(facts.ControlPlaneRole) || !hasStep(p, interrupts) {
+	if !distro.Of(env.Node).EmbedsControlPlane() || !env.Node.Has(facts.ControlPlaneRole) || !hasStep(p, interrupts) {
 		return false
 	}
 	server, _ := inspect.APIServer(env, "")

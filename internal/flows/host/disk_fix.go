@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"k8s-wizard/internal/diagnosis"
+	"k8s-wizard/internal/distro"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/flows/ids"
 	"k8s-wizard/internal/flows/inspect"
@@ -82,10 +83,7 @@ func headroom(env diagnosis.Env, s shortage) int64 {
 
 // minimumReclaim is how far past a threshold the kubelet wants to get before it ends DiskPressure.
 func minimumReclaim(env diagnosis.Env, signal string) string {
-	option := facts.KubeletOption{Flag: "--eviction-minimum-reclaim", Key: []string{"evictionMinimumReclaim", signal}, Default: "0"}
-	if inspect.IsSupervised(env.Node) {
-		option.Default = "10%"
-	}
+	option := facts.KubeletOption{Flag: "--eviction-minimum-reclaim", Key: []string{"evictionMinimumReclaim", signal}, Default: distro.Of(env.Node).MinimumReclaim()}
 	setting, err := inspect.KubeletOption(env, option)
 	if err != nil {
 		return option.Default

@@ -6,6 +6,7 @@ import (
 
 	"k8s-wizard/internal/conf"
 	"k8s-wizard/internal/diagnosis"
+	"k8s-wizard/internal/distro"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/flows/ids"
 	"k8s-wizard/internal/flows/inspect"
@@ -147,7 +148,7 @@ func missingPackages(env diagnosis.Env, routing facts.PodRouting) ([]missingPrer
 		vxlan = nil
 	}
 	lacks := slices.Concat(overlay, vxlan)
-	if !routing.HasIptables && (inspect.NeverJoined(env) || env.Node.Distribution != facts.RKE1 && inspect.KubeletComplaint(env, kernelNetworkPrereqLines) != nil) {
+	if !routing.HasIptables && (inspect.NeverJoined(env) || !distro.Of(env.Node).RunsInContainers() && inspect.KubeletComplaint(env, kernelNetworkPrereqLines) != nil) {
 		lacks = append(lacks, missingPrereq{
 			name: "iptables", failsNow: inspect.NeverJoined(env) || env.Fails(ids.PodsCheck),
 			evidence: []diagnosis.Evidence{{Text: msg.New("evidence.no-iptables")}}, guide: []diagnosis.Instruction{diagnosis.Advise(msg.New("guide.install-iptables"))},

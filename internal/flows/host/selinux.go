@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"k8s-wizard/internal/diagnosis"
+	"k8s-wizard/internal/distro"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/flows/ids"
 	"k8s-wizard/internal/flows/inspect"
@@ -37,8 +38,8 @@ var _ = Subject.AddCause(diagnosis.Cause{
 	Inspect:    []string{"ausearch", "-m", "avc", "-ts", "today"},
 	Guide: func(env diagnosis.Env, _ diagnosis.Finding) []diagnosis.Instruction {
 		packages := []string{"container-selinux"}
-		if env.Node.Layout.Runtime.Generated {
-			packages = append(packages, string(env.Node.Distribution)+"-selinux")
+		if supervisor := distro.Of(env.Node).Supervisor(); supervisor != nil && env.Node.Layout.Runtime.Generated {
+			packages = append(packages, supervisor.Program+"-selinux")
 		}
 		return []diagnosis.Instruction{
 			diagnosis.Advise(msg.New("guide.selinux-list"), "ausearch", "-m", "avc", "-ts", "today"),

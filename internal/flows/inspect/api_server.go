@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"k8s-wizard/internal/diagnosis"
+	"k8s-wizard/internal/distro"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/msg"
 )
@@ -32,8 +33,8 @@ func ComponentLogs(env diagnosis.Env, name string, service facts.Service) []fact
 }
 
 func APIServerService(env diagnosis.Env) facts.Service {
-	if env.Node.Distribution == facts.RKE1 {
-		return facts.Service{Container: APIServerName}
+	if profile := distro.Of(env.Node); profile.RunsInContainers() {
+		return profile.ControlPlaneService(APIServerName)
 	}
 	return env.Node.Layout.Kubelet
 }

@@ -6,6 +6,7 @@ import (
 	"regexp"
 
 	"k8s-wizard/internal/diagnosis"
+	"k8s-wizard/internal/distro"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/flows/loglines"
 )
@@ -49,7 +50,7 @@ func ControlPlaneAddresses(env diagnosis.Env) []string {
 }
 
 func AgentBalancers(env diagnosis.Env) ([]facts.Balancer, error) {
-	if !IsSupervised(env.Node) || env.Node.Has(facts.ControlPlaneRole) {
+	if distro.Of(env.Node).Supervisor() == nil || env.Node.Has(facts.ControlPlaneRole) {
 		return nil, nil
 	}
 	return facts.Balancers.Ask(env, path.Dir(env.Node.Layout.Kubeconfig))

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/net/http/httpproxy"
 
 	"k8s-wizard/internal/diagnosis"
+	"k8s-wizard/internal/distro"
 	"k8s-wizard/internal/facts"
 )
 
@@ -54,7 +55,7 @@ func SentToProxy(proxyURL, exempt string, entries []string) []string {
 
 // APIServerAsProxyUser leaves out RKE2 and k3s, which exempt the cluster's ranges and names for their API servers.
 func APIServerAsProxyUser(env diagnosis.Env) (ProxyCapture, bool) {
-	if env.Node.Distribution == facts.RKE1 && env.Node.Has(facts.ControlPlaneRole) {
+	if distro.Of(env.Node).RunsInContainers() && env.Node.Has(facts.ControlPlaneRole) {
 		return ProxyCapture{Name: APIServerName, Query: facts.ProxyQuery{Service: APIServerService(env)}}, true
 	}
 	manifest, _ := APIServerManifest(env)

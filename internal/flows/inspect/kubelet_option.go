@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"k8s-wizard/internal/diagnosis"
+	"k8s-wizard/internal/distro"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/msg"
 )
@@ -14,7 +15,7 @@ import (
 // KubeletOption is the value at the kubelet's next start. Until kubeadm has written its file, that is the default.
 func KubeletOption(env diagnosis.Env, option facts.KubeletOption) (facts.Setting, error) {
 	setting, err := facts.KubeletSetting.Ask(env, option)
-	if facts.Is(err, facts.Missing) && env.Node.Distribution == facts.Kubeadm {
+	if facts.Is(err, facts.Missing) && distro.Of(env.Node).ConfiguresKubeletAtJoin() {
 		return facts.Setting{Value: option.Default}, nil
 	}
 	return setting, err

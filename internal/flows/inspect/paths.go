@@ -10,11 +10,8 @@ func IsUnder(file, dir string) bool {
 	return strings.HasPrefix(path.Clean(file)+"/", strings.TrimSuffix(path.Clean(dir), "/")+"/")
 }
 
-const HostsFile = "/etc/hosts"
-
+// The host files that several subjects read and edit.
 const (
-	SystemAgentUnit   = "rancher-system-agent.service"
-	SystemAgentConfig = "/etc/rancher/agent/config.yaml"
+	HostsFile = "/etc/hosts"
+	FstabFile = "/etc/fstab"
 )
-
-const FstabFile = "/etc/fstab"

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"k8s-wizard/internal/diagnosis"
+	"k8s-wizard/internal/distro"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/human"
 	"k8s-wizard/internal/msg"
@@ -14,7 +15,7 @@ var ControllerNames = []string{"kube-controller-manager", "kube-scheduler"}
 
 // ContainersDown lists those of RKE1's containers that exist and do not run. A missing one has a check of its own.
 func ContainersDown(env diagnosis.Env, names ...string) (down facts.Containers) {
-	if env.Node.Distribution != facts.RKE1 {
+	if !distro.Of(env.Node).RunsInContainers() {
 		return nil
 	}
 	docker, _ := facts.DockerState.Ask(env, facts.None{}) // the runtime's check reports a failure

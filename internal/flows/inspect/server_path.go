@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"k8s-wizard/internal/diagnosis"
+	"k8s-wizard/internal/distro"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/flows/ids"
 	"k8s-wizard/internal/joincmd"
@@ -79,7 +80,7 @@ func APIServer(env diagnosis.Env, via string) (facts.Server, error) {
 
 // OwnServerPath is the kubeconfig's or, while that leads nowhere, the configured server's.
 func OwnServerPath(env diagnosis.Env) (ServerPath, error) {
-	if env.Node.Distribution == facts.NoKubernetes {
+	if !env.Node.HasKubernetes() {
 		return ServerPath{}, nil
 	}
 	server, err := APIServer(env, "")
@@ -95,7 +96,7 @@ func OwnServerPath(env diagnosis.Env) (ServerPath, error) {
 
 // WaitsToJoin reports whether RKE2 or k3s has no working kubelet, and was not merely stopped.
 func WaitsToJoin(env diagnosis.Env) bool {
-	if !IsSupervised(env.Node) {
+	if distro.Of(env.Node).Supervisor() == nil {
 		return false
 	}
 	server, err := APIServer(env, "")
@@ -130,7 +131,7 @@ func ConfiguredServerPath(env diagnosis.Env) (a ServerPath, applies bool, err er
 	}
 	a = ServerPath{
 		Query: facts.JoinQuery{
-			Installer: facts.Installer(env.Node.Distribution), URL: settings.Server.Value, AsServer: settings.AsServer, Handle: facts.ConfiguredToken,
+			Installer: distro.Of(env.Node).Supervisor().Installer, URL: settings.Server.Value, AsServer: settings.AsServer, Handle: facts.ConfiguredToken,
 		},
 		Source: cmp.Or(settings.Server.Place(), env.Node.Layout.Kubelet.Unit), Confidence: env.UnlessJustBooted(diagnosis.Confirmed), First: !settings.Joined,
 	}

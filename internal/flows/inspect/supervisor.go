@@ -2,18 +2,12 @@ package inspect
 
 import (
 	"cmp"
-	"path"
 	"strings"
 	"time"
 
 	"k8s-wizard/internal/diagnosis"
 	"k8s-wizard/internal/facts"
 )
-
-// IsSupervised is true of RKE2 and k3s, whose one service, the supervisor, starts the runtime and the kubelet.
-func IsSupervised(n facts.Node) bool {
-	return n.Distribution == facts.RKE2 || n.Distribution == facts.K3s
-}
 
 func SupervisorLog(env diagnosis.Env) facts.LogSource {
 	return ServiceLog(env, env.Node.Layout.Kubelet)
@@ -30,10 +24,6 @@ func ServiceLog(env diagnosis.Env, service facts.Service) facts.LogSource {
 // RuntimeLog is where the runtime's own words are.
 func RuntimeLog(env diagnosis.Env) facts.LogSource {
 	return cmp.Or(env.Node.Layout.RuntimeLog, ServiceLog(env, env.Node.Layout.Runtime.Service))
-}
-
-func SupervisorFile(env diagnosis.Env, name string) string {
-	return path.Join("/etc/rancher", string(env.Node.Distribution), name)
 }
 
 // SupervisorRestarts reports whether RKE2 or k3s is between two failed starts, or early in one more.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"k8s-wizard/internal/diagnosis"
+	"k8s-wizard/internal/distro"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/flows/ids"
 	"k8s-wizard/internal/flows/inspect"
@@ -61,10 +62,11 @@ var _ = Subject.AddCause(diagnosis.Cause{
 	Check:      ids.JoinAcceptedCheck,
 	Signatures: nodePasswordRejectedLines,
 	Guide: func(env diagnosis.Env, f diagnosis.Finding) []diagnosis.Instruction {
-		if f.Reported || !inspect.IsSupervised(env.Node) {
+		supervisor := distro.Of(env.Node).Supervisor()
+		if f.Reported || supervisor == nil {
 			return nil
 		}
-		name, program := env.Node.Kubelet.NodeName, string(env.Node.Distribution)
+		name, program := env.Node.Kubelet.NodeName, supervisor.Program
 		return []diagnosis.Instruction{
 			diagnosis.Advise(msg.New("guide.who-has-name", "name", name), "kubectl", "get", "node", name, "-o", "wide"),
 			diagnosis.Advise(msg.New("guide.password-name-taken", "program", program)),
@@ -94,12 +96,11 @@ func checkAccepted(env diagnosis.Env) (diagnosis.Result, error) {
 }
 
 func checkOwnAdmission(env diagnosis.Env) (diagnosis.Result, error) {
-	switch env.Node.Distribution {
-	case facts.RKE2, facts.K3s:
+	switch profile := distro.Of(env.Node); {
+	case profile.Supervisor() != nil:
 		return checkAgentAdmission(env)
-	case facts.RKE1, facts.NoKubernetes:
+	case !env.Node.HasKubernetes(), profile.InstalledBy(facts.RancherAgent):
 		return checkRolesPresent(env), nil
-	default:
 	}
 	kubeconfig := env.Node.Layout.Kubeconfig
 	switch greeting, err := facts.APIVersion.Ask(env, facts.Credentials{Kubeconfig: kubeconfig}); {
@@ -159,15 +160,17 @@ func guideToToken(env diagnosis.Env, f diagnosis.Finding) []diagnosis.Instructio
 	if f.Reported {
 		return nil
 	}
-	if own, _ := checkOwnAdmission(env); own.Status == diagnosis.Failed && inspect.IsSupervised(env.Node) {
+	profile := distro.Of(env.Node)
+	if own, _ := checkOwnAdmission(env); own.Status == diagnosis.Failed && profile.Supervisor() != nil {
+		asServer := env.Node.Has(facts.ControlPlaneRole) || env.Node.Has(facts.EtcdRole)
 		return []diagnosis.Instruction{
-			inspect.WhereToGetToken(facts.JoinQuery{Installer: facts.Installer(env.Node.Distribution), AsServer: env.Node.Has(facts.ControlPlaneRole) || env.Node.Has(facts.EtcdRole)}),
-			diagnosis.Advise(msg.New("guide.token-put", "place", f.Evidence[0].Source), "systemctl", "restart", "--no-block", env.Node.Layout.Kubelet.Unit),
+			inspect.WhereToGetToken(facts.JoinQuery{Installer: profile.Supervisor().Installer, AsServer: asServer}),
+			diagnosis.Advise(msg.New("guide.token-put", "place", f.Evidence[0].Source), profile.RestartKubeletCommand()...),
 		}
 	} else if own.Status == diagnosis.Failed {
 		return []diagnosis.Instruction{
 			inspect.WhereToGetToken(facts.JoinQuery{Installer: facts.KubeadmJoin}),
-			diagnosis.Advise(msg.New("guide.token-put", "place", env.Node.Layout.Kubeconfig), "systemctl", "restart", "kubelet"),
+			diagnosis.Advise(msg.New("guide.token-put", "place", env.Node.Layout.Kubeconfig), profile.RestartKubeletCommand()...),
 		}
 	}
 	pasted, _, _ := inspect.PastedServerPath(env)

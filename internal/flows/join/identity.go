@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"k8s-wizard/internal/diagnosis"
+	"k8s-wizard/internal/distro"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/flows/ids"
 	"k8s-wizard/internal/flows/inspect"
@@ -113,13 +114,10 @@ func chosenName(env diagnosis.Env) string {
 }
 
 func nameOption(env diagnosis.Env) string {
-	switch {
-	case env.Answers[ids.AnswerJoin] != "", env.Node.Distribution == facts.Kubeadm, env.Node.Distribution == facts.RKE1:
-		return "--node-name"
-	case inspect.IsSupervised(env.Node):
-		return "node-name"
+	if env.Answers[ids.AnswerJoin] != "" {
+		return "--node-name" // every join command takes it
 	}
-	return "--hostname-override"
+	return distro.Of(env.Node).NodeNameOption()
 }
 
 // judgeName also applies the limit of the kubernetes.io/hostname label, which holds the name.
@@ -154,7 +152,7 @@ func checkIdentity(env diagnosis.Env) (diagnosis.Result, error) {
 	}
 	var f diagnosis.Finding
 	switch {
-	case !given && kubelet.OwnName != "" && !inspect.IsSupervised(env.Node): // a supervisor asks for a new certificate at each start
+	case !given && kubelet.OwnName != "" && distro.Of(env.Node).Supervisor() == nil: // a supervisor asks for a new certificate at each start
 		f = mismatchFinding(env)
 	case !judgeName(env.Node, name).Valid:
 		f = invalidNameFinding(env, name, given)
@@ -197,7 +195,7 @@ func invalidNameFinding(env diagnosis.Env, name string, pasted bool) diagnosis.F
 	// Until a kubelet is set up, the join may yet give it another name.
 	_, err := inspect.APIServer(env, "")
 	process, _ := facts.ServiceState.Ask(env, env.Node.Layout.Kubelet)
-	f.Warning = !process.Exists || env.Node.Kubelet.Problem != nil || facts.Is(err, facts.Missing) && !inspect.IsSupervised(env.Node)
+	f.Warning = !process.Exists || env.Node.Kubelet.Problem != nil || facts.Is(err, facts.Missing) && distro.Of(env.Node).Supervisor() == nil
 	f.Evidence = append(f.Evidence, inspect.JoinComplaint(env, env.Node.Layout.KubeletLog, nodeNameInvalidLines)...)
 	return f
 }

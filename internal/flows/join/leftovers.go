@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"k8s-wizard/internal/diagnosis"
+	"k8s-wizard/internal/distro"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/flows/ids"
 	"k8s-wizard/internal/flows/inspect"
@@ -91,11 +92,7 @@ func findLeftovers(env diagnosis.Env) (leftovers, error) {
 		return leftovers{}, err
 	}
 	l := leftovers{Traces: traces, proof: blockingEvidence(env, traces)}
-	isOwn := func(i facts.Installation) bool {
-		// Another installer's kubelet may use any of kubeadm's and RKE1's paths.
-		return i.Distribution == env.Node.Distribution ||
-			env.Node.Distribution == facts.OtherKubelet && (i.Distribution == facts.Kubeadm || i.Distribution == facts.RKE1)
-	}
+	isOwn := distro.Of(env.Node).MayUse
 	if l.own = len(l.proof) > 0 && slices.ContainsFunc(l.Installations, isOwn); l.own {
 		return l, nil
 	}
@@ -110,7 +107,7 @@ func findLeftovers(env diagnosis.Env) (leftovers, error) {
 
 // hasCluster reports whether the node belongs to one, working or not.
 func hasCluster(env diagnosis.Env) bool {
-	if env.Node.Distribution == facts.NoKubernetes {
+	if !env.Node.HasKubernetes() {
 		return noPodRuns(env) != nil // under a distribution that the wizard does not know
 	}
 	_, err := inspect.APIServer(env, "")

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"k8s-wizard/internal/diagnosis"
+	"k8s-wizard/internal/distro"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/flows/ids"
 	"k8s-wizard/internal/flows/inspect"
@@ -17,7 +18,7 @@ import (
 // A server that is merely silent shows nothing: a member that is cut off looks the same.
 func blockingEvidence(env diagnosis.Env, traces facts.Traces) []diagnosis.Evidence {
 	blocked := append(joinWasBlocked(env), joinsAnotherCluster(env, traces)...)
-	if env.Node.Distribution == facts.NoKubernetes {
+	if !env.Node.HasKubernetes() {
 		return blocked
 	}
 	switch server, _ := inspect.APIServer(env, ""); {
@@ -70,12 +71,8 @@ func joinsAnotherCluster(env diagnosis.Env, traces facts.Traces) []diagnosis.Evi
 	if err != nil {
 		return nil
 	}
-	installs := map[facts.Installer][]facts.Distribution{
-		facts.KubeadmJoin: {facts.Kubeadm}, facts.RancherAgent: {facts.RKE1}, facts.SystemAgent: {facts.RKE2, facts.K3s},
-		facts.K3sJoin: {facts.K3s}, facts.RKE2Join: {facts.RKE2},
-	}[command.Installer]
 	for _, here := range traces.Installations {
-		otherKind := here.Distribution == env.Node.Distribution && !slices.Contains(installs, here.Distribution)
+		otherKind := distro.Detected(env.Node, here) && !distro.Of(env.Node).InstalledBy(command.Installer)
 		otherCA := command.Installer == facts.KubeadmJoin && len(here.Pins) > 0 && len(command.Pins) > 0 &&
 			!slices.ContainsFunc(here.Pins, func(pin string) bool { return slices.Contains(command.Pins, pin) })
 		if len(here.Files) > 0 && (otherKind || otherCA) {

@@ -60,11 +60,11 @@ func checkRolesPresent(env diagnosis.Env) diagnosis.Result {
 		roles := diagnosis.Evidence{Text: msg.New("evidence.roles-lacking", "roles", strings.Join(lacking, " ")), Source: "docker inspect " + agent.Name}
 		return diagnosis.Fail(waits, diagnosis.NewFinding(ControlPlaneMissing, diagnosis.Likely, append([]diagnosis.Evidence{{Text: waits}, roles}, said...)...))
 	}
-	if env.Node.Distribution != facts.NoKubernetes {
+	if env.Node.HasKubernetes() {
 		return diagnosis.Skip()
 	}
 	// The system agent is told nothing until there is a plan, so its silence is all there is.
-	source := facts.LogSource{Service: facts.Service{Unit: inspect.SystemAgentUnit}}
+	source := facts.LogSource{Service: facts.Service{Unit: facts.SystemAgentUnit}}
 	if agent, _ := facts.ServiceState.Ask(env, source.Service); agent.UpFor >= provisioning {
 		log := diagnosis.OptionalLog(env, source)
 		if n := len(log.Matches); n > 0 && log.Matches[n-1].Signature == loglines.AgentAccepted.ID {

@@ -2,6 +2,7 @@ package join
 
 import (
 	"k8s-wizard/internal/diagnosis"
+	"k8s-wizard/internal/distro"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/flows/ids"
 	"k8s-wizard/internal/flows/inspect"
@@ -32,12 +33,7 @@ var _ = Subject.AddCause(diagnosis.Cause{
 		if f.Reported || err != nil {
 			return nil
 		}
-		install := msg.New("guide.version-packages", "version", server)
-		if inspect.IsSupervised(env.Node) {
-			install = msg.New("guide.version-supervisor", "version", server, "program", string(env.Node.Distribution))
-		} else if env.Node.Distribution == facts.RKE1 {
-			install = msg.New("guide.version-rke1", "version", server)
-		}
+		install := distro.Of(env.Node).InstallVersion(server)
 		return []diagnosis.Instruction{diagnosis.Advise(install), diagnosis.Advise(msg.New("guide.version-upgrade-order"))}
 	},
 })
@@ -60,7 +56,7 @@ func serverVersion(env diagnosis.Env) (version string, joining bool, err error) 
 	if pasted, _, _ := inspect.PastedServerPath(env); pasted.Version != "" {
 		return pasted.Version, true, nil
 	}
-	if env.Node.Distribution == facts.NoKubernetes {
+	if !env.Node.HasKubernetes() {
 		return "", false, nil
 	}
 	greeting, err := facts.APIVersion.Ask(env, facts.Credentials{Kubeconfig: env.Node.Layout.Kubeconfig})

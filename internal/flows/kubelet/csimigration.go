@@ -32,7 +32,7 @@ var _ = Subject.AddCause(diagnosis.Cause{
 	Guide: func(env diagnosis.Env, _ diagnosis.Finding) []diagnosis.Instruction {
 		name := env.Node.Kubelet.NodeName
 		return append([]diagnosis.Instruction{diagnosis.Advise(msg.New("guide.time-own-name", "name", name), "getent", "hosts", name)},
-			repair.ThroughRancher(env, msg.New("guide.remove-settings", "names", csiMigrationGate+"=false"))...)
+			repair.ChangeKubeletArgs(env, msg.New("guide.remove-settings", "names", csiMigrationGate+"=false"))...)
 	},
 })
 

@@ -1,11 +1,10 @@
 package kubelet
 
 import (
-	"slices"
 	"strings"
 
 	"k8s-wizard/internal/diagnosis"
-	"k8s-wizard/internal/facts"
+	"k8s-wizard/internal/distro"
 	"k8s-wizard/internal/flows/ids"
 	"k8s-wizard/internal/flows/inspect"
 	"k8s-wizard/internal/flows/loglines"
@@ -73,20 +72,12 @@ func checkFilesExist(env diagnosis.Env) (diagnosis.Result, error) {
 
 func guideToKubeletFiles(env diagnosis.Env, _ diagnosis.Finding) []diagnosis.Instruction {
 	start, _ := inspect.KubeletInputs(env)
-	restore := msg.New("guide.restore-kubelet-files", "names", strings.Join(start.Absent, ", "))
-	switch {
-	case start.NeverJoined || len(start.Absent) == 0:
+	if start.NeverJoined || len(start.Absent) == 0 {
 		return []diagnosis.Instruction{
 			diagnosis.Advise(msg.New("guide.get-join-command"), "kubeadm", "token", "create", "--print-join-command"),
 			diagnosis.Advise(msg.New("guide.test-join"), "wizard", "--symptom", string(ids.Join)),
 		}
-	case env.Node.Distribution == facts.RKE1:
-		return []diagnosis.Instruction{diagnosis.Advise(restore), diagnosis.Advise(msg.New("guide.rke1-redeploy"))}
-	case env.Node.Distribution != facts.Kubeadm:
-		return []diagnosis.Instruction{diagnosis.Advise(restore)}
-	case slices.Contains(start.Absent, env.Node.Layout.Kubeconfig):
-		return []diagnosis.Instruction{diagnosis.Advise(restore), diagnosis.Advise(msg.New("guide.new-kubelet-conf", "path", env.Node.Layout.Kubeconfig),
-			"kubeadm", "kubeconfig", "user", "--org", "system:nodes", "--client-name", "system:node:"+env.Node.Kubelet.NodeName)}
 	}
-	return []diagnosis.Instruction{diagnosis.Advise(restore), diagnosis.Advise(msg.New("guide.fetch-kubelet-config"), "kubeadm", "upgrade", "node", "phase", "kubelet-config")}
+	restore := diagnosis.Advise(msg.New("guide.restore-kubelet-files", "names", strings.Join(start.Absent, ", ")))
+	return append([]diagnosis.Instruction{restore}, distro.Of(env.Node).RestoreKubeletFiles(start.Absent)...)
 }

@@ -8,6 +8,7 @@ import (
 
 	"k8s-wizard/internal/conf"
 	"k8s-wizard/internal/diagnosis"
+	"k8s-wizard/internal/distro"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/flows/ids"
 	"k8s-wizard/internal/flows/inspect"
@@ -83,7 +84,7 @@ type refusedSetting struct {
 func isRemovedFlag(env diagnosis.Env, name string) bool {
 	for minor, flags := range removedFlags {
 		// RKE2 takes these for itself, and never passes them on.
-		intercepted := minor == klogFlagsRemoved && env.Node.Distribution == facts.RKE2
+		intercepted := minor == klogFlagsRemoved && distro.Of(env.Node).TakesKubeletLogFlags()
 		if inspect.KubeletMinor(env) >= minor && slices.Contains(flags, name) && !intercepted {
 			return true
 		}
@@ -208,10 +209,10 @@ func guideToKubeletConfig(env diagnosis.Env, _ diagnosis.Finding) []diagnosis.In
 		steps = append(steps, diagnosis.Advise(msg.New("guide.correct-file", "place", facts.Setting{Path: file.Path, Line: file.Line}.Place())))
 	}
 	if refused := refusedSettings(env, start); len(refused) > 0 {
-		return append(steps, repair.ThroughRancher(env, msg.New("guide.remove-settings", "names", refusedNames(refused)))...)
+		return append(steps, repair.ChangeKubeletArgs(env, msg.New("guide.remove-settings", "names", refusedNames(refused)))...)
 	}
 	if steps == nil {
-		return repair.ThroughRancher(env, msg.New("guide.correct-named-value", "name", env.Node.Layout.Kubelet.Name()))
+		return repair.ChangeKubeletArgs(env, msg.New("guide.correct-named-value", "name", env.Node.Layout.Kubelet.Name()))
 	}
 	return steps
 }

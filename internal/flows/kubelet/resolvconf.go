@@ -33,7 +33,7 @@ var _ = Subject.AddCause(diagnosis.Cause{
 	Inspect:    []string{"ls", "-lL", hostResolvConf, "/run/systemd/resolve/resolv.conf"},
 	Guide: func(env diagnosis.Env, _ diagnosis.Finding) []diagnosis.Instruction {
 		setting, _ := inspect.KubeletOption(env, resolvConfOption)
-		steps := repair.ThroughRancher(env, msg.New("guide.provide-resolv-conf", "path", setting.Value))
+		steps := repair.ChangeKubeletArgs(env, msg.New("guide.provide-resolv-conf", "path", setting.Value))
 		if strings.HasPrefix(setting.Value, "/run/systemd/resolve/") {
 			steps = append(steps, diagnosis.Advise(msg.New("guide.start-resolved"), "systemctl", "enable", "--now", "systemd-resolved"))
 		}

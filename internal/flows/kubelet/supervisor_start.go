@@ -2,6 +2,7 @@ package kubelet
 
 import (
 	"k8s-wizard/internal/diagnosis"
+	"k8s-wizard/internal/distro"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/flows/ids"
 	"k8s-wizard/internal/flows/inspect"
@@ -32,7 +33,7 @@ var _ = Subject.AddCause(diagnosis.Cause{
 			return nil
 		}
 		return []diagnosis.Instruction{
-			diagnosis.Advise(msg.New("guide.supervisor-flag", "path", inspect.SupervisorFile(env, "config.yaml")), "systemctl", "cat", env.Node.Layout.Kubelet.Unit),
+			diagnosis.Advise(msg.New("guide.supervisor-flag", "path", distro.Of(env.Node).Supervisor().File("config.yaml")), "systemctl", "cat", env.Node.Layout.Kubelet.Unit),
 			diagnosis.Advise(msg.New("guide.supervisor-reload"), "systemctl", "daemon-reload"),
 		}
 	},
@@ -83,7 +84,7 @@ var _ = Subject.AddCause(diagnosis.Cause{
 		}
 		return []diagnosis.Instruction{
 			diagnosis.Advise(msg.New("guide.mismatch-log"), diagnosis.LogCommand(inspect.SupervisorLog(env))...),
-			diagnosis.Advise(msg.New("guide.mismatch-copy", "path", inspect.SupervisorFile(env, "config.yaml"))),
+			diagnosis.Advise(msg.New("guide.mismatch-copy", "path", distro.Of(env.Node).Supervisor().File("config.yaml"))),
 		}
 	},
 })
@@ -94,7 +95,7 @@ var serverConfigMismatchLines = diagnosis.Signatures{
 
 // checkSupervisorStarts looks for an error over which RKE2 or k3s exits before it starts any component.
 func checkSupervisorStarts(env diagnosis.Env) (diagnosis.Result, error) {
-	if !inspect.IsSupervised(env.Node) || !inspect.SupervisorRestarts(env) {
+	if distro.Of(env.Node).Supervisor() == nil || !inspect.SupervisorRestarts(env) {
 		return diagnosis.Skip(), nil
 	}
 	// Flags and the profile are checked before a log file is opened.

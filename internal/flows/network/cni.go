@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"k8s-wizard/internal/diagnosis"
+	"k8s-wizard/internal/distro"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/flows/ids"
 	"k8s-wizard/internal/flows/inspect"
@@ -91,7 +92,7 @@ func checkCNI(env diagnosis.Env) (diagnosis.Result, error) {
 	if cni, err := facts.CNIFiles.Ask(env, env.Node.Layout.Runtime); err == nil {
 		finding.Evidence = cniFileEvidence(cni)
 	}
-	if pods, err := networkPods(env); err == nil && len(pods) == 0 && env.Node.Distribution != facts.K3s {
+	if pods, err := networkPods(env); err == nil && len(pods) == 0 && !distro.Of(env.Node).EmbedsCNI() {
 		finding.Evidence = append(finding.Evidence, diagnosis.Evidence{Text: msg.New("evidence.no-add-on"), Source: "kubectl get pods -A -o wide"})
 	} else {
 		for _, pod := range slices.DeleteFunc(pods, func(pod facts.AddOn) bool { return pod.Ready }) {
@@ -131,7 +132,7 @@ func guideToCNI(env diagnosis.Env, _ diagnosis.Finding) []diagnosis.Instruction 
 		steps = append(steps, diagnosis.Advise(msg.New("guide.correct-cni-config", "path", cni.Config)))
 	case len(cni.Absent) > 0:
 		steps = append(steps, diagnosis.Advise(msg.New("guide.install-cni-plugins", "names", strings.Join(cni.Absent, ", "), "dir", cni.BinDirs[0], "path", cni.Config)))
-	case len(pods) == 0 && env.Node.Distribution == facts.K3s:
+	case len(pods) == 0 && distro.Of(env.Node).EmbedsCNI():
 		steps = append(steps, diagnosis.Advise(msg.New("guide.k3s-flannel"), diagnosis.LogCommand(env.Node.Layout.KubeletLog)...))
 	case len(pods) == 0:
 		steps = append(steps, diagnosis.Advise(msg.New("guide.install-add-on"), "kubectl", "get", "daemonsets", "-A"))

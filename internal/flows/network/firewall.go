@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"k8s-wizard/internal/diagnosis"
+	"k8s-wizard/internal/distro"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/flows/ids"
 	"k8s-wizard/internal/flows/inspect"
@@ -66,8 +67,8 @@ func servedPorts(env diagnosis.Env, routing facts.Routing) []inspect.Packet {
 		}
 		tcp = append(tcp, port)
 	}
-	if env.Node.Distribution == facts.RKE2 && holdsClusterState(env) {
-		tcp = append(tcp, 9345)
+	if supervisor := distro.Of(env.Node).Supervisor(); supervisor != nil && supervisor.OwnPort && holdsClusterState(env) {
+		tcp = append(tcp, supervisor.Port)
 	}
 	if env.Node.Layout.Etcd != nil {
 		tcp = append(tcp, 2379, 2380)

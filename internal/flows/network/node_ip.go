@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"k8s-wizard/internal/diagnosis"
+	"k8s-wizard/internal/distro"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/flows/ids"
 	"k8s-wizard/internal/flows/inspect"
@@ -29,9 +30,9 @@ var _ = Subject.AddCause(diagnosis.Cause{
 			return nil
 		}
 		steps := []diagnosis.Instruction{diagnosis.Advise(msg.New("guide.node-ip-return", "address", wrong[0]), "ip", "-brief", "address")}
-		switch {
-		case env.Node.Distribution == facts.RKE1:
-			return append(steps, diagnosis.Advise(msg.New("guide.node-ip-rke1")))
+		switch change := distro.Of(env.Node).ChangeNodeIP(); {
+		case !change.IsZero():
+			return append(steps, diagnosis.Advise(change))
 		case holdsClusterState(env):
 			return append(steps, diagnosis.Advise(msg.New("guide.node-ip-server")))
 		}
@@ -77,24 +78,12 @@ func unfitNodeIPs(env diagnosis.Env) (unfit []string) {
 	return unfit
 }
 
-// nodeIPSetting has no place under RKE1, whose flags are the cluster's.
-func nodeIPSetting(env diagnosis.Env) (facts.Setting, error) {
-	switch env.Node.Distribution {
-	case facts.RKE1:
-		return facts.Setting{}, nil
-	case facts.RKE2, facts.K3s:
-		return facts.SupervisorKey.Ask(env, "node-ip")
-	default:
-		return facts.KubeletFlag.Ask(env, "--node-ip")
-	}
-}
-
 func wrongNodeIP(env diagnosis.Env) []diagnosis.Finding {
 	unfit := unfitNodeIPs(env)
 	if unfit == nil {
 		return nil
 	}
-	setting, _ := nodeIPSetting(env) // it only gives the place
+	setting, _ := distro.Of(env.Node).KubeletFlag(env, "--node-ip") // it only gives the place
 	finding := diagnosis.NewFinding(ids.NodeIPWrong, diagnosis.Confirmed,
 		diagnosis.Evidence{Text: msg.New("evidence.node-ip-unfit", "address", strings.Join(unfit, ", ")), Source: setting.Place()},
 		diagnosis.Evidence{Text: msg.New("evidence.own-addresses", "addresses", ownAddresses(env)), Source: "ip -brief address"})
@@ -108,7 +97,7 @@ func wrongNodeIP(env diagnosis.Env) []diagnosis.Finding {
 }
 
 func setNodeIP(env diagnosis.Env, _ diagnosis.Finding) (plan.Plan, error) {
-	setting, err := nodeIPSetting(env)
+	setting, err := distro.Of(env.Node).KubeletFlag(env, "--node-ip")
 	if err != nil {
 		return plan.Plan{}, err
 	}

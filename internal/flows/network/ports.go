@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"k8s-wizard/internal/diagnosis"
+	"k8s-wizard/internal/distro"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/flows/ids"
 	"k8s-wizard/internal/flows/inspect"
@@ -96,23 +97,10 @@ func apiClaim(env diagnosis.Env) portClaim {
 	_, port, _ := net.SplitHostPort(server.Address)
 	dialled, _ := strconv.Atoi(port)
 	claim := portClaim{name: inspect.APIServerName, service: layout.Kubelet, programs: []string{inspect.APIServerName, "hyperkube"}}
-	switch env.Node.Distribution {
-	case facts.RKE1:
-		claim.ports, claim.service = []int{dialled}, facts.Service{Container: inspect.APIServerName}
-		if layout.APIProxy != "" {
-			claim.name, claim.service, claim.programs = layout.APIProxy, facts.Service{Container: layout.APIProxy}, []string{"nginx"}
-		}
-	case facts.K3s:
-		claim.name, claim.ports = layout.Kubelet.Unit, []int{dialled}
-	case facts.RKE2:
-		claim.name, claim.ports = layout.Kubelet.Unit, []int{dialled, 6444}
-		if layout.Admin.Kubeconfig != "" {
-			claim.ports[1] = 9345
-		}
-	default:
-		if manifest, _ := inspect.APIServerManifest(env); manifest.Path != "" {
-			claim.ports, claim.sharesLoopback = []int{manifest.Port}, true
-		}
+	if local := distro.Of(env.Node).LocalAPI(dialled); local.Ports != nil {
+		claim = portClaim{name: local.Name, ports: local.Ports, service: local.Service, programs: local.Programs}
+	} else if manifest, _ := inspect.APIServerManifest(env); manifest.Path != "" {
+		claim.ports, claim.sharesLoopback = []int{manifest.Port}, true
 	}
 	if claim.failing = err == nil && server.FailedAt != "" || env.Fails(ids.APIServerCheck); claim.failing {
 		claim.logs = inspect.ComponentLogs(env, inspect.APIServerName, claim.service)

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"k8s-wizard/internal/diagnosis"
+	"k8s-wizard/internal/distro"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/flows/ids"
 	"k8s-wizard/internal/lists"
@@ -22,11 +23,7 @@ var leftoverUnits = map[string]bool{
 // hasLiveCluster reports whether the unit's own API server answers. Then it may be the
 // one that is wanted, and the installation that was detected the leftover.
 func hasLiveCluster(env diagnosis.Env, unit string) bool {
-	kubeconfig := "/etc/kubernetes/kubelet.conf"
-	if program := strings.TrimSuffix(strings.Split(unit, "-")[0], ".service"); program == string(facts.K3s) || program == string(facts.RKE2) {
-		kubeconfig = "/var/lib/rancher/" + program + "/agent/kubelet.kubeconfig"
-	}
-	server, err := facts.APIServer.Ask(env, facts.ServerQuery{Kubeconfig: kubeconfig})
+	server, err := facts.APIServer.Ask(env, facts.ServerQuery{Kubeconfig: distro.KubeconfigOfUnit(unit)})
 	// One that is unwell, or whose certificate has expired, is still there.
 	return err == nil && (server.FailedAt == "" || server.Verified || server.FailedAt == facts.HopDates)
 }

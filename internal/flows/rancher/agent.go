@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"k8s-wizard/internal/diagnosis"
+	"k8s-wizard/internal/distro"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/flows/guard"
 	"k8s-wizard/internal/flows/ids"
@@ -75,10 +76,7 @@ func agentInPod(name string, log facts.PodLog) rancherAgent {
 
 func rancherAgents(env diagnosis.Env) ([]rancherAgent, error) {
 	var agents []rancherAgent
-	for _, pod := range []facts.PodLogQuery{
-		{Namespace: agentNamespace, Pod: clusterAgent, Container: "cluster-register"},
-		{Namespace: agentNamespace, Pod: "cattle-node-agent", Container: "agent"},
-	} {
+	for _, pod := range facts.RancherAgentPods() {
 		log, err := facts.PodLogs.Ask(env, pod)
 		if err != nil {
 			return nil, err
@@ -86,18 +84,18 @@ func rancherAgents(env diagnosis.Env) ([]rancherAgent, error) {
 			agents = append(agents, agentInPod(pod.Pod, log))
 		}
 	}
-	if env.Node.Distribution == facts.RKE1 {
+	if distro.Of(env.Node).InstalledBy(facts.RancherAgent) {
 		container, err := registeringAgent(env)
 		return append(agents, container...), err
 	}
-	config, err := facts.FileAt.Ask(env, facts.Location{Path: inspect.SystemAgentConfig})
+	config, err := facts.FileAt.Ask(env, facts.Location{Path: facts.SystemAgentConfig})
 	if err != nil || config.SHA256 == "" {
 		return agents, err
 	}
-	service := facts.Service{Unit: inspect.SystemAgentUnit}
+	service := facts.Service{Unit: facts.SystemAgentUnit}
 	process, err := facts.ServiceState.Ask(env, service)
 	if process.Exists {
-		agents = append(agents, rancherAgent{name: inspect.SystemAgentUnit, service: service, process: process, log: facts.LogSource{Service: service}})
+		agents = append(agents, rancherAgent{name: facts.SystemAgentUnit, service: service, process: process, log: facts.LogSource{Service: service}})
 	}
 	return agents, err
 }
@@ -134,7 +132,7 @@ func (a rancherAgent) podRuns(env diagnosis.Env) bool {
 func checkRancherAgents(env diagnosis.Env) (diagnosis.Result, error) {
 	agents, err := rancherAgents(env)
 	switch {
-	case err == nil && agents == nil && env.Node.Distribution == facts.RKE1 && env.Answers[ids.AnswerError] != "":
+	case err == nil && agents == nil && distro.Of(env.Node).InstalledBy(facts.RancherAgent) && env.Answers[ids.AnswerError] != "":
 		// Rancher may be complaining of this very host, which "not applicable" would rule out.
 		return diagnosis.Result{Status: diagnosis.CouldNotCheck, Advisory: true, Detail: msg.New("detail.no-agent")}, nil
 	case err != nil || agents == nil:

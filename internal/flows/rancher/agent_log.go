@@ -48,7 +48,7 @@ func isConnected(log diagnosis.Log, failure logs.Match) bool {
 // failures to reach chart repositories, its own cluster, and whatever the commands of a plan call.
 func (a rancherAgent) lastFailure(env diagnosis.Env, log diagnosis.Log) (logs.Match, bool) {
 	about := append([]string{"Failed to connect to proxy", "Remotedialer proxy error"}, loglines.AboutRancher...)
-	if a.name == inspect.SystemAgentUnit {
+	if a.name == facts.SystemAgentUnit {
 		about = append(about, "/secrets") // it watches one Secret, which holds its plan
 	}
 	own := append(rancherAgentDisconnectedLines.Firm(), loglines.TunnelFailLine)

@@ -1,11 +1,11 @@
 package repair
 
 import (
-	"path"
 	"slices"
 
 	"k8s-wizard/internal/conf"
 	"k8s-wizard/internal/diagnosis"
+	"k8s-wizard/internal/distro"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/flows/ids"
 	"k8s-wizard/internal/flows/inspect"
@@ -29,25 +29,17 @@ func SetKubeletOption(env diagnosis.Env, s facts.Setting, value string) ([]plan.
 func OverwrittenBy(env diagnosis.Env, steps []plan.Step) msg.Message {
 	for _, step := range steps {
 		for _, file := range step.ChangedFiles() {
-			switch {
-			case path.Base(file) == "50-rancher.yaml":
-				return msg.New("lasting.rancher-plan")
-			case env.Node.Distribution == facts.Kubeadm && file == "/var/lib/kubelet/config.yaml":
-				return msg.New("lasting.kubelet-configmap")
-			case env.Node.Distribution == facts.OtherKubelet:
-				return msg.New("lasting.installer-file", "path", file)
+			if lasting := distro.Of(env.Node).Overwrites(file); !lasting.IsZero() {
+				return lasting
 			}
 		}
 	}
 	return msg.Message{}
 }
 
-// ThroughRancher is the only way to change the flags of RKE1's kubelet.
-func ThroughRancher(env diagnosis.Env, change msg.Message) []diagnosis.Instruction {
-	if env.Node.Distribution != facts.RKE1 {
-		return []diagnosis.Instruction{diagnosis.Advise(change)}
-	}
-	return []diagnosis.Instruction{diagnosis.Advise(change), diagnosis.Advise(msg.New("guide.rke1-kubelet-args"))}
+// ChangeKubeletArgs adds to that advice where this distribution has the change made.
+func ChangeKubeletArgs(env diagnosis.Env, change msg.Message) []diagnosis.Instruction {
+	return append([]diagnosis.Instruction{diagnosis.Advise(change)}, distro.Of(env.Node).ChangeKubeletArgs()...)
 }
 
 // OtherObstacle names a second cause that would keep the kubelet from starting.

@@ -5,6 +5,7 @@ import (
 
 	"k8s-wizard/internal/conf"
 	"k8s-wizard/internal/diagnosis"
+	"k8s-wizard/internal/distro"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/flows/ids"
 	"k8s-wizard/internal/flows/inspect"
@@ -37,10 +38,7 @@ var _ = Subject.AddCause(diagnosis.Cause{
 	Signatures: cgroupDriverMismatchLines,
 	Inspect:    []string{"systemctl", "cat", "kubelet"},
 	Guide: func(env diagnosis.Env, _ diagnosis.Finding) []diagnosis.Instruction {
-		if env.Node.Distribution == facts.RKE1 {
-			return []diagnosis.Instruction{diagnosis.Advise(msg.New("guide.cgroup-rke1"), "docker", "restart", env.Node.Layout.Kubelet.Container)}
-		}
-		return []diagnosis.Instruction{diagnosis.Advise(msg.New("guide.cgroup-installer", "runtime", string(env.Node.Layout.Runtime.Name)))}
+		return distro.Of(env.Node).ChangeCgroupDriver()
 	},
 })
 
@@ -149,10 +147,7 @@ func switchKubeletDriver(env diagnosis.Env, _ diagnosis.Finding) (plan.Plan, err
 	edit, err := repair.ChangeSetting(env, setting, wanted)
 	p := driverPlan(slices.Concat(edit, repair.Restart(env.Node.Layout.Kubelet)))
 	p.Why = msg.New("why.switch-kubelet", "driver", wanted, "runtime", string(env.Node.Layout.Runtime.Name))
-	p.Lasting = msg.New("lasting.installer", "driver", wanted)
-	if env.Node.Distribution == facts.Kubeadm && setting.Format == conf.YAML {
-		p.Lasting = msg.New("lasting.kubeadm", "driver", wanted)
-	}
+	p.Lasting = distro.Of(env.Node).KeepCgroupDriver(setting, wanted)
 	return p, err
 }
 

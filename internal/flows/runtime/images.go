@@ -149,9 +149,9 @@ func guideToImages(env diagnosis.Env, f diagnosis.Finding) []diagnosis.Instructi
 	image, runtime := pulls[0].Wanted.Value, env.Node.Layout.Runtime
 	registry := registryOf(image)
 	place := "/etc/containers/registries.conf"
-	switch {
-	case runtime.Generated:
-		place = inspect.SupervisorFile(env, "registries.yaml")
+	switch supervisor := supervisorOfRuntime(env); {
+	case supervisor != nil:
+		place = supervisor.File("registries.yaml")
 	case runtime.Name == facts.Docker:
 		place = runtime.Config + ", /etc/docker/certs.d/" + registry
 	case runtime.Name == facts.Containerd:

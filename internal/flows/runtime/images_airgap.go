@@ -6,17 +6,18 @@ import (
 	"strings"
 
 	"k8s-wizard/internal/diagnosis"
-	"k8s-wizard/internal/facts"
+	"k8s-wizard/internal/distro"
 	"k8s-wizard/internal/msg"
 )
 
 // airGapSteps lead to the directory whose archives RKE2 and k3s load as they start, compressed or not.
 func airGapSteps(env diagnosis.Env, image string) []diagnosis.Instruction {
-	if !env.Node.Layout.Runtime.Generated {
+	supervisor := supervisorOfRuntime(env)
+	if supervisor == nil {
 		return nil
 	}
 	dir, version := path.Join(path.Dir(env.Node.Layout.Kubeconfig), "images"), env.Node.Version
-	archives, _ := facts.AirGapArchives.Ask(env, env.Node.Distribution) // without them, the steps name no file
+	archives := supervisor.ImageArchives(env) // without them, the steps name no file
 	var placed, elsewhere []string
 	for _, archive := range archives {
 		if path.Dir(archive) == dir {
@@ -32,5 +33,5 @@ func airGapSteps(env diagnosis.Env, image string) []diagnosis.Instruction {
 	if elsewhere != nil {
 		steps = append(steps, diagnosis.Advise(msg.New("guide.air-gap-found", "version", version), slices.Concat([]string{"cp"}, elsewhere, []string{dir})...))
 	}
-	return append(steps, diagnosis.Advise(msg.New("guide.air-gap-restart"), "systemctl", "restart", "--no-block", env.Node.Layout.Kubelet.Unit))
+	return append(steps, diagnosis.Advise(msg.New("guide.air-gap-restart"), distro.Of(env.Node).RestartKubeletCommand()...))
 }

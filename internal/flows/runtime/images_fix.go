@@ -1,7 +1,6 @@
 package runtime
 
 import (
-	"path"
 	"slices"
 	"strings"
 
@@ -18,15 +17,13 @@ import (
 func importCommand(env diagnosis.Env, archive string) []string {
 	runtime := env.Node.Layout.Runtime
 	ctr := []string{"ctr"}
-	switch {
+	switch supervisor := supervisorOfRuntime(env); {
 	case runtime.Name == facts.Docker:
 		return []string{"docker", "--host", "unix://" + runtime.Socket, "load", "--input", archive}
 	case runtime.Name != facts.Containerd:
 		return []string{"podman", "load", "--input", archive}
-	case runtime.Generated && env.Node.Distribution == facts.K3s:
-		ctr = []string{"k3s", "ctr"}
-	case runtime.Generated:
-		ctr = []string{path.Join(path.Dir(env.Node.Layout.Kubeconfig), "../bin/ctr")}
+	case supervisor != nil:
+		ctr = supervisor.Ctr
 	}
 	return append(ctr, "--address", runtime.Socket, "--namespace", "k8s.io", "images", "import", archive)
 }
@@ -70,12 +67,12 @@ func useLocalPause(env diagnosis.Env, _ diagnosis.Finding) (plan.Plan, error) {
 		return plan.Plan{}, diagnosis.ErrDoesNotApply
 	}
 	setting, pause := pulls[0].Wanted, pulls[0].Pauses[len(pulls[0].Pauses)-1]
-	if runtime.Generated {
+	if supervisor := supervisorOfRuntime(env); supervisor != nil {
 		if setting, err = facts.SupervisorKey.Ask(env, "pause-image"); err != nil {
 			return plan.Plan{}, err
 		}
 		if setting.Value == "" {
-			setting.Path = inspect.SupervisorFile(env, "config.yaml")
+			setting.Path = supervisor.File("config.yaml")
 		}
 	}
 	if setting.Path == "" {

@@ -10,7 +10,6 @@ import (
 	"k8s-wizard/internal/diagnosis"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/flows/ids"
-	"k8s-wizard/internal/flows/inspect"
 	"k8s-wizard/internal/flows/repair"
 	"k8s-wizard/internal/msg"
 	"k8s-wizard/internal/plan"
@@ -60,7 +59,7 @@ func addMirror(env diagnosis.Env, _ diagnosis.Finding) (plan.Plan, error) {
 
 func mirrorSetterFor(env diagnosis.Env, registry string) (mirrorSetter, error) {
 	runtime := env.Node.Layout.Runtime
-	if runtime.Generated {
+	if supervisorOfRuntime(env) != nil {
 		return func(mirror string) (plan.Plan, error) { return supervisorMirror(env, registry, mirror) }, nil
 	}
 	// Docker mirrors only its own Hub.
@@ -89,14 +88,14 @@ func supervisorMirror(env diagnosis.Env, registry, mirror string) (plan.Plan, er
 	if err != nil {
 		return plan.Plan{}, err
 	}
-	file := cmp.Or(moved.Value, inspect.SupervisorFile(env, "registries.yaml"))
+	file := cmp.Or(moved.Value, supervisorOfRuntime(env).File("registries.yaml"))
 	format := conf.YAML
 	if now, _ := facts.FileAt.Ask(env, facts.Location{Path: file}); strings.HasPrefix(now.Text, "{") {
 		format = conf.JSON // as Rancher writes it
 	}
 	edit, err := repair.ChangeFile(env, file, conf.Change{Op: conf.Put, Format: format, Key: []string{"mirrors", registry, "endpoint"}, Item: mirror})
 	p := repair.ThenRestartSupervisor(env, edit)
-	if agent, _ := facts.FileAt.Ask(env, facts.Location{Path: inspect.SystemAgentConfig}); agent.SHA256 != "" {
+	if agent, _ := facts.FileAt.Ask(env, facts.Location{Path: facts.SystemAgentConfig}); agent.SHA256 != "" {
 		p.Lasting = msg.New("lasting.rancher-rewrites", "path", file)
 	}
 	return p, err

@@ -7,6 +7,7 @@ import (
 
 	"k8s-wizard/internal/conf"
 	"k8s-wizard/internal/diagnosis"
+	"k8s-wizard/internal/distro"
 	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/flows/ids"
 	"k8s-wizard/internal/flows/inspect"
@@ -204,4 +205,12 @@ func runtimeAwaitsJoin(env diagnosis.Env, findings []diagnosis.Finding) bool {
 
 func noteRuntimeVersion(env diagnosis.Env, report *diagnosis.Report) {
 	report.RuntimeVersion = diagnosis.Optional(env, facts.RuntimeState, env.Node.Layout.Runtime).Version
+}
+
+// supervisorOfRuntime is nil unless the runtime is the containerd inside RKE2 or k3s.
+func supervisorOfRuntime(env diagnosis.Env) *distro.Supervisor {
+	if !env.Node.Layout.Runtime.Generated {
+		return nil
+	}
+	return distro.Of(env.Node).Supervisor()
 }
