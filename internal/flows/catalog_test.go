@@ -77,3 +77,18 @@ func TestAllThatIsDeclaredIsInTheCatalogue(t *testing.T) {
 			added["AddCause"], added["AddCheck"], causes, checks)
 	}
 }
+
+func TestNoProbesErrorIsDropped(t *testing.T) {
+	t.Parallel()
+	eachSourceFile(t, func(files *token.FileSet, file *ast.File) {
+		for node := range ast.Preorder(file) {
+			assignment, assigns := node.(*ast.AssignStmt)
+			if !assigns || len(assignment.Lhs) != 2 || called(assignment.Rhs[0]) != "Ask" {
+				continue
+			}
+			if name, isName := assignment.Lhs[1].(*ast.Ident); isName && name.Name == "_" {
+				t.Errorf("%s: handle the error, or ask with diagnosis.Need or diagnosis.Optional", files.Position(node.Pos()))
+			}
+		}
+	})
+}

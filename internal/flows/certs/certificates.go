@@ -252,7 +252,7 @@ func ownerFails(env diagnosis.Env, f facts.CertificateFile) bool {
 		return err != nil || server.FailedAt != ""
 	}
 	if distro.Of(env.Node).RunsInContainers() {
-		process, _ := facts.ServiceState.Ask(env, facts.Service{Container: f.Owner})
+		process := inspect.ServiceState(env, facts.Service{Container: f.Owner})
 		return process.Exists && !process.Running
 	}
 	if f.Use == facts.ByAdmin || !strings.HasPrefix(f.Owner, "kube-") {

@@ -55,8 +55,7 @@ var clockSkewLines = diagnosis.Signatures{
 }
 
 func timekeeping(env diagnosis.Env) facts.Timekeeping {
-	keeping, _ := facts.TimeSync.Ask(env, facts.None{}) // unknown counts as no source
-	return keeping
+	return diagnosis.Need(env, facts.TimeSync, facts.None{})
 }
 
 // skewed finds a server whose clock differs. One of another cluster is no witness.

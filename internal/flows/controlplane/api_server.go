@@ -95,8 +95,7 @@ func apiContainerRuns(env diagnosis.Env) bool {
 	if !distro.Of(env.Node).RunsInContainers() {
 		return false
 	}
-	process, _ := facts.ServiceState.Ask(env, inspect.APIServerService(env))
-	return process.Running
+	return inspect.ServiceState(env, inspect.APIServerService(env)).Running
 }
 
 // whyAPIServerIsDown is nil while it runs.

@@ -266,6 +266,6 @@ func onlyThroughProxy(env diagnosis.Env, a inspect.ServerPath) bool {
 	if !a.NeverConnected() || env.Node.IsSelf(a.Host()) {
 		return false
 	}
-	proxy, _ := facts.ProxySettings.Ask(env, facts.ProxyQuery{Service: env.Node.Layout.Kubelet}) // its own check reports a failure
+	proxy := diagnosis.Optional(env, facts.ProxySettings, facts.ProxyQuery{Service: env.Node.Layout.Kubelet}) // its own check reports a failure
 	return proxy.URL.Value != "" && inspect.SentToProxy(proxy.URL.Value, proxy.Exempt.Value, []string{a.Server.Address}) != nil
 }

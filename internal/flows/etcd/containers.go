@@ -119,7 +119,7 @@ func rootIsAbandoned(env diagnosis.Env, root facts.DockerRoot, docker facts.Dock
 	if etcd == nil || root.LastUsed.IsZero() {
 		return false
 	}
-	data, _ := facts.EtcdData.Ask(env, etcd.DataDir) // unreadable data stops the fix in Guard
+	data := diagnosis.Need(env, facts.EtcdData, etcd.DataDir)
 	return data.LastWrite.Sub(root.LastUsed) > 24*time.Hour
 }
 

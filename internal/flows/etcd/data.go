@@ -133,7 +133,7 @@ func guideToData(env diagnosis.Env, f diagnosis.Finding) []diagnosis.Instruction
 	if etcd == nil || f.Elsewhere {
 		return nil
 	}
-	data, _ := facts.EtcdData.Ask(env, etcd.DataDir) // the finding came from it
+	data := diagnosis.Optional(env, facts.EtcdData, etcd.DataDir) // the finding came from it
 	if data.Unmounted != "" {
 		return guideToDisk(env, etcd, data)
 	}

@@ -22,7 +22,7 @@ const mountRemedy, forgetDiskRemedy = "mount-etcd-disk", "forget-etcd-disk"
 
 // etcdDisk is the unmounted disk above the data. An automount is not among those listed, so less is known of it.
 func etcdDisk(env diagnosis.Env, data facts.DataDir) facts.UnmountedDisk {
-	disks, _ := facts.UnmountedDisks.Ask(env, facts.None{}) // it only adds to what the data directory shows
+	disks := diagnosis.Optional(env, facts.UnmountedDisks, facts.None{}) // it only adds to what the data directory shows
 	if i := slices.IndexFunc(disks, func(disk facts.UnmountedDisk) bool { return disk.Point == data.Unmounted }); i >= 0 {
 		return disks[i]
 	}

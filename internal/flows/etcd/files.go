@@ -104,7 +104,7 @@ func checkDatastoreFiles(env diagnosis.Env) (diagnosis.Result, error) {
 
 // corruptAlarm stands until it is disarmed, whichever member it is about.
 func corruptAlarm(env diagnosis.Env, etcd *facts.Etcd) (facts.Alarm, bool) {
-	own, _ := facts.EtcdStatus.Ask(env, etcd.Client) // the quorum's check says why it could not be asked
+	own := diagnosis.Need(env, facts.EtcdStatus, etcd.Client)
 	if i := slices.IndexFunc(own.Alarms, func(a facts.Alarm) bool { return a.Name == "CORRUPT" }); i >= 0 {
 		return own.Alarms[i], true
 	}
@@ -198,7 +198,7 @@ func checkDatastoreToken(env diagnosis.Env) (diagnosis.Result, error) {
 	finding := diagnosis.NewFinding(EtcdTokenMismatch, diagnosis.Likely, diagnosis.Quote(env, etcdTokenMismatchLines, diagnosis.Within(inspect.BackOffHorizon), inspect.SupervisorLog(env))...)
 	// RKE2's etcd runs on while the server fails to start.
 	if etcd != nil && etcd.Problem == nil && (finding.Evidence != nil || !etcdstate.IsHealthy(env, etcd)) {
-		switch store, _ := facts.EtcdStore.Ask(env, etcd.DataDir); store.Database.Fit { // the files' check says why it could not be read
+		switch store := diagnosis.Need(env, facts.EtcdStore, etcd.DataDir); store.Database.Fit {
 		case facts.TokenDiffers:
 			finding.Confidence = diagnosis.Confirmed
 			finding.Evidence = slices.Insert(finding.Evidence, 0, diagnosis.Evidence{Text: msg.New("evidence.token-differs"), Source: etcd.DataDir})
@@ -208,6 +208,9 @@ func checkDatastoreToken(env diagnosis.Env) (diagnosis.Result, error) {
 		}
 	}
 	if finding.Evidence == nil {
+		if inspect.SupervisorRestarts(env) {
+			diagnosis.Need(env, facts.RecentLog, inspect.SupervisorLog(env)) // it may say just that
+		}
 		return diagnosis.Pass(msg.Message{}), nil
 	}
 	return diagnosis.Fail(EtcdTokenMismatch.Title(), finding), nil

@@ -22,7 +22,7 @@ func usableData(env diagnosis.Env, etcd *facts.Etcd) (facts.DataDir, error) {
 	case data.Unmounted != "":
 		return data, diagnosis.ErrDoesNotApply
 	}
-	if process, _ := facts.ServiceState.Ask(env, etcd.Service); etcd.Service.Container != "" && !process.Exists {
+	if process := inspect.ServiceState(env, etcd.Service); etcd.Service.Container != "" && !process.Exists {
 		return data, diagnosis.ErrDoesNotApply
 	}
 	return data, cmp.Or(err, noInstallerRestore(env))
@@ -37,13 +37,13 @@ func controlPlaneHold(env diagnosis.Env) (hold plan.Hold) {
 		}
 		if dir := env.Node.Kubelet.StaticPodDir; dir != "" && service.Container == "" {
 			manifest := path.Join(dir, name+".yaml")
-			if file, _ := facts.FileAt.Ask(env, facts.Location{Path: manifest}); file.SHA256 != "" {
+			if file := diagnosis.Need(env, facts.FileAt, facts.Location{Path: manifest}); file.SHA256 != "" {
 				hold.Manifests = append(hold.Manifests, manifest)
 				continue
 			}
 		}
 		// Without etcd they keep crashing, so whether one runs at this moment says nothing.
-		if process, _ := facts.ServiceState.Ask(env, service); process.Enabled || process.Exists && service.Container != "" {
+		if process := inspect.ServiceState(env, service); process.Enabled || process.Exists && service.Container != "" {
 			hold.Services = append(hold.Services, service)
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"k8s-wizard/internal/diagnosis"
-	"k8s-wizard/internal/facts"
 	"k8s-wizard/internal/flows/inspect"
 	"k8s-wizard/internal/msg"
 	"k8s-wizard/internal/plan"
@@ -47,7 +46,7 @@ func (r recovery) rebuildSteps(env diagnosis.Env, from dataSource, silence []pla
 	beforeUndo := &plan.Safeguard{Closed: member, Into: copied.Into, KeepFree: copied.KeepFree}
 	before, stopped := rebuildOrder(rebuild, copied)
 	steps := slices.Concat(before, whileAllStopped(env, r.Etcd, r.data, slices.Concat(stopped, silence, []plan.Step{{Action: &swap, BeforeUndo: beforeUndo}})...))
-	if kubelet, _ := facts.ServiceState.Ask(env, env.Node.Layout.Kubelet); kubelet.Running {
+	if kubelet := inspect.ServiceState(env, env.Node.Layout.Kubelet); kubelet.Running {
 		steps = append(steps, plan.Do(plan.Restart, env.Node.Layout.Kubelet))
 	}
 	return steps, nil

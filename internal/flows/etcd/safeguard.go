@@ -81,7 +81,7 @@ func placeSafeguard(env diagnosis.Env, s plan.Safeguard, dataDir string, need, b
 	if err != nil {
 		return &s, err
 	}
-	if own, _ := facts.RoomAt.Ask(env, dataDir); beside > 0 && own.Mount == room.Mount {
+	if own := diagnosis.Need(env, facts.RoomAt, dataDir); beside > 0 && own.Mount == room.Mount {
 		need += beside
 	}
 	s.KeepFree = keepFree(env, room)
@@ -97,7 +97,7 @@ func keptWith(env diagnosis.Env, etcd *facts.Etcd) []string {
 	if distro.Of(env.Node).Supervisor() != nil || !env.Node.Has(facts.ControlPlaneRole) {
 		return kept
 	}
-	config, _ := facts.Encryption.Ask(env, facts.None{}) // a file that cannot be found cannot be copied
+	config := diagnosis.Optional(env, facts.Encryption, facts.None{}) // a file that cannot be found cannot be copied
 	if config.Path != "" && !slices.ContainsFunc(kept, func(dir string) bool { return dir != "" && inspect.IsUnder(config.Path, dir) }) {
 		kept = append(kept, config.Path)
 	}
@@ -121,7 +121,7 @@ func safeguardServing(env diagnosis.Env, etcd *facts.Etcd, own facts.MemberStatu
 
 // safeguardAsItIs neither stops nor starts the member.
 func safeguardAsItIs(env diagnosis.Env, etcd *facts.Etcd) (*plan.Safeguard, error) {
-	if own, _ := facts.EtcdStatus.Ask(env, etcd.Client); own.Serving { // else the copy refuses files that are open
+	if own := diagnosis.Optional(env, facts.EtcdStatus, etcd.Client); own.Serving { // else the copy refuses files that are open
 		return safeguardServing(env, etcd, own, 0)
 	}
 	data, err := facts.EtcdData.Ask(env, etcd.DataDir)
@@ -158,7 +158,7 @@ func safeguardSQLite(env diagnosis.Env) (plan.Plan, error) {
 	keep := []string{path.Join(server, "token"), path.Join(server, "tls"), path.Join(server, "cred")}
 	copied, err := placeSafeguard(env, plan.Safeguard{Closed: path.Dir(file), Others: keep}, path.Dir(file), sqlite.Size, 0)
 	p := plan.Plan{Why: msg.New("why.safeguard-only"), Risk: plan.Safe, Steps: []plan.Step{{Action: copied}}}
-	if process, _ := facts.ServiceState.Ask(env, service); process.Running || strings.HasPrefix(process.State, "activating") {
+	if process := inspect.ServiceState(env, service); process.Running || strings.HasPrefix(process.State, "activating") {
 		p.Risk, p.Steps = plan.Disruptive, copyWhilePaused(service, copied)
 	}
 	return p, err

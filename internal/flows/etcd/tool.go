@@ -49,7 +49,7 @@ func etcdTool(env diagnosis.Env, etcd *facts.Etcd, from dataSource, workspace st
 		restorer = "etcdutl"
 	}
 	if etcd.Binary != "" {
-		tools, _ := facts.EtcdTools.Ask(env, etcd.Binary) // the version came from it
+		tools := diagnosis.Optional(env, facts.EtcdTools, etcd.Binary) // the version came from it
 		tool, server, restorer = new(plan.Tool), etcd.Binary, tools.Restorer
 	}
 	name := cmp.Or(etcd.Name, "default")

@@ -41,7 +41,7 @@ func countKeys(env diagnosis.Env, member facts.EtcdEndpoint) int64 {
 func UncountedOwnCopy(env diagnosis.Env, etcd *facts.Etcd) DataCopy {
 	own := DataCopy{Place: etcd.DataDir}
 	data, err := facts.EtcdData.Ask(env, etcd.DataDir)
-	if status, _ := facts.EtcdStatus.Ask(env, etcd.Client); status.Serving {
+	if status := diagnosis.Optional(env, facts.EtcdStatus, etcd.Client); status.Serving {
 		own = liveCopy(etcd.DataDir, status)
 	} else if data.HasWAL || data.DBSize > 0 || data.Beneath > 0 {
 		var store facts.Store

@@ -8,6 +8,7 @@ import (
 	"k8s-wizard/internal/diagnosis"
 	"k8s-wizard/internal/distro"
 	"k8s-wizard/internal/facts"
+	"k8s-wizard/internal/flows/inspect"
 	"k8s-wizard/internal/human"
 	"k8s-wizard/internal/lists"
 	"k8s-wizard/internal/msg"
@@ -39,7 +40,7 @@ func LacksMarker(env diagnosis.Env, member facts.EtcdEndpoint) bool {
 	// An API server with another prefix keeps nothing under this one. One that ran on
 	// through the wipe writes only its leases there, and no namespace.
 	all, err := facts.EtcdKeys.Ask(env, facts.KeyQuery{Member: member})
-	own, _ := facts.EtcdKeys.Ask(env, facts.KeyQuery{Member: member, Key: "/registry", Under: true})
+	own := diagnosis.Need(env, facts.EtcdKeys, facts.KeyQuery{Member: member, Key: "/registry", Under: true})
 	return err == nil && (all == 0 || own > 0)
 }
 
@@ -82,13 +83,12 @@ func installedInFull(env diagnosis.Env, etcd *facts.Etcd) bool {
 	if !distro.Of(env.Node).RunsInContainers() {
 		return etcd.StaticPod
 	}
-	kubelet, _ := facts.ServiceState.Ask(env, env.Node.Layout.Kubelet)
-	return kubelet.Exists
+	return inspect.ServiceState(env, env.Node.Layout.Kubelet).Exists
 }
 
 // SnapshotsOfLostData are this installation's from before the member was founded, that hold what it does not. The newest is first.
 func SnapshotsOfLostData(env diagnosis.Env, etcd *facts.Etcd) (lost []Snapshot) {
-	data, _ := facts.EtcdData.Ask(env, etcd.DataDir) // the data's check says why there is none
+	data := diagnosis.Need(env, facts.EtcdData, etcd.DataDir)
 	files, _ := FindSnapshots(env, "")
 	files = slices.DeleteFunc(files, func(file facts.Snapshot) bool {
 		return data.HasWAL && file.Modified.After(data.Founded) || file.Modified.Before(etcd.Installed.Add(-InstallTime))

@@ -74,7 +74,11 @@ func ReadMembership(env diagnosis.Env, etcd *facts.Etcd) (r Membership, err erro
 		return r, err
 	}
 	r.ID, r.Cluster, r.Members = r.Own.ID, r.Own.Cluster, r.Own.Members
-	if data, _ := facts.EtcdData.Ask(env, etcd.DataDir); !r.Own.Serving && data.HasWAL {
+	data, err := facts.EtcdData.Ask(env, etcd.DataDir)
+	if err != nil && !r.Own.Serving {
+		return r, err
+	}
+	if !r.Own.Serving && data.HasWAL {
 		if r.Store, err = facts.EtcdStore.Ask(env, etcd.DataDir); err != nil {
 			return r, err
 		}

@@ -99,7 +99,7 @@ func ReadSnapshot(env diagnosis.Env, file facts.Snapshot) Snapshot {
 		s.Detail = err.Error()
 	}
 	if etcd := env.Node.Layout.Etcd; etcd != nil {
-		if data, _ := facts.EtcdData.Ask(env, etcd.DataDir); data.LastWrite.After(file.Modified) {
+		if data := diagnosis.Optional(env, facts.EtcdData, etcd.DataDir); data.LastWrite.After(file.Modified) {
 			s.Loses = min(data.LastWrite.Sub(file.Modified), file.Age)
 		}
 	}
@@ -164,13 +164,13 @@ func Restorable(env diagnosis.Env, place string) ([]Snapshot, error) {
 // They have no checksum, and are given one as they are staged.
 func savedDatabases(env diagnosis.Env, etcd *facts.Etcd, only string) (list []Snapshot) {
 	const few = 3
-	files, _ := facts.SavedDatabases.Ask(env, etcd.DataDir) // there are then none to offer
+	files := diagnosis.Optional(env, facts.SavedDatabases, etcd.DataDir) // there are then none to offer
 	for i, file := range files {
 		if file.Path != only && (only != "" || i >= few) {
 			continue
 		}
 		s := Snapshot{Snapshot: file, SnapshotVerdict: facts.SnapshotVerdict{State: facts.SnapshotSound}, Loses: file.Age}
-		if s.Contents, _ = facts.SnapshotContents.Ask(env, file.Path); s.Usable() && s.Contents.Keys > 0 {
+		if s.Contents = diagnosis.Optional(env, facts.SnapshotContents, file.Path); s.Usable() && s.Contents.Keys > 0 {
 			list = append(list, s)
 		}
 	}

@@ -62,7 +62,7 @@ func guardPodDisks(env diagnosis.Env, p *plan.Plan) error {
 func settles(env diagnosis.Env, p *plan.Plan, disk facts.UnmountedDisk) bool {
 	if remedy := remedyOf(env, p); remedy.Has(ids.MountsEtcdDisk) || remedy.Has(ids.GivesUpEtcdDisk) {
 		if etcd := env.Node.Layout.Etcd; etcd != nil {
-			data, _ := facts.EtcdData.Ask(env, etcd.DataDir) // the plan came from it
+			data := diagnosis.Need(env, facts.EtcdData, etcd.DataDir)
 			// No pod starts anew while only etcd's disk is dealt with, unless the kubelet itself is held.
 			return data.Unmounted == disk.Point || !restartsNode(env, p)
 		}

@@ -86,7 +86,7 @@ func guardUndoneRestore(env diagnosis.Env, etcd *facts.Etcd, p plan.Plan) error 
 	}) {
 		return nil
 	}
-	if own, _ := facts.EtcdStatus.Ask(env, etcd.Client); own.Quorum && len(own.Members) > 1 {
+	if own := diagnosis.Need(env, facts.EtcdStatus, etcd.Client); own.Quorum && len(own.Members) > 1 {
 		return msg.Fail("refuse.others-joined")
 	}
 	return nil

@@ -71,6 +71,6 @@ func interruptsEmbeddedAPI(env diagnosis.Env, p *plan.Plan) bool {
 	if !distro.Of(env.Node).EmbedsControlPlane() || !env.Node.Has(facts.ControlPlaneRole) || !hasStep(p, interrupts) {
 		return false
 	}
-	server, _ := inspect.APIServer(env, "")
-	return server.Served != nil
+	server, err := inspect.APIServer(env, "")
+	return server.Served != nil || err != nil && !facts.Is(err, facts.Missing) // one that could not be asked may serve
 }

@@ -129,7 +129,7 @@ func withResetFailed(env diagnosis.Env, p plan.Plan) plan.Plan {
 	if i < 0 || kubelet.Unit == "" {
 		return p
 	}
-	if process, _ := facts.ServiceState.Ask(env, kubelet); process.Restarts > 0 {
+	if process := diagnosis.Optional(env, facts.ServiceState, kubelet); process.Restarts > 0 {
 		p.Steps = slices.Insert(slices.Clone(p.Steps), i, plan.Do(plan.ResetFailed, kubelet))
 	}
 	return p

@@ -78,7 +78,7 @@ func returnsToMountPoint(env diagnosis.Env, etcd *facts.Etcd, p *plan.Plan) bool
 	case remedy.Has(ids.MountsEtcdDisk):
 		return p.Undoes != "" && plan.Any(p.Steps, func(release *plan.Release) bool { return release.DataDir != "" })
 	case remedy.Has(ids.GivesUpEtcdDisk):
-		data, _ := facts.EtcdData.Ask(env, etcd.DataDir) // safeToStartEtcd reports a failure
+		data := diagnosis.Optional(env, facts.EtcdData, etcd.DataDir) // safeToStartEtcd reports a failure
 		return data.Beneath > 0 || p.Undoes != ""
 	}
 	return false

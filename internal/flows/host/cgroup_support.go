@@ -88,7 +88,7 @@ var cgroupKmemLeakLines = diagnosis.Signatures{
 
 // bootWith gives this host's way to add kernel arguments.
 func bootWith(env diagnosis.Env, args string) []diagnosis.Instruction {
-	state, _ := facts.CgroupState.Ask(env, facts.None{})
+	state := diagnosis.Optional(env, facts.CgroupState, facts.None{})
 	var add diagnosis.Instruction
 	switch {
 	case state.Grubby:
@@ -182,7 +182,7 @@ func checkCgroupControllers(env diagnosis.Env) (diagnosis.Result, error) {
 }
 
 func guideToControllers(env diagnosis.Env, _ diagnosis.Finding) []diagnosis.Instruction {
-	state, _ := facts.CgroupState.Ask(env, facts.None{})
+	state := diagnosis.Optional(env, facts.CgroupState, facts.None{})
 	var args []string
 	for _, name := range missingControllers(env, state) {
 		if args = append(args, "cgroup_enable="+name); name == "memory" {
@@ -231,7 +231,7 @@ func kmemTurnedOff(state facts.Cgroups) bool {
 
 func guideToKmemLeak(env diagnosis.Env, _ diagnosis.Finding) []diagnosis.Instruction {
 	upgrade := diagnosis.Advise(msg.New("guide.newer-kernel", "kernel", env.Node.Kernel))
-	if state, _ := facts.CgroupState.Ask(env, facts.None{}); kmemTurnedOff(state) {
+	if state := diagnosis.Optional(env, facts.CgroupState, facts.None{}); kmemTurnedOff(state) {
 		return []diagnosis.Instruction{upgrade}
 	}
 	return append(bootWith(env, "cgroup.memory=nokmem"), upgrade)

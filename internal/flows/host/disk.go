@@ -151,7 +151,7 @@ func checkDisks(env diagnosis.Env) (diagnosis.Result, error) {
 }
 
 func roomyDisks(env diagnosis.Env) diagnosis.Result {
-	disks, _ := facts.Filesystems.Ask(env, facts.None{})
+	disks := diagnosis.Optional(env, facts.Filesystems, facts.None{})
 	if len(disks) == 0 {
 		return diagnosis.Skip()
 	}
@@ -185,7 +185,7 @@ func (s shortage) evidence() []diagnosis.Evidence {
 
 func largestUsers(env diagnosis.Env, s shortage) []diagnosis.Evidence {
 	const shown = 4
-	users, _ := facts.LargestUsers.Ask(env, s.disk.Mount) // the disk is full whether or not they can be counted
+	users := diagnosis.Optional(env, facts.LargestUsers, s.disk.Mount) // the disk is full whether or not they can be counted
 	weight, show := func(d facts.DirUse) int64 { return d.Bytes }, human.Bytes
 	if s.inodes {
 		weight, show = func(d facts.DirUse) int64 { return d.Files }, human.Int[int64]

@@ -82,7 +82,7 @@ func nodeDenials(env diagnosis.Env) (facts.Denials, []denial, error) {
 		}
 		var label facts.Label
 		if d.File.Name != "" {
-			label, _ = facts.Labels.Ask(env, d.File) // the denial stands without it
+			label = diagnosis.Optional(env, facts.Labels, d.File) // the denial stands without it
 		}
 		if label.Now == "" || label.Now == d.Target {
 			list = append(list, denial{d, part, label})

@@ -17,8 +17,7 @@ func APIServerManifest(env diagnosis.Env) (facts.APIServerManifest, error) {
 }
 
 func StaticPodLog(env diagnosis.Env, name string) facts.PodLog {
-	log, _ := facts.PodLogs.Ask(env, facts.PodLogQuery{Namespace: "kube-system", Pod: name + "-", Container: name}) // it only adds evidence
-	return log
+	return diagnosis.Optional(env, facts.PodLogs, facts.PodLogQuery{Namespace: "kube-system", Pod: name + "-", Container: name}) // it only adds evidence
 }
 
 // ComponentLogs are the logs in which a control-plane component may say why it ended, its own first.

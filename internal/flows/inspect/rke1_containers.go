@@ -18,7 +18,7 @@ func ContainersDown(env diagnosis.Env, names ...string) (down facts.Containers) 
 	if !distro.Of(env.Node).RunsInContainers() {
 		return nil
 	}
-	docker, _ := facts.DockerState.Ask(env, facts.None{}) // the runtime's check reports a failure
+	docker := diagnosis.Need(env, facts.DockerState, facts.None{})
 	for _, name := range names {
 		if c, exists := docker.Containers.Named(name); exists && !c.Process.Running {
 			down = append(down, c)
@@ -39,7 +39,7 @@ func FaultyContainers(env diagnosis.Env, names ...string) facts.Containers {
 		return nil
 	}
 	server, _ := APIServer(env, "")
-	docker, _ := facts.DockerState.Ask(env, facts.None{})
+	docker := diagnosis.Need(env, facts.DockerState, facts.None{})
 	api, _ := docker.Containers.Named(APIServerName)
 	waits := env.JustBooted() || server.FailedAt != "" || api.Process.Running && api.Process.UpFor < RetryHorizon
 	return slices.DeleteFunc(down, func(c facts.Container) bool { return waits && c.Process.State == "restarting" })

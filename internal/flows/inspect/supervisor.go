@@ -29,7 +29,7 @@ func RuntimeLog(env diagnosis.Env) facts.LogSource {
 // SupervisorRestarts reports whether RKE2 or k3s is between two failed starts, or early in one more.
 func SupervisorRestarts(env diagnosis.Env) bool {
 	const failsWithin = 30 * time.Second
-	process, _ := facts.ServiceState.Ask(env, env.Node.Layout.Kubelet) // the kubelet's check reports a failure
+	process := ServiceState(env, env.Node.Layout.Kubelet)
 	if process.Running {
 		return process.Restarts > 0 && process.UpFor < failsWithin
 	}

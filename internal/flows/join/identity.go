@@ -194,7 +194,7 @@ func invalidNameFinding(env diagnosis.Env, name string, pasted bool) diagnosis.F
 	}
 	// Until a kubelet is set up, the join may yet give it another name.
 	_, err := inspect.APIServer(env, "")
-	process, _ := facts.ServiceState.Ask(env, env.Node.Layout.Kubelet)
+	process := inspect.ServiceState(env, env.Node.Layout.Kubelet)
 	f.Warning = !process.Exists || env.Node.Kubelet.Problem != nil || facts.Is(err, facts.Missing) && distro.Of(env.Node).Supervisor() == nil
 	f.Evidence = append(f.Evidence, inspect.JoinComplaint(env, env.Node.Layout.KubeletLog, nodeNameInvalidLines)...)
 	return f
@@ -216,7 +216,8 @@ func ownNamesakeFinding(env diagnosis.Env) diagnosis.Finding {
 		}
 	}
 	// After a reboot at a new address, the Node still shows the old one for a moment.
-	node, _ := inspect.NodeObject(env) // its own check reports a failure
+	node, err := inspect.NodeObject(env)
+	env.Unanswered(err)
 	if node.Heartbeat == nil || *node.Heartbeat > inspect.LeaseDuration || env.JustBooted() || inspect.KubeletJustStarted(env) {
 		return diagnosis.Finding{}
 	}

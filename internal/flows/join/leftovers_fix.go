@@ -37,7 +37,7 @@ func noPodRuns(env diagnosis.Env) error {
 // etcdRuns looks at the node's own member, and at one that RKE1 left beside another installation.
 func (l leftovers) etcdRuns(env diagnosis.Env) bool {
 	if etcd := env.Node.Layout.Etcd; etcd != nil {
-		if health, _ := facts.EtcdHealth.Ask(env, etcd.Health); health.Listening {
+		if health := diagnosis.Need(env, facts.EtcdHealth, etcd.Health); health.Listening {
 			return true
 		}
 	}

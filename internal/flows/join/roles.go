@@ -44,7 +44,7 @@ var controlPlaneMissingLines = diagnosis.Signatures{
 // checkRolesPresent looks for a Rancher agent that has waited for its plan longer than provisioning takes.
 func checkRolesPresent(env diagnosis.Env) diagnosis.Result {
 	const provisioning = 10 * time.Minute
-	docker, _ := facts.DockerState.Ask(env, facts.None{}) // the runtime's own check reports a failure
+	docker := diagnosis.Need(env, facts.DockerState, facts.None{})
 	for _, agent := range docker.Containers {
 		if !facts.ImageIs(agent.Image, "rancher/rancher-agent") || agent.Process.UpFor < provisioning || docker.Containers.Has("kubelet") {
 			continue
@@ -65,7 +65,7 @@ func checkRolesPresent(env diagnosis.Env) diagnosis.Result {
 	}
 	// The system agent is told nothing until there is a plan, so its silence is all there is.
 	source := facts.LogSource{Service: facts.Service{Unit: facts.SystemAgentUnit}}
-	if agent, _ := facts.ServiceState.Ask(env, source.Service); agent.UpFor >= provisioning {
+	if agent := inspect.ServiceState(env, source.Service); agent.UpFor >= provisioning {
 		log := diagnosis.OptionalLog(env, source)
 		if n := len(log.Matches); n > 0 && log.Matches[n-1].Signature == loglines.AgentAccepted.ID {
 			waits := msg.New("evidence.agent-waits", "for", human.Duration(agent.UpFor))

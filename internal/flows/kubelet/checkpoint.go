@@ -142,7 +142,7 @@ func moveCheckpoints(env diagnosis.Env, f diagnosis.Finding) (plan.Plan, error) 
 		p.Risk, p.Effects = plan.Disruptive, []msg.Message{msg.New("effect.pins-unknown")}
 	}
 	// A running kubelet holds its state in memory, and RKE2 relaunches a dead one by itself.
-	supervisor, _ := facts.ServiceState.Ask(env, env.Node.Layout.Kubelet)
+	supervisor := inspect.ServiceState(env, env.Node.Layout.Kubelet)
 	if !f.Warning && (!env.Node.Layout.KubeletIsChild || !supervisor.Running) {
 		p.Steps = append(p.Steps, plan.Do(plan.Restart, env.Node.Layout.Kubelet))
 		p.Effects = append(p.Effects, msg.New("effect.service-starts-again", "name", env.Node.Layout.Kubelet.Name()))

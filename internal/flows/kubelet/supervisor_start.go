@@ -113,5 +113,8 @@ func checkSupervisorStarts(env diagnosis.Env) (diagnosis.Result, error) {
 			return diagnosis.Fail(exits.Text, diagnosis.NewFinding(refusal.cause, diagnosis.Confirmed, exits, said[0])), nil
 		}
 	}
+	for _, source := range sources {
+		diagnosis.Need(env, facts.RecentLog, source) // only the log can show these causes
+	}
 	return diagnosis.Skip(), nil // other checks look for the other reasons
 }

@@ -127,7 +127,7 @@ func guideToCNI(env diagnosis.Env, _ diagnosis.Finding) []diagnosis.Instruction 
 			steps = append(steps, diagnosis.Advise(msg.New("guide.add-on-log"), "kubectl", "-n", pod.Namespace, "logs", pod.Name, "--all-containers"))
 		}
 	}
-	switch cni, _ := facts.CNIFiles.Ask(env, env.Node.Layout.Runtime); {
+	switch cni := diagnosis.Optional(env, facts.CNIFiles, env.Node.Layout.Runtime); {
 	case cni.Error != "":
 		steps = append(steps, diagnosis.Advise(msg.New("guide.correct-cni-config", "path", cni.Config)))
 	case len(cni.Absent) > 0:

@@ -32,14 +32,14 @@ func peerRange(env diagnosis.Env, b block) (string, bool) {
 		peer = b.To
 	}
 	// The next pod will have another address.
-	ranges, _ := facts.ClusterRanges.Ask(env, facts.None{})
+	ranges := diagnosis.Optional(env, facts.ClusterRanges, facts.None{})
 	for _, pods := range ranges.Pods {
 		if prefix, _ := netip.ParsePrefix(pods.Value); prefix.Contains(peer) && onlyPodsIn(env, prefix) {
 			return pods.Value, true
 		}
 	}
 	// Every node sends overlay traffic, not only the servers that this one knows.
-	routing, _ := facts.Routes.Ask(env, facts.None{})
+	routing := diagnosis.Need(env, facts.Routes, facts.None{})
 	for _, lan := range attachedLANs(env, routing) {
 		prefix, _ := netip.ParsePrefix(lan.To)
 		if prefix.Contains(b.To) && prefix.Addr().IsPrivate() && (!peer.IsValid() || b.Protocol == "udp" && prefix.Contains(peer)) {
@@ -55,7 +55,7 @@ func onlyPodsIn(env diagnosis.Env, prefix netip.Prefix) bool {
 		whole := netip.MustParsePrefix(private)
 		return whole.Contains(prefix.Addr()) && whole.Bits() <= prefix.Bits()
 	}
-	routing, _ := facts.Routes.Ask(env, facts.None{})
+	routing := diagnosis.Need(env, facts.Routes, facts.None{})
 	return slices.ContainsFunc([]string{"10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10"}, holds) &&
 		!slices.ContainsFunc(attachedLANs(env, routing), func(lan facts.Route) bool {
 			attached, _ := netip.ParsePrefix(lan.To)
@@ -78,7 +78,7 @@ func allowPorts(env diagnosis.Env, _ diagnosis.Finding) (plan.Plan, error) {
 	}
 	// A firewall that turns away what it does not know also turns away the pods.
 	own, device := clusterAddress(env)
-	ranges, _ := facts.ClusterRanges.Ask(env, facts.None{}) // the ports matter more
+	ranges := diagnosis.Optional(env, facts.ClusterRanges, facts.None{}) // the ports matter more
 	for _, r := range slices.Concat(ranges.Pods, ranges.Services) {
 		prefix, _ := netip.ParsePrefix(r.Value)
 		if onlyPodsIn(env, prefix) && (inspect.Packet{Direction: facts.Inbound, Protocol: "tcp", Port: 1, From: prefix.Addr().Next(), To: own, Device: "cni0"}).BlockedBy(blocks[0].set) != "" {
@@ -117,12 +117,11 @@ func allowPorts(env diagnosis.Env, _ diagnosis.Finding) (plan.Plan, error) {
 }
 
 func unitRuns(env diagnosis.Env, unit string) bool {
-	process, _ := facts.ServiceState.Ask(env, facts.Service{Unit: unit})
-	return process.Running
+	return inspect.ServiceState(env, facts.Service{Unit: unit}).Running
 }
 
 func ufwEnabled(env diagnosis.Env) bool {
-	file, _ := facts.FileAt.Ask(env, facts.Location{Path: "/etc/ufw/ufw.conf"})
+	file := diagnosis.Need(env, facts.FileAt, facts.Location{Path: "/etc/ufw/ufw.conf"})
 	return slices.Contains(strings.Fields(file.Text), "ENABLED=yes")
 }
 

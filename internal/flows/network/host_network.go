@@ -31,7 +31,7 @@ var _ = Subject.AddCause(diagnosis.Cause{
 	Signatures: noDefaultRouteLines,
 	Inspect:    []string{"ip", "route"},
 	Guide: func(env diagnosis.Env, f diagnosis.Finding) []diagnosis.Instruction {
-		routing, _ := facts.Routes.Ask(env, facts.None{})
+		routing := diagnosis.Optional(env, facts.Routes, facts.None{})
 		lans := attachedLANs(env, routing)
 		if len(lans) == 0 || f.Elsewhere {
 			return nil
@@ -131,7 +131,7 @@ func silentPeers(env diagnosis.Env) []silentPeer {
 		addresses = append(addresses, server.Address)
 	}
 	return slices.Concat(lists.Parallel(addresses, func(address string) []silentPeer {
-		connection, _ := facts.Dial.Ask(env, address)
+		connection := diagnosis.Optional(env, facts.Dial, address)
 		// The error holds the address that a name led to.
 		dialled, _, _ := strings.Cut(strings.TrimPrefix(connection.Error, "dial tcp "), ": ")
 		at, err := netip.ParseAddrPort(dialled)

@@ -61,7 +61,7 @@ func kubeletDestinations(env diagnosis.Env) []string {
 	server, _ := inspect.APIServer(env, "") // its own check reports a failure
 	destinations := []string{server.Address}
 	// An agent reaches its servers through a balancer that dials them itself; a joining server does not.
-	if setting, _ := facts.SupervisorKey.Ask(env, "server"); env.Node.Layout.Admin.Kubeconfig != "" {
+	if setting := diagnosis.Need(env, facts.SupervisorKey, "server"); env.Node.Layout.Admin.Kubeconfig != "" {
 		if joined, err := url.Parse(setting.Value); err == nil {
 			destinations = append(destinations, joined.Host)
 		}
@@ -72,7 +72,7 @@ func kubeletDestinations(env diagnosis.Env) []string {
 // apiServerDestinations are webhooks, aggregated APIs and kubelets, of which this node's stands for all.
 func apiServerDestinations(env diagnosis.Env) []string {
 	destinations := []string{".svc"}
-	ranges, _ := facts.ClusterRanges.Ask(env, facts.None{}) // it only lengthens the list
+	ranges := diagnosis.Optional(env, facts.ClusterRanges, facts.None{}) // it only lengthens the list
 	for _, r := range ranges.Services {
 		destinations = append(destinations, r.Value)
 	}

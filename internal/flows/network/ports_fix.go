@@ -24,6 +24,7 @@ var leftoverUnits = map[string]bool{
 // one that is wanted, and the installation that was detected the leftover.
 func hasLiveCluster(env diagnosis.Env, unit string) bool {
 	server, err := facts.APIServer.Ask(env, facts.ServerQuery{Kubeconfig: distro.KubeconfigOfUnit(unit)})
+	env.Unanswered(err)
 	// One that is unwell, or whose certificate has expired, is still there.
 	return err == nil && (server.FailedAt == "" || server.Verified || server.FailedAt == facts.HopDates)
 }

@@ -58,7 +58,7 @@ func overlaps(env diagnosis.Env, routing facts.Routing) []overlap {
 			}
 		}
 	}
-	ranges, _ := facts.ClusterRanges.Ask(env, facts.None{}) // the routes show those that are in use
+	ranges := diagnosis.Optional(env, facts.ClusterRanges, facts.None{}) // the routes show those that are in use
 	for _, r := range slices.Concat(ranges.Pods, ranges.Services) {
 		note("", r.Value, r.Place())
 	}
@@ -85,7 +85,7 @@ func overlappingSubnets(env diagnosis.Env, routing facts.Routing) []diagnosis.Fi
 }
 
 func guideToSubnets(env diagnosis.Env, f diagnosis.Finding) []diagnosis.Instruction {
-	routing, _ := facts.Routes.Ask(env, facts.None{})
+	routing := diagnosis.Optional(env, facts.Routes, facts.None{})
 	all := overlaps(env, routing)
 	if all == nil || f.Elsewhere {
 		return nil

@@ -90,12 +90,12 @@ func supervisorMirror(env diagnosis.Env, registry, mirror string) (plan.Plan, er
 	}
 	file := cmp.Or(moved.Value, supervisorOfRuntime(env).File("registries.yaml"))
 	format := conf.YAML
-	if now, _ := facts.FileAt.Ask(env, facts.Location{Path: file}); strings.HasPrefix(now.Text, "{") {
+	if now := diagnosis.Optional(env, facts.FileAt, facts.Location{Path: file}); strings.HasPrefix(now.Text, "{") {
 		format = conf.JSON // as Rancher writes it
 	}
 	edit, err := repair.ChangeFile(env, file, conf.Change{Op: conf.Put, Format: format, Key: []string{"mirrors", registry, "endpoint"}, Item: mirror})
 	p := repair.ThenRestartSupervisor(env, edit)
-	if agent, _ := facts.FileAt.Ask(env, facts.Location{Path: facts.SystemAgentConfig}); agent.SHA256 != "" {
+	if agent := diagnosis.Optional(env, facts.FileAt, facts.Location{Path: facts.SystemAgentConfig}); agent.SHA256 != "" {
 		p.Lasting = msg.New("lasting.rancher-rewrites", "path", file)
 	}
 	return p, err

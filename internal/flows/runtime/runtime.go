@@ -138,13 +138,12 @@ func runtimeConfigError(env diagnosis.Env) string {
 	if runtime.Name == facts.Docker {
 		file.Format = conf.JSON
 	}
-	report, _ := facts.ConfigSyntax.Ask(env, file) // the daemon will say so itself if it cannot read it
-	return report.Error
+	return diagnosis.Optional(env, facts.ConfigSyntax, file).Error // the daemon will say so itself if it cannot read it
 }
 
 // mountThenStartRuntime applies where the disks that the node needs are attached and would hide nothing.
 func mountThenStartRuntime(env diagnosis.Env, f diagnosis.Finding) (plan.Plan, error) {
-	disks, _ := facts.UnmountedDisks.Ask(env, facts.None{}) // start-runtime's guard reports a failure
+	disks := diagnosis.Optional(env, facts.UnmountedDisks, facts.None{}) // start-runtime's guard reports a failure
 	var mounts []plan.Step
 	var points []string
 	for _, disk := range disks {

@@ -125,7 +125,10 @@ func checkConversionList(env diagnosis.Env) (diagnosis.Result, error) {
 
 // checkRelaxed is in every tree, and speaks only when there is something to put back.
 func checkRelaxed(env diagnosis.Env) (diagnosis.Result, error) {
-	hooks, _ := listCallees(env, facts.Webhooks) // webhookListCheck reports a failure
+	hooks, err := listCallees(env, facts.Webhooks)
+	if err != nil { // it is advisory because webhook-configurations decides the verdict
+		return diagnosis.Result{Status: diagnosis.CouldNotCheck, Advisory: true, Problem: facts.ProblemOf("", err)}, nil
+	}
 	var results []diagnosis.Result
 	for _, b := range groupByBackend(env, hooks) {
 		if b.hooks = b.where(func(h facts.Webhook) bool { return h.Relaxed }); len(b.hooks) == 0 {

@@ -63,7 +63,7 @@ func (b backend) obstacles(env diagnosis.Env, dead deadEnd) []diagnosis.Evidence
 }
 
 func (b backend) policyEvidence(env diagnosis.Env, pod facts.Pod) []diagnosis.Evidence {
-	policies, _ := facts.IngressPolicies.Ask(env, b.podQuery(env, pod.Name)) // it only adds a suspect
+	policies := diagnosis.Optional(env, facts.IngressPolicies, b.podQuery(env, pod.Name)) // it only adds a suspect
 	if len(policies) == 0 {
 		return nil
 	}
@@ -85,7 +85,7 @@ func lacksPodRoute(env diagnosis.Env, d deadEnd) bool {
 
 // ruleAgainst quotes the rule of this node's firewall that is sure to stop a connection to the endpoint.
 func ruleAgainst(env diagnosis.Env, d deadEnd) []diagnosis.Evidence {
-	sets, _ := facts.Firewall.Ask(env, facts.None{}) // its own check reports a failure
+	sets := diagnosis.Optional(env, facts.Firewall, facts.None{}) // its own check reports a failure
 	at := d.addrPort()
 	if len(sets) == 0 || !at.Addr().Is4() {
 		return nil
@@ -114,7 +114,7 @@ func offloadingDevice(env diagnosis.Env, r reachability) (string, facts.Offload)
 			continue
 		}
 		// Without ethtool, the stalled Service is still reported, and its guide names this suspect.
-		if offload, _ := facts.ChecksumOffload.Ask(env, route.Interface); offload.On {
+		if offload := diagnosis.Optional(env, facts.ChecksumOffload, route.Interface); offload.On {
 			return route.Interface, offload
 		}
 	}

@@ -72,7 +72,10 @@ func (b backend) withPolicyRestored(env diagnosis.Env, p plan.Plan, gates []fact
 
 // Ready reports whether a Service has the pods that a step waits for.
 func Ready(source facts.Source, await plan.Await) bool {
-	state, _ := facts.BackendState.Ask(source, facts.BackendQuery{Credentials: await.Credentials, Service: await.Service})
+	state, err := facts.BackendState.Ask(source, facts.BackendQuery{Credentials: await.Credentials, Service: await.Service})
+	if err != nil {
+		return false // the step asks again
+	}
 	if state.External || len(await.Deleted) == 0 {
 		return state.External || len(state.Endpoints) > 0
 	}

@@ -170,7 +170,7 @@ func (b backend) proxied(env diagnosis.Env) []diagnosis.Evidence {
 	if !runs {
 		return nil
 	}
-	user.Proxy, _ = facts.ProxySettings.Ask(env, user.Query) // its own check reports a failure
+	user.Proxy = diagnosis.Optional(env, facts.ProxySettings, user.Query) // its own check reports a failure
 	called := b.ref.Host()
 	if b.External || b.all[0].Aggregated {
 		called = b.Address // an aggregated API is called by its address, a webhook by its name

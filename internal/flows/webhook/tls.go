@@ -116,7 +116,7 @@ func judgeTLS(env diagnosis.Env, b backend) (diagnosis.Result, error) {
 		if first.FailedAt == facts.HopCA && first.query.Webhook.Bundle == "" && b.External {
 			d.reach.exact = false
 		}
-		if secrets, _ := facts.WebhookSecrets.Ask(env, first.query); secrets.Renewed != "" {
+		if secrets := diagnosis.Optional(env, facts.WebhookSecrets, first.query); secrets.Renewed != "" {
 			finding.Evidence = append(finding.Evidence, diagnosis.Evidence{Text: msg.New("evidence.not-loaded", "name", secrets.Renewed)})
 		} else if secrets.Authority.Name != "" {
 			finding.Evidence = append(finding.Evidence, diagnosis.Evidence{Text: msg.New("evidence.own-authority", "name", secrets.Authority.Name, "entry", secrets.Authority.Entry)})
