@@ -62,7 +62,8 @@ func servedPorts(env diagnosis.Env, routing facts.Routing) []inspect.Packet {
 		tcp = append(tcp, ports...)
 	} else if env.Node.Has(facts.ControlPlaneRole) {
 		port := 6443
-		if manifest, _ := inspect.APIServerManifest(env); manifest.Port != 0 {
+		manifest, err := inspect.APIServerManifest(env)
+		if env.Unanswered(err); manifest.Port != 0 {
 			port = manifest.Port
 		}
 		tcp = append(tcp, port)

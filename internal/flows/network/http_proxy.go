@@ -58,7 +58,8 @@ var httpProxyInterceptsLines = diagnosis.Signatures{
 
 // kubeletDestinations are the servers that the kubelet's service calls.
 func kubeletDestinations(env diagnosis.Env) []string {
-	server, _ := inspect.APIServer(env, "") // its own check reports a failure
+	server, err := inspect.APIServer(env, "")
+	env.Unanswered(err)
 	destinations := []string{server.Address}
 	// An agent reaches its servers through a balancer that dials them itself; a joining server does not.
 	if setting := diagnosis.Need(env, facts.SupervisorKey, "server"); env.Node.Layout.Admin.Kubeconfig != "" {
@@ -88,6 +89,8 @@ func apiServerDestinations(env diagnosis.Env) []string {
 func proxyCaptures(env diagnosis.Env) (captures []inspect.ProxyCapture, proxied bool, err error) {
 	kubelet := env.Node.Layout.Kubelet
 	users := []inspect.ProxyCapture{{Name: kubelet.Name(), Query: facts.ProxyQuery{Service: kubelet}}}
+	_, err = inspect.APIServerManifest(env)
+	env.Unanswered(err) // the API server may have a proxy of its own
 	if server, runs := inspect.APIServerAsProxyUser(env); runs {
 		users = append(users, server)
 	}
