@@ -10,11 +10,15 @@ linters:
     - forbidigo
     - gochecknoinits
     - gocritic
+    - lll
     - misspell
     - nolintlint
     - unconvert
     - usestdlibvars
   settings:
+    lll:
+      line-length: 120
+      tab-width: 4
     exhaustive:
       default-signifies-exhaustive: true
     # Data flows one way: see docs/architecture.md. Each group may import only itself and the groups before it.
@@ -131,7 +135,8 @@ linters:
       - std-error-handling
     rules:
       - { linters: [gochecknoinits], path-except: internal/(diagnosis|distro|flows)/ }
-      - { linters: [forbidigo], path: _test\.go }
+      - { linters: [forbidigo, lll], path: _test\.go }
+      - { linters: [lll], path: (^|/)lab/ }
       - { linters: [forbidigo], text: a pure package, path-except: internal/(conf|diagnosis|distro|facts|flows|human|joincmd|lists|logs|msg|plan|redact)/ }
       - { linters: [forbidigo], path: internal/flows/flowtest/ }
       - { linters: [forbidigo], text: a rule asks, path-except: internal/(diagnosis|flows)/ }

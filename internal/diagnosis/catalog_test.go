@@ -32,7 +32,10 @@ func TestAMistakeInTheCatalogueIsNamed(t *testing.T) {
 		{"needs a Layer", func(c *car) { c.Causes[0].Layer = 0 }},
 		{"needs a Check or Signatures", func(c *car) { c.Causes[0].Check = "" }},
 		{"remedy push has no Plan", func(c *car) { c.Causes[0].Remedies = []diagnosis.Remedy{{ID: "push"}} }},
-		{"depend on each other: [battery drives engine battery]", func(c *car) { c.check("battery").DependsOn = checks{"drives"} }},
+		{
+			"depend on each other: [battery drives engine battery]",
+			func(c *car) { c.check("battery").DependsOn = checks{"drives"} },
+		},
 		{"depend on each other", func(c *car) { c.check("shines").Requires = "beam" }},
 		{"read each other", func(c *car) { c.check("engine").Reads = checks{"battery"} }},
 		{"explain or rank before each other", func(c *car) { c.Causes[0].Explains = causes{"flat-battery"} }},
@@ -62,7 +65,9 @@ func TestAMissingTextIsNamed(t *testing.T) {
 	if err := catalog.ValidateTexts(complete, complete); err != nil {
 		t.Error(err)
 	}
-	for _, id := range []string{"symptom.dark", "check.test-drive", "cause.dim.title", "cause.dim.explanation", "cause.dim.next"} {
+	for _, id := range []string{
+		"symptom.dark", "check.test-drive", "cause.dim.title", "cause.dim.explanation", "cause.dim.next",
+	} {
 		lacking := func(m msg.Message) (string, error) { return "", map[string]error{id: errors.ErrUnsupported}[m.ID] }
 		if err := catalog.ValidateTexts(complete, lacking); err == nil || !strings.Contains(err.Error(), id) {
 			t.Errorf("without %s: %v", id, err)
@@ -75,7 +80,9 @@ func TestRankFollowsFromTheGraphAndNotFromTheOrderOfDeclarations(t *testing.T) {
 		change func(*car)
 		want   causes
 	}{
-		"a cause before what it explains, whatever their layers": {func(*car) {}, causes{"flat-battery", "stalled", "dim", "worn-plug"}},
+		"a cause before what it explains, whatever their layers": {
+			func(*car) {}, causes{"flat-battery", "stalled", "dim", "worn-plug"},
+		},
 		"either end may say so": {
 			func(c *car) { c.Causes[0].ExplainedBy, c.Causes[1].Explains = nil, causes{"stalled"} },
 			causes{"flat-battery", "stalled", "dim", "worn-plug"},
@@ -84,10 +91,12 @@ func TestRankFollowsFromTheGraphAndNotFromTheOrderOfDeclarations(t *testing.T) {
 			func(c *car) { c.Causes[0].ExplainedBy = nil }, causes{"stalled", "flat-battery", "dim", "worn-plug"},
 		},
 		"within a layer, the one that explains more": {
-			func(c *car) { c.Causes[2].Explains = causes{"stalled"} }, causes{"flat-battery", "worn-plug", "stalled", "dim"},
+			func(c *car) { c.Causes[2].Explains = causes{"stalled"} },
+			causes{"flat-battery", "worn-plug", "stalled", "dim"},
 		},
 		"or the one that says it comes first": {
-			func(c *car) { c.Causes[2].RanksBefore = causes{"dim"} }, causes{"flat-battery", "stalled", "worn-plug", "dim"},
+			func(c *car) { c.Causes[2].RanksBefore = causes{"dim"} },
+			causes{"flat-battery", "stalled", "worn-plug", "dim"},
 		},
 	} {
 		c := newCar(nil)

@@ -19,7 +19,7 @@ const (
 	WhenReached Schedule = iota
 	// OnFailure is for one that is worth running only once a check that depends on it has not passed.
 	OnFailure
-	// InEveryWalk is for one that bears on every symptom.
+	// InEveryWalk is for one that matters for every symptom.
 	InEveryWalk
 	// OnDemand is for one that only verifies a fix, or that another check reads.
 	OnDemand

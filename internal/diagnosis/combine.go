@@ -46,7 +46,8 @@ func WorstOf(results []Result) Result {
 	worst := slices.MaxFunc(results, func(a, b Result) int { return a.severity() - b.severity() })
 	worst.Findings, worst.Evidence = nil, nil
 	for _, result := range results {
-		worst.Findings, worst.Evidence = append(worst.Findings, result.Findings...), append(worst.Evidence, result.Evidence...)
+		worst.Findings, worst.Evidence = append(worst.Findings,
+			result.Findings...), append(worst.Evidence, result.Evidence...)
 		if gap, has := result.unchecked(); has && !gap.Advisory {
 			worst.gap = &gap
 		}

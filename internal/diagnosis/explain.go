@@ -53,7 +53,9 @@ func (c *Catalog) Explain(results []logs.Result) Reading {
 	reading.NextSteps = []Instruction{Advise(msg.New("guide.ask-the-node"), "wizard")}
 	if len(reading.Findings) > 0 {
 		if cause := c.Cause(reading.Findings[0].Cause); cause.Check != "" {
-			reading.NextSteps = []Instruction{Advise(msg.New("guide.prove-on-node"), "wizard", "--symptom", string(cause.Symptom))}
+			reading.NextSteps = []Instruction{
+				Advise(msg.New("guide.prove-on-node"), "wizard", "--symptom", string(cause.Symptom)),
+			}
 		} else {
 			reading.NextSteps = nil
 		}
@@ -64,12 +66,14 @@ func (c *Catalog) Explain(results []logs.Result) Reading {
 func (a LogFinding) evidence() []Evidence {
 	top := a.Matches[0]
 	// Lines from before a recovery are no evidence of a fault that holds now.
-	sightings := slices.DeleteFunc(slices.Clone(a.Matches), func(s LogMatch) bool { return top.recovery == nil && s.recovery != nil })
+	matches := slices.DeleteFunc(slices.Clone(a.Matches), func(s LogMatch) bool {
+		return top.recovery == nil && s.recovery != nil
+	})
 	var evidence []Evidence
-	for _, s := range lists.First(maxQuotes, sightings) {
+	for _, s := range lists.First(maxQuotes, matches) {
 		evidence = append(evidence, s.quote(s.tally()))
 	}
-	if more := len(sightings) - maxQuotes; more > 0 {
+	if more := len(matches) - maxQuotes; more > 0 {
 		evidence = append(evidence, Evidence{Text: msg.New("evidence.seen-more", "count", human.Int(more))})
 	}
 	switch {
@@ -86,7 +90,10 @@ func (s *LogMatch) quote(text msg.Message) Evidence {
 	if s.log.Name != "" {
 		source = s.log.Name + ":" + source
 	}
-	return Evidence{Text: text, Source: source, Quote: s.Text, OnlyQuote: true, Repeats: &Repeats{Count: s.Count, First: s.First, Last: s.Last}}
+	return Evidence{
+		Text: text, Source: source, Quote: s.Text, OnlyQuote: true,
+		Repeats: &Repeats{Count: s.Count, First: s.First, Last: s.Last},
+	}
 }
 
 func (s *LogMatch) tally() msg.Message {
@@ -98,5 +105,6 @@ func (s *LogMatch) tally() msg.Message {
 	case s.Last.Sub(s.First) < time.Second:
 		return msg.New("evidence.logged-at", "count", human.Int(s.Count), "time", clock(s.Last))
 	}
-	return msg.New("evidence.logged-between", "count", human.Int(s.Count), "first", clock(s.First), "last", clock(s.Last))
+	return msg.New("evidence.logged-between", "count", human.Int(s.Count),
+		"first", clock(s.First), "last", clock(s.Last))
 }

@@ -17,6 +17,7 @@ const (
 	Possible  Confidence = "possible"
 )
 
+// Weight is higher for a surer confidence.
 func (c Confidence) Weight() int {
 	return slices.Index([]Confidence{Possible, Likely, Confirmed}, c) + 1
 }
@@ -45,7 +46,8 @@ type Finding struct {
 
 	// Independent is set when no fault on this node could explain it.
 	Independent bool `json:"-"`
-	// ReportedRemotely is set when it is another machine's view, which a clean check on the host at fault cannot refute.
+	// ReportedRemotely is set when it is another machine's view, which a clean check on the
+	// host at fault cannot refute.
 	ReportedRemotely bool `json:"-"`
 	// BlocksEgress is set on a fault shown to stop this node's connections, which explains even an independent finding.
 	BlocksEgress bool `json:"-"`
@@ -86,6 +88,7 @@ type Evidence struct {
 	Repeats *Repeats `json:"repeats,omitempty"`
 }
 
+// Same reports whether both say the same, wherever they were seen.
 func (e Evidence) Same(other Evidence) bool {
 	return e.Text.ID == other.Text.ID && maps.Equal(e.Text.Args, other.Text.Args) && e.Quote == other.Quote
 }
@@ -108,6 +111,7 @@ func NewFinding(cause CauseID, confidence Confidence, evidence ...Evidence) Find
 	return Finding{Cause: cause, Confidence: confidence, Evidence: evidence}
 }
 
+// At gives the finding a target.
 func (f Finding) At(target string) Finding {
 	f.Target = target
 	return f

@@ -42,7 +42,9 @@ func newCar(broken map[diagnosis.CheckID]diagnosis.CauseID) *car {
 		check.Run = func(env diagnosis.Env) (diagnosis.Result, error) { return c.run(env, check), nil }
 		c.AddCheck(check)
 	}
-	c.AddCause(diagnosis.Cause{ID: "stalled", Symptom: "stands", Layer: 1, Check: "engine", ExplainedBy: causes{"flat-battery"}})
+	c.AddCause(diagnosis.Cause{
+		ID: "stalled", Symptom: "stands", Layer: 1, Check: "engine", ExplainedBy: causes{"flat-battery"},
+	})
 	c.AddCause(diagnosis.Cause{ID: "flat-battery", Symptom: "dark", Layer: 2, Check: "battery"})
 	c.AddCause(diagnosis.Cause{ID: "worn-plug", Symptom: "stands", Layer: 3, Check: "spark"})
 	c.AddCause(diagnosis.Cause{ID: "dim", Symptom: "dark", Layer: 3, Check: "beam"})
@@ -71,7 +73,9 @@ func (c *car) check(id diagnosis.CheckID) *diagnosis.Check {
 
 func (c *car) definition() diagnosis.Definition {
 	return diagnosis.Definition{
-		Flows:    []diagnosis.Flow{{Symptom: "stands", Start: checks{"drives"}}, {Symptom: "dark", Start: checks{"shines"}}},
+		Flows: []diagnosis.Flow{
+			{Symptom: "stands", Start: checks{"drives"}}, {Symptom: "dark", Start: checks{"shines"}},
+		},
 		Subjects: []*diagnosis.Subject{&c.Subject},
 	}
 }

@@ -98,7 +98,8 @@ func follows(later, earlier logs.Match) bool { return later.End() > earlier.End(
 func (l Log) Evidence(match logs.Match) Evidence {
 	text := msg.New("evidence.logged", "count", human.Int(match.Count))
 	if !match.Last.IsZero() {
-		text = msg.New("evidence.logged-ago", "count", human.Int(match.Count), "ago", human.Duration(max(l.ReadAt.Sub(match.Last), 0)))
+		text = msg.New("evidence.logged-ago", "count", human.Int(match.Count),
+			"ago", human.Duration(max(l.ReadAt.Sub(match.Last), 0)))
 	}
 	source := cmp.Or(l.Source.Path, strings.Join(LogCommand(l.Source), " "))
 	return Evidence{Text: text, Source: source, Quote: match.Text, OnlyQuote: true}

@@ -14,7 +14,9 @@ import (
 func TestALineCountsWithinItsWindowAndUntilItsRecovery(t *testing.T) {
 	now := time.Date(2024, 3, 9, 2, 0, 0, 0, time.UTC)
 	started := diagnosis.Line("started", "started")
-	about := diagnosis.Signatures{diagnosis.Proves("click", "click").Unless("door"), diagnosis.Hints("cough", "cough")}.Until(started)
+	about := diagnosis.Signatures{
+		diagnosis.Proves("click", "click").Unless("door"), diagnosis.Hints("cough", "cough"),
+	}.Until(started)
 	type line struct {
 		text string
 		ago  time.Duration
@@ -27,12 +29,20 @@ func TestALineCountsWithinItsWindowAndUntilItsRecovery(t *testing.T) {
 		window diagnosis.Window
 		want   []string
 	}{
-		"newest first":                       {[]line{{"click", 9 * time.Second}, {"cough", 0}}, about, recent, []string{"cough", "click"}},
-		"without hints":                      {[]line{{"click", 9 * time.Second}, {"cough", 0}}, about.Firm(), recent, []string{"click"}},
-		"too old":                            {[]line{{"click", time.Hour}}, about, recent, nil},
-		"silence is no recovery":             {[]line{{"click", time.Hour}}, about, diagnosis.AnyTime, []string{"click"}},
-		"recovered":                          {[]line{{"click", 0}, {"started", 0}}, about, recent, nil},
-		"again after a recovery":             {[]line{{"cough", 0}, {"started", 0}, {"click", 0}}, about, recent, []string{"click"}},
+		"newest first": {
+			[]line{{"click", 9 * time.Second}, {"cough", 0}}, about, recent, []string{"cough", "click"},
+		},
+		"without hints": {
+			[]line{{"click", 9 * time.Second}, {"cough", 0}}, about.Firm(), recent, []string{"click"},
+		},
+		"too old": {[]line{{"click", time.Hour}}, about, recent, nil},
+		"silence is no recovery": {
+			[]line{{"click", time.Hour}}, about, diagnosis.AnyTime, []string{"click"},
+		},
+		"recovered": {[]line{{"click", 0}, {"started", 0}}, about, recent, nil},
+		"again after a recovery": {
+			[]line{{"cough", 0}, {"started", 0}, {"click", 0}}, about, recent, []string{"click"},
+		},
 		"no time, no window":                 {[]line{{"click", unstamped}}, about, recent, nil},
 		"ruled out since a bundle was saved": {[]line{{"click of a door", 0}}, about, recent, nil},
 	} {

@@ -30,7 +30,9 @@ func notesOn(results []logs.Result) []Note {
 	for _, result := range results {
 		if result.CutLines > 0 {
 			text := msg.New("note.lines-cut", "count", human.Int(result.CutLines))
-			cut = append(cut, Note{Kind: LinesCut, Source: result.Name, Instruction: Advise(text, "journalctl", "--no-pager", "-l", "-b")})
+			cut = append(cut, Note{
+				Kind: LinesCut, Source: result.Name, Instruction: Advise(text, "journalctl", "--no-pager", "-l", "-b"),
+			})
 		}
 		if result.Folded {
 			text := msg.New("note.too-many-targets", "most", human.Int(logs.MaxDistinctFields))
@@ -41,7 +43,9 @@ func notesOn(results []logs.Result) []Note {
 	for _, alike := range [][]Note{cut, folded} {
 		notes = append(notes, lists.First(mostNamed, alike)...)
 		if more := len(alike) - mostNamed; more > 0 {
-			notes = append(notes, Note{Kind: alike[0].Kind, Instruction: Advise(msg.New("note.more-logs", "count", human.Int(more)))})
+			notes = append(notes, Note{
+				Kind: alike[0].Kind, Instruction: Advise(msg.New("note.more-logs", "count", human.Int(more))),
+			})
 		}
 	}
 	return notes

@@ -136,7 +136,8 @@ func reconcile(env Env, report Report) (current, resolved []Finding) {
 		case f.Elsewhere, explained:
 		case live.Status == NotApplicable, env.Catalog.Flow(cause.Symptom).redirect(env) != nil:
 			f.Elsewhere = true
-		case live.Status == OK && !f.ReportedRemotely, live.Status == Failed && len(live.Findings) > 0 && env.Catalog.isRoot(f.Cause):
+		case live.Status == OK && !f.ReportedRemotely,
+			live.Status == Failed && len(live.Findings) > 0 && env.Catalog.isRoot(f.Cause):
 			resolved = append(resolved, f)
 			continue
 		case live.Status != Failed:

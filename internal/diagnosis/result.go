@@ -43,12 +43,16 @@ type Result struct {
 // Title says what holds when the check passes.
 func (r Result) Title() msg.Message { return CheckID(r.Check).Title() }
 
+// Pass says what was seen to be in order.
 func Pass(detail msg.Message) Result { return Result{Status: OK, Detail: detail} }
 
+// Skip is for a check that does not apply to this node.
 func Skip() Result { return Result{Status: NotApplicable} }
 
+// CannotCheck is for one that applies, and has nothing to go on.
 func CannotCheck(why msg.Message) Result { return Result{Status: CouldNotCheck, Detail: why} }
 
+// Fail names the causes that were found, if any.
 func Fail(detail msg.Message, findings ...Finding) Result {
 	return Result{Status: Failed, Detail: detail, Findings: findings}
 }

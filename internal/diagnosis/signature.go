@@ -50,6 +50,7 @@ func Line(id string, phrases ...string) Signature {
 	return Signature{Signature: logs.Signature{ID: id, Phrases: phrases}}
 }
 
+// At sets the most that the line alone can prove.
 func (s Signature) At(confidence Confidence) Signature {
 	s.confidence = confidence
 	return s
@@ -85,11 +86,13 @@ func (s Signature) Capturing(pattern *regexp.Regexp) Signature {
 	return s
 }
 
+// Remote marks another machine's view, which a clean check here cannot refute.
 func (s Signature) Remote() Signature {
 	s.reportedRemotely = true
 	return s
 }
 
+// AlsoAtStart marks a line that healthy nodes print too while they start.
 func (s Signature) AlsoAtStart() Signature {
 	s.seenAtStart = true
 	return s
@@ -101,6 +104,7 @@ func (s Signature) Repeated(times int) Signature {
 	return s
 }
 
+// DoubtfulAfter leaves it a mere hint in a log that has any of those lines.
 func (s Signature) DoubtfulAfter(successes ...Signature) Signature {
 	s.doubtedBy = successes
 	return s

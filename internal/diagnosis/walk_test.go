@@ -34,7 +34,8 @@ func TestTheWalkGoesDownFromWhatFails(t *testing.T) {
 			"stands", faults{"beam": "dim"}, "beam! drives wheels engine battery shines", causes{"dim"}, "dark",
 		},
 		"a check waits for what it requires": {
-			"dark", faults{"shines": "", "battery": "flat-battery", "beam": "dim"}, "shines! .battery!", causes{"flat-battery"}, "",
+			"dark", faults{"shines": "", "battery": "flat-battery", "beam": "dim"},
+			"shines! .battery!", causes{"flat-battery"}, "",
 		},
 		"everything, but for what needs a failure or a demand": {
 			diagnosis.NotSure, nil, "drives wheels engine battery shines beam", nil, "",
@@ -47,8 +48,10 @@ func TestTheWalkGoesDownFromWhatFails(t *testing.T) {
 			for _, f := range report.Findings {
 				found = append(found, f.Cause)
 			}
-			if got := drawn(report.Checks); got != tc.tree || !slices.Equal(found, tc.found) || report.Suggested != tc.suggested {
-				t.Errorf("got %s, %v, suggesting %q\nwant %s, %v, suggesting %q", got, found, report.Suggested, tc.tree, tc.found, tc.suggested)
+			got := drawn(report.Checks)
+			if got != tc.tree || !slices.Equal(found, tc.found) || report.Suggested != tc.suggested {
+				t.Errorf("got %s, %v, suggesting %q\nwant %s, %v, suggesting %q",
+					got, found, report.Suggested, tc.tree, tc.found, tc.suggested)
 			}
 			for id, runs := range c.runs {
 				if runs > 1 {
@@ -75,7 +78,8 @@ func TestACauseBehindAFailedCheckIsNotRuledOut(t *testing.T) {
 func TestACheckReadsOnlyWhatItDeclares(t *testing.T) {
 	c := newCar(nil)
 	c.check("wheels").Run = func(env diagnosis.Env) (diagnosis.Result, error) { return env.Result("engine"), nil }
-	if r := c.env(t, nil).Result("wheels"); r.Status != diagnosis.CouldNotCheck || !strings.Contains(r.Problem.Detail, "Reads") {
+	r := c.env(t, nil).Result("wheels")
+	if r.Status != diagnosis.CouldNotCheck || !strings.Contains(r.Problem.Detail, "Reads") {
 		t.Errorf("got %+v", r)
 	}
 }
@@ -112,7 +116,8 @@ func TestAFactThatIsNeededIsNeverReadAsNo(t *testing.T) {
 		if r := env.Result("shines"); r.Status != diagnosis.OK {
 			t.Errorf("%s: with an optional fact, the check is %s", reason, r.Status)
 		}
-		if err := diagnosis.Options(env, diagnosis.Finding{Cause: c.Causes[0].ID})[0].Err; facts.Is(err, reason) != blocks {
+		if err := diagnosis.Options(env, diagnosis.Finding{Cause: c.Causes[0].ID})[0].Err; facts.Is(err,
+			reason) != blocks {
 			t.Errorf("%s: the remedy gives %v", reason, err)
 		}
 
@@ -122,7 +127,8 @@ func TestAFactThatIsNeededIsNeverReadAsNo(t *testing.T) {
 			return nil
 		}}}
 		guarded, _ := diagnosis.NewCatalog(definition)
-		if _, err := diagnosis.Guard(guarded.Env(failing(reason), env.Node, nil), plan.Plan{}); facts.Is(err, reason) != blocks {
+		if _, err := diagnosis.Guard(guarded.Env(failing(reason), env.Node, nil),
+			plan.Plan{}); facts.Is(err, reason) != blocks {
 			t.Errorf("%s: the guard gives %v", reason, err)
 		}
 	}

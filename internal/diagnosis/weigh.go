@@ -24,7 +24,7 @@ type LogMatch struct {
 	recovery *LogMatch
 }
 
-// LogFinding is all that the logs say of one cause at one target and host, the weightiest sighting first.
+// LogFinding is all that the logs say of one cause at one target and host, the strongest match first.
 type LogFinding struct {
 	Cause        *Cause
 	target, host string
@@ -35,11 +35,12 @@ func (a LogFinding) finding() Finding {
 	top := a.Matches[0]
 	return Finding{
 		Cause: a.Cause.ID, Confidence: top.confidence, Target: a.target, Reported: true,
-		Warning: top.signature.warning, ReportedRemotely: top.signature.reportedRemotely, Recovered: top.recovery != nil,
+		Warning: top.signature.warning, ReportedRemotely: top.signature.reportedRemotely,
+		Recovered: top.recovery != nil,
 	}
 }
 
-// Weigh turns matches into accounts, in the catalogue's order.
+// Weigh turns matches into findings, in the catalogue's order.
 func (c *Catalog) Weigh(results []logs.Result) []LogFinding {
 	var end time.Time
 	matched := make(map[string][]LogMatch)
@@ -51,22 +52,24 @@ func (c *Catalog) Weigh(results []logs.Result) []LogFinding {
 			matched[match.Signature] = append(matched[match.Signature], LogMatch{Match: match, log: &results[i]})
 		}
 	}
-	var accounts []LogFinding
+	var findings []LogFinding
 	for _, cause := range c.causes {
-		var sightings []LogMatch
+		var matches []LogMatch
 		count := 0
 		for _, signature := range cause.Signatures {
 			for _, s := range matched[signature.ID] {
 				s.signature, count = signature, count+s.Count
-				sightings = append(sightings, s)
+				matches = append(matches, s)
 			}
 		}
-		for i := range sightings {
-			sightings[i].judge(matched, count, end)
+		for i := range matches {
+			matches[i].judge(matched, count, end)
 		}
-		accounts = append(accounts, logFindingsOf(cause, slices.DeleteFunc(sightings, func(s LogMatch) bool { return s.confidence == "" }))...)
+		findings = append(findings, logFindingsOf(cause, slices.DeleteFunc(matches, func(s LogMatch) bool {
+			return s.confidence == ""
+		}))...)
 	}
-	return accounts
+	return findings
 }
 
 func (s *LogMatch) judge(matched map[string][]LogMatch, linesOfCause int, end time.Time) {
@@ -90,7 +93,8 @@ func (s *LogMatch) judge(matched map[string][]LogMatch, linesOfCause int, end ti
 	if s.signature.seenAtStart {
 		horizon = 2 * time.Minute
 	}
-	s.stopped = s.outlivedByOwnLog(horizon) || s.signature.seenAtStart && !s.Last.IsZero() && end.After(s.log.Last) && end.Sub(s.Last) > horizon
+	s.stopped = s.outlivedByOwnLog(horizon) ||
+		s.signature.seenAtStart && !s.Last.IsZero() && end.After(s.log.Last) && end.Sub(s.Last) > horizon
 	if s.stopped && s.confidence != "" {
 		s.confidence = Possible
 	}
@@ -112,8 +116,9 @@ func (s *LogMatch) precedes(later LogMatch) bool {
 		// Where order and time disagree, as in a post that quotes two logs, nothing is proved.
 		return follows(later.Match, s.Match) && (!timed || !later.Last.Before(s.Last))
 	}
-	// Logs from different folders may keep time in different zones, so a fault's own log must bear the other out.
-	sameClock := path.Dir(later.log.Name) == path.Dir(s.log.Name) || s.LastLine < s.log.Lines && s.log.Last.After(s.Last)
+	// Logs from different folders may keep time in different zones, so a fault's own log must confirm the other.
+	sameClock := path.Dir(later.log.Name) == path.Dir(s.log.Name) ||
+		s.LastLine < s.log.Lines && s.log.Last.After(s.Last)
 	return timed && sameClock && later.Last.After(s.Last)
 }
 
@@ -133,27 +138,28 @@ func (s *LogMatch) weight() int {
 	return weight
 }
 
-func logFindingsOf(cause *Cause, sightings []LogMatch) []LogFinding {
-	slices.SortStableFunc(sightings, func(a, b LogMatch) int {
+func logFindingsOf(cause *Cause, matches []LogMatch) []LogFinding {
+	slices.SortStableFunc(matches, func(a, b LogMatch) int {
 		return cmp.Or(b.weight()-a.weight(), b.Last.Compare(a.Last), cmp.Compare(b.End(), a.End()))
 	})
-	var accounts []LogFinding
-	for _, s := range sightings {
+	var findings []LogFinding
+	for _, s := range matches {
 		target, host := s.target(), s.Fields["host"]
 		// A line that names no target or host goes with those that do.
-		i := slices.IndexFunc(accounts, func(a LogFinding) bool {
+		i := slices.IndexFunc(findings, func(a LogFinding) bool {
 			return a.target == target && a.host == host || a.target+a.host == "" || target+host == ""
 		})
 		if i < 0 {
-			i, accounts = len(accounts), append(accounts, LogFinding{Cause: cause})
+			i, findings = len(findings), append(findings, LogFinding{Cause: cause})
 		}
-		a := &accounts[i]
+		a := &findings[i]
 		a.target, a.host = cmp.Or(a.target, target), cmp.Or(a.host, host)
-		if !slices.ContainsFunc(a.Matches, func(other LogMatch) bool { return other.log == s.log && other.End() == s.End() }) {
+		if !slices.ContainsFunc(a.Matches,
+			func(other LogMatch) bool { return other.log == s.log && other.End() == s.End() }) {
 			a.Matches = append(a.Matches, s)
 		}
 	}
-	return accounts
+	return findings
 }
 
 // Reported is the finding, placed on this node or on another.

@@ -65,7 +65,8 @@ func (k kubeadm) Reissue(file facts.CertificateFile) []diagnosis.Instruction {
 	if path.Ext(file.Path) == ".conf" {
 		phase = "kubeconfig"
 	}
-	return step(msg.New("guide.cert-kubeadm"), "kubeadm", "init", "phase", phase, "all", "--config", "kubeadm-config.yaml")
+	return step(msg.New("guide.cert-kubeadm"), "kubeadm", "init",
+		"phase", phase, "all", "--config", "kubeadm-config.yaml")
 }
 
 func (k kubeadm) reissueForKubelet() []diagnosis.Instruction {

@@ -64,7 +64,8 @@ type Components interface {
 	EmbedsControlPlane() bool
 	// EmbedsCNI reports whether the pod network needs no add-on.
 	EmbedsCNI() bool
-	// ControlPlaneService would run that component, if no static pod does. It is zero if that cannot be stopped by itself.
+	// ControlPlaneService would run that component, if no static pod does.
+	// It is zero if that cannot be stopped by itself.
 	ControlPlaneService(component string) facts.Service
 	// LocalAPI is what listens on the port that the kubelet dials. It is zero where only a static pod's manifest tells.
 	LocalAPI(dialled int) Listener
@@ -74,7 +75,8 @@ type Components interface {
 type Kubelet interface {
 	// RestartKubeletCommand is for an operator to run.
 	RestartKubeletCommand() []string
-	// KubeletFlag finds where one of its flags, such as --node-ip, is set. It has no place if this node cannot change it.
+	// KubeletFlag finds where one of its flags, such as --node-ip, is set.
+	// It has no place if this node cannot change it.
 	KubeletFlag(source facts.Source, flag string) (facts.Setting, error)
 	// ChangeKubeletArgs gives the steps that must follow any advice to change its arguments.
 	ChangeKubeletArgs() []diagnosis.Instruction
@@ -129,7 +131,8 @@ type Etcd interface {
 	RestoreContainers() []string
 	// SnapshotEntry is the name that a snapshot must have inside its zip. It is empty where a restore takes any path.
 	SnapshotEntry(name string) string
-	// RestoresFromSnapshotDir reports whether the installer restores from that directory, perhaps as soon as a file appears.
+	// RestoresFromSnapshotDir reports whether the installer restores from that directory, perhaps
+	// as soon as a file appears.
 	RestoresFromSnapshotDir() bool
 }
 

@@ -15,10 +15,11 @@ func nodeOf(distribution facts.Distribution, kubelet facts.Service) facts.Node {
 
 func TestEachDistributionRestartsItsKubeletInItsOwnWay(t *testing.T) {
 	for want, node := range map[string]facts.Node{
-		"docker restart kubelet":                          nodeOf(facts.RKE1, facts.Service{Container: "kubelet"}),
-		"systemctl restart --no-block rke2-agent.service": nodeOf(facts.RKE2, facts.Service{Unit: "rke2-agent.service"}),
-		"systemctl restart --no-block k3s-edge.service":   nodeOf(facts.K3s, facts.Service{Unit: "k3s-edge.service"}),
-		"systemctl restart kubelet":                       nodeOf("of a newer release's bundle", facts.Service{}),
+		"docker restart kubelet": nodeOf(facts.RKE1, facts.Service{Container: "kubelet"}),
+		"systemctl restart --no-block rke2-agent.service": nodeOf(facts.RKE2,
+			facts.Service{Unit: "rke2-agent.service"}),
+		"systemctl restart --no-block k3s-edge.service": nodeOf(facts.K3s, facts.Service{Unit: "k3s-edge.service"}),
+		"systemctl restart kubelet":                     nodeOf("of a newer release's bundle", facts.Service{}),
 	} {
 		if got := strings.Join(distro.Of(node).RestartKubeletCommand(), " "); got != want {
 			t.Errorf("%s: got %s", node.Distribution, got)

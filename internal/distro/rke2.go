@@ -8,7 +8,8 @@ import (
 	"k8s-wizard/internal/plan"
 )
 
-// rke2 runs the kubelet as a child process, and the control plane as static pods whose manifests it writes at each start.
+// rke2 runs the kubelet as a child process, and the control plane as static pods whose
+// manifests it writes at each start.
 type rke2 struct{ supervised }
 
 func newRKE2(node facts.Node) rke2 {

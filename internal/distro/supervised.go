@@ -57,7 +57,9 @@ func (supervised) ControlPlaneService(string) facts.Service { return facts.Servi
 
 func (s supervised) listener(ports ...int) Listener {
 	service := s.node.Layout.Kubelet
-	return Listener{Name: service.Unit, Ports: ports, Service: service, Programs: []string{"kube-apiserver", "hyperkube"}}
+	return Listener{
+		Name: service.Unit, Ports: ports, Service: service, Programs: []string{"kube-apiserver", "hyperkube"},
+	}
 }
 
 func (s supervised) RestartKubeletCommand() []string {
@@ -92,7 +94,8 @@ func (supervised) Renewal() Renewal { return RenewByRestart }
 func (s supervised) Renew(due []facts.CertificateFile, served bool) (steps []diagnosis.Instruction) {
 	for _, f := range due {
 		if f.Use == facts.SelfIssued {
-			text := msg.New("guide.renew-self-issued", "path", f.Path, "key", f.Key, "name", path.Base(path.Dir(f.Path)))
+			text := msg.New("guide.renew-self-issued", "path", f.Path,
+				"key", f.Key, "name", path.Base(path.Dir(f.Path)))
 			steps = append(steps, diagnosis.Advise(text))
 		}
 	}

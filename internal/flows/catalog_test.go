@@ -67,13 +67,17 @@ func TestAllThatIsDeclaredIsInTheCatalogue(t *testing.T) {
 				continue
 			}
 			id, isLiteral := node.(*ast.CallExpr).Args[0].(*ast.BasicLit)
-			if isLiteral && !slices.ContainsFunc(signatures, func(s logs.Signature) bool { return strconv.Quote(s.ID) == id.Value }) {
-				t.Errorf("%s: no cause has the log line %s: add it to a cause's Signatures, or to their Until", files.Position(id.Pos()), id.Value)
+			if isLiteral && !slices.ContainsFunc(signatures,
+				func(s logs.Signature) bool { return strconv.Quote(s.ID) == id.Value }) {
+				t.Errorf("%s: no cause has the log line %s: add it to a cause's Signatures, or to their Until",
+					files.Position(id.Pos()), id.Value)
 			}
 		}
 	})
-	if causes, checks := len(catalog.Causes()), len(catalog.Checks()); added["AddCause"] != causes || added["AddCheck"] != checks {
-		t.Errorf("%d causes and %d checks are declared, and the catalogue has %d and %d: list every subject in Definition",
+	causes, checks := len(catalog.Causes()), len(catalog.Checks())
+	if added["AddCause"] != causes || added["AddCheck"] != checks {
+		t.Errorf(
+			"%d causes and %d checks are declared, and the catalogue has %d and %d: list every subject in Definition",
 			added["AddCause"], added["AddCheck"], causes, checks)
 	}
 }
@@ -87,7 +91,8 @@ func TestNoProbesErrorIsDropped(t *testing.T) {
 				continue
 			}
 			if name, isName := assignment.Lhs[1].(*ast.Ident); isName && name.Name == "_" {
-				t.Errorf("%s: handle the error, or ask with diagnosis.Need or diagnosis.Optional", files.Position(node.Pos()))
+				t.Errorf("%s: handle the error, or ask with diagnosis.Need or diagnosis.Optional",
+					files.Position(node.Pos()))
 			}
 		}
 	})

@@ -20,7 +20,8 @@ func TestAK3sServerWithoutAnAgentIsHealthy(t *testing.T) {
 		for _, symptom := range []diagnosis.Symptom{diagnosis.NotSure, ids.Kubelet} {
 			report := n.Diagnose(symptom, "")
 			flowtest.WantSummary(t, report, "healthy")
-			if got := flowtest.CheckOf(t, report, "node-registered").Status; got != diagnosis.NotApplicable || report.Node.Has(facts.WorkerRole) {
+			got := flowtest.CheckOf(t, report, "node-registered").Status
+			if got != diagnosis.NotApplicable || report.Node.Has(facts.WorkerRole) {
 				t.Errorf("node-registered is %s, and the roles are %v", got, report.Node.Roles)
 			}
 		}
@@ -36,7 +37,9 @@ func TestASupervisorIsFoundUnderAnyUnitName(t *testing.T) {
 		n.DropIn(unit, "ip.conf", "ExecStart=\nExecStart=/usr/local/bin/k3s --debug agent --node-ip "+nodetest.Address)
 		report := n.Diagnose(diagnosis.NotSure, "")
 		flowtest.WantSummary(t, report, "healthy")
-		if node := report.Node; node.Layout.Kubelet.Unit != unit || node.Kubelet.NodeIP != nodetest.Address || node.Has(facts.ControlPlaneRole) {
+		node := report.Node
+		if node.Layout.Kubelet.Unit != unit || node.Kubelet.NodeIP != nodetest.Address ||
+			node.Has(facts.ControlPlaneRole) {
 			t.Errorf("%s is read as %+v", unit, node)
 		}
 
@@ -54,33 +57,57 @@ func TestASupervisorsLogIsReadWhereItIsWritten(t *testing.T) {
 	const file, rejected = "/var/log/supervisor.log", "fault; confirmed node-password-rejected"
 	inFile := flowtest.LogrusWrote(file, 5*time.Second, passwordTaken)
 	for _, s := range []flowtest.Scenario{
-		{Name: "k3s with log", Want: rejected, Build: flowtest.Changed(nodetest.K3sAgent, flowtest.LeaseAged, flowtest.Writes(flowtest.K3sConfigFile, "log: "+file+"\n"), inFile)},
-		{Name: "RKE2 with log", Want: rejected, Build: flowtest.Changed(nodetest.RKE2Agent, flowtest.LeaseAged, flowtest.Writes(flowtest.RKE2Config, "log: "+file+"\n"), inFile)},
-		{Name: "-l in the unit", Want: rejected, Build: flowtest.Changed(nodetest.K3sAgent, flowtest.LeaseAged, inFile, func(n *nodetest.Node) {
-			n.DropIn(flowtest.K3sAgentUnit, "log.conf", "ExecStart=\nExecStart=/usr/local/bin/k3s agent -l "+file)
-		})},
-		{Name: "the unit's own file", Want: rejected, Build: flowtest.Changed(nodetest.K3sAgent, flowtest.LeaseAged, inFile, func(n *nodetest.Node) {
-			n.DropIn(flowtest.K3sAgentUnit, "log.conf", "StandardError=append:"+file)
-		})},
+		{
+			Name: "k3s with log", Want: rejected,
+			Build: flowtest.Changed(nodetest.K3sAgent, flowtest.LeaseAged,
+				flowtest.Writes(flowtest.K3sConfigFile, "log: "+file+"\n"), inFile),
+		},
+		{
+			Name: "RKE2 with log", Want: rejected,
+			Build: flowtest.Changed(nodetest.RKE2Agent, flowtest.LeaseAged,
+				flowtest.Writes(flowtest.RKE2Config, "log: "+file+"\n"), inFile),
+		},
+		{Name: "-l in the unit", Want: rejected, Build: flowtest.Changed(nodetest.K3sAgent,
+			flowtest.LeaseAged, inFile, func(n *nodetest.Node) {
+				n.DropIn(flowtest.K3sAgentUnit, "log.conf", "ExecStart=\nExecStart=/usr/local/bin/k3s agent -l "+file)
+			})},
+		{Name: "the unit's own file", Want: rejected, Build: flowtest.Changed(nodetest.K3sAgent,
+			flowtest.LeaseAged, inFile, func(n *nodetest.Node) {
+				n.DropIn(flowtest.K3sAgentUnit, "log.conf", "StandardError=append:"+file)
+			})},
 		{Name: "the journal too", Want: rejected, Build: flowtest.Changed(nodetest.K3sAgent, flowtest.LeaseAged,
-			flowtest.Writes(flowtest.K3sConfigFile, "log: "+file+"\nalsologtostderr: true\n"), flowtest.UnitSaid(flowtest.K3sAgentUnit, 5*time.Second, passwordTaken))},
+			flowtest.Writes(flowtest.K3sConfigFile, "log: "+file+"\nalsologtostderr: true\n"),
+			flowtest.UnitSaid(flowtest.K3sAgentUnit, 5*time.Second, passwordTaken))},
 		{Name: "the kubelet's lines in it", Want: "fault; confirmed image-pull-failed",
-			Build: flowtest.Changed(nodetest.K3sAgent, flowtest.Writes(flowtest.K3sConfigFile, "log: "+file+"\n"), flowtest.LogrusWrote(file, time.Second, flowtest.NoSandbox))},
-		{Name: "etcd's lines in it", Want: "fault; likely etcd-db-corrupt", Build: flowtest.Changed(nodetest.K3sEtcdServer, func(n *nodetest.Node) {
-			n.Append(flowtest.K3sConfigFile, "log: "+file)
-			n.Etcd.Stop()
-		}, flowtest.LogrusWrote(file, time.Second, "failed to recover v3 backend from snapshot"))},
-		{Name: "a file that cannot be read", Want: "incomplete", Build: flowtest.Changed(nodetest.K3sAgent, flowtest.Writes(flowtest.K3sConfigFile, "log: "+file+"\n"))},
+			Build: flowtest.Changed(nodetest.K3sAgent, flowtest.Writes(flowtest.K3sConfigFile, "log: "+file+"\n"),
+				flowtest.LogrusWrote(file, time.Second, flowtest.NoSandbox))},
+		{Name: "etcd's lines in it", Want: "fault; likely etcd-db-corrupt", Build: flowtest.Changed(
+			nodetest.K3sEtcdServer, func(n *nodetest.Node) {
+				n.Append(flowtest.K3sConfigFile, "log: "+file)
+				n.Etcd.Stop()
+			}, flowtest.LogrusWrote(file, time.Second, "failed to recover v3 backend from snapshot"))},
+		{
+			Name: "a file that cannot be read", Want: "incomplete",
+			Build: flowtest.Changed(nodetest.K3sAgent, flowtest.Writes(flowtest.K3sConfigFile, "log: "+file+"\n")),
+		},
 		{Name: "RKE2's kubelet has a log-file", Want: "fault; confirmed image-pull-failed",
-			Build: flowtest.Changed(nodetest.RKE2Agent, flowtest.Writes(flowtest.RKE2Config, "kubelet-arg: [log-file="+file+"]\n"), flowtest.LogrusWrote(file, time.Second, flowtest.NoSandbox))},
+			Build: flowtest.Changed(nodetest.RKE2Agent, flowtest.Writes(flowtest.RKE2Config,
+				"kubelet-arg: [log-file="+file+"]\n"), flowtest.LogrusWrote(file, time.Second, flowtest.NoSandbox))},
 		{Name: "RKE2's kubelet has no log-file", Want: "fault; confirmed image-pull-failed",
-			Build: flowtest.Changed(nodetest.RKE2Agent, flowtest.Writes(flowtest.RKE2Config, "kubelet-arg: [log-file=, logtostderr=true]\n"), flowtest.UnitSaid(flowtest.RKE2AgentUnit, time.Second, flowtest.NoSandbox))},
-		{Name: "RKE2 keeps log-dir from its kubelet", Want: "healthy", Build: flowtest.With(nodetest.RKE2Agent, flowtest.Writes(flowtest.RKE2Config, "kubelet-arg: [log-dir=/var/log/k]\n"))},
-		{Name: "RKE2 forks to write its log", Want: "healthy", Build: flowtest.Changed(nodetest.RKE2Agent, flowtest.Writes(flowtest.RKE2Config, "log: "+file+"\n"), flowtest.Writes(file, ""), func(n *nodetest.Node) {
-			kubelet := n.Host.ProcessesNamed("kubelet")[0]
-			n.Kill(kubelet.PID)
-			n.Spawn(n.Spawn(kubelet.Parent, time.Hour, "exe"), time.Hour, kubelet.Args...)
-		})},
+			Build: flowtest.Changed(nodetest.RKE2Agent,
+				flowtest.Writes(flowtest.RKE2Config, "kubelet-arg: [log-file=, logtostderr=true]\n"),
+				flowtest.UnitSaid(flowtest.RKE2AgentUnit, time.Second, flowtest.NoSandbox))},
+		{
+			Name: "RKE2 keeps log-dir from its kubelet", Want: "healthy",
+			Build: flowtest.With(nodetest.RKE2Agent,
+				flowtest.Writes(flowtest.RKE2Config, "kubelet-arg: [log-dir=/var/log/k]\n")),
+		},
+		{Name: "RKE2 forks to write its log", Want: "healthy", Build: flowtest.Changed(nodetest.RKE2Agent,
+			flowtest.Writes(flowtest.RKE2Config, "log: "+file+"\n"), flowtest.Writes(file, ""), func(n *nodetest.Node) {
+				kubelet := n.Host.ProcessesNamed("kubelet")[0]
+				n.Kill(kubelet.PID)
+				n.Spawn(n.Spawn(kubelet.Parent, time.Hour, "exe"), time.Hour, kubelet.Args...)
+			})},
 	} {
 		t.Run(s.Name, func(t *testing.T) {
 			t.Parallel()
@@ -94,14 +121,16 @@ func TestOnlyTheVariablesThatASupervisorReadsCount(t *testing.T) {
 	protects := func(variable string) bool {
 		n := nodetest.RKE2Agent(t)
 		n.DropIn(flowtest.RKE2AgentUnit, "env.conf", "Environment="+variable+"=cis")
-		setting, err := facts.KubeletSetting.Ask(n.Env(), facts.KubeletOption{Flag: "--protect-kernel-defaults", Default: "false"})
+		setting, err := facts.KubeletSetting.Ask(n.Env(),
+			facts.KubeletOption{Flag: "--protect-kernel-defaults", Default: "false"})
 		return err == nil && setting.Value == "true"
 	}
 	if !protects("RKE2_CIS_PROFILE") || protects("RKE2_PROFILE") {
 		t.Error("the profile should come from RKE2_CIS_PROFILE alone")
 	}
 	n := nodetest.K3sServer(t)
-	n.DropIn(flowtest.K3sServerUnit, "env.conf", "Environment=K3S_NODE_IP=203.0.113.9 K3S_DISABLE_AGENT=true K3S_NODE_NAME=elm")
+	n.DropIn(flowtest.K3sServerUnit, "env.conf",
+		"Environment=K3S_NODE_IP=203.0.113.9 K3S_DISABLE_AGENT=true K3S_NODE_NAME=elm")
 	if node := n.Env().Node; node.Kubelet.NodeIP != "auto" || node.Layout.Agentless || node.Kubelet.OwnName != "elm" {
 		t.Errorf("k3s is read as %+v", node)
 	}
@@ -117,7 +146,8 @@ func TestK3sDialsAServiceAsItsOptionsSay(t *testing.T) {
 		"kube-apiserver-arg: [enable-aggregator-routing=false]\n":           false,
 	} {
 		env := flowtest.With(nodetest.K3sServer, flowtest.Writes(flowtest.K3sConfigFile, config))(t).Env()
-		if got, err := facts.APIDialling.Ask(env, facts.None{}); err != nil || !got.Local || got.ByEndpoint != byEndpoint {
+		got, err := facts.APIDialling.Ask(env, facts.None{})
+		if err != nil || !got.Local || got.ByEndpoint != byEndpoint {
 			t.Errorf("with %q: %+v, %v", config, got, err)
 		}
 	}
@@ -131,8 +161,10 @@ func TestTheFirewallIsJudgedOnThePortsThatK3sServes(t *testing.T) {
 		"supervisor-port: 9345\n":   "10250/tcp, 6443/tcp, 9345/tcp",
 		"disable-agent: true\n":     "6443/tcp",
 	} {
-		n := flowtest.Changed(nodetest.K3sServer, flowtest.Writes(flowtest.K3sConfigFile, config), flowtest.Filtered("ACCEPT", flowtest.Established, flowtest.LoopbackIn, flowtest.RejectRest))(t)
-		if got := flowtest.CheckOf(t, n.Diagnose(diagnosis.NotSure, ""), "firewall-open").Detail.Args["ports"]; got != want {
+		n := flowtest.Changed(nodetest.K3sServer, flowtest.Writes(flowtest.K3sConfigFile, config),
+			flowtest.Filtered("ACCEPT", flowtest.Established, flowtest.LoopbackIn, flowtest.RejectRest))(t)
+		got := flowtest.CheckOf(t, n.Diagnose(diagnosis.NotSure, ""), "firewall-open").Detail.Args["ports"]
+		if got != want {
 			t.Errorf("with %q, it blames %q", config, got)
 		}
 	}

@@ -31,15 +31,21 @@ func describe(t *testing.T, n *nodetest.Node, option diagnosis.Option) string {
 		case plan.Is[*plan.Edit](step):
 			parts = append(parts, describeEdit(t, n, plan.As[*plan.Edit](step)))
 		case plan.Is[*plan.Control](step):
-			parts = append(parts, strings.TrimSpace(string(plan.As[*plan.Control](step).Verb)+" "+plan.As[*plan.Control](step).Service.Name()))
+			parts = append(parts,
+				strings.TrimSpace(
+					string(plan.As[*plan.Control](step).Verb)+" "+plan.As[*plan.Control](step).Service.Name()))
 		case plan.Is[*plan.Test](step):
 			parts = append(parts, strings.Join(plan.As[*plan.Test](step).Command(), " "))
 		case plan.Is[*plan.Scale](step):
-			parts = append(parts, fmt.Sprintf("scale %s/%s from %d to %d", plan.As[*plan.Scale](step).Namespace, plan.As[*plan.Scale](step).Deployment, plan.As[*plan.Scale](step).From, plan.As[*plan.Scale](step).To))
+			parts = append(parts, fmt.Sprintf("scale %s/%s from %d to %d", plan.As[*plan.Scale](step).Namespace,
+				plan.As[*plan.Scale](step).Deployment, plan.As[*plan.Scale](step).From, plan.As[*plan.Scale](step).To))
 		case plan.Is[*plan.DeletePod](step):
-			parts = append(parts, fmt.Sprintf("delete %s %s", plan.As[*plan.DeletePod](step).Pod, plan.As[*plan.DeletePod](step).UID))
+			parts = append(parts,
+				fmt.Sprintf("delete %s %s", plan.As[*plan.DeletePod](step).Pod, plan.As[*plan.DeletePod](step).UID))
 		case plan.Is[*plan.Policy](step):
-			parts = append(parts, map[bool]string{true: "relax", false: "enforce"}[plan.As[*plan.Policy](step).Relax]+map[bool]string{true: " always"}[step.Always])
+			parts = append(parts,
+				map[bool]string{true: "relax", false: "enforce"}[plan.As[*plan.Policy](step).Relax]+
+					map[bool]string{true: " always"}[step.Always])
 		case plan.Is[*plan.Await](step):
 			parts = append(parts, "wait")
 		case plan.Is[*plan.Safeguard](step):
@@ -84,61 +90,115 @@ func TestRemediesChangeThePlaceThatMatters(t *testing.T) {
 		want string
 	}{
 		"driver in a drop-in": {nodetest.CgroupMismatch, ids.CgroupDriverMismatch,
-			"switch-kubelet: disruptive; " + nodetest.DriverDropIn + `:2 Environment="KUBELET_EXTRA_ARGS=--cgroup-driver=systemd"` + restartKubelet},
-		"driver in an environment file, which outranks the drop-in": {flowtest.With(nodetest.CgroupMismatch, func(n *nodetest.Node) {
-			n.Write("/etc/default/kubelet", "# --cgroup-driver=cgroupfs\nKUBELET_EXTRA_ARGS=--v=2 --cgroup-driver cgroupfs\n")
-			n.Boot(nodetest.KubeletUnit)
-		}), ids.CgroupDriverMismatch, "switch-kubelet: disruptive; /etc/default/kubelet:2 KUBELET_EXTRA_ARGS=--v=2 --cgroup-driver systemd" + restartKubelet},
+			"switch-kubelet: disruptive; " + nodetest.DriverDropIn +
+				`:2 Environment="KUBELET_EXTRA_ARGS=--cgroup-driver=systemd"` + restartKubelet},
+		"driver in an environment file, which outranks the drop-in": {flowtest.With(nodetest.CgroupMismatch,
+			func(n *nodetest.Node) {
+				n.Write("/etc/default/kubelet",
+					"# --cgroup-driver=cgroupfs\nKUBELET_EXTRA_ARGS=--v=2 --cgroup-driver cgroupfs\n")
+				n.Boot(nodetest.KubeletUnit)
+			}), ids.CgroupDriverMismatch,
+			"switch-kubelet: disruptive; /etc/default/kubelet:2 KUBELET_EXTRA_ARGS=--v=2 --cgroup-driver systemd" +
+				restartKubelet},
 		"driver in config.yaml": {worker(flowtest.KubeletOnCgroupfs), ids.CgroupDriverMismatch,
 			"switch-kubelet: disruptive; " + nodetest.KubeletConfig + ":3 cgroupDriver: systemd" + restartKubelet},
-		"driver left to its default": {worker(func(n *nodetest.Node) { n.Replace(nodetest.KubeletConfig, "cgroupDriver: systemd\n", "") }), ids.CgroupDriverMismatch,
+		"driver left to its default": {worker(func(n *nodetest.Node) {
+			n.Replace(nodetest.KubeletConfig, "cgroupDriver: systemd\n", "")
+		}), ids.CgroupDriverMismatch,
 			"switch-kubelet: disruptive; " + nodetest.KubeletConfig + ":4 cgroupDriver: systemd" + restartKubelet},
-		"drop-in corrected, kubelet not restarted": {flowtest.With(nodetest.CgroupMismatch, func(n *nodetest.Node) { n.Replace(nodetest.DriverDropIn, "cgroupfs", "systemd") }),
+		"drop-in corrected, kubelet not restarted": {flowtest.With(nodetest.CgroupMismatch, func(n *nodetest.Node) {
+			n.Replace(nodetest.DriverDropIn, "cgroupfs", "systemd")
+		}),
 			ids.CgroupDriverMismatch, "switch-kubelet: disruptive" + restartKubelet},
 		"containerd kept its default": {worker(flowtest.ContainerdOnCgroupfs), ids.CgroupDriverMismatch,
-			"switch-runtime: disruptive; " + nodetest.ContainerdConfig + ":7 SystemdCgroup = true; restart containerd.service; restart kubelet.service"},
-		"RKE2 generates both files": {flowtest.With(nodetest.RKE2Agent, func(n *nodetest.Node) { n.CRI.Set(func(s *nodetest.CRIState) { s.SystemdCgroup = false }) }),
+			"switch-runtime: disruptive; " + nodetest.ContainerdConfig +
+				":7 SystemdCgroup = true; restart containerd.service; restart kubelet.service"},
+		"RKE2 generates both files": {flowtest.With(nodetest.RKE2Agent, func(n *nodetest.Node) {
+			n.CRI.Set(func(s *nodetest.CRIState) { s.SystemdCgroup = false })
+		}),
 			ids.CgroupDriverMismatch, ""},
 
-		"runtime stopped": {worker(flowtest.Stopped(nodetest.ContainerdUnit)), ids.RuntimeDown, "start-runtime: safe; start containerd.service"},
+		"runtime stopped": {
+			worker(flowtest.Stopped(nodetest.ContainerdUnit)),
+			ids.RuntimeDown, "start-runtime: safe; start containerd.service",
+		},
 		"runtime disabled": {worker(func(n *nodetest.Node) {
 			n.Stop(nodetest.ContainerdUnit)
 			n.SetUnit(nodetest.ContainerdUnit, func(u *nodetest.Unit) { u.Enabled = false })
 		}), ids.RuntimeDown, "start-runtime: disruptive; enable containerd.service; start containerd.service"},
-		"runtime's file broken": {flowtest.With(worker(flowtest.Stopped(nodetest.ContainerdUnit)), func(n *nodetest.Node) { n.Append(nodetest.ContainerdConfig, "[plugins") }),
+		"runtime's file broken": {flowtest.With(worker(flowtest.Stopped(nodetest.ContainerdUnit)),
+			func(n *nodetest.Node) { n.Append(nodetest.ContainerdConfig, "[plugins") }),
 			ids.RuntimeDown, "start-runtime: refuse.config-broken"},
-		"Docker's disk not mounted": {flowtest.With(nodetest.RKE1Worker, func(n *nodetest.Node) { n.Stop(node.DockerUnit); n.DeclareDisk(nodetest.DockerRoot, false) }),
+		"Docker's disk not mounted": {flowtest.With(nodetest.RKE1Worker, func(n *nodetest.Node) {
+			n.Stop(node.DockerUnit)
+			n.DeclareDisk(nodetest.DockerRoot, false)
+		}),
 			ids.RuntimeDown, "start-runtime: refuse.unmounted"},
-		"Docker would start an empty etcd": {flowtest.With(flowtest.With(nodetest.RKE1AllRoles, flowtest.Stopped(node.DockerUnit)), flowtest.EtcdWiped), ids.RuntimeDown, "start-runtime: refuse.etcd-empty"},
+		"Docker would start an empty etcd": {
+			flowtest.With(flowtest.With(nodetest.RKE1AllRoles, flowtest.Stopped(node.DockerUnit)), flowtest.EtcdWiped),
+			ids.RuntimeDown, "start-runtime: refuse.etcd-empty",
+		},
 
-		"hosts entry": {nodetest.SlowLookup, ids.NodeNameLookupSlow, "add-hosts-entry: safe; /etc/hosts:2 192.0.2.10 ash; restart kubelet"},
-		"hosts entry that the container has not seen": {flowtest.With(nodetest.SlowLookup, func(n *nodetest.Node) { n.Append("/etc/hosts", "192.0.2.10 ash") }),
+		"hosts entry": {
+			nodetest.SlowLookup, ids.NodeNameLookupSlow,
+			"add-hosts-entry: safe; /etc/hosts:2 192.0.2.10 ash; restart kubelet",
+		},
+		"hosts entry that the container has not seen": {flowtest.With(nodetest.SlowLookup, func(n *nodetest.Node) {
+			n.Append("/etc/hosts", "192.0.2.10 ash")
+		}),
 			ids.NodeNameLookupSlow, "add-hosts-entry: safe; restart kubelet"},
 
 		"proxy configuration": {nodetest.WrongConfd, ids.BinaryWrongArch,
 			"write-proxy-config: safe; replace nginx-proxy:/etc/nginx/nginx.conf; docker exec nginx-proxy nginx -t; restart nginx-proxy"},
 
 		"data root": {nodetest.MovedDataRoot, ids.DockerDataRootChanged,
-			"restore-data-root: disruptive; " + nodetest.DaemonJSON + `:3 "data-root": "/var/lib/docker"` + restartDocker},
+			"restore-data-root: disruptive; " + nodetest.DaemonJSON +
+				`:3 "data-root": "/var/lib/docker"` + restartDocker},
 		"data root in a flag": {flowtest.With(nodetest.MovedDataRoot, func(n *nodetest.Node) {
 			n.DropIn(node.DockerUnit, "root.conf", "ExecStart=\nExecStart=/usr/bin/dockerd --data-root /data/docker")
 			n.Boot(node.DockerUnit)
 			n.Remove(nodetest.DaemonJSON)
 		}), ids.DockerDataRootChanged,
 			"restore-data-root: disruptive; /etc/systemd/system/docker.service.d/root.conf:3 ExecStart=/usr/bin/dockerd --data-root /var/lib/docker" + restartDocker},
-		"data root, and etcd's data gone": {flowtest.With(nodetest.MovedDataRoot, flowtest.EtcdWiped), ids.DockerDataRootChanged, "restore-data-root: refuse.etcd-empty"},
-		"data root not mounted":           {flowtest.With(nodetest.MovedDataRoot, func(n *nodetest.Node) { n.DeclareDisk("/data", false) }), ids.DockerDataRootChanged, ""},
-		"safeguard":                       {nodetest.LostEtcdContainer, ids.EtcdContainerMissing, "safeguard: safe; copy /var/lib/etcd /etc/kubernetes /opt/rke/etcd-snapshots"},
-		"start etcd":                      {flowtest.With(nodetest.RKE1AllRoles, flowtest.EtcdStopped), ids.EtcdStopped, "start-etcd: disruptive; start etcd"},
-		"etcd stopped by a restore": {flowtest.With(flowtest.With(nodetest.RKE1AllRoles, flowtest.EtcdStopped), func(n *nodetest.Node) {
-			n.Docker.AddRKE(nodetest.Container{Name: "etcd-Serve-backup", Image: "rancher/rke-tools:v0.1.80"})
-		}), ids.EtcdStopped, "start-etcd: refuse.restore-running"},
+		"data root, and etcd's data gone": {
+			flowtest.With(nodetest.MovedDataRoot, flowtest.EtcdWiped),
+			ids.DockerDataRootChanged, "restore-data-root: refuse.etcd-empty",
+		},
+		"data root not mounted": {
+			flowtest.With(nodetest.MovedDataRoot, func(n *nodetest.Node) { n.DeclareDisk("/data", false) }),
+			ids.DockerDataRootChanged, "",
+		},
+		"safeguard": {
+			nodetest.LostEtcdContainer, ids.EtcdContainerMissing,
+			"safeguard: safe; copy /var/lib/etcd /etc/kubernetes /opt/rke/etcd-snapshots",
+		},
+		"start etcd": {
+			flowtest.With(nodetest.RKE1AllRoles, flowtest.EtcdStopped),
+			ids.EtcdStopped, "start-etcd: disruptive; start etcd",
+		},
+		"etcd stopped by a restore": {flowtest.With(flowtest.With(nodetest.RKE1AllRoles, flowtest.EtcdStopped),
+			func(n *nodetest.Node) {
+				n.Docker.AddRKE(nodetest.Container{Name: "etcd-Serve-backup", Image: "rancher/rke-tools:v0.1.80"})
+			}), ids.EtcdStopped, "start-etcd: refuse.restore-running"},
 
-		"scale up":                       {flowtest.Hooked(func(w *nodetest.Webhook) { w.Scale(0) }), ids.WebhookNoEndpoints, "scale-up: disruptive; scale policy/gate from 0 to 1"},
-		"more replicas would not help":   {flowtest.Hooked(func(w *nodetest.Webhook) { w.Wait("ImagePullBackOff") }), ids.WebhookNoEndpoints, ""},
-		"replace the pod":                {flowtest.Hooked((*nodetest.Webhook).Refuse), ids.WebhookBackendDown, "replace-pod: disruptive; delete policy/gate-1 uid-1"},
-		"a new pod would crash as well":  {flowtest.Hooked(func(w *nodetest.Webhook) { w.Wait("CrashLoopBackOff") }), ids.WebhookBackendDown, ""},
-		"the pod would block its return": {flowtest.Hooked(func(w *nodetest.Webhook) { flowtest.GatesPods(w); w.Refuse() }), ids.WebhookBackendDown, "replace-pod: disruptive; relax; delete policy/gate-1 uid-1; wait; enforce always"},
+		"scale up": {
+			flowtest.Hooked(func(w *nodetest.Webhook) { w.Scale(0) }),
+			ids.WebhookNoEndpoints, "scale-up: disruptive; scale policy/gate from 0 to 1",
+		},
+		"more replicas would not help": {
+			flowtest.Hooked(func(w *nodetest.Webhook) { w.Wait("ImagePullBackOff") }), ids.WebhookNoEndpoints, "",
+		},
+		"replace the pod": {
+			flowtest.Hooked((*nodetest.Webhook).Refuse), ids.WebhookBackendDown,
+			"replace-pod: disruptive; delete policy/gate-1 uid-1",
+		},
+		"a new pod would crash as well": {
+			flowtest.Hooked(func(w *nodetest.Webhook) { w.Wait("CrashLoopBackOff") }), ids.WebhookBackendDown, "",
+		},
+		"the pod would block its return": {
+			flowtest.Hooked(func(w *nodetest.Webhook) { flowtest.GatesPods(w); w.Refuse() }), ids.WebhookBackendDown,
+			"replace-pod: disruptive; relax; delete policy/gate-1 uid-1; wait; enforce always",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -189,7 +249,8 @@ func TestAnAmbiguousAddressIsAskedFor(t *testing.T) {
 		return diagnosis.Replan(env, ids.NodeNameLookupSlow, "", "add-hosts-entry")
 	}
 	_, err := replan("")
-	if question, asks := errors.AsType[*diagnosis.Question](err); !asks || !slices.Equal(question.Choices, []string{"192.0.2.10", "192.0.2.11"}) {
+	question, asks := errors.AsType[*diagnosis.Question](err)
+	if !asks || !slices.Equal(question.Choices, []string{"192.0.2.10", "192.0.2.11"}) {
 		t.Errorf("unanswered: %v", err)
 	}
 	if _, err := replan("192.0.2.99"); flowtest.Refusal(err) != "refuse.not-own-address" {
@@ -215,7 +276,8 @@ func TestAPlanIsVerifiedOnlyOnceTheFaultIsGone(t *testing.T) {
 	if results, holds := diagnosis.Verify(n.Env(), p); !holds {
 		t.Errorf("not verified: %+v", results)
 	}
-	if _, err := diagnosis.Replan(n.Env(), ids.CgroupDriverMismatch, "", "switch-kubelet"); flowtest.Refusal(err) != "refuse.no-longer" {
+	if _, err := diagnosis.Replan(n.Env(), ids.CgroupDriverMismatch,
+		"", "switch-kubelet"); flowtest.Refusal(err) != "refuse.no-longer" {
 		t.Errorf("planned again: %v", err)
 	}
 	n.Stop(nodetest.ContainerdUnit)
@@ -248,7 +310,9 @@ func TestARestoreIsNotAdvisedOverDataThatCannotBeSeen(t *testing.T) {
 			n.Docker.Remove("kubelet")
 			hide(n)
 			findings := n.Diagnose(ids.Etcd, "").Findings
-			i := slices.IndexFunc(findings, func(f diagnosis.Finding) bool { return f.Cause == ids.EtcdContainerMissing })
+			i := slices.IndexFunc(findings, func(f diagnosis.Finding) bool {
+				return f.Cause == ids.EtcdContainerMissing
+			})
 			if i < 0 || findings[i].Guide[len(findings[i].Guide)-1].Text.ID != want {
 				t.Errorf("got %+v", findings)
 			}

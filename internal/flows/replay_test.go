@@ -22,7 +22,8 @@ func TestAFactThatWasNotSavedCannotBeChecked(t *testing.T) {
 	}
 	report := flowtest.Walk(t, bundle, "")
 	flowtest.WantSummary(t, report, "incomplete")
-	if problem := flowtest.CheckOf(t, report, "runtime-answers").Problem; problem == nil || problem.Reason != facts.NotRecorded {
+	problem := flowtest.CheckOf(t, report, "runtime-answers").Problem
+	if problem == nil || problem.Reason != facts.NotRecorded {
 		t.Errorf("problem is %v", problem)
 	}
 }
@@ -36,7 +37,8 @@ func TestNoFactHoldsASecret(t *testing.T) {
 		beside string
 	}{
 		"a drop-in that a fix would edit": {flowtest.With(nodetest.CgroupMismatch, func(n *nodetest.Node) {
-			n.Append(nodetest.DriverDropIn, `Environment="HTTPS_PROXY=http://ops:`+secret+`@proxy.test:3128" "REGISTRY_PASSWORD=`+secret+`"`)
+			n.Append(nodetest.DriverDropIn,
+				`Environment="HTTPS_PROXY=http://ops:`+secret+`@proxy.test:3128" "REGISTRY_PASSWORD=`+secret+`"`)
 		}), "proxy.test"},
 		"daemon.json": {flowtest.With(nodetest.MovedDataRoot, func(n *nodetest.Node) {
 			n.Replace(nodetest.DaemonJSON, `"log-driver"`, `"log-opts": {"splunk-token": "`+secret+`"}, "log-driver"`)
@@ -44,7 +46,9 @@ func TestNoFactHoldsASecret(t *testing.T) {
 		"a container's arguments and environment": {flowtest.With(nodetest.RKE1Worker, func(n *nodetest.Node) {
 			n.Docker.Add(nodetest.Container{
 				Name: "kind_wren", Image: "rancher/rancher-agent:v2.6.9", Env: []string{"CATTLE_TOKEN=" + secret},
-				Args: []string{"run.sh", "--server", "https://rancher.test", "--token", secret, "--worker", "--token=" + secret},
+				Args: []string{
+					"run.sh", "--server", "https://rancher.test", "--token", secret, "--worker", "--token=" + secret,
+				},
 			})
 		}), "rancher.test"},
 		"a log line": {flowtest.With(nodetest.KubeadmWorker, func(n *nodetest.Node) {
@@ -53,7 +57,10 @@ func TestNoFactHoldsASecret(t *testing.T) {
 		"a command's error": {flowtest.With(nodetest.KubeadmWorker, func(n *nodetest.Node) {
 			n.Program("/usr/bin/journalctl", "#!/bin/sh\necho 'marker-two password="+secret+"' >&2\nexit 1\n")
 		}), "marker-two"},
-		"the API server's error": {flowtest.Hooked(func(w *nodetest.Webhook) { w.FailCalls("marker-three Authorization: Bearer " + secret) }), "marker-three"},
+		"the API server's error": {
+			flowtest.Hooked(func(w *nodetest.Webhook) { w.FailCalls("marker-three Authorization: Bearer " + secret) }),
+			"marker-three",
+		},
 		"a kubeconfig that does not parse": {flowtest.With(nodetest.KubeadmWorker, func(n *nodetest.Node) {
 			n.Append(nodetest.KubeletConf, "    token: {"+secret+": 1}")
 		}), string(facts.Malformed)},

@@ -8,28 +8,42 @@ import (
 )
 
 var joinFlow = diagnosis.Flow{
-	Symptom:  ids.Join,
-	Start:    []diagnosis.CheckID{ids.JoinCommandCheck, ids.NodeRegisteredCheck, ids.HeartbeatCheck, ids.NodeReadyCheck, ids.KubeletRunningCheck},
-	Also:     []diagnosis.CheckID{ids.RuntimeCheck, ids.NodeContainersCheck, ids.DiskCheck, ids.MemoryCheck, ids.SELinuxCheck, ids.PortsCheck, ids.CNICheck, ids.NameLookupCheck},
+	Symptom: ids.Join,
+	Start: []diagnosis.CheckID{
+		ids.JoinCommandCheck, ids.NodeRegisteredCheck, ids.HeartbeatCheck, ids.NodeReadyCheck, ids.KubeletRunningCheck,
+	},
+	Also: []diagnosis.CheckID{
+		ids.RuntimeCheck, ids.NodeContainersCheck, ids.DiskCheck, ids.MemoryCheck,
+		ids.SELinuxCheck, ids.PortsCheck, ids.CNICheck, ids.NameLookupCheck,
+	},
 	Redirect: unlessKubeletHere,
 }
 
 var kubeletFlow = diagnosis.Flow{
-	Symptom:  ids.Kubelet,
-	Start:    []diagnosis.CheckID{ids.KubeletRunningCheck, ids.NodeRegisteredCheck, ids.HeartbeatCheck, ids.NodeReadyCheck, ids.PodsCheck},
-	Also:     []diagnosis.CheckID{ids.NodeContainersCheck, ids.JoinCommandCheck, ids.CertificatesCheck, ids.JoinAcceptedCheck, ids.NodeNameCheck, ids.VersionCheck},
+	Symptom: ids.Kubelet,
+	Start: []diagnosis.CheckID{
+		ids.KubeletRunningCheck, ids.NodeRegisteredCheck, ids.HeartbeatCheck, ids.NodeReadyCheck, ids.PodsCheck,
+	},
+	Also: []diagnosis.CheckID{
+		ids.NodeContainersCheck, ids.JoinCommandCheck, ids.CertificatesCheck,
+		ids.JoinAcceptedCheck, ids.NodeNameCheck, ids.VersionCheck,
+	},
 	Redirect: unlessKubeletHere,
 }
 
 var webhookFlow = diagnosis.Flow{
 	Symptom: ids.Webhook,
-	Start:   []diagnosis.CheckID{ids.WebhookListCheck, ids.ConversionListCheck, ids.WebhookAdmissionCheck, ids.AggregatedAPIsCheck},
-	Also:    []diagnosis.CheckID{ids.ServerCheck, ids.HTTPProxyCheck, ids.FirewallCheck, ids.WebhookEgressCheck},
+	Start: []diagnosis.CheckID{
+		ids.WebhookListCheck, ids.ConversionListCheck, ids.WebhookAdmissionCheck, ids.AggregatedAPIsCheck,
+	},
+	Also: []diagnosis.CheckID{ids.ServerCheck, ids.HTTPProxyCheck, ids.FirewallCheck, ids.WebhookEgressCheck},
 	Redirect: func(env diagnosis.Env) []diagnosis.Instruction {
 		if env.Node.Layout.Admin.Kubeconfig != "" {
 			return nil
 		}
-		return []diagnosis.Instruction{diagnosis.Advise(msg.New("guide.go-to-control-plane"), "wizard", "--symptom", string(ids.Webhook))}
+		return []diagnosis.Instruction{
+			diagnosis.Advise(msg.New("guide.go-to-control-plane"), "wizard", "--symptom", string(ids.Webhook)),
+		}
 	},
 	Onward: webhook.WayToWebhooks,
 }
@@ -42,7 +56,9 @@ var etcdFlow = diagnosis.Flow{
 		if env.Node.Layout.Etcd != nil || env.Node.Layout.SQLite != "" {
 			return nil
 		}
-		return []diagnosis.Instruction{diagnosis.Advise(msg.New("guide.go-to-etcd-host"), "wizard", "--symptom", string(ids.Etcd))}
+		return []diagnosis.Instruction{
+			diagnosis.Advise(msg.New("guide.go-to-etcd-host"), "wizard", "--symptom", string(ids.Etcd)),
+		}
 	},
 }
 
@@ -50,5 +66,7 @@ func unlessKubeletHere(env diagnosis.Env) []diagnosis.Instruction {
 	if !env.Node.OnlyEtcd() {
 		return nil
 	}
-	return []diagnosis.Instruction{diagnosis.Advise(msg.New("guide.etcd-alone"), "wizard", "--symptom", string(ids.Etcd))}
+	return []diagnosis.Instruction{
+		diagnosis.Advise(msg.New("guide.etcd-alone"), "wizard", "--symptom", string(ids.Etcd)),
+	}
 }

@@ -29,24 +29,54 @@ func TestWhatCannotBeCheckedSaysWhyAndTheWalkGoesOn(t *testing.T) {
 		goesOn  string
 		verdict diagnosis.Verdict
 	}{
-		"containerd hung": {hung(nodetest.KubeadmWorker, func(n *nodetest.Node) { n.CRI.Set(func(s *nodetest.CRIState) { s.Hung = true }) }),
+		"containerd hung": {hung(nodetest.KubeadmWorker, func(n *nodetest.Node) {
+			n.CRI.Set(func(s *nodetest.CRIState) { s.Hung = true })
+		}),
 			"runtime-answers", facts.TimedOut, "node-ready", diagnosis.Incomplete},
-		"Docker hung": {hung(nodetest.RKE1Worker, func(n *nodetest.Node) { n.Docker.Hang() }), "runtime-answers", facts.TimedOut, "node-ready", diagnosis.Incomplete},
-		"etcd hung": {hung(nodetest.RKE1AllRoles, func(n *nodetest.Node) { n.AddSnapshot(flowtest.SnapshotName, nodetest.Snapshot()); n.Etcd.Hang() }),
+		"Docker hung": {
+			hung(nodetest.RKE1Worker, func(n *nodetest.Node) { n.Docker.Hang() }),
+			"runtime-answers", facts.TimedOut, "node-ready", diagnosis.Incomplete,
+		},
+		"etcd hung": {hung(nodetest.RKE1AllRoles, func(n *nodetest.Node) {
+			n.AddSnapshot(flowtest.SnapshotName, nodetest.Snapshot())
+			n.Etcd.Hang()
+		}),
 			"etcd-serving", facts.TimedOut, "etcd-data", diagnosis.Incomplete},
-		"API server hung": {hung(nodetest.KubeadmWorker, func(n *nodetest.Node) { n.API.Hang() }), "node-registered", facts.TimedOut, "runtime-answers", diagnosis.Fault},
-		"containerd down": {worker(flowtest.Stopped(nodetest.ContainerdUnit)), "cgroup-drivers", facts.Down, "node-ready", diagnosis.Fault},
-		"Docker down":     {flowtest.With(nodetest.RKE1AllRoles, flowtest.Stopped(node.DockerUnit)), "node-containers", facts.Down, "etcd-data", diagnosis.Fault},
-		"API server down": {flowtest.With(nodetest.KubeadmControlPlane, flowtest.APIDown), "webhook-configurations", facts.Down, "etcd-serving", diagnosis.Fault},
+		"API server hung": {
+			hung(nodetest.KubeadmWorker, func(n *nodetest.Node) { n.API.Hang() }),
+			"node-registered", facts.TimedOut, "runtime-answers", diagnosis.Fault,
+		},
+		"containerd down": {
+			worker(flowtest.Stopped(nodetest.ContainerdUnit)),
+			"cgroup-drivers", facts.Down, "node-ready", diagnosis.Fault,
+		},
+		"Docker down": {
+			flowtest.With(nodetest.RKE1AllRoles, flowtest.Stopped(node.DockerUnit)),
+			"node-containers", facts.Down, "etcd-data", diagnosis.Fault,
+		},
+		"API server down": {
+			flowtest.With(nodetest.KubeadmControlPlane, flowtest.APIDown),
+			"webhook-configurations", facts.Down, "etcd-serving", diagnosis.Fault,
+		},
 		"systemctl fails": {worker(func(n *nodetest.Node) { n.Program("/usr/bin/systemctl", "#!/bin/sh\nexit 1\n") }),
 			"kubelet-running", facts.Failed, "node-ready", diagnosis.Incomplete},
-		"no journalctl": {worker(func(n *nodetest.Node) { n.Remove("/usr/bin/journalctl") }), "pods-start", facts.Missing, "node-ready", diagnosis.Incomplete},
-		"not root":      {worker(func(n *nodetest.Node) { n.Host.Privileged = false }), "pods-start", facts.Denied, "node-ready", diagnosis.Incomplete},
-		"a filter table, and no iptables": {worker(func(n *nodetest.Node) { n.Write("/proc/net/ip_tables_names", "filter\n") }),
+		"no journalctl": {
+			worker(func(n *nodetest.Node) { n.Remove("/usr/bin/journalctl") }),
+			"pods-start", facts.Missing, "node-ready", diagnosis.Incomplete,
+		},
+		"not root": {
+			worker(func(n *nodetest.Node) { n.Host.Privileged = false }),
+			"pods-start", facts.Denied, "node-ready", diagnosis.Incomplete,
+		},
+		"a filter table, and no iptables": {worker(func(n *nodetest.Node) {
+			n.Write("/proc/net/ip_tables_names", "filter\n")
+		}),
 			"firewall-open", facts.Missing, "node-ready", diagnosis.Healthy},
 		"nftables, and nothing that reads it": {worker(func(n *nodetest.Node) { n.Mkdir("/sys/module/nf_tables") }),
 			"firewall-open", facts.Missing, "node-ready", diagnosis.Healthy},
-		"kubelet configuration malformed": {worker(func(n *nodetest.Node) { n.Write(nodetest.KubeletConfig, "cgroupDriver: [systemd\n") }),
+		"kubelet configuration malformed": {worker(func(n *nodetest.Node) {
+			n.Write(nodetest.KubeletConfig, "cgroupDriver: [systemd\n")
+		}),
 			"cgroup-drivers", facts.Malformed, "runtime-answers", diagnosis.Incomplete},
 		"kubelet configuration is a FIFO": {worker(func(n *nodetest.Node) { n.Spoil(nodetest.KubeletConfig) }),
 			"kubelet-config", facts.Malformed, "node-ready", diagnosis.Incomplete},
@@ -62,19 +92,28 @@ func TestWhatCannotBeCheckedSaysWhyAndTheWalkGoesOn(t *testing.T) {
 				nodetest.Refuse(w, http.StatusUnauthorized, "Unauthorized")
 			})
 		}), "node-registered", facts.Denied, "server-answers", diagnosis.Incomplete},
-		"etcd manifest malformed": {flowtest.With(nodetest.KubeadmControlPlane, func(n *nodetest.Node) { n.Write(nodetest.EtcdManifest, "kind: [Pod\n") }),
+		"etcd manifest malformed": {flowtest.With(nodetest.KubeadmControlPlane, func(n *nodetest.Node) {
+			n.Write(nodetest.EtcdManifest, "kind: [Pod\n")
+		}),
 			"etcd-data", facts.Malformed, "node-ready", diagnosis.Incomplete},
-		"RKE2 configuration malformed": {flowtest.With(nodetest.RKE2Server, func(n *nodetest.Node) { n.Write("/etc/rancher/rke2/config.yaml", "data-dir: [\n") }),
+		"RKE2 configuration malformed": {flowtest.With(nodetest.RKE2Server, func(n *nodetest.Node) {
+			n.Write("/etc/rancher/rke2/config.yaml", "data-dir: [\n")
+		}),
 			"etcd-data", facts.Malformed, "node-ready", diagnosis.Incomplete},
-		"fstab is a FIFO": {flowtest.With(nodetest.KubeadmControlPlane, func(n *nodetest.Node) { n.Spoil("/etc/fstab") }),
+		"fstab is a FIFO": {flowtest.With(nodetest.KubeadmControlPlane, func(n *nodetest.Node) {
+			n.Spoil("/etc/fstab")
+		}),
 			"etcd-data", facts.Malformed, "etcd-serving", diagnosis.Incomplete},
-		"RKE1's cluster state gone": {flowtest.With(nodetest.RKE1AllRoles, func(n *nodetest.Node) { n.API.Delete(nodetest.ClusterStatePath) }),
+		"RKE1's cluster state gone": {flowtest.With(nodetest.RKE1AllRoles, func(n *nodetest.Node) {
+			n.API.Delete(nodetest.ClusterStatePath)
+		}),
 			"webhook-configurations", facts.Failed, "node-ready", diagnosis.Incomplete},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			report := c.build(t).Diagnose(diagnosis.NotSure, "")
-			if r := flowtest.CheckOf(t, report, c.check); r.Status != diagnosis.CouldNotCheck || r.Problem == nil || r.Problem.Reason != c.reason {
+			if r := flowtest.CheckOf(t, report, c.check); r.Status != diagnosis.CouldNotCheck ||
+				r.Problem == nil || r.Problem.Reason != c.reason {
 				t.Errorf("%s is %s (%v), want could-not-check: %s", c.check, r.Status, r.Problem, c.reason)
 			}
 			if r := flowtest.CheckOf(t, report, c.goesOn); r.Status != diagnosis.OK {
@@ -91,7 +130,8 @@ func TestWhatCannotBeCheckedSaysWhyAndTheWalkGoesOn(t *testing.T) {
 func TestTheNodeIsReadWhileTheWebhooksAreListed(t *testing.T) {
 	t.Parallel()
 	for name, build := range map[string]flowtest.Builder{
-		"RKE1": nodetest.RKE1AllRoles, "RKE2": nodetest.RKE2Server, "k3s": nodetest.K3sEtcdServer, "kubeadm": nodetest.KubeadmControlPlane,
+		"RKE1": nodetest.RKE1AllRoles, "RKE2": nodetest.RKE2Server,
+		"k3s": nodetest.K3sEtcdServer, "kubeadm": nodetest.KubeadmControlPlane,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -102,15 +142,16 @@ func TestTheNodeIsReadWhileTheWebhooksAreListed(t *testing.T) {
 				noteAsked()
 				nodetest.Refuse(w, http.StatusInternalServerError, "etcdserver: request timed out")
 			})
-			n.API.Handle(http.MethodGet, facts.Webhook{Mutating: true}.Collection(), func(w http.ResponseWriter, r *http.Request) {
-				select {
-				case <-nodeAsked:
-					together <- r.Context().Err() == nil
-				case <-r.Context().Done():
-					together <- false
-				}
-				nodetest.Refuse(w, http.StatusInternalServerError, "etcdserver: request timed out")
-			})
+			n.API.Handle(http.MethodGet, facts.Webhook{Mutating: true}.Collection(),
+				func(w http.ResponseWriter, r *http.Request) {
+					select {
+					case <-nodeAsked:
+						together <- r.Context().Err() == nil
+					case <-r.Context().Done():
+						together <- false
+					}
+					nodetest.Refuse(w, http.StatusInternalServerError, "etcdserver: request timed out")
+				})
 			n.Diagnose(ids.Etcd, "")
 			select {
 			case met := <-together:

@@ -53,7 +53,9 @@ func TestACheckDoesNotPassOnAFactThatItCouldNotGet(t *testing.T) {
 func TestAnAPIServerThatCannotBeAskedIsTakenToServe(t *testing.T) {
 	t.Parallel()
 	env := withFailing(nodetest.K3sServer(t).Env(), string(facts.APIServer))
-	p, err := diagnosis.Guard(env, plan.Plan{Risk: plan.Safe, Steps: []plan.Step{plan.Do(plan.Restart, env.Node.Layout.Kubelet)}})
+	p, err := diagnosis.Guard(env, plan.Plan{
+		Risk: plan.Safe, Steps: []plan.Step{plan.Do(plan.Restart, env.Node.Layout.Kubelet)},
+	})
 	if err != nil || p.Risk != plan.Destructive {
 		t.Errorf("its restart is %s: %v", p.Risk, err)
 	}

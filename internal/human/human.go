@@ -9,8 +9,10 @@ import (
 	"github.com/docker/go-units"
 )
 
+// Int writes a number.
 func Int[Number int | int32 | int64 | uint64](n Number) string { return fmt.Sprint(n) }
 
+// Bytes writes a size, such as 1.5GiB.
 func Bytes(bytes int64) string { return units.BytesSize(float64(bytes)) }
 
 // Duration writes a duration the way kubectl does, which reads the same in both languages.
@@ -26,6 +28,7 @@ func Duration(d time.Duration) string {
 	return Int(int(d.Seconds())) + "s"
 }
 
+// Time writes a moment in UTC, to the minute.
 func Time(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 MST") }
 
 // List names the first few, and counts the rest.

@@ -26,20 +26,27 @@ var _ = Subject.AddCheck(diagnosis.Check{
 const CertExpired diagnosis.CauseID = "cert-expired"
 
 var _ = Subject.AddCause(diagnosis.Cause{
-	ID:       CertExpired,
-	Symptom:  ids.Join,
-	Layer:    ids.AccessLayer,
-	Check:    ids.CertificatesCheck,
-	Explains: []diagnosis.CauseID{ids.TokenInvalid, ids.EtcdQuorumLost, ids.KubeletConfigMissing, ids.ControlPlaneDown, ids.ServerUnreachable, ids.RancherAgentDisconnected},
-	Remedies: []diagnosis.Remedy{{ID: "renew-with-kubeadm", Plan: renewWithKubeadm}, {ID: "renew-by-restart", Plan: renewByRestart}},
+	ID:      CertExpired,
+	Symptom: ids.Join,
+	Layer:   ids.AccessLayer,
+	Check:   ids.CertificatesCheck,
+	Explains: []diagnosis.CauseID{
+		ids.TokenInvalid, ids.EtcdQuorumLost, ids.KubeletConfigMissing,
+		ids.ControlPlaneDown, ids.ServerUnreachable, ids.RancherAgentDisconnected,
+	},
+	Remedies: []diagnosis.Remedy{
+		{ID: "renew-with-kubeadm", Plan: renewWithKubeadm}, {ID: "renew-by-restart", Plan: renewByRestart},
+	},
 
 	Signatures: certExpiredLines,
 	Guide:      guideToRenewal,
 })
 
-// expiry leaves out a certificate that is not valid yet. A clock that runs ahead gives the same words as one that has expired.
+// expiry leaves out a certificate that is not valid yet.
+// A clock that runs ahead gives the same words as one that has expired.
 func expiry(id string, confidence diagnosis.Confidence) diagnosis.Signature {
-	return diagnosis.Line(id, loglines.OutOfDate, "tls: expired certificate", "SSL certificate problem: certificate has expired").At(confidence).
+	return diagnosis.Line(id, loglines.OutOfDate, "tls: expired certificate",
+		"SSL certificate problem: certificate has expired").At(confidence).
 		Unless(loglines.NotTheCluster...).Unless(" is before ").Until(loglines.NodeRegistered)
 }
 
@@ -47,16 +54,24 @@ var certExpiredLines = diagnosis.Signatures{
 	// A URL that is not the cluster's may be any server that a workload calls.
 	expiry("cert-out-of-date", diagnosis.Likely).Unless("https://"),
 	expiry("cluster-cert-out-of-date", diagnosis.Likely).With("https://").
-		With(slices.Concat(loglines.AboutNodeCert, []string{"//10.96.0.1:", "//10.43.0.1:", "//127.0.0.1:", "//localhost:", "Unable to connect", "rancher"})...),
+		With(slices.Concat(loglines.AboutNodeCert, []string{
+			"//10.96.0.1:", "//10.43.0.1:", "//127.0.0.1:", "//localhost:", "Unable to connect", "rancher",
+		})...),
 	expiry("any-cert-out-of-date", diagnosis.Possible).With("https://"),
 	diagnosis.Proves("kubelet-cert-expired", "part of the existing bootstrap client").Until(loglines.NodeRegistered),
-	diagnosis.Suggests("kubelet-cert-lapsed", "Current certificate is expired", "currently active client certificate has expired").Until(loglines.NodeRegistered),
-	diagnosis.Suggests("kubeadm-cert-expired", "the certificate has expired").With("failure loading", "NotBefore", "NotAfter"),
+	diagnosis.Suggests("kubelet-cert-lapsed", "Current certificate is expired",
+		"currently active client certificate has expired").Until(loglines.NodeRegistered),
+	diagnosis.Suggests("kubeadm-cert-expired", "the certificate has expired").
+		With("failure loading", "NotBefore", "NotAfter"),
 	// kubeadm's table of certificates shows no time left as <invalid>.
-	diagnosis.Proves("kubeadm-lists-expired", " <invalid> ").With(" UTC ").With(".conf ", "apiserver", "etcd-", "front-proxy").Unless("Normal ", "Warning "),
-	diagnosis.Suggests("node-certs-expired", "certificates require attention").With(" expired at ").Until(loglines.AgentStarted),
-	diagnosis.Warns("node-certs-expiring", "certificates require attention").With("will expire within").Unless(" expired at ").Until(loglines.AgentStarted),
-	diagnosis.Suggests("agent-cert-out-of-date", "Server certificate is not valid, please check if the host has the correct time"),
+	diagnosis.Proves("kubeadm-lists-expired", " <invalid> ").With(" UTC ").
+		With(".conf ", "apiserver", "etcd-", "front-proxy").Unless("Normal ", "Warning "),
+	diagnosis.Suggests("node-certs-expired", "certificates require attention").
+		With(" expired at ").Until(loglines.AgentStarted),
+	diagnosis.Warns("node-certs-expiring", "certificates require attention").
+		With("will expire within").Unless(" expired at ").Until(loglines.AgentStarted),
+	diagnosis.Suggests("agent-cert-out-of-date",
+		"Server certificate is not valid, please check if the host has the correct time"),
 	diagnosis.Hints("kubectl-unauthorised", "You must be logged in to the server (Unauthorized)"),
 }
 
@@ -74,13 +89,18 @@ var _ = Subject.AddCause(diagnosis.Cause{
 
 var certMissingLines = diagnosis.Signatures{
 	diagnosis.Proves("cert-file-absent", ".pem: no such file", ".crt: no such file", ".key: no such file").
-		With("/etc/kubernetes/", "/var/lib/rancher/", "/etc/etcd/", "/etc/ssl/etcd/", "/var/lib/kubelet/pki/", "/var/lib/minikube/certs/", "/run/config/pki/").
+		With("/etc/kubernetes/", "/var/lib/rancher/", "/etc/etcd/", "/etc/ssl/etcd/",
+			"/var/lib/kubelet/pki/", "/var/lib/minikube/certs/", "/run/config/pki/").
 		Unless("unable to load client CA file /etc/kubernetes/pki/ca.crt", "serverca"),
-	diagnosis.Suggests("kubeconfig-cert-absent", "unable to read certificate-authority", "unable to read client-cert", "unable to read client-key").With(loglines.NoSuchFile),
-	diagnosis.Suggests("cert-file-unusable", "private key does not match public key", "failed to find any PEM data in", "failed to parse certificate PEM data", "failed to parse key PEM data",
+	diagnosis.Suggests("kubeconfig-cert-absent", "unable to read certificate-authority",
+		"unable to read client-cert", "unable to read client-key").With(loglines.NoSuchFile),
+	diagnosis.Suggests("cert-file-unusable", "private key does not match public key",
+		"failed to find any PEM data in", "failed to parse certificate PEM data", "failed to parse key PEM data",
 		"data does not contain any valid RSA or ECDSA certificates",
 		"data does not contain a valid RSA or ECDSA private key").Unless("Ingress", "secret"),
-	diagnosis.Proves("kubelet-cert-unloadable", "failed to initialize client certificate manager", "failed to initialize certificate manager").With("could not convert data from", "could not load", "no cert/key files"),
+	diagnosis.Proves("kubelet-cert-unloadable", "failed to initialize client certificate manager",
+		"failed to initialize certificate manager").
+		With("could not convert data from", "could not load", "no cert/key files"),
 }.Until(loglines.KubeletStarted, loglines.EtcdServing)
 
 // certStatus is the node's certificates against the best time there is.
@@ -114,15 +134,20 @@ func (c certStatus) endsSoon(certificate facts.Certificate) bool {
 
 // due lists the files that have expired or soon will, the earliest first.
 func (c certStatus) due() []facts.CertificateFile {
-	due := slices.DeleteFunc(slices.Clone(c.Files), func(f facts.CertificateFile) bool { return f.Flaw != "" || !c.endsSoon(f.Certificate) })
-	slices.SortStableFunc(due, func(a, b facts.CertificateFile) int { return a.Certificate.NotAfter.Compare(b.Certificate.NotAfter) })
+	due := slices.DeleteFunc(slices.Clone(c.Files), func(f facts.CertificateFile) bool {
+		return f.Flaw != "" || !c.endsSoon(f.Certificate)
+	})
+	slices.SortStableFunc(due, func(a, b facts.CertificateFile) int {
+		return a.Certificate.NotAfter.Compare(b.Certificate.NotAfter)
+	})
 	return due
 }
 
 // servedDue finds a server of this cluster whose certificate has expired or soon will.
 func (c certStatus) servedDue() (inspect.ServerPath, bool) {
 	for _, a := range c.ways {
-		if served := a.Server.Served; served != nil && (a.Server.FailedAt == facts.HopDates || a.Server.Verified) && c.endsSoon(*served) {
+		served := a.Server.Served
+		if served != nil && (a.Server.FailedAt == facts.HopDates || a.Server.Verified) && c.endsSoon(*served) {
 			return a, true
 		}
 	}
@@ -162,15 +187,22 @@ func checkCertificates(env diagnosis.Env) (diagnosis.Result, error) {
 	if len(ends) == 0 {
 		return diagnosis.Skip(), nil
 	}
-	return diagnosis.Pass(msg.New("detail.valid-for", "for", human.Duration(slices.MinFunc(ends, time.Time.Compare).Sub(c.trusted)))), nil
+	return diagnosis.Pass(msg.New("detail.valid-for",
+		"for", human.Duration(slices.MinFunc(ends, time.Time.Compare).Sub(c.trusted)))), nil
 }
 
 func (c certStatus) endEvidence(certificate facts.Certificate, source string) diagnosis.Evidence {
 	name, date := certificate.Subject, human.Time(certificate.NotAfter)
 	if c.expired(certificate) {
-		return diagnosis.Evidence{Text: msg.New("evidence.cert-ended", "name", name, "date", date, "ago", human.Duration(c.trusted.Sub(certificate.NotAfter))), Source: source}
+		return diagnosis.Evidence{
+			Text: msg.New("evidence.cert-ended", "name", name, "date", date,
+				"ago", human.Duration(c.trusted.Sub(certificate.NotAfter))), Source: source,
+		}
 	}
-	return diagnosis.Evidence{Text: msg.New("evidence.cert-ends", "name", name, "date", date, "in", human.Duration(certificate.NotAfter.Sub(c.trusted))), Source: source}
+	return diagnosis.Evidence{
+		Text: msg.New("evidence.cert-ends", "name", name, "date", date,
+			"in", human.Duration(certificate.NotAfter.Sub(c.trusted))), Source: source,
+	}
 }
 
 // inUse is false for an expired certificate on which nothing that runs depends.
@@ -191,7 +223,8 @@ func expiryFindings(env diagnosis.Env, c certStatus) []diagnosis.Finding {
 	here.Evidence = firstFewCertificates(here.Evidence)
 	var findings []diagnosis.Finding
 	if a, due := c.servedDue(); due {
-		served := diagnosis.NewFinding(CertExpired, diagnosis.Confirmed, c.endEvidence(*a.Server.Served, "https://"+a.Server.Address))
+		served := diagnosis.NewFinding(CertExpired, diagnosis.Confirmed,
+			c.endEvidence(*a.Server.Served, "https://"+a.Server.Address))
 		served.Warning, served.BlocksJoin = !c.expired(*a.Server.Served), a.Joins()
 		switch controlPlane := env.Node.Has(facts.ControlPlaneRole); {
 		case servesItself(env, a), controlPlane && !here.Warning && !served.Warning:
@@ -204,7 +237,9 @@ func expiryFindings(env diagnosis.Env, c certStatus) []diagnosis.Finding {
 		return findings
 	}
 	if !here.Warning && c.trusted.Equal(c.Now) {
-		here.Evidence = append(here.Evidence, diagnosis.Evidence{Text: msg.New("evidence.clock-now", "time", human.Time(c.Now)), Source: "date -u"})
+		here.Evidence = append(here.Evidence, diagnosis.Evidence{
+			Text: msg.New("evidence.clock-now", "time", human.Time(c.Now)), Source: "date -u",
+		})
 	}
 	return append([]diagnosis.Finding{here}, findings...)
 }
@@ -215,7 +250,9 @@ func firstFewCertificates(evidence []diagnosis.Evidence) []diagnosis.Evidence {
 	if len(evidence) <= shown+1 {
 		return evidence
 	}
-	return append(evidence[:shown], diagnosis.Evidence{Text: msg.New("evidence.more-certificates", "count", human.Int(len(evidence)-shown))})
+	return append(evidence[:shown], diagnosis.Evidence{
+		Text: msg.New("evidence.more-certificates", "count", human.Int(len(evidence)-shown)),
+	})
 }
 
 func (c certStatus) flawed() []facts.CertificateFile {
@@ -235,7 +272,8 @@ func flawFindings(env diagnosis.Env, c certStatus) []diagnosis.Finding {
 	}
 	finding.Evidence = firstFewCertificates(finding.Evidence)
 	if said := inspect.JoinComplaint(env, env.Node.Layout.KubeletLog, certMissingLines); said != nil {
-		finding.Confidence, finding.Warning, finding.Evidence = diagnosis.Confirmed, false, append(finding.Evidence, said...)
+		finding.Confidence, finding.Warning, finding.Evidence = diagnosis.Confirmed,
+			false, append(finding.Evidence, said...)
 	}
 	return []diagnosis.Finding{finding}
 }

@@ -24,11 +24,13 @@ const serverIsRight, nodeIsRight = "server", "node"
 const ClockSkew diagnosis.CauseID = "clock-skew"
 
 var _ = Subject.AddCause(diagnosis.Cause{
-	ID:         ClockSkew,
-	Symptom:    ids.Join,
-	Layer:      ids.HostLayer,
-	Check:      ids.CertificatesCheck,
-	Explains:   []diagnosis.CauseID{CertExpired, ids.TokenInvalid, ids.ServerUnreachable, ids.WebhookCertExpired, ids.RancherAgentDisconnected},
+	ID:      ClockSkew,
+	Symptom: ids.Join,
+	Layer:   ids.HostLayer,
+	Check:   ids.CertificatesCheck,
+	Explains: []diagnosis.CauseID{
+		CertExpired, ids.TokenInvalid, ids.ServerUnreachable, ids.WebhookCertExpired, ids.RancherAgentDisconnected,
+	},
 	Remedies:   []diagnosis.Remedy{{ID: "start-time-sync", Plan: startTimeSync}, {ID: "set-clock", Plan: setClock}},
 	Signatures: clockSkewLines,
 	Inspect:    []string{"timedatectl"},
@@ -40,17 +42,23 @@ var _ = Subject.AddCause(diagnosis.Cause{
 		case keeping.Synchronised:
 			return []diagnosis.Instruction{diagnosis.Advise(msg.New("guide.clock-was-ahead"))}
 		case keeping.Running:
-			return []diagnosis.Instruction{diagnosis.Advise(msg.New("guide.time-source", "unit", keeping.Unit), diagnosis.LogCommand(facts.LogSource{Service: facts.Service{Unit: keeping.Unit}})...)}
+			return []diagnosis.Instruction{
+				diagnosis.Advise(msg.New("guide.time-source", "unit", keeping.Unit),
+					diagnosis.LogCommand(facts.LogSource{Service: facts.Service{Unit: keeping.Unit}})...),
+			}
 		}
 		return []diagnosis.Instruction{diagnosis.Advise(msg.New("guide.time-service"), "timedatectl")}
 	},
 })
 
 var clockSkewLines = diagnosis.Signatures{
-	diagnosis.Proves("cert-not-yet-valid", loglines.OutOfDate).With(" is before ").Until(loglines.NodeRegistered, loglines.KubeadmDone),
+	diagnosis.Proves("cert-not-yet-valid", loglines.OutOfDate).With(" is before ").
+		Until(loglines.NodeRegistered, loglines.KubeadmDone),
 	// etcd counts a slow answer from the peer as drift too.
-	diagnosis.Suggests("etcd-clock-drift", "the clock difference against peer", "prober found high clock drift").AlsoAtStart(),
-	diagnosis.Suggests("token-not-yet-valid", "token used before issued", "token is not valid yet", "token not valid yet", "token issued in the future", "token is issued in the future").AlsoAtStart(),
+	diagnosis.Suggests("etcd-clock-drift", "the clock difference against peer",
+		"prober found high clock drift").AlsoAtStart(),
+	diagnosis.Suggests("token-not-yet-valid", "token used before issued", "token is not valid yet",
+		"token not valid yet", "token issued in the future", "token is issued in the future").AlsoAtStart(),
 	diagnosis.Suggests("cert-starts-later", "certificate is not valid yet", "certificate is not yet valid"),
 }
 
@@ -61,7 +69,8 @@ func timekeeping(env diagnosis.Env) facts.Timekeeping {
 // skewed finds a server whose clock differs. One of another cluster is no witness.
 func (c certStatus) skewed() (inspect.ServerPath, bool) {
 	for _, a := range c.ways {
-		if a.Ahead().Abs() >= noticeableSkew && a.Server.FailedAt != facts.HopCA && a.Server.FailedAt != facts.HopService {
+		if a.Ahead().Abs() >= noticeableSkew && a.Server.FailedAt != facts.HopCA &&
+			a.Server.FailedAt != facts.HopService {
 			return a, true
 		}
 	}
@@ -77,10 +86,16 @@ func clockFindings(env diagnosis.Env, c certStatus) []diagnosis.Finding {
 		if witness.Ahead() < 0 {
 			text = msg.New("evidence.clock-behind", "by", by, "address", address)
 		}
-		f.Evidence = []diagnosis.Evidence{{Text: text}, {Text: msg.New("evidence.clocks", "time", human.Time(witness.Server.Now), "server", human.Time(witness.Server.Date))}}
+		f.Evidence = []diagnosis.Evidence{
+			{Text: text}, {
+				Text: msg.New("evidence.clocks", "time", human.Time(witness.Server.Now),
+					"server", human.Time(witness.Server.Date)),
+			},
+		}
 	}
 	startsLater := func(certificate facts.Certificate, source string) diagnosis.Evidence {
-		text := msg.New("evidence.cert-starts", "name", certificate.Subject, "date", human.Time(certificate.NotBefore), "time", human.Time(c.Now))
+		text := msg.New("evidence.cert-starts", "name", certificate.Subject,
+			"date", human.Time(certificate.NotBefore), "time", human.Time(c.Now))
 		return diagnosis.Evidence{Text: text, Source: source}
 	}
 	for _, a := range c.ways {
@@ -88,20 +103,26 @@ func clockFindings(env diagnosis.Env, c certStatus) []diagnosis.Finding {
 		case a.Server.FailedAt != facts.HopDates, c.expired(*served):
 		case !f.Warning:
 		case a.Server.Now.Before(served.NotBefore):
-			f.Warning, f.BlocksJoin, f.Evidence = false, a.Joins(), append(f.Evidence, startsLater(*served, "https://"+a.Server.Address))
+			f.Warning, f.BlocksJoin, f.Evidence = false, a.Joins(), append(f.Evidence,
+				startsLater(*served, "https://"+a.Server.Address))
 		default:
 			f.Warning, f.BlocksJoin, f.Evidence = false, a.Joins(), append(f.Evidence, inspect.HopEvidence(a.Server))
 		}
 	}
 	for _, file := range c.Files {
 		own := file.Certificate
-		refused := skewed && !witness.Pasted() && (witness.Server.Date.After(own.NotAfter) || witness.Server.Date.Before(own.NotBefore))
+		refused := skewed && !witness.Pasted() &&
+			(witness.Server.Date.After(own.NotAfter) || witness.Server.Date.Before(own.NotBefore))
 		if f.Warning && refused && file.Use == facts.ByKubelet && file.Flaw == "" && !c.expired(own) {
 			f.Confidence, f.Warning = diagnosis.Likely, false
-			f.Evidence = append(f.Evidence, diagnosis.Evidence{Text: msg.New("evidence.out-of-date-there", "name", own.Subject), Source: file.Path})
+			f.Evidence = append(f.Evidence, diagnosis.Evidence{
+				Text: msg.New("evidence.out-of-date-there", "name", own.Subject), Source: file.Path,
+			})
 		}
 	}
-	early := slices.IndexFunc(c.Files, func(file facts.CertificateFile) bool { return file.Certificate.NotBefore.Sub(c.Now) >= noticeableSkew })
+	early := slices.IndexFunc(c.Files, func(file facts.CertificateFile) bool {
+		return file.Certificate.NotBefore.Sub(c.Now) >= noticeableSkew
+	})
 	if early >= 0 && f.Warning {
 		f.Evidence = append(f.Evidence, startsLater(c.Files[early].Certificate, c.Files[early].Path))
 		// A control plane that refuses its own certificates never gets to serve one.
@@ -144,9 +165,11 @@ func startTimeSync(env diagnosis.Env, _ diagnosis.Finding) (plan.Plan, error) {
 	}
 	service := facts.Service{Unit: keeping.Unit}
 	p := plan.Plan{
-		Why: msg.New("why.start-time-sync", "unit", keeping.Unit), Risk: plan.Disruptive, Steps: []plan.Step{plan.Do(plan.Start, service)},
-		Effects: []msg.Message{msg.New("effect.clock-jumps")}, UndoEffects: []msg.Message{msg.New("effect.clock-stays")},
-		Verify: diagnosis.VerifyBy(ids.CertificatesCheck),
+		Why:  msg.New("why.start-time-sync", "unit", keeping.Unit),
+		Risk: plan.Disruptive, Steps: []plan.Step{plan.Do(plan.Start, service)},
+		Effects:     []msg.Message{msg.New("effect.clock-jumps")},
+		UndoEffects: []msg.Message{msg.New("effect.clock-stays")},
+		Verify:      diagnosis.VerifyBy(ids.CertificatesCheck),
 	}
 	if !keeping.Enabled {
 		p.Steps = slices.Insert(p.Steps, 0, plan.Do(plan.Enable, service))
@@ -172,6 +195,7 @@ func setClock(env diagnosis.Env, _ diagnosis.Finding) (plan.Plan, error) {
 	return plan.Plan{
 		Why: msg.New("why.set-clock", "address", witness.Server.Address), Risk: plan.Disruptive,
 		Steps:   []plan.Step{{Action: &plan.Run{Args: []string{"date", "--utc", "--set=" + step}}}},
-		Effects: []msg.Message{msg.New("effect.clock-jumps")}, Lasting: msg.New("lasting.clock"), Verify: diagnosis.VerifyBy(ids.CertificatesCheck),
+		Effects: []msg.Message{msg.New("effect.clock-jumps")},
+		Lasting: msg.New("lasting.clock"), Verify: diagnosis.VerifyBy(ids.CertificatesCheck),
 	}, nil
 }

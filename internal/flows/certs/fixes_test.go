@@ -34,12 +34,14 @@ func TestTheClockIsSetOnlyOnTheOperatorsWord(t *testing.T) {
 	t.Parallel()
 	n := clockBehind()(t)
 	for answer, want := range map[string]string{"": ids.AnswerClock, "node": "refuse.server-clock"} {
-		if got := flowtest.Obstacle(t, n, map[string]string{ids.AnswerClock: answer}, certs.ClockSkew, "set-clock"); got != want {
+		got := flowtest.Obstacle(t, n, map[string]string{ids.AnswerClock: answer}, certs.ClockSkew, "set-clock")
+		if got != want {
 			t.Errorf("with %q: got %q, want %q", answer, got, want)
 		}
 	}
 	n.Command("date", `echo "$2" >"$root/stepped"`)
-	future, present := n.API.Issue("kube-apiserver", 2*time.Hour, flowtest.Year), n.API.Issue("kube-apiserver", -time.Hour, flowtest.Year)
+	future := n.API.Issue("kube-apiserver", 2*time.Hour, flowtest.Year)
+	present := n.API.Issue("kube-apiserver", -time.Hour, flowtest.Year)
 	n.API.ServeFrom(func() nodetest.Pair {
 		if n.Read("/stepped") != "--set=+180 minutes\n" {
 			return future
@@ -47,14 +49,16 @@ func TestTheClockIsSetOnlyOnTheOperatorsWord(t *testing.T) {
 		n.API.SetClock(0)
 		return present
 	})
-	if record := n.Repairs(map[string]string{ids.AnswerClock: "server"}).Fix(certs.ClockSkew, "", "set-clock"); record.Undoable() {
+	record := n.Repairs(map[string]string{ids.AnswerClock: "server"}).Fix(certs.ClockSkew, "", "set-clock")
+	if record.Undoable() {
 		t.Error("a step of the clock claims to be undoable")
 	}
 }
 
 func TestKubeadmRenewsAllThatExpired(t *testing.T) {
 	t.Parallel()
-	n := flowtest.With(kubeadmPKI(-flowtest.Day), clientEnds(nodetest.KubeletConf, nodetest.KubeletUser, -flowtest.Day, flowtest.Year))(t)
+	n := flowtest.With(kubeadmPKI(-flowtest.Day),
+		clientEnds(nodetest.KubeletConf, nodetest.KubeletUser, -flowtest.Day, flowtest.Year))(t)
 	expired := nodetest.Pair{Cert: n.Read(pki + "apiserver.crt"), Key: n.Read(pki + "apiserver.key")}
 	renewed := n.API.Issue("kube-apiserver", -time.Hour, flowtest.Year)
 	n.Write(rotatedPair, n.API.Issue(nodetest.KubeletUser, -flowtest.Year, -flowtest.Day).Cert)
@@ -84,14 +88,16 @@ esac`)
 		if p.Risk != plan.Destructive {
 			t.Errorf("restarting the control plane is %s", p.Risk)
 		}
-		flowtest.WantToHold(t, n.Read(nodetest.KubeletConf), "    client-certificate: "+rotatedPair+"\n    client-key: "+rotatedPair+"\n")
+		flowtest.WantToHold(t, n.Read(nodetest.KubeletConf),
+			"    client-certificate: "+rotatedPair+"\n    client-key: "+rotatedPair+"\n")
 		flowtest.WantSummary(t, n.Diagnose(diagnosis.NotSure, ""), "healthy")
 	}, pki+"apiserver.crt", nodetest.KubeletConf, rotatedPair, flowtest.APIManifest, nodetest.EtcdManifest)
 }
 
 func TestAKubeletThatDoesNotRotateKeepsItsEmbeddedCertificate(t *testing.T) {
 	t.Parallel()
-	n := flowtest.With(kubeadmPKI(-flowtest.Day), clientEnds(nodetest.KubeletConf, nodetest.KubeletUser, -flowtest.Day, flowtest.Year))(t)
+	n := flowtest.With(kubeadmPKI(-flowtest.Day),
+		clientEnds(nodetest.KubeletConf, nodetest.KubeletUser, -flowtest.Day, flowtest.Year))(t)
 	p, err := diagnosis.Replan(n.Env(), certs.CertExpired, "", "renew-with-kubeadm")
 	if err != nil || plan.Has[*plan.Rotate](p.Steps) || p.Lasting.ID != "lasting.kubelet-does-not-rotate" {
 		t.Errorf("the plan is %+v: %v", p, err)
@@ -140,5 +146,6 @@ func TestRKE2StopsTheContainerThatHoldsAnExpiredCertificate(t *testing.T) {
 root="${0%/var/lib/*}"
 [ "$2 $3" = "stop 0bb2" ] && cp -n "$root"/renewed/* "$root`+dataDir+`/server/tls/kube-scheduler"
 `)
-	flowtest.WantUndone(t, n, nil, certs.CertExpired, "renew-by-restart", func(plan.Plan) {}, scheduler+".crt", scheduler+".key")
+	flowtest.WantUndone(t, n, nil, certs.CertExpired, "renew-by-restart",
+		func(plan.Plan) {}, scheduler+".crt", scheduler+".key")
 }

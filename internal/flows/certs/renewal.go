@@ -48,7 +48,8 @@ func kubeadmFiles() []string {
 		files = append(files, path.Join(kubeadmDir, name+".conf"))
 	}
 	for _, name := range []string{
-		"apiserver", "apiserver-kubelet-client", "apiserver-etcd-client", "front-proxy-client", "etcd/server", "etcd/peer", "etcd/healthcheck-client",
+		"apiserver", "apiserver-kubelet-client", "apiserver-etcd-client",
+		"front-proxy-client", "etcd/server", "etcd/peer", "etcd/healthcheck-client",
 	} {
 		files = append(files, path.Join(kubeadmDir, "pki", name+".crt"), path.Join(kubeadmDir, "pki", name+".key"))
 	}
@@ -63,10 +64,14 @@ func renewWithKubeadm(env diagnosis.Env, _ diagnosis.Finding) (plan.Plan, error)
 	notKubeadms := func(f facts.CertificateFile) bool {
 		return f.Use != facts.ByKubelet && !slices.Contains(kubeadmFiles(), f.Path)
 	}
-	if distro.Of(env.Node).Renewal() != distro.RenewByCommand || !r.CanSign || r.has(facts.AsAuthority) || slices.ContainsFunc(r.files, notKubeadms) {
+	if distro.Of(env.Node).Renewal() != distro.RenewByCommand || !r.CanSign ||
+		r.has(facts.AsAuthority) || slices.ContainsFunc(r.files, notKubeadms) {
 		return plan.Plan{}, diagnosis.ErrDoesNotApply
 	}
-	p := plan.Plan{Why: msg.New("why.renew-with-kubeadm"), Risk: plan.Safe, Lasting: msg.New("lasting.kubeadm-renewal"), Verify: diagnosis.VerifyBy(ids.CertificatesCheck, ids.ServerCheck)}
+	p := plan.Plan{
+		Why: msg.New("why.renew-with-kubeadm"), Risk: plan.Safe, Lasting: msg.New("lasting.kubeadm-renewal"),
+		Verify: diagnosis.VerifyBy(ids.CertificatesCheck, ids.ServerCheck),
+	}
 	renew := []string{"kubeadm", "certs", "renew"}
 	if minor, known := facts.Minor(env.Node.Version); known && minor < 20 {
 		renew = slices.Insert(renew, 1, "alpha")
@@ -74,14 +79,17 @@ func renewWithKubeadm(env diagnosis.Env, _ diagnosis.Finding) (plan.Plan, error)
 	if r.has(facts.ByComponent) {
 		p.Steps = []plan.Step{{Action: &plan.Run{Args: append(renew, "all"), Keep: kubeadmFiles()}}}
 	} else if r.has(facts.ByAdmin) {
-		p.Steps = []plan.Step{{Action: &plan.Run{Args: append(renew, "admin.conf"), Keep: []string{path.Join(kubeadmDir, "admin.conf")}}}}
+		p.Steps = []plan.Step{
+			{Action: &plan.Run{Args: append(renew, "admin.conf"), Keep: []string{path.Join(kubeadmDir, "admin.conf")}}},
+		}
 	}
 	if r.has(facts.ByKubelet) {
 		steps, err := reissueKubeletCertificate(env, r)
 		if err != nil {
 			return p, err
 		}
-		p.Steps, p.Verify = append(p.Steps, steps...), append(p.Verify, diagnosis.VerifyBy(ids.KubeletRunningCheck, ids.HeartbeatCheck)...)
+		p.Steps, p.Verify = append(p.Steps, steps...), append(p.Verify,
+			diagnosis.VerifyBy(ids.KubeletRunningCheck, ids.HeartbeatCheck)...)
 		p.Effects = append(p.Effects, msg.New("effect.kubelet-restarts"))
 	}
 	if r.has(facts.ByComponent) || r.served != nil {
@@ -99,14 +107,18 @@ func renewWithKubeadm(env diagnosis.Env, _ diagnosis.Finding) (plan.Plan, error)
 	return p, nil
 }
 
-// thenRotate keeps kubelet.conf from expiring again in a year. It comes last, because the control plane must sign the kubelet's request.
+// thenRotate keeps kubelet.conf from expiring again in a year.
+// It comes last, because the control plane must sign the kubelet's request.
 func thenRotate(env diagnosis.Env, p plan.Plan) plan.Plan {
-	rotates, err := inspect.KubeletOption(env, facts.KubeletOption{Flag: "--rotate-certificates", Key: []string{"rotateCertificates"}, Default: "false"})
+	rotates, err := inspect.KubeletOption(env, facts.KubeletOption{
+		Flag: "--rotate-certificates", Key: []string{"rotateCertificates"}, Default: "false",
+	})
 	if err == nil && !inspect.IsTrue(rotates) {
 		p.Lasting = msg.New("lasting.kubelet-does-not-rotate")
 		return p
 	}
-	dir, _ := inspect.KubeletOption(env, facts.KubeletOption{Flag: "--cert-dir"}) // kubeadm's default holds unless it is known to be set
+	// kubeadm's default holds unless it is known to be set
+	dir, _ := inspect.KubeletOption(env, facts.KubeletOption{Flag: "--cert-dir"})
 	pair := path.Join(cmp.Or(dir.Value, "/var/lib/kubelet/pki"), "kubelet-client-current.pem")
 	p.Steps = append(p.Steps, plan.Step{Action: &plan.Rotate{Kubeconfig: env.Node.Layout.Kubeconfig, Pair: pair}})
 	return p
@@ -131,10 +143,12 @@ func reissueKubeletCertificate(env diagnosis.Env, r renewal) ([]plan.Step, error
 		"kubeadm", "init", "phase", "kubeconfig", "kubelet", "--node-name=" + env.Node.Kubelet.NodeName,
 		"--control-plane-endpoint=" + server.Address, "--kubernetes-version=" + env.Node.Version,
 	}
-	if host, port, _ := net.SplitHostPort(server.Address); slices.ContainsFunc(env.Node.Addresses, func(a facts.Address) bool { return a.IP == host }) {
+	host, port, _ := net.SplitHostPort(server.Address)
+	if slices.ContainsFunc(env.Node.Addresses, func(a facts.Address) bool { return a.IP == host }) {
 		args = append(args, "--apiserver-advertise-address="+host, "--apiserver-bind-port="+port)
 	}
-	return append(steps, plan.Step{Action: &plan.Run{Args: args, Keep: []string{kubeconfig}}}, plan.Do(plan.Restart, env.Node.Layout.Kubelet)), nil
+	return append(steps, plan.Step{Action: &plan.Run{Args: args, Keep: []string{kubeconfig}}},
+		plan.Do(plan.Restart, env.Node.Layout.Kubelet)), nil
 }
 
 // restartStaticPods annotates each manifest: the kubelet replaces a pod whose manifest
@@ -176,7 +190,8 @@ func renewByRestart(env diagnosis.Env, _ diagnosis.Finding) (plan.Plan, error) {
 	p := plan.Plan{
 		Why: msg.New("why.renew-by-restart", "unit", service.Unit), Risk: plan.Disruptive,
 		Effects: []msg.Message{msg.New("effect.supervisor-restarts", "unit", service.Unit)},
-		Lasting: msg.New("lasting.supervisor-renewal"), Verify: diagnosis.VerifyBy(ids.CertificatesCheck, ids.ServerCheck, ids.KubeletRunningCheck),
+		Lasting: msg.New("lasting.supervisor-renewal"),
+		Verify:  diagnosis.VerifyBy(ids.CertificatesCheck, ids.ServerCheck, ids.KubeletRunningCheck),
 	}
 	if env.Node.Has(facts.ControlPlaneRole) {
 		p.Risk, p.Effects = plan.Destructive, append(p.Effects, msg.New("effect.control-plane-restarts"))
@@ -193,7 +208,10 @@ func renewByRestart(env diagnosis.Env, _ diagnosis.Finding) (plan.Plan, error) {
 		}
 		// RKE2's pods outlive its restart. The kubelet brings back a container that is stopped.
 		if f.Container != "" {
-			stop := []string{path.Join(dataDir, "bin/crictl"), "--runtime-endpoint=unix://" + env.Node.Layout.Runtime.Socket, "stop", f.Container}
+			stop := []string{
+				path.Join(dataDir, "bin/crictl"),
+				"--runtime-endpoint=unix://" + env.Node.Layout.Runtime.Socket, "stop", f.Container,
+			}
 			p.Steps = append(p.Steps, plan.Step{Action: &plan.Run{Args: stop}})
 		}
 	}

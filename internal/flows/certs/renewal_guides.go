@@ -21,8 +21,10 @@ func guideToRenewal(env diagnosis.Env, f diagnosis.Finding) []diagnosis.Instruct
 		name := env.Node.RancherServer.Name
 		const cached = "/var/lib/rancher/k3s/server/tls/dynamic-cert.json"
 		return append(steps,
-			diagnosis.Advise(msg.New("guide.renew-rancher-secrets"), "docker", "exec", name, "kubectl", "--insecure-skip-tls-verify", "-n", "kube-system", "delete", "secret", "k3s-serving"),
-			diagnosis.Advise(msg.New("guide.renew-rancher-cache"), "docker", "exec", name, "mv", cached, cached+".expired"),
+			diagnosis.Advise(msg.New("guide.renew-rancher-secrets"), "docker", "exec", name, "kubectl",
+				"--insecure-skip-tls-verify", "-n", "kube-system", "delete", "secret", "k3s-serving"),
+			diagnosis.Advise(msg.New("guide.renew-rancher-cache"),
+				"docker", "exec", name, "mv", cached, cached+".expired"),
 			diagnosis.Advise(msg.New("guide.renew-rancher-restart"), "docker", "restart", name))
 	case r.has(facts.AsAuthority):
 		return append(steps, diagnosis.Advise(msg.New("guide.renew-authority")))
@@ -37,7 +39,9 @@ func guideToMissingCertificate(env diagnosis.Env, f diagnosis.Finding) []diagnos
 		return nil
 	}
 	first := flawed[0]
-	steps := []diagnosis.Instruction{diagnosis.Advise(msg.New("guide.cert-restore", "path", first.Path), "ls", "-l", path.Dir(first.Path))}
+	steps := []diagnosis.Instruction{
+		diagnosis.Advise(msg.New("guide.cert-restore", "path", first.Path), "ls", "-l", path.Dir(first.Path)),
+	}
 	if slices.ContainsFunc(flawed, func(f facts.CertificateFile) bool { return f.Use == facts.AsAuthority }) {
 		return append(steps, diagnosis.Advise(msg.New("guide.cert-copy-authority")))
 	}

@@ -17,10 +17,12 @@ import (
 )
 
 var _ = Subject.AddCheck(diagnosis.Check{
-	ID:        ids.APIServerCheck,
-	Run:       checkAPIServerRuns,
-	DependsOn: []diagnosis.CheckID{ids.EtcdServingCheck, ids.PodsCheck, ids.NodeContainersCheck, ids.CertificatesCheck, ids.PortsCheck},
-	Reads:     []diagnosis.CheckID{ids.KubeletRunningCheck},
+	ID:  ids.APIServerCheck,
+	Run: checkAPIServerRuns,
+	DependsOn: []diagnosis.CheckID{
+		ids.EtcdServingCheck, ids.PodsCheck, ids.NodeContainersCheck, ids.CertificatesCheck, ids.PortsCheck,
+	},
+	Reads: []diagnosis.CheckID{ids.KubeletRunningCheck},
 })
 
 var _ = Subject.AddCause(diagnosis.Cause{
@@ -39,11 +41,16 @@ var _ = Subject.AddCause(diagnosis.Cause{
 })
 
 var controlPlaneDownLines = diagnosis.Signatures{
-	diagnosis.Suggests("apiserver-crash-loop", "failed container=kube-apiserver", "failed container kube-apiserver", `for "kube-apiserver" with CrashLoopBackOff`).AlsoAtStart(),
+	diagnosis.Suggests("apiserver-crash-loop", "failed container=kube-apiserver",
+		"failed container kube-apiserver", `for "kube-apiserver" with CrashLoopBackOff`).AlsoAtStart(),
 	diagnosis.Suggests("apiserver-exited", "apiserver exited").Unless("context canceled").By("k3s", "rke2"),
-	diagnosis.Suggests("rke-apiserver-unhealthy", "Service [kube-apiserver] is not healthy on host", "for service [kube-apiserver] on host").With("Failed", "not healthy").Capturing(loglines.RKEHost).Until(loglines.RKEDone),
-	diagnosis.Hints("kubeadm-control-plane-wait", "couldn't initialize a Kubernetes cluster", "could not initialize a Kubernetes cluster",
-		"The API server is not healthy after", "kube-apiserver is not healthy after", "failed while waiting for the control plane to start"),
+	diagnosis.Suggests("rke-apiserver-unhealthy", "Service [kube-apiserver] is not healthy on host",
+		"for service [kube-apiserver] on host").With("Failed", "not healthy").
+		Capturing(loglines.RKEHost).Until(loglines.RKEDone),
+	diagnosis.Hints("kubeadm-control-plane-wait",
+		"couldn't initialize a Kubernetes cluster", "could not initialize a Kubernetes cluster",
+		"The API server is not healthy after", "kube-apiserver is not healthy after",
+		"failed while waiting for the control plane to start"),
 }.Until(loglines.NodeRegistered, loglines.KubeadmDone, loglines.APIServing)
 
 var apiServerExitLines = controlPlaneDownLines.Only("apiserver-crash-loop", "apiserver-exited")
@@ -64,12 +71,14 @@ func checkAPIServerRuns(env diagnosis.Env) (diagnosis.Result, error) {
 	if err != nil {
 		return diagnosis.Result{}, err
 	}
-	if down = append(down, inspect.ContainerEvidence(inspect.FaultyContainers(env, inspect.ControllerNames...))...); down == nil {
+	down = append(down, inspect.ContainerEvidence(inspect.FaultyContainers(env, inspect.ControllerNames...))...)
+	if down == nil {
 		if waiting := inspect.ContainersDown(env, inspect.ControllerNames...); waiting != nil {
 			return inspect.AwaitsAPI(waiting[0]), nil
 		}
 		// With no pod or container to show for it, only an answer proves that it runs.
-		if server, err := inspect.APIServer(env, ""); manifest.Path == "" && (err != nil || server.FailedAt != "") && !apiContainerRuns(env) {
+		if server, err := inspect.APIServer(env, ""); manifest.Path == "" &&
+			(err != nil || server.FailedAt != "") && !apiContainerRuns(env) {
 			return diagnosis.Skip(), nil
 		}
 		return checkVirtualAddress(env, manifest), nil
@@ -103,9 +112,12 @@ func whyAPIServerIsDown(env diagnosis.Env, manifest facts.APIServerManifest) ([]
 	server, _ := inspect.APIServer(env, "")
 	switch {
 	case manifestGone(env, manifest):
-		evidence := []diagnosis.Evidence{{Text: msg.New("evidence.api-manifest-gone"), Source: env.Node.Kubelet.StaticPodDir}}
+		evidence := []diagnosis.Evidence{
+			{Text: msg.New("evidence.api-manifest-gone"), Source: env.Node.Kubelet.StaticPodDir},
+		}
 		for _, other := range manifest.Copies {
-			evidence = append(evidence, diagnosis.Evidence{Text: msg.New("evidence.api-manifest-copy"), Source: other.Path})
+			evidence = append(evidence,
+				diagnosis.Evidence{Text: msg.New("evidence.api-manifest-copy"), Source: other.Path})
 		}
 		return evidence, nil
 	case distro.Of(env.Node).RunsInContainers():
@@ -118,8 +130,11 @@ func whyAPIServerIsDown(env diagnosis.Env, manifest facts.APIServerManifest) ([]
 		return []diagnosis.Evidence{{Text: text, Source: "docker ps -a"}}, nil
 	case env.Node.Layout.Agentless:
 		// On any other k3s node, a stopped service shows as its runtime being down.
-		if process, err := facts.ServiceState.Ask(env, inspect.APIServerService(env)); err == nil && process.Exists && !process.Running {
-			return []diagnosis.Evidence{{Text: msg.New("evidence.service-state", "name", env.Node.Layout.Kubelet.Unit, "state", process.State)}}, nil
+		if process, err := facts.ServiceState.Ask(env, inspect.APIServerService(env)); err == nil &&
+			process.Exists && !process.Running {
+			return []diagnosis.Evidence{
+				{Text: msg.New("evidence.service-state", "name", env.Node.Layout.Kubelet.Unit, "state", process.State)},
+			}, nil
 		}
 	case manifest.Path != "":
 		running, err := facts.RunningPods.Ask(env, env.Node.Layout.Runtime)
@@ -127,7 +142,8 @@ func whyAPIServerIsDown(env diagnosis.Env, manifest facts.APIServerManifest) ([]
 			return nil, err
 		}
 		if !inspect.HasPod(running, "kube-system", inspect.APIServerName+"-") {
-			return append([]diagnosis.Evidence{{Text: msg.New("evidence.api-pod-down"), Source: manifest.Path}}, apiServerLastWords(env)...), nil
+			return append([]diagnosis.Evidence{{Text: msg.New("evidence.api-pod-down"), Source: manifest.Path}},
+				apiServerLastWords(env)...), nil
 		}
 	}
 	// Between two crashes it does run, and k3s has it in its own process.
@@ -138,7 +154,8 @@ func whyAPIServerIsDown(env diagnosis.Env, manifest facts.APIServerManifest) ([]
 	if said == nil {
 		return nil, nil
 	}
-	return slices.Concat([]diagnosis.Evidence{{Text: msg.New("evidence.api-exits")}}, said, apiServerLastWords(env)), nil
+	return slices.Concat([]diagnosis.Evidence{{Text: msg.New("evidence.api-exits")}},
+		said, apiServerLastWords(env)), nil
 }
 
 func apiServerLastWords(env diagnosis.Env) []diagnosis.Evidence {
@@ -146,7 +163,12 @@ func apiServerLastWords(env diagnosis.Env) []diagnosis.Evidence {
 	if log.LastLine == "" {
 		return nil
 	}
-	return []diagnosis.Evidence{{Text: msg.New("evidence.api-last-line", "count", human.Int(log.Restarts), "ago", human.Duration(log.Age)), Source: log.Path, Quote: log.LastLine}}
+	return []diagnosis.Evidence{
+		{
+			Text:   msg.New("evidence.api-last-line", "count", human.Int(log.Restarts), "ago", human.Duration(log.Age)),
+			Source: log.Path, Quote: log.LastLine,
+		},
+	}
 }
 
 // ownerlessAddress is the cluster's virtual address, if this node could hold it and nothing answers for it.
@@ -172,7 +194,8 @@ func checkVirtualAddress(env diagnosis.Env, manifest facts.APIServerManifest) di
 	}
 	server, _ := inspect.APIServer(env, "")
 	text := msg.New("evidence.vip-ownerless", "address", address.Value)
-	return diagnosis.Fail(text, diagnosis.NewFinding(ids.ControlPlaneDown, env.UnlessJustBooted(diagnosis.Likely), diagnosis.Evidence{Text: text, Source: address.Place()}, inspect.HopEvidence(server)))
+	return diagnosis.Fail(text, diagnosis.NewFinding(ids.ControlPlaneDown, env.UnlessJustBooted(diagnosis.Likely),
+		diagnosis.Evidence{Text: text, Source: address.Place()}, inspect.HopEvidence(server)))
 }
 
 func guideToAPIServer(env diagnosis.Env, f diagnosis.Finding) []diagnosis.Instruction {
@@ -182,9 +205,14 @@ func guideToAPIServer(env diagnosis.Env, f diagnosis.Finding) []diagnosis.Instru
 	case f.Elsewhere:
 		return nil
 	case manifestGone(env, manifest):
-		return []diagnosis.Instruction{diagnosis.Advise(msg.New("guide.api-manifest", "dir", env.Node.Kubelet.StaticPodDir))}
+		return []diagnosis.Instruction{
+			diagnosis.Advise(msg.New("guide.api-manifest", "dir", env.Node.Kubelet.StaticPodDir)),
+		}
 	case ownerless:
-		return []diagnosis.Instruction{diagnosis.Advise(msg.New("guide.vip", "address", address.Value, "path", address.Path), "ip", "-brief", "address")}
+		return []diagnosis.Instruction{
+			diagnosis.Advise(msg.New("guide.vip", "address", address.Value, "path", address.Path),
+				"ip", "-brief", "address"),
+		}
 	}
 	controllers := inspect.ReadContainerLogs(inspect.FaultyContainers(env, inspect.ControllerNames...))
 	if down, _ := whyAPIServerIsDown(env, manifest); down == nil && controllers != nil {

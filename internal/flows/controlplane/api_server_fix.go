@@ -42,7 +42,9 @@ func manifestFromCopy(env diagnosis.Env) (p plan.Plan, doubts []msg.Message, err
 		return p, nil, err
 	}
 	// A copy of another version is left from an upgrade. Among several, only the operator can choose.
-	copies := slices.DeleteFunc(manifest.Copies, func(c facts.ManifestCopy) bool { return c.Tag != manifest.SiblingTag })
+	copies := slices.DeleteFunc(manifest.Copies, func(c facts.ManifestCopy) bool {
+		return c.Tag != manifest.SiblingTag
+	})
 	if !manifestGone(env, manifest) || len(copies) != 1 {
 		return p, nil, diagnosis.ErrDoesNotApply
 	}
@@ -53,14 +55,17 @@ func manifestFromCopy(env diagnosis.Env) (p plan.Plan, doubts []msg.Message, err
 	case old:
 		doubts = []msg.Message{msg.New("effect.copy-is-old", "path", saved.Path, "age", human.Duration(saved.Predates))}
 	case inClear:
-		doubts = []msg.Message{msg.New("effect.copy-does-not-encrypt", "path", saved.Path, "config", manifest.Encryption)}
+		doubts = []msg.Message{
+			msg.New("effect.copy-does-not-encrypt", "path", saved.Path, "config", manifest.Encryption),
+		}
 	}
 	text, err := repair.WholeText(env, saved.Path)
 	if err != nil {
 		return p, nil, err
 	}
 	write, err := repair.EditFile(env, plan.Edit{
-		File: facts.Location{Path: path.Join(env.Node.Kubelet.StaticPodDir, inspect.APIServerName+".yaml")}, Replace: &plan.Content{Text: text}, Mode: 0o600,
+		File:    facts.Location{Path: path.Join(env.Node.Kubelet.StaticPodDir, inspect.APIServerName+".yaml")},
+		Replace: &plan.Content{Text: text}, Mode: 0o600,
 	})
 	return apiServerPlan(msg.New("why.restore-api-manifest", "path", saved.Path), write), doubts, err
 }
@@ -95,7 +100,8 @@ func startAPIServer(env diagnosis.Env, _ diagnosis.Finding) (plan.Plan, error) {
 func startAgentlessServer(env diagnosis.Env) (plan.Plan, error) {
 	service := env.Node.Layout.Kubelet
 	process, err := facts.ServiceState.Ask(env, service)
-	if err == nil && !strings.HasPrefix(process.State, "inactive") { // one that crashes needs its reason removed instead
+	if err == nil && !strings.HasPrefix(process.State, "inactive") {
+		// one that crashes needs its reason removed instead
 		return plan.Plan{}, diagnosis.ErrDoesNotApply
 	}
 	return apiServerPlan(msg.New("why.start-server-unit", "unit", service.Unit), plan.Do(plan.Start, service)), err

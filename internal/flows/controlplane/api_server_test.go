@@ -13,9 +13,10 @@ const parkedManifest = "/etc/kubernetes/kube-apiserver.yaml.bak"
 
 func manifestParked(n *nodetest.Node) {
 	n.AddStaticPod("/etc/kubernetes/manifests", "kube-scheduler")
-	n.Append(flowtest.APIManifest, "    - --tls-private-key-file=/etc/kubernetes/pki/apiserver.key\n    - --enable-bootstrap-token-auth=true\n"+
-		"    - --kubelet-client-key=/etc/kubernetes/pki/client.key\n    - --etcd-keyfile=/etc/kubernetes/pki/etcd.key\n    - --requestheader-username-headers=X-Remote-User\n"+
-		"    - --service-account-key-file=/etc/kubernetes/pki/sa.pub\n    - --service-account-signing-key-file=/etc/kubernetes/pki/sa.key")
+	n.Append(flowtest.APIManifest,
+		"    - --tls-private-key-file=/etc/kubernetes/pki/apiserver.key\n    - --enable-bootstrap-token-auth=true\n"+
+			"    - --kubelet-client-key=/etc/kubernetes/pki/client.key\n    - --etcd-keyfile=/etc/kubernetes/pki/etcd.key\n    - --requestheader-username-headers=X-Remote-User\n"+
+			"    - --service-account-key-file=/etc/kubernetes/pki/sa.pub\n    - --service-account-signing-key-file=/etc/kubernetes/pki/sa.key")
 	n.Write(parkedManifest, n.Read(flowtest.APIManifest))
 	n.Remove(flowtest.APIManifest)
 	flowtest.APIPodDown(n)
@@ -28,11 +29,13 @@ func apiContainerStopped(n *nodetest.Node) {
 }
 
 func keepalived(n *nodetest.Node) {
-	n.Write("/etc/keepalived/keepalived.conf", "vrrp_instance api {\n  virtual_ipaddress {\n    "+n.Loopback+"/24 dev eth0\n  }\n}\n")
+	n.Write("/etc/keepalived/keepalived.conf",
+		"vrrp_instance api {\n  virtual_ipaddress {\n    "+n.Loopback+"/24 dev eth0\n  }\n}\n")
 }
 
 func staleNginx(n *nodetest.Node) {
-	stale := "stream {\n  upstream kube_apiserver {\n    server " + flowtest.Refusing(n) + ";\n    # server " + n.Loopback + ":6443;\n  }\n}\n"
+	stale := "stream {\n  upstream kube_apiserver {\n    server " +
+		flowtest.Refusing(n) + ";\n    # server " + n.Loopback + ":6443;\n  }\n}\n"
 	n.Docker.Change("nginx-proxy", func(c *nodetest.Container) { c.Files[nodetest.NginxConfig] = stale })
 	n.API.Stop()
 	n.OnStart("nginx-proxy", func() {
@@ -59,7 +62,8 @@ var _ = suite.Add(func(all flowtest.Scenarios) {
 		{"its container was stopped", flowtest.With(nodetest.RKE1AllRoles, apiContainerStopped), "", down},
 		{"between two crashes", flowtest.With(nodetest.KubeadmControlPlane, func(n *nodetest.Node) {
 			n.API.Stop()
-			n.Journal(nodetest.KubeletUnit, 9*time.Second, `"Error syncing pod" err="back-off 40s restarting failed container=kube-apiserver pod=kube-apiserver-ash"`)
+			n.Journal(nodetest.KubeletUnit,
+				9*time.Second, `"Error syncing pod" err="back-off 40s restarting failed container=kube-apiserver pod=kube-apiserver-ash"`)
 		}), "", down},
 		{"inside k3s", flowtest.With(nodetest.K3sServer, func(n *nodetest.Node) {
 			n.API.Stop()
@@ -71,23 +75,41 @@ var _ = suite.Add(func(all flowtest.Scenarios) {
 			n.Replace(nodetest.KubeletConf, n.API.Addr, n.Blackhole())
 		}), "", "fault; likely control-plane-down; confirmed server-unreachable from control-plane-down"},
 	}, NearMisses: []flowtest.Scenario{
-		{"just booted", flowtest.With(flowtest.With(nodetest.KubeadmControlPlane, flowtest.APIPodDown), flowtest.JustBooted), "", "unexplained; possible control-plane-down; possible server-unreachable"},
-		{"etcd is unwell", flowtest.With(flowtest.With(nodetest.KubeadmControlPlane, flowtest.APIPodDown), func(n *nodetest.Node) { n.Etcd.Stop() }), "", "fault; confirmed server-unreachable"},
-		{"the virtual address has an owner", flowtest.With(flowtest.With(nodetest.KubeadmControlPlane, keepalived), flowtest.APIDown), "", "fault; confirmed server-unreachable"},
+		{
+			"just booted", flowtest.With(flowtest.With(nodetest.KubeadmControlPlane, flowtest.APIPodDown),
+				flowtest.JustBooted), "", "unexplained; possible control-plane-down; possible server-unreachable",
+		},
+		{
+			"etcd is unwell", flowtest.With(flowtest.With(nodetest.KubeadmControlPlane, flowtest.APIPodDown),
+				func(n *nodetest.Node) { n.Etcd.Stop() }), "", "fault; confirmed server-unreachable",
+		},
+		{
+			"the virtual address has an owner",
+			flowtest.With(flowtest.With(nodetest.KubeadmControlPlane, keepalived), flowtest.APIDown),
+			"", "fault; confirmed server-unreachable",
+		},
 	}}
 
 	all[ids.ProxyUpstreamWrong] = flowtest.Coverage{Fires: []flowtest.Scenario{
-		{"nginx-proxy has stale upstreams", flowtest.With(nodetest.RKE1Worker, staleNginx), "", "fault; confirmed proxy-upstream-wrong; confirmed server-unreachable from proxy-upstream-wrong"},
-		{"no control-plane host answers", flowtest.With(flowtest.With(nodetest.RKE1Worker, staleNginx), func(n *nodetest.Node) {
-			n.Docker.Change("nginx-proxy", func(c *nodetest.Container) { c.Env = nil })
-		}), "", "fault; likely proxy-upstream-wrong; confirmed server-unreachable from proxy-upstream-wrong"},
+		{
+			"nginx-proxy has stale upstreams", flowtest.With(nodetest.RKE1Worker, staleNginx),
+			"", "fault; confirmed proxy-upstream-wrong; confirmed server-unreachable from proxy-upstream-wrong",
+		},
+		{"no control-plane host answers", flowtest.With(flowtest.With(nodetest.RKE1Worker, staleNginx),
+			func(n *nodetest.Node) {
+				n.Docker.Change("nginx-proxy", func(c *nodetest.Container) { c.Env = nil })
+			}), "", "fault; likely proxy-upstream-wrong; confirmed server-unreachable from proxy-upstream-wrong"},
 		{"an agent remembers servers that are gone", flowtest.With(nodetest.K3sAgent, staleBalancer), "",
 			"fault; likely proxy-upstream-wrong; confirmed server-unreachable from proxy-upstream-wrong"},
 	}, NearMisses: []flowtest.Scenario{
-		{"nginx-proxy's upstream answers", flowtest.With(nodetest.RKE1Worker, flowtest.APIDown), "", "fault; confirmed server-unreachable"},
-		{"the configured server takes connections, and is no API server", flowtest.With(nodetest.K3sAgent, func(n *nodetest.Node) {
-			flowtest.Balancer(n, n.Listen().Addr, flowtest.Refusing(n))
-		}), "", "fault; confirmed server-unreachable"},
+		{
+			"nginx-proxy's upstream answers", flowtest.With(nodetest.RKE1Worker, flowtest.APIDown),
+			"", "fault; confirmed server-unreachable",
+		},
+		{"the configured server takes connections, and is no API server", flowtest.With(nodetest.K3sAgent,
+			func(n *nodetest.Node) {
+				flowtest.Balancer(n, n.Listen().Addr, flowtest.Refusing(n))
+			}), "", "fault; confirmed server-unreachable"},
 		{"one remembered server answers", flowtest.With(nodetest.K3sAgent, func(n *nodetest.Node) {
 			flowtest.Balancer(n, n.Listen().Addr, flowtest.Refusing(n), n.Listen().Addr)
 		}), "", "fault; confirmed server-unreachable"},
@@ -106,12 +128,20 @@ func TestACopyOfTheManifestIsTrustedOnlyIfItIsTheOneThatLastRan(t *testing.T) {
 		changes []func(*nodetest.Node)
 		want    string
 	}{
-		"moved out":                          {nil, "restore-api-manifest"},
-		"moved out, and encrypts":            {[]func(*nodetest.Node){encrypted, copyEncrypts}, "restore-api-manifest"},
-		"an old backup":                      {[]func(*nodetest.Node){copiedLongBefore}, "last resort effect.copy-is-old"},
-		"an old backup that encrypts":        {[]func(*nodetest.Node){encrypted, copyEncrypts, copiedLongBefore}, "last resort effect.copy-is-old"},
-		"saved just before encryption began": {[]func(*nodetest.Node){encrypted}, "last resort effect.copy-does-not-encrypt"},
-		"saved long before it":               {[]func(*nodetest.Node){encrypted, copiedLongBefore}, "refuse.copy-predates-encryption"},
+		"moved out":               {nil, "restore-api-manifest"},
+		"moved out, and encrypts": {[]func(*nodetest.Node){encrypted, copyEncrypts}, "restore-api-manifest"},
+		"an old backup": {
+			[]func(*nodetest.Node){copiedLongBefore}, "last resort effect.copy-is-old",
+		},
+		"an old backup that encrypts": {
+			[]func(*nodetest.Node){encrypted, copyEncrypts, copiedLongBefore}, "last resort effect.copy-is-old",
+		},
+		"saved just before encryption began": {
+			[]func(*nodetest.Node){encrypted}, "last resort effect.copy-does-not-encrypt",
+		},
+		"saved long before it": {
+			[]func(*nodetest.Node){encrypted, copiedLongBefore}, "refuse.copy-predates-encryption",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -134,6 +164,11 @@ func TestACopyOfTheManifestIsTrustedOnlyIfItIsTheOneThatLastRan(t *testing.T) {
 }
 
 var _ = suite.AddStages(map[string]flowtest.Stage{
-	"add-server-to-hosts":      {Build: flowtest.OnWorker(dialsByName, flowtest.ServesCertificate(-flowtest.Day, flowtest.Year, flowtest.ServerName)), Answers: flowtest.OwnAddress},
-	"restore-old-api-manifest": {Build: flowtest.Changed(nodetest.KubeadmControlPlane, manifestParked, copiedLongBefore)},
+	"add-server-to-hosts": {
+		Build: flowtest.OnWorker(dialsByName, flowtest.ServesCertificate(-flowtest.Day,
+			flowtest.Year, flowtest.ServerName)), Answers: flowtest.OwnAddress,
+	},
+	"restore-old-api-manifest": {
+		Build: flowtest.Changed(nodetest.KubeadmControlPlane, manifestParked, copiedLongBefore),
+	},
 })

@@ -20,30 +20,51 @@ var _ = suite.Add(func(all flowtest.Scenarios) {
 	}
 	c := all[ids.ControlPlaneDown]
 	c.Fires = append(c.Fires, []flowtest.Scenario{
-		{"the scheduler and the controller manager were stopped", flowtest.With(nodetest.RKE1AllRoles, flowtest.ContainersStopped(scheduler, controllerManager)), "", down},
+		{
+			"the scheduler and the controller manager were stopped",
+			flowtest.With(nodetest.RKE1AllRoles, flowtest.ContainersStopped(scheduler, controllerManager)), "", down,
+		},
 		{"the scheduler crashes", flowtest.With(nodetest.RKE1AllRoles, flowtest.ContainerCrashes(scheduler)), "", down},
-		{"a k3s server without an agent was stopped", flowtest.Changed(nodetest.K3sServer, flowtest.Agentless, flowtest.Stopped(flowtest.K3sServerUnit), flowtest.APIDown), "",
+		{"a k3s server without an agent was stopped", flowtest.Changed(nodetest.K3sServer,
+			flowtest.Agentless, flowtest.Stopped(flowtest.K3sServerUnit), flowtest.APIDown), "",
 			down + "; confirmed server-unreachable from control-plane-down"},
 	}...)
 	c.NearMisses = append(c.NearMisses, []flowtest.Scenario{
-		{"the controller manager has yet to retry", flowtest.Changed(nodetest.RKE1AllRoles, flowtest.ContainerCrashes(controllerManager), apiJustBack), "", "healthy"},
-		{"the scheduler was removed", flowtest.With(nodetest.RKE1AllRoles, flowtest.ContainerRemoved(scheduler)), "", "unexplained"},
+		{
+			"the controller manager has yet to retry",
+			flowtest.Changed(nodetest.RKE1AllRoles, flowtest.ContainerCrashes(controllerManager), apiJustBack),
+			"", "healthy",
+		},
+		{
+			"the scheduler was removed",
+			flowtest.With(nodetest.RKE1AllRoles, flowtest.ContainerRemoved(scheduler)), "", "unexplained",
+		},
 	}...)
 	all[ids.ControlPlaneDown] = c
 })
 
 func TestAllThatWasStoppedIsStarted(t *testing.T) {
 	t.Parallel()
-	stoppedK3s := flowtest.Changed(nodetest.K3sServer, flowtest.Agentless, flowtest.Stopped(flowtest.K3sServerUnit), flowtest.APIDown, func(n *nodetest.Node) { n.OnStart(flowtest.K3sServerUnit, n.API.Start) })
+	stoppedK3s := flowtest.Changed(nodetest.K3sServer, flowtest.Agentless, flowtest.Stopped(flowtest.K3sServerUnit),
+		flowtest.APIDown, func(n *nodetest.Node) { n.OnStart(flowtest.K3sServerUnit, n.API.Start) })
 	for name, c := range map[string]struct {
 		build  flowtest.Builder
 		cause  diagnosis.CauseID
 		remedy string
 	}{
-		"the whole control plane": {flowtest.Changed(nodetest.RKE1AllRoles, apiContainerStopped, flowtest.ContainersStopped(scheduler, controllerManager)), ids.ControlPlaneDown, "start-api-server"},
-		"the scheduler alone":     {flowtest.With(nodetest.RKE1AllRoles, flowtest.ContainersStopped(scheduler)), ids.ControlPlaneDown, "start-api-server"},
-		"k3s without an agent":    {stoppedK3s, ids.ControlPlaneDown, "start-api-server"},
-		"kube-proxy":              {flowtest.With(nodetest.RKE1Worker, flowtest.ContainersStopped("kube-proxy")), ids.KubeProxyDown, "start-kube-proxy"},
+		"the whole control plane": {
+			flowtest.Changed(nodetest.RKE1AllRoles, apiContainerStopped,
+				flowtest.ContainersStopped(scheduler, controllerManager)), ids.ControlPlaneDown, "start-api-server",
+		},
+		"the scheduler alone": {
+			flowtest.With(nodetest.RKE1AllRoles, flowtest.ContainersStopped(scheduler)),
+			ids.ControlPlaneDown, "start-api-server",
+		},
+		"k3s without an agent": {stoppedK3s, ids.ControlPlaneDown, "start-api-server"},
+		"kube-proxy": {
+			flowtest.With(nodetest.RKE1Worker, flowtest.ContainersStopped("kube-proxy")),
+			ids.KubeProxyDown, "start-kube-proxy",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -70,9 +91,11 @@ func TestAStoppedSchedulerFailsTheVerification(t *testing.T) {
 
 func TestNothingIsStartedBesideAnAPIServerThatCrashes(t *testing.T) {
 	t.Parallel()
-	n := flowtest.Changed(nodetest.RKE1AllRoles, flowtest.APIDown, flowtest.ContainerCrashes("kube-apiserver"), flowtest.ContainersStopped(scheduler))(t)
+	n := flowtest.Changed(nodetest.RKE1AllRoles, flowtest.APIDown,
+		flowtest.ContainerCrashes("kube-apiserver"), flowtest.ContainersStopped(scheduler))(t)
 	f := flowtest.FindingOf(t, n.Diagnose(diagnosis.NotSure, ""), ids.ControlPlaneDown)
-	flowtest.WantGuide(t, f, "guide.api-log docker logs --tail 100 kube-apiserver", "guide.container-log docker logs --tail 100 "+scheduler)
+	flowtest.WantGuide(t, f, "guide.api-log docker logs --tail 100 kube-apiserver",
+		"guide.container-log docker logs --tail 100 "+scheduler)
 	if len(f.Options) > 0 {
 		t.Errorf("it offers %+v", f.Options)
 	}
@@ -82,9 +105,11 @@ func TestRancherIsNamedOnlyWhereThereIsOne(t *testing.T) {
 	t.Parallel()
 	for step, build := range map[string]flowtest.Builder{
 		"guide.upgrade-with-rke rke up": nodetest.WrongConfd,
-		"guide.upgrade-rke-tools":       flowtest.With(nodetest.WrongConfd, flowtest.AgentContainer("share-mnt", "exited")),
+		"guide.upgrade-rke-tools": flowtest.With(nodetest.WrongConfd,
+			flowtest.AgentContainer("share-mnt", "exited")),
 	} {
-		if steps := flowtest.GuideOf(flowtest.FindingOf(t, build(t).Diagnose(diagnosis.NotSure, ""), ids.BinaryWrongArch)); !slices.Contains(steps, step) {
+		steps := flowtest.GuideOf(flowtest.FindingOf(t, build(t).Diagnose(diagnosis.NotSure, ""), ids.BinaryWrongArch))
+		if !slices.Contains(steps, step) {
 			t.Errorf("%q lacks %q", steps, step)
 		}
 	}

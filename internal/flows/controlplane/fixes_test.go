@@ -26,8 +26,10 @@ func TestAMovedManifestIsPutBack(t *testing.T) {
 func TestADoubtfulManifestIsNotPutBack(t *testing.T) {
 	t.Parallel()
 	for name, change := range map[string]func(*nodetest.Node){
-		"two copies":      func(n *nodetest.Node) { n.Write("/root/kube-apiserver.yaml", n.Read(parkedManifest)) },
-		"another version": func(n *nodetest.Node) { n.Append(parkedManifest, "    image: registry.test/kube-apiserver:v1.26.0") },
+		"two copies": func(n *nodetest.Node) { n.Write("/root/kube-apiserver.yaml", n.Read(parkedManifest)) },
+		"another version": func(n *nodetest.Node) {
+			n.Append(parkedManifest, "    image: registry.test/kube-apiserver:v1.26.0")
+		},
 		"anyone can write it": func(n *nodetest.Node) {
 			if err := os.Chmod(n.Host.Path(parkedManifest), 0o666); err != nil {
 				t.Error(err)
@@ -36,7 +38,8 @@ func TestADoubtfulManifestIsNotPutBack(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			flowtest.WantNoFix(t, flowtest.With(flowtest.With(nodetest.KubeadmControlPlane, manifestParked), change)(t), ids.ControlPlaneDown)
+			flowtest.WantNoFix(t, flowtest.With(flowtest.With(nodetest.KubeadmControlPlane, manifestParked), change)(t),
+				ids.ControlPlaneDown)
 		})
 	}
 }
@@ -73,14 +76,18 @@ func TestStaleUpstreamsAreReplaced(t *testing.T) {
 	flowtest.WantToHold(t, n.Docker.File("nginx-proxy", nodetest.NginxConfig), stale)
 
 	// The stand-in agent recovers only once the file is gone.
-	flowtest.FixesFile(t, flowtest.With(nodetest.K3sAgent, staleBalancer)(t), ids.ProxyUpstreamWrong, "forget-upstreams", flowtest.BalancerFile, "")
+	flowtest.FixesFile(t, flowtest.With(nodetest.K3sAgent, staleBalancer)(t),
+		ids.ProxyUpstreamWrong, "forget-upstreams", flowtest.BalancerFile, "")
 }
 
 func TestTheWrongPortIsCorrected(t *testing.T) {
 	t.Parallel()
 	n := flowtest.WaitingRKE2("", flowtest.GoodToken)(t)
 	flowtest.WantUndone(t, n, nil, ids.ServerUnreachable, "correct-port", func(plan.Plan) {
-		if got, want := n.Read(flowtest.RKE2Config), "# joins the test cluster\nserver: https://"+n.Loopback+":9345\ntoken: "+flowtest.GoodToken(n)+"\n"; got != want {
+		got := n.Read(flowtest.RKE2Config)
+		want := "# joins the test cluster\nserver: https://" +
+			n.Loopback + ":9345\ntoken: " + flowtest.GoodToken(n) + "\n"
+		if got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}, flowtest.RKE2Config)
@@ -89,21 +96,30 @@ func TestTheWrongPortIsCorrected(t *testing.T) {
 func TestTheServerEntersTheHostsFileOnlyIfItsCertificateVerifies(t *testing.T) {
 	t.Parallel()
 	n := flowtest.With(nodetest.KubeadmWorker, dialsByName)(t)
-	for address, want := range map[string]string{"": ids.AnswerServerAddress, "10.0.0": "refuse.not-an-address", n.Loopback: "refuse.server-unproven"} {
-		if got := flowtest.Obstacle(t, n, map[string]string{ids.AnswerServerAddress: address}, ids.DNSFailure, "add-server-to-hosts"); got != want {
+	for address, want := range map[string]string{
+		"": ids.AnswerServerAddress, "10.0.0": "refuse.not-an-address", n.Loopback: "refuse.server-unproven",
+	} {
+		got := flowtest.Obstacle(t, n, map[string]string{ids.AnswerServerAddress: address},
+			ids.DNSFailure, "add-server-to-hosts")
+		if got != want {
 			t.Errorf("with %q: got %q, want %q", address, got, want)
 		}
 	}
 	flowtest.ServesCertificate(-flowtest.Day, flowtest.Year, flowtest.ServerName)(n)
-	flowtest.WantUndone(t, n, map[string]string{ids.AnswerServerAddress: n.Loopback}, ids.DNSFailure, "add-server-to-hosts", func(plan.Plan) {
-		flowtest.WantSummary(t, n.Diagnose(diagnosis.NotSure, ""), "healthy")
-	}, "/etc/hosts")
+	flowtest.WantUndone(t, n, map[string]string{ids.AnswerServerAddress: n.Loopback},
+		ids.DNSFailure, "add-server-to-hosts", func(plan.Plan) {
+			flowtest.WantSummary(t, n.Diagnose(diagnosis.NotSure, ""), "healthy")
+		}, "/etc/hosts")
 }
 
 func TestAPastedServerEntersTheHostsFile(t *testing.T) {
 	t.Parallel()
-	n := flowtest.With(nodetest.Unjoined, flowtest.ServesCertificate(-flowtest.Day, flowtest.Year, flowtest.ServerName))(t)
-	command := strings.Replace(flowtest.KubeadmJoin(n, flowtest.LiveToken, n.API.Pin()), n.Loopback, flowtest.ServerName, 1)
+	n := flowtest.With(nodetest.Unjoined,
+		flowtest.ServesCertificate(-flowtest.Day, flowtest.Year, flowtest.ServerName))(t)
+	command := strings.Replace(flowtest.KubeadmJoin(n, flowtest.LiveToken, n.API.Pin()),
+		n.Loopback, flowtest.ServerName, 1)
 	answers := map[string]string{ids.AnswerJoin: command, ids.AnswerServerAddress: n.Loopback}
-	flowtest.WantUndone(t, n, answers, ids.DNSFailure, "add-server-to-hosts", func(p plan.Plan) { flowtest.WantNoToken(t, p) }, "/etc/hosts")
+	flowtest.WantUndone(t, n, answers, ids.DNSFailure, "add-server-to-hosts", func(p plan.Plan) {
+		flowtest.WantNoToken(t, p)
+	}, "/etc/hosts")
 }

@@ -15,9 +15,12 @@ import (
 )
 
 var _ = Subject.AddCheck(diagnosis.Check{
-	ID:        ids.ServerCheck,
-	Run:       checkServer,
-	DependsOn: []diagnosis.CheckID{ids.APIServerCheck, upstreamCheck, ids.HostNetworkCheck, ids.FirewallCheck, ids.HTTPProxyCheck, ids.CertificatesCheck, ids.BinariesCheck, ids.NodeContainersCheck, ids.PortsCheck, ids.LeftoversCheck},
+	ID:  ids.ServerCheck,
+	Run: checkServer,
+	DependsOn: []diagnosis.CheckID{
+		ids.APIServerCheck, upstreamCheck, ids.HostNetworkCheck, ids.FirewallCheck, ids.HTTPProxyCheck,
+		ids.CertificatesCheck, ids.BinariesCheck, ids.NodeContainersCheck, ids.PortsCheck, ids.LeftoversCheck,
+	},
 })
 
 var _ = Subject.AddCheck(diagnosis.Check{
@@ -42,28 +45,39 @@ var _ = Subject.AddCause(diagnosis.Cause{
 
 // apiCall keeps a signature to failed calls to the API server that no proxy or name lookup explains.
 func apiCall(s diagnosis.Signature) diagnosis.Signature {
-	return s.With(loglines.AboutServer...).Unless(loglines.NotTheServer...).Unless("proxyconnect", "lookup ", ":2379").AlsoAtStart().Until(loglines.APIAnswered, loglines.APIServing)
+	return s.With(loglines.AboutServer...).Unless(loglines.NotTheServer...).Unless("proxyconnect",
+		"lookup ", ":2379").AlsoAtStart().Until(loglines.APIAnswered, loglines.APIServing)
 }
 
 var serverUnreachableLines = diagnosis.Signatures{
-	apiCall(diagnosis.Suggests("api-dial-failed", slices.Concat(loglines.LostDials, loglines.RefusedDials)...)).Unless(loglines.LoopbackDials...),
-	apiCall(diagnosis.Suggests("api-answers-late", loglines.LateAnswers...)).Unless(loglines.LostDials...).DoubtfulAfter(loglines.NodeRegistered, loglines.APIAnswered),
+	apiCall(diagnosis.Suggests("api-dial-failed", slices.Concat(loglines.LostDials, loglines.RefusedDials)...)).
+		Unless(loglines.LoopbackDials...),
+	apiCall(diagnosis.Suggests("api-answers-late", loglines.LateAnswers...)).
+		Unless(loglines.LostDials...).DoubtfulAfter(loglines.NodeRegistered, loglines.APIAnswered),
 	// A server that works drops a connection now and then. nginx says "while proxying" of one that was made.
-	apiCall(diagnosis.Suggests("api-connection-reset", loglines.ConnectionReset)).Unless("while proxying").Unless(loglines.LoopbackDials...).DoubtfulAfter(loglines.NodeRegistered, loglines.APIAnswered),
+	apiCall(diagnosis.Suggests("api-connection-reset", loglines.ConnectionReset)).Unless("while proxying").
+		Unless(loglines.LoopbackDials...).DoubtfulAfter(loglines.NodeRegistered, loglines.APIAnswered),
 	// Whatever starts beside the API server, or beside the proxy to it, is turned away a few times first.
-	diagnosis.Suggests("local-api-refused", slices.Concat(loglines.Timeouts, loglines.Refusals)...).With(loglines.LoopbackDials...).With(loglines.AboutServer...).Unless(loglines.NotTheServer...).Unless("proxyconnect", ":2379", "Waiting for").
+	diagnosis.Suggests("local-api-refused", slices.Concat(loglines.Timeouts, loglines.Refusals)...).
+		With(loglines.LoopbackDials...).With(loglines.AboutServer...).
+		Unless(loglines.NotTheServer...).Unless("proxyconnect", ":2379", "Waiting for").
 		Repeated(3).AlsoAtStart().Until(loglines.APIAnswered, loglines.APIServing),
 	// A local balancer accepts the connection and closes it when nothing behind it answers.
-	diagnosis.Suggests("api-hung-up", `": EOF`, "unexpected EOF", "server: EOF").With(":6443/", ":8443/api", "Unable to connect to the server").Unless(loglines.NotTheServer...).Unless("watch=true").
+	diagnosis.Suggests("api-hung-up", `": EOF`, "unexpected EOF", "server: EOF").With(":6443/",
+		":8443/api", "Unable to connect to the server").Unless(loglines.NotTheServer...).Unless("watch=true").
 		AlsoAtStart().Until(loglines.APIAnswered, loglines.APIServing),
 	diagnosis.Suggests("kubectl-refused", "was refused - did you specify the right host or port").Unless(":8080"),
 	// No token has been sent yet, so a 401 comes from a plain API server on the wrong port.
-	diagnosis.Suggests("supervisor-no-cacerts", "failed to get CA certs").Unless("x509", "lookup ", "proxyconnect").AlsoAtStart().Until(loglines.AgentConfigured),
+	diagnosis.Suggests("supervisor-no-cacerts", "failed to get CA certs").
+		Unless("x509", "lookup ", "proxyconnect").AlsoAtStart().Until(loglines.AgentConfigured),
 	diagnosis.Suggests("server-url-not-https", "only https:// URLs are supported").Until(loglines.AgentConfigured),
-	diagnosis.Suggests("rancher-no-ping", "/ping is not accessible").Unless("Could not resolve host", "Resolving timed out").Until(loglines.RancherAnswered),
-	diagnosis.Suggests("rancher-no-answer", "000 received while").With("Rancher", "CA certificate").Until(loglines.RancherAnswered, loglines.RancherTookToken),
+	diagnosis.Suggests("rancher-no-ping", "/ping is not accessible").
+		Unless("Could not resolve host", "Resolving timed out").Until(loglines.RancherAnswered),
+	diagnosis.Suggests("rancher-no-answer", "000 received while").With("Rancher", "CA certificate").
+		Until(loglines.RancherAnswered, loglines.RancherTookToken),
 	diagnosis.Suggests("rke-api-port-closed", "Can't access KubeAPI port").Until(loglines.RKEDone),
-	diagnosis.Hints("discovery-timed-out", "abort connecting to API servers after timeout", "couldn't validate the identity of the API Server", "failed to request the cluster-info ConfigMap",
+	diagnosis.Hints("discovery-timed-out", "abort connecting to API servers after timeout",
+		"couldn't validate the identity of the API Server", "failed to request the cluster-info ConfigMap",
 		"Failed to request cluster info", "Failed to request cluster-info"),
 }.Until(loglines.NodeRegistered, loglines.KubeadmDone, loglines.AgentStarted, loglines.RKEStateSaved)
 
@@ -82,16 +96,21 @@ var _ = Subject.AddCause(diagnosis.Cause{
 		if !seen {
 			return nil
 		}
-		return []diagnosis.Instruction{diagnosis.Advise(msg.New("guide.hop.name", "address", a.Host()), "getent", "hosts", a.Host())}
+		return []diagnosis.Instruction{
+			diagnosis.Advise(msg.New("guide.hop.name", "address", a.Host()), "getent", "hosts", a.Host()),
+		}
 	},
 })
 
 var dnsFailureLines = diagnosis.Signatures{
-	diagnosis.Suggests("server-name-unresolved", "dial tcp: lookup ").With(slices.Concat(loglines.AboutAnyServer, []string{":2379", ":2380"})...).Unless(loglines.NotTheServer...).Unless("proxyconnect").
+	diagnosis.Suggests("server-name-unresolved", "dial tcp: lookup ").With(slices.Concat(loglines.AboutAnyServer,
+		[]string{":2379", ":2380"})...).Unless(loglines.NotTheServer...).Unless("proxyconnect").
 		AlsoAtStart().Until(loglines.APIAnswered),
-	diagnosis.Proves("curl-name-unresolved", "Could not resolve host", "Resolving timed out").With(loglines.AboutRancher...).Until(loglines.RancherAnswered),
+	diagnosis.Proves("curl-name-unresolved", "Could not resolve host", "Resolving timed out").
+		With(loglines.AboutRancher...).Until(loglines.RancherAnswered),
 	diagnosis.Hints("curl-unresolved", "curl: (6) Could not resolve host"),
-	diagnosis.Hints("any-name-unresolved", "dial tcp: lookup ").With("no such host", "server misbehaving", "Temporary failure in name resolution", "Try again", "read udp").
+	diagnosis.Hints("any-name-unresolved", "dial tcp: lookup ").With("no such host",
+		"server misbehaving", "Temporary failure in name resolution", "Try again", "read udp").
 		Unless(".svc").AlsoAtStart().Until(loglines.APIAnswered),
 }.Until(loglines.NodeRegistered, loglines.KubeadmDone, loglines.AgentStarted)
 
@@ -106,7 +125,10 @@ var _ = Subject.AddCause(diagnosis.Cause{
 	Guide:       guideToSAN,
 })
 
-var lacksName = []string{"x509: certificate is valid for", "doesn't contain any IP SANs", "certificate is not valid for any names", "certificate relies on legacy Common Name field"}
+var lacksName = []string{
+	"x509: certificate is valid for", "doesn't contain any IP SANs",
+	"certificate is not valid for any names", "certificate relies on legacy Common Name field",
+}
 
 var certSANMissingLines = diagnosis.Signatures{
 	diagnosis.Proves("cert-lacks-name", lacksName...).With(loglines.AboutNodeCert...).Unless(loglines.NotTheCluster...),
@@ -131,16 +153,21 @@ var _ = Subject.AddCause(diagnosis.Cause{
 var apiHost = regexp.MustCompile(`https://\[?` + loglines.HostPattern + `\]?:6443`)
 
 var caMismatchLines = diagnosis.Signatures{
-	diagnosis.Suggests("api-unknown-authority", loglines.UnknownAuthority).With(loglines.AboutServer...).Unless(loglines.NotTheCluster...).Unless(loglines.AboutPods...).Capturing(apiHost).Remote(),
-	diagnosis.Suggests("peer-unknown-authority", loglines.UnknownAuthority).With("rejected connection", "authentication handshake failed", ":2379", ":2380", "candidate authority certificate").
+	diagnosis.Suggests("api-unknown-authority", loglines.UnknownAuthority).With(loglines.AboutServer...).
+		Unless(loglines.NotTheCluster...).Unless(loglines.AboutPods...).Capturing(apiHost).Remote(),
+	diagnosis.Suggests("peer-unknown-authority", loglines.UnknownAuthority).With("rejected connection",
+		"authentication handshake failed", ":2379", ":2380", "candidate authority certificate").
 		Unless(loglines.NotTheCluster...).Unless(loglines.AboutServer...).Unless("Unable to authenticate the request"),
 	// The system agent first tries the CA that it was given, and then the host's own.
-	diagnosis.Suggests("rancher-unknown-authority", loglines.UnknownAuthority).With(slices.Concat(loglines.AboutRancher, []string{"Kubernetes cluster", "Failed to connect to proxy"})...).
+	diagnosis.Suggests("rancher-unknown-authority", loglines.UnknownAuthority).
+		With(slices.Concat(loglines.AboutRancher, []string{"Kubernetes cluster", "Failed to connect to proxy"})...).
 		Unless(loglines.AboutServer...).Unless("removing CA data"),
 	diagnosis.Hints("client-unknown-authority", loglines.UnknownAuthority).With("Unable to authenticate the request"),
-	diagnosis.Proves("ca-checksum-differs", "does not match given --ca-checksum", "token CA hash does not match", "token does not match the server"),
+	diagnosis.Proves("ca-checksum-differs", "does not match given --ca-checksum",
+		"token CA hash does not match", "token does not match the server"),
 	diagnosis.Proves("ca-not-pinned", "are pinned", "not pinned").With("public key"),
-	diagnosis.Suggests("agent-chain-incomplete", "Certificate chain is not complete", "there is no CA certificate configured at", "does not look like an x509 certificate",
+	diagnosis.Suggests("agent-chain-incomplete", "Certificate chain is not complete",
+		"there is no CA certificate configured at", "does not look like an x509 certificate",
 		"Issuer of last certificate found in chain",
 		"does not match with previous certificate Issuer"),
 }.Until(loglines.Joined...)
@@ -217,7 +244,9 @@ func failedPath(env diagnosis.Env, a inspect.ServerPath) diagnosis.Result {
 	case ids.CertSANMissing:
 		f.Confidence = diagnosis.Confirmed
 		f.Evidence[0].Quote = ""
-		f.Evidence = append(f.Evidence, diagnosis.Evidence{Text: msg.New("evidence.cert-names"), Quote: strings.Join(a.Server.Served.Names, ", ")})
+		f.Evidence = append(f.Evidence, diagnosis.Evidence{
+			Text: msg.New("evidence.cert-names"), Quote: strings.Join(a.Server.Served.Names, ", "),
+		})
 	case ids.ServerUnreachable:
 		f.Independent = !env.Node.IsSelf(a.Host()) && !env.Node.Has(facts.ControlPlaneRole) && hop != facts.HopRoute
 		f.Evidence = append(f.Evidence, otherWays(env, a)...)
@@ -235,7 +264,9 @@ func caEvidence(a inspect.ServerPath) []diagnosis.Evidence {
 		}
 	}
 	if served := a.Server.Served; served != nil {
-		return []diagnosis.Evidence{{Text: msg.New("evidence.cert-issuer", "subject", served.Subject, "issuer", served.Issuer)}}
+		return []diagnosis.Evidence{
+			{Text: msg.New("evidence.cert-issuer", "subject", served.Subject, "issuer", served.Issuer)},
+		}
 	}
 	return nil
 }
@@ -244,7 +275,9 @@ func caEvidence(a inspect.ServerPath) []diagnosis.Evidence {
 func otherWays(env diagnosis.Env, a inspect.ServerPath) []diagnosis.Evidence {
 	if a.Joins() {
 		if url, answers := rightPort(env, a); answers {
-			return []diagnosis.Evidence{{Text: msg.New("evidence.right-port", "url", url, "program", string(a.Query.Installer))}}
+			return []diagnosis.Evidence{
+				{Text: msg.New("evidence.right-port", "url", url, "program", string(a.Query.Installer))},
+			}
 		}
 		return nil
 	}
@@ -261,11 +294,14 @@ func otherWays(env diagnosis.Env, a inspect.ServerPath) []diagnosis.Evidence {
 	return evidence
 }
 
-// onlyThroughProxy reports whether the kubelet may have a way to its server that the wizard, which dials directly, has not.
+// onlyThroughProxy reports whether the kubelet may have a way to its server that the wizard,
+// which dials directly, has not.
 func onlyThroughProxy(env diagnosis.Env, a inspect.ServerPath) bool {
 	if !a.NeverConnected() || env.Node.IsSelf(a.Host()) {
 		return false
 	}
-	proxy := diagnosis.Optional(env, facts.ProxySettings, facts.ProxyQuery{Service: env.Node.Layout.Kubelet}) // its own check reports a failure
-	return proxy.URL.Value != "" && inspect.SentToProxy(proxy.URL.Value, proxy.Exempt.Value, []string{a.Server.Address}) != nil
+	// its own check reports a failure
+	proxy := diagnosis.Optional(env, facts.ProxySettings, facts.ProxyQuery{Service: env.Node.Layout.Kubelet})
+	return proxy.URL.Value != "" &&
+		inspect.SentToProxy(proxy.URL.Value, proxy.Exempt.Value, []string{a.Server.Address}) != nil
 }

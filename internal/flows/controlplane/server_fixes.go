@@ -22,7 +22,8 @@ func rightPort(env diagnosis.Env, a inspect.ServerPath) (url string, answers boo
 		return "", false
 	}
 	address := net.JoinHostPort(a.Host(), human.Int(supervisor.Port))
-	if address == a.Server.Address || !slices.Contains([]facts.Hop{facts.HopTCP, facts.HopTLS, facts.HopService}, a.Server.FailedAt) {
+	if address == a.Server.Address ||
+		!slices.Contains([]facts.Hop{facts.HopTCP, facts.HopTLS, facts.HopService}, a.Server.FailedAt) {
 		return "", false
 	}
 	server, err := a.Via(env, address)
@@ -60,12 +61,16 @@ func addServerToHosts(env diagnosis.Env, f diagnosis.Finding) (plan.Plan, error)
 		return plan.Plan{}, err
 	}
 	if !server.Verified {
-		return plan.Plan{}, msg.Fail("refuse.server-unproven", "address", server.Address, "name", name).With(server.Error)
+		return plan.Plan{}, msg.Fail("refuse.server-unproven",
+			"address", server.Address, "name", name).With(server.Error)
 	}
-	edit, err := repair.EditFile(env, plan.Edit{File: facts.Location{Path: inspect.HostsFile}, Append: ip.String() + " " + name})
+	edit, err := repair.EditFile(env, plan.Edit{
+		File: facts.Location{Path: inspect.HostsFile}, Append: ip.String() + " " + name,
+	})
 	p := plan.Plan{
 		Why: msg.New("why.add-server-to-hosts", "name", name, "address", ip.String()), Risk: plan.Safe,
-		Steps: []plan.Step{edit}, Lasting: msg.New("lasting.server-in-hosts", "name", name), Verify: diagnosis.VerifyBy(ids.ServerCheck),
+		Steps: []plan.Step{edit}, Lasting: msg.New("lasting.server-in-hosts", "name", name),
+		Verify: diagnosis.VerifyBy(ids.ServerCheck),
 	}
 	if a.Pasted() {
 		p.Verify = diagnosis.VerifyBy(ids.JoinCommandCheck)

@@ -27,17 +27,20 @@ var _ = Subject.AddCheck(diagnosis.Check{
 })
 
 var _ = Subject.AddCause(diagnosis.Cause{
-	ID:         ids.ProxyUpstreamWrong,
-	Symptom:    ids.Join,
-	Layer:      ids.ControlPlaneLayer,
-	Check:      upstreamCheck,
-	Explains:   []diagnosis.CauseID{ids.ServerUnreachable},
-	Remedies:   []diagnosis.Remedy{{ID: "rewrite-upstreams", Plan: rewriteUpstreams}, {ID: "forget-upstreams", Plan: forgetUpstreams}},
+	ID:       ids.ProxyUpstreamWrong,
+	Symptom:  ids.Join,
+	Layer:    ids.ControlPlaneLayer,
+	Check:    upstreamCheck,
+	Explains: []diagnosis.CauseID{ids.ServerUnreachable},
+	Remedies: []diagnosis.Remedy{
+		{ID: "rewrite-upstreams", Plan: rewriteUpstreams}, {ID: "forget-upstreams", Plan: forgetUpstreams},
+	},
 	Signatures: proxyUpstreamWrongLines,
 	Guide: func(env diagnosis.Env, _ diagnosis.Finding) []diagnosis.Instruction {
 		if proxy, exists, _ := inspect.NginxProxy(env); exists {
 			return []diagnosis.Instruction{
-				diagnosis.Advise(msg.New("guide.upstreams-visit", "hosts", strings.Join(proxy.ControlPlaneHosts, ", ")), "wizard"),
+				diagnosis.Advise(msg.New("guide.upstreams-visit", "hosts", strings.Join(proxy.ControlPlaneHosts, ", ")),
+					"wizard"),
 				diagnosis.Advise(msg.New("guide.upstreams-rke1")),
 			}
 		}
@@ -46,10 +49,12 @@ var _ = Subject.AddCause(diagnosis.Cause{
 })
 
 var proxyUpstreamWrongLines = diagnosis.Signatures{
-	diagnosis.Suggests("nginx-no-upstream", "no live upstreams while connecting to upstream", "while connecting to upstream").With("kube_apiserver", "server: 0.0.0.0:6443", "server: 127.0.0.1:6443").
+	diagnosis.Suggests("nginx-no-upstream", "no live upstreams while connecting to upstream",
+		"while connecting to upstream").With("kube_apiserver", "server: 0.0.0.0:6443", "server: 127.0.0.1:6443").
 		AlsoAtStart().Until(loglines.NodeRegistered, loglines.APIAnswered),
 	diagnosis.Suggests("nginx-empty-upstream", "no servers are inside upstream", `no host in upstream ":6443"`),
-	diagnosis.Hints("balancer-all-failed", "all servers failed").With("load balancer", "tcpproxy", "error dialing").AlsoAtStart().Until(loglines.NodeRegistered, loglines.AgentStarted),
+	diagnosis.Hints("balancer-all-failed", "all servers failed").With("load balancer", "tcpproxy",
+		"error dialing").AlsoAtStart().Until(loglines.NodeRegistered, loglines.AgentStarted),
 }
 
 // forwarding is a local balancer's upstreams, set against the servers that it was told of.
@@ -81,7 +86,9 @@ func forwardingOf(env diagnosis.Env, source string, listed, configured []string)
 		case a.err != nil, isListed && a.Error == "":
 			return forwarding{}, a.err
 		case isListed:
-			f.dead = append(f.dead, diagnosis.Evidence{Text: msg.New("evidence.upstream-dead", "address", addresses[i]), Source: source, Quote: a.Error})
+			f.dead = append(f.dead, diagnosis.Evidence{
+				Text: msg.New("evidence.upstream-dead", "address", addresses[i]), Source: source, Quote: a.Error,
+			})
 		case a.Error == "":
 			f.overlooked = append(f.overlooked, addresses[i])
 		}
@@ -168,7 +175,9 @@ func checkUpstreams(env diagnosis.Env) (diagnosis.Result, error) {
 	for _, f := range broken {
 		finding.Evidence = append(finding.Evidence, f.dead...)
 		if f.overlooked != nil {
-			finding.Evidence = append(finding.Evidence, diagnosis.Evidence{Text: msg.New("evidence.upstream-overlooked", "addresses", strings.Join(f.overlooked, ", "))})
+			finding.Evidence = append(finding.Evidence, diagnosis.Evidence{
+				Text: msg.New("evidence.upstream-overlooked", "addresses", strings.Join(f.overlooked, ", ")),
+			})
 			// An agent's balancer may yet fall back on its configured server; nginx cannot.
 			if env.Node.Layout.APIProxy != "" {
 				finding.Confidence = diagnosis.Confirmed
@@ -225,7 +234,8 @@ func forgetUpstreams(env diagnosis.Env, _ diagnosis.Finding) (plan.Plan, error) 
 	}
 	restarts := []msg.Message{msg.New("effect.service-restarts", "name", env.Node.Layout.Kubelet.Unit)}
 	return plan.Plan{
-		Why: msg.New("why.forget-upstreams", "address", broken[0].overlooked[0]), Risk: plan.Safe, UndoRisk: plan.Disruptive,
+		Why:  msg.New("why.forget-upstreams", "address", broken[0].overlooked[0]),
+		Risk: plan.Safe, UndoRisk: plan.Disruptive,
 		Steps:   append(steps, plan.Do(plan.Restart, env.Node.Layout.Kubelet)),
 		Effects: restarts, UndoEffects: restarts,
 		Verify: diagnosis.VerifyBy(upstreamCheck, ids.ServerCheck),

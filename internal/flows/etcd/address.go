@@ -37,8 +37,10 @@ var _ = Subject.AddCause(diagnosis.Cause{
 
 var etcdAddressChangedLines = diagnosis.Signatures{
 	diagnosis.Proves("etcd-address-not-local", "bind: cannot assign requested address").With(":2379", ":2380", "etcd"),
-	diagnosis.Proves("etcd-member-elsewhere", "this server is a not a member of the etcd cluster", "this server is not a member of the etcd cluster"),
-	diagnosis.Suggests("etcd-peer-url-differs", "--initial-cluster has ", "--initial-cluster must include", "--initial-advertise-peer-urls has ").Until(loglines.EtcdServing),
+	diagnosis.Proves("etcd-member-elsewhere", "this server is a not a member of the etcd cluster",
+		"this server is not a member of the etcd cluster"),
+	diagnosis.Suggests("etcd-peer-url-differs", "--initial-cluster has ",
+		"--initial-cluster must include", "--initial-advertise-peer-urls has ").Until(loglines.EtcdServing),
 }.Until(loglines.EtcdRestored)
 
 // lostAddress is the address that this member is known by, or binds, and that the host no longer has.
@@ -52,8 +54,10 @@ func lostAddress(env diagnosis.Env, r etcdstate.Membership) (address string, see
 		return etcdstate.HostOf(r.Etcd.Binds), msg.New("evidence.binds-foreign", "url", r.Etcd.Binds)
 	}
 	for _, m := range r.Members {
-		if m.ID == r.ID && foreign(m.PeerURL) && r.Etcd.Peer.URL != "" && etcdstate.HostOf(m.PeerURL) != etcdstate.HostOf(r.Etcd.Peer.URL) {
-			return etcdstate.HostOf(m.PeerURL), msg.New("evidence.listed-foreign", "url", m.PeerURL, "now", r.Etcd.Peer.URL)
+		if m.ID == r.ID && foreign(m.PeerURL) && r.Etcd.Peer.URL != "" &&
+			etcdstate.HostOf(m.PeerURL) != etcdstate.HostOf(r.Etcd.Peer.URL) {
+			return etcdstate.HostOf(m.PeerURL), msg.New("evidence.listed-foreign",
+				"url", m.PeerURL, "now", r.Etcd.Peer.URL)
 		}
 	}
 	return "", msg.Message{}
@@ -65,7 +69,8 @@ func checkEtcdAddress(env diagnosis.Env, etcd *facts.Etcd) (diagnosis.Result, er
 	if address == "" {
 		return diagnosis.Pass(msg.Raw(etcd.Peer.URL)), err
 	}
-	f := diagnosis.NewFinding(EtcdAddressChanged, env.UnlessJustBooted(diagnosis.Confirmed), append([]diagnosis.Evidence{{Text: seen}}, lastErrors(env, etcd, etcdAddressChangedLines)...)...)
+	f := diagnosis.NewFinding(EtcdAddressChanged, env.UnlessJustBooted(diagnosis.Confirmed),
+		append([]diagnosis.Evidence{{Text: seen}}, lastErrors(env, etcd, etcdAddressChangedLines)...)...)
 	// A lone etcd never dials its own entry. RKE2 and k3s compare it, and refuse to start.
 	if r.Own.Quorum && len(r.Members) == 1 && distro.Of(env.Node).Supervisor() == nil {
 		return diagnosis.Warn(seen, f), nil
@@ -80,7 +85,9 @@ func guideToAddress(env diagnosis.Env, f diagnosis.Finding) []diagnosis.Instruct
 	}
 	r, _ := etcdstate.ReadMembership(env, etcd) // the finding stands without it
 	address, _ := lostAddress(env, r)
-	steps := []diagnosis.Instruction{diagnosis.Advise(msg.New("guide.address-back", "address", address), "ip", "-brief", "address")}
+	steps := []diagnosis.Instruction{
+		diagnosis.Advise(msg.New("guide.address-back", "address", address), "ip", "-brief", "address"),
+	}
 	switch {
 	case etcd.Managed:
 		return append(steps, diagnosis.Advise(msg.New("guide.rancher-replace")))
@@ -88,5 +95,6 @@ func guideToAddress(env diagnosis.Env, f diagnosis.Finding) []diagnosis.Instruct
 		return append(steps, diagnosis.Advise(msg.New("guide.address-supervised")))
 	}
 	return append(steps, diagnosis.Advise(msg.New("guide.address-settings", "address", address)),
-		diagnosis.Advise(msg.New("guide.address-update"), "etcdctl", "member", "update", cmp.Or(r.ID, "ID"), "--peer-urls="+r.MemberAt("NEW-ADDRESS").PeerURL))
+		diagnosis.Advise(msg.New("guide.address-update"), "etcdctl", "member", "update",
+			cmp.Or(r.ID, "ID"), "--peer-urls="+r.MemberAt("NEW-ADDRESS").PeerURL))
 }

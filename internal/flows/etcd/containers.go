@@ -41,9 +41,13 @@ var _ = Subject.AddCause(diagnosis.Cause{
 				diagnosis.Advise(msg.New("guide.mount"), "mount", lost.unmounted),
 				diagnosis.Advise(msg.New("guide.start-docker"), "systemctl", "start", "docker")}
 		case lost.driver != "":
-			return []diagnosis.Instruction{keep, diagnosis.Advise(msg.New("guide.storage-driver", "driver", lost.driver))}
+			return []diagnosis.Instruction{
+				keep, diagnosis.Advise(msg.New("guide.storage-driver", "driver", lost.driver)),
+			}
 		}
-		return []diagnosis.Instruction{keep, diagnosis.Advise(msg.New("guide.move-data-root", "from", lost.root, "to", lost.docker.Root))}
+		return []diagnosis.Instruction{
+			keep, diagnosis.Advise(msg.New("guide.move-data-root", "from", lost.root, "to", lost.docker.Root)),
+		}
 	},
 })
 
@@ -57,11 +61,14 @@ var _ = Subject.AddCause(diagnosis.Cause{
 	Signatures: etcdContainerMissingLines,
 	Inspect:    []string{"docker", "info"},
 	Guide: func(env diagnosis.Env, _ diagnosis.Finding) []diagnosis.Instruction {
-		steps := []diagnosis.Instruction{diagnosis.Advise(msg.New("guide.do-not-clean")), diagnosis.Advise(msg.New("guide.copy-off-host"))}
+		steps := []diagnosis.Instruction{
+			diagnosis.Advise(msg.New("guide.do-not-clean")), diagnosis.Advise(msg.New("guide.copy-off-host")),
+		}
 		if etcd := env.Node.Layout.Etcd; etcd != nil {
 			switch data, err := facts.EtcdData.Ask(env, etcd.DataDir); {
 			case data.HasWAL:
-				return append(steps, diagnosis.Advise(msg.New("guide.recreate-etcd", "path", etcd.DataDir)), diagnosis.Advise(msg.New("guide.restore-last")))
+				return append(steps, diagnosis.Advise(msg.New("guide.recreate-etcd", "path", etcd.DataDir)),
+					diagnosis.Advise(msg.New("guide.restore-last")))
 			case err == nil && data.Unmounted == "":
 				return append(steps, diagnosis.Advise(msg.New("guide.restore-only")))
 			}
@@ -71,7 +78,8 @@ var _ = Subject.AddCause(diagnosis.Cause{
 })
 
 var etcdContainerMissingLines = diagnosis.Signatures{
-	diagnosis.Suggests("rke-no-etcd-container", "No such container: etcd").Unless("No such container: etcd-").Capturing(loglines.RKEHost),
+	diagnosis.Suggests("rke-no-etcd-container", "No such container: etcd").
+		Unless("No such container: etcd-").Capturing(loglines.RKEHost),
 }.Until(loglines.EtcdRestored, loglines.RKEDone)
 
 // missingContainers is the node containers that Docker does not show, and where they may be instead.
@@ -85,7 +93,9 @@ type missingContainers struct {
 
 func findMissingContainers(env diagnosis.Env) (missingContainers, error) {
 	docker, err := facts.DockerState.Ask(env, facts.None{})
-	lost := missingContainers{docker: docker, missing: slices.DeleteFunc(slices.Clone(env.Node.Layout.Components), docker.Containers.Has)}
+	lost := missingContainers{
+		docker: docker, missing: slices.DeleteFunc(slices.Clone(env.Node.Layout.Components), docker.Containers.Has),
+	}
 	if err != nil || len(lost.missing) == 0 {
 		return lost, err
 	}
@@ -95,7 +105,9 @@ func findMissingContainers(env diagnosis.Env) (missingContainers, error) {
 		return lost, err
 	}
 	for _, root := range disk.Roots {
-		i := slices.IndexFunc(root.Containers, func(c facts.Container) bool { return slices.Contains(lost.missing, c.Name) })
+		i := slices.IndexFunc(root.Containers, func(c facts.Container) bool {
+			return slices.Contains(lost.missing, c.Name)
+		})
 		switch {
 		case i < 0 || !root.InUse && rootIsAbandoned(env, root, docker):
 		case !root.InUse:
@@ -137,17 +149,27 @@ func checkComponents(env diagnosis.Env) (diagnosis.Result, error) {
 	switch etcd := env.Node.Layout.Etcd; {
 	case lost.unmounted != "":
 		return diagnosis.Fail(detail, diagnosis.NewFinding(ids.DockerDataRootChanged, diagnosis.Likely, gone,
-			diagnosis.Evidence{Text: msg.New("evidence.unmounted", "mount", lost.unmounted), Source: inspect.FstabFile})), nil
+			diagnosis.Evidence{
+				Text: msg.New("evidence.unmounted", "mount", lost.unmounted), Source: inspect.FstabFile,
+			})), nil
 	case lost.driver != "":
 		return diagnosis.Fail(detail, diagnosis.NewFinding(ids.DockerDataRootChanged, diagnosis.Confirmed, gone,
-			diagnosis.Evidence{Text: msg.New("evidence.storage-driver", "was", lost.driver, "now", lost.docker.StorageDriver), Source: "docker info"})), nil
+			diagnosis.Evidence{
+				Text:   msg.New("evidence.storage-driver", "was", lost.driver, "now", lost.docker.StorageDriver),
+				Source: "docker info",
+			})), nil
 	case lost.root != "":
 		return diagnosis.Fail(detail, diagnosis.NewFinding(ids.DockerDataRootChanged, diagnosis.Confirmed, gone,
-			diagnosis.Evidence{Text: msg.New("evidence.data-root-now", "path", lost.docker.Root), Source: lost.dataRoot.Place()},
-			diagnosis.Evidence{Text: msg.New("evidence.data-root-was", "path", lost.root), Source: path.Join(lost.root, "containers")})), nil
+			diagnosis.Evidence{Text: msg.New("evidence.data-root-now",
+				"path", lost.docker.Root), Source: lost.dataRoot.Place()},
+			diagnosis.Evidence{
+				Text: msg.New("evidence.data-root-was", "path", lost.root), Source: path.Join(lost.root, "containers"),
+			})), nil
 	case etcd != nil && slices.Contains(lost.missing, etcd.Service.Container):
-		evidence := slices.Concat([]diagnosis.Evidence{gone, {Text: msg.New("evidence.no-other-root")}}, dataEvidence(env, etcd), snapshotEvidence(env))
-		return diagnosis.Fail(detail, diagnosis.NewFinding(ids.EtcdContainerMissing, diagnosis.Confirmed, evidence...)), nil
+		evidence := slices.Concat([]diagnosis.Evidence{gone, {Text: msg.New("evidence.no-other-root")}},
+			dataEvidence(env, etcd), snapshotEvidence(env))
+		return diagnosis.Fail(detail,
+			diagnosis.NewFinding(ids.EtcdContainerMissing, diagnosis.Confirmed, evidence...)), nil
 	}
 	return diagnosis.FailWithoutCause(detail, gone), nil
 }

@@ -41,7 +41,8 @@ var _ = Subject.AddCause(diagnosis.Cause{
 	Check:    etcdDataCheck,
 	Explains: append([]diagnosis.CauseID{EtcdClusterIDMismatch, ids.EtcdMemberConflict}, etcdDownSymptoms...),
 	Remedies: []diagnosis.Remedy{
-		{ID: mountRemedy, Plan: mountEtcdDisk, Traits: []diagnosis.Trait{ids.MountsEtcdDisk}}, rejoinRemedy, ownDatabaseRemedy, restoreRemedy,
+		{ID: mountRemedy, Plan: mountEtcdDisk, Traits: []diagnosis.Trait{ids.MountsEtcdDisk}},
+		rejoinRemedy, ownDatabaseRemedy, restoreRemedy,
 		{ID: keepSnapshotsRemedy, Plan: safeguardSnapshots}, {ID: "stop-etcd", Plan: stopEtcd, LastResort: true},
 		{ID: forgetDiskRemedy, Plan: forgetEtcdDisk, LastResort: true, Traits: []diagnosis.Trait{ids.GivesUpEtcdDisk}},
 	},
@@ -66,9 +67,12 @@ var _ = Subject.AddCause(diagnosis.Cause{
 })
 
 var etcdDataDirPermissionLines = diagnosis.Signatures{
-	diagnosis.Proves("etcd-dir-denied", "cannot access data directory", "error listing data dir", "failed to list data directory", "cannot access member directory",
-		"cannot write to member directory", "create snapshot directory").With("permission denied", "desired file permission"),
-	diagnosis.Proves("etcd-file-denied", "permission denied").With("member/snap", "member/wal", "/member: ", "open /var/lib/etcd", "mkdir /var/lib/etcd", "/server/db/etcd").Unless("du: ", "ls: ", "find: "),
+	diagnosis.Proves("etcd-dir-denied", "cannot access data directory",
+		"error listing data dir", "failed to list data directory", "cannot access member directory",
+		"cannot write to member directory", "create snapshot directory").
+		With("permission denied", "desired file permission"),
+	diagnosis.Proves("etcd-file-denied", "permission denied").With("member/snap", "member/wal", "/member: ",
+		"open /var/lib/etcd", "mkdir /var/lib/etcd", "/server/db/etcd").Unless("du: ", "ls: ", "find: "),
 }.Until(loglines.EtcdServing)
 
 // dataEvidence says what is left in the data directory.
@@ -78,13 +82,22 @@ func dataEvidence(env diagnosis.Env, etcd *facts.Etcd) []diagnosis.Evidence {
 	case err != nil:
 		return nil // the data check says why
 	case data.MountUnit != "":
-		return []diagnosis.Evidence{{Text: msg.New("evidence.unmounted", "mount", data.Unmounted), Source: data.MountUnit}}
+		return []diagnosis.Evidence{
+			{Text: msg.New("evidence.unmounted", "mount", data.Unmounted), Source: data.MountUnit},
+		}
 	case data.Unmounted != "":
-		return []diagnosis.Evidence{{Text: msg.New("evidence.unmounted", "mount", data.Unmounted), Source: inspect.FstabFile}}
+		return []diagnosis.Evidence{
+			{Text: msg.New("evidence.unmounted", "mount", data.Unmounted), Source: inspect.FstabFile},
+		}
 	case !data.HasWAL:
 		return []diagnosis.Evidence{{Text: msg.New("evidence.no-wal"), Source: path.Join(etcd.DataDir, "member/wal")}}
 	}
-	return []diagnosis.Evidence{{Text: msg.New("evidence.data-present", "size", human.Bytes(data.DBSize), "time", human.Time(data.LastWrite)), Source: etcd.DataDir}}
+	return []diagnosis.Evidence{
+		{
+			Text: msg.New("evidence.data-present", "size", human.Bytes(data.DBSize),
+				"time", human.Time(data.LastWrite)), Source: etcd.DataDir,
+		},
+	}
 }
 
 func checkEtcdData(env diagnosis.Env, etcd *facts.Etcd) (diagnosis.Result, error) {
@@ -94,20 +107,23 @@ func checkEtcdData(env diagnosis.Env, etcd *facts.Etcd) (diagnosis.Result, error
 		if loss == nil {
 			return diagnosis.Pass(msg.Raw(etcd.DataDir + " " + human.Bytes(data.DBSize))), err
 		}
-		finding := diagnosis.NewFinding(EtcdDataMissing, diagnosis.Likely, append([]diagnosis.Evidence{{Text: loss.Seen, Source: etcd.DataDir}}, snapshotEvidence(env)...)...)
+		finding := diagnosis.NewFinding(EtcdDataMissing, diagnosis.Likely,
+			append([]diagnosis.Evidence{{Text: loss.Seen, Source: etcd.DataDir}}, snapshotEvidence(env)...)...)
 		detail := msg.New("detail.refounded", "time", human.Time(data.Founded))
 		if !loss.Recent {
 			return diagnosis.Warn(detail, finding), nil
 		}
 		return diagnosis.Fail(detail, finding), nil
 	}
-	finding := diagnosis.NewFinding(EtcdDataMissing, diagnosis.Confirmed, append(dataEvidence(env, etcd), snapshotEvidence(env)...)...)
+	finding := diagnosis.NewFinding(EtcdDataMissing, diagnosis.Confirmed,
+		append(dataEvidence(env, etcd), snapshotEvidence(env)...)...)
 	switch {
 	case data.Beneath > 0:
 		return checkBareMountPoint(env, etcd, data, finding), nil
 	case data.Unmounted != "":
 	case etcd.Fallback != nil:
-		finding.Evidence = slices.Insert(finding.Evidence, 1, diagnosis.Evidence{Text: msg.New("evidence.fell-back"), Source: etcd.Fallback[0]})
+		finding.Evidence = slices.Insert(finding.Evidence, 1,
+			diagnosis.Evidence{Text: msg.New("evidence.fell-back"), Source: etcd.Fallback[0]})
 	case etcdstate.AtFirstStart(env, etcd):
 		return diagnosis.Pass(msg.New("detail.first-start")), nil
 	case etcd.MayBeNew || etcd.StaticPod && etcd.Installed.IsZero() && neverStarted(env):
@@ -144,7 +160,10 @@ func guideToData(env diagnosis.Env, f diagnosis.Finding) []diagnosis.Instruction
 			snapshot = append(snapshot, diagnosis.Advise(msg.New("guide.begun-afresh")))
 		}
 	}
-	steps := []diagnosis.Instruction{diagnosis.Advise(first), diagnosis.Advise(msg.New("guide.find-etcd-disk"), "lsblk", "-f"), diagnosis.Advise(msg.New("guide.rejoin-or-restore"))}
+	steps := []diagnosis.Instruction{
+		diagnosis.Advise(first), diagnosis.Advise(msg.New("guide.find-etcd-disk"), "lsblk", "-f"),
+		diagnosis.Advise(msg.New("guide.rejoin-or-restore")),
+	}
 	return slices.Concat(steps, snapshot, leftToRancher(env))
 }
 
@@ -164,13 +183,18 @@ func checkEtcdAccess(env diagnosis.Env, etcd *facts.Etcd) (diagnosis.Result, err
 	switch {
 	case len(access.Denied) > 0:
 		first := access.Denied[0]
-		seen = diagnosis.Evidence{Source: first.Path, Text: msg.New("evidence.etcd-denied", "count", human.Int(len(access.Denied)), "user", human.Int(etcd.Owner.UID), "owner", human.Int(first.Owner.UID), "mode", first.Mode)}
+		seen = diagnosis.Evidence{
+			Source: first.Path,
+			Text: msg.New("evidence.etcd-denied", "count", human.Int(len(access.Denied)),
+				"user", human.Int(etcd.Owner.UID), "owner", human.Int(first.Owner.UID), "mode", first.Mode),
+		}
 	case access.Mode != "0700" && said != nil: // a few releases insist on it
 		seen = diagnosis.Evidence{Source: etcd.DataDir, Text: msg.New("evidence.etcd-dir-mode", "mode", access.Mode)}
 	default:
 		return diagnosis.Pass(msg.Message{}), nil
 	}
-	return diagnosis.Fail(seen.Text, diagnosis.NewFinding(ids.EtcdDataDirPermission, diagnosis.Confirmed, append([]diagnosis.Evidence{seen}, said...)...)), nil
+	return diagnosis.Fail(seen.Text, diagnosis.NewFinding(ids.EtcdDataDirPermission,
+		diagnosis.Confirmed, append([]diagnosis.Evidence{seen}, said...)...)), nil
 }
 
 func ownEtcdData(env diagnosis.Env, _ diagnosis.Finding) (plan.Plan, error) {
@@ -182,7 +206,8 @@ func ownEtcdData(env diagnosis.Env, _ diagnosis.Finding) (plan.Plan, error) {
 	copied, err := safeguardStopped(env, etcd, data, 0)
 	return plan.Plan{
 		Why: msg.New("why.own-etcd-data", "user", human.Int(etcd.Owner.UID)), Risk: plan.Disruptive,
-		Steps:  whileStopped(env, etcd, data, plan.Step{Action: copied}, plan.Step{Action: &plan.Own{Dir: etcd.DataDir, Owner: etcd.Owner}}),
+		Steps: whileStopped(env, etcd, data, plan.Step{Action: copied},
+			plan.Step{Action: &plan.Own{Dir: etcd.DataDir, Owner: etcd.Owner}}),
 		Verify: diagnosis.VerifyBy(etcdAccessCheck, ids.EtcdServingCheck),
 	}, err
 }

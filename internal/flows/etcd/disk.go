@@ -22,15 +22,19 @@ const mountRemedy, forgetDiskRemedy = "mount-etcd-disk", "forget-etcd-disk"
 
 // etcdDisk is the unmounted disk above the data. An automount is not among those listed, so less is known of it.
 func etcdDisk(env diagnosis.Env, data facts.DataDir) facts.UnmountedDisk {
-	disks := diagnosis.Optional(env, facts.UnmountedDisks, facts.None{}) // it only adds to what the data directory shows
-	if i := slices.IndexFunc(disks, func(disk facts.UnmountedDisk) bool { return disk.Point == data.Unmounted }); i >= 0 {
+	// it only adds to what the data directory shows
+	disks := diagnosis.Optional(env, facts.UnmountedDisks, facts.None{})
+	i := slices.IndexFunc(disks, func(disk facts.UnmountedDisk) bool { return disk.Point == data.Unmounted })
+	if i >= 0 {
 		return disks[i]
 	}
 	return facts.UnmountedDisk{Point: data.Unmounted, Unit: data.MountUnit}
 }
 
 // checkBareMountPoint judges a member that has written where its disk should be.
-func checkBareMountPoint(env diagnosis.Env, etcd *facts.Etcd, data facts.DataDir, f diagnosis.Finding) diagnosis.Result {
+func checkBareMountPoint(
+	env diagnosis.Env, etcd *facts.Etcd, data facts.DataDir, f diagnosis.Finding,
+) diagnosis.Result {
 	detail, beneath := msg.New("detail.no-data", "path", etcd.DataDir), etcdstate.OwnCopy(env, etcd)
 	seen := msg.New("evidence.founded-beneath", "ago", human.Duration(data.Beneath))
 	if beneath.HoldsData() {
@@ -38,8 +42,10 @@ func checkBareMountPoint(env diagnosis.Env, etcd *facts.Etcd, data facts.DataDir
 		seen = msg.New("evidence.data-beneath", "ago", human.Duration(data.Beneath), "keys", etcdstate.KeysOf(beneath))
 	}
 	f.Evidence = slices.Insert(f.Evidence, 1, diagnosis.Evidence{Text: seen, Source: etcd.DataDir})
-	restoredHere := beneath.Kubernetes.ID != "" && beneath.Kubernetes.Created.Before(data.Founded.Add(-etcdstate.InstallTime))
-	if etcdstate.IsHealthy(env, etcd) && beneath.HoldsData() && (restoredHere || data.Beneath > etcdstate.SettledAfter && !etcdstate.LacksMarker(env, etcd.Client)) {
+	restoredHere := beneath.Kubernetes.ID != "" &&
+		beneath.Kubernetes.Created.Before(data.Founded.Add(-etcdstate.InstallTime))
+	if etcdstate.IsHealthy(env, etcd) && beneath.HoldsData() &&
+		(restoredHere || data.Beneath > etcdstate.SettledAfter && !etcdstate.LacksMarker(env, etcd.Client)) {
 		return diagnosis.Warn(detail, f) // the cluster lives here now; the risk is that the disk comes back
 	}
 	return diagnosis.Fail(detail, f)
@@ -50,12 +56,20 @@ func guideToDisk(env diagnosis.Env, etcd *facts.Etcd, data facts.DataDir) []diag
 	forget := []string{"wizard", "fix", string(EtcdDataMissing), "--remedy", forgetDiskRemedy}
 	switch {
 	case data.Beneath > 0 && etcdstate.OwnCopy(env, etcd).HoldsData():
-		return []diagnosis.Instruction{diagnosis.Advise(msg.New("guide.which-data", "mount", data.Unmounted)), diagnosis.Advise(msg.New("guide.stay-beneath"), forget...)}
+		return []diagnosis.Instruction{
+			diagnosis.Advise(msg.New("guide.which-data", "mount", data.Unmounted)),
+			diagnosis.Advise(msg.New("guide.stay-beneath"), forget...),
+		}
 	case disk.Missing:
-		return []diagnosis.Instruction{diagnosis.Advise(msg.New("guide.attach-disk", "device", disk.Device), "lsblk", "-f"), diagnosis.Advise(msg.New("guide.disk-gone"), forget...)}
+		return []diagnosis.Instruction{
+			diagnosis.Advise(msg.New("guide.attach-disk", "device", disk.Device), "lsblk", "-f"),
+			diagnosis.Advise(msg.New("guide.disk-gone"), forget...),
+		}
 	}
 	return []diagnosis.Instruction{
-		diagnosis.Advise(msg.New("guide.do-not-start-etcd")), diagnosis.Advise(msg.New("guide.mount"), "mount", data.Unmounted), diagnosis.Advise(msg.New("guide.disk-gone"), forget...),
+		diagnosis.Advise(msg.New("guide.do-not-start-etcd")),
+		diagnosis.Advise(msg.New("guide.mount"), "mount", data.Unmounted),
+		diagnosis.Advise(msg.New("guide.disk-gone"), forget...),
 	}
 }
 
@@ -87,7 +101,8 @@ func mountEtcdDisk(env diagnosis.Env, f diagnosis.Finding) (plan.Plan, error) {
 			var copied *plan.Safeguard
 			copied, err = safeguardStopped(env, etcd, data, 0)
 			err = guard.UnlessUnrecorded(err)
-			p.Why, p.Steps = msg.New("why.mount-over-data", "mount", disk.Point), slices.Insert(p.Steps, 0, plan.Step{Action: copied})
+			p.Why, p.Steps = msg.New("why.mount-over-data",
+				"mount", disk.Point), slices.Insert(p.Steps, 0, plan.Step{Action: copied})
 			p.UndoEffects = []msg.Message{msg.New("effect.back-to-beneath", "mount", disk.Point)}
 		}
 	}
@@ -100,7 +115,8 @@ func mountEtcdDisk(env diagnosis.Env, f diagnosis.Finding) (plan.Plan, error) {
 		p.Steps = slices.Concat([]plan.Step{{Action: &node}}, p.Steps, []plan.Step{{Action: (*plan.Release)(&node)}})
 		p.Effects = append(p.Effects, msg.New("effect.node-restarts", "mount", disk.Point))
 	}
-	p.Steps, p.Verify = whileAllStopped(env, etcd, data, p.Steps...), diagnosis.VerifyBy(etcdDataCheck, ids.EtcdServingCheck, etcdAPICheck)
+	p.Steps = whileAllStopped(env, etcd, data, p.Steps...)
+	p.Verify = diagnosis.VerifyBy(etcdDataCheck, ids.EtcdServingCheck, etcdAPICheck)
 	return p, err
 }
 
@@ -108,7 +124,8 @@ func nothingCanStartEtcd(env diagnosis.Env, etcd *facts.Etcd) bool {
 	if etcdstate.Listens(env, etcd) {
 		return false
 	}
-	return etcd.StaticPod && guard.StaticPodsWork(env) != nil || etcd.Service.Container != "" && env.Fails(ids.RuntimeCheck)
+	return etcd.StaticPod && guard.StaticPodsWork(env) != nil ||
+		etcd.Service.Container != "" && env.Fails(ids.RuntimeCheck)
 }
 
 // forgetEtcdDisk stops declaring a disk that is gone or outdated, after which the other recoveries apply.
@@ -134,12 +151,16 @@ func forgetEtcdDisk(env diagnosis.Env, _ diagnosis.Finding) (plan.Plan, error) {
 	}
 	device := cmp.Or(disk.Device, disk.Unit)
 	if env.Answers[ids.AnswerGiveUp] != device {
-		return p, &diagnosis.Question{Key: ids.AnswerGiveUp, Choices: []string{device}, Statement: true, Because: msg.New("because.disk-unseen", "device", device, "mount", disk.Point)}
+		return p, &diagnosis.Question{
+			Key: ids.AnswerGiveUp, Choices: []string{device}, Statement: true,
+			Because: msg.New("because.disk-unseen", "device", device, "mount", disk.Point),
+		}
 	}
 	p.Effects = []msg.Message{msg.New("effect.gives-up-unread", "place", device)}
 	if data.Beneath > 0 && etcdstate.OwnCopy(env, etcd).HoldsData() {
 		p.Verify = diagnosis.VerifyBy(etcdDataCheck)
-	} else if p.Effects = append(p.Effects, msg.New("effect.recover-next")); etcdstate.Listens(env, etcd) || wouldStart(env, etcd) {
+	} else if p.Effects = append(p.Effects, msg.New("effect.recover-next")); etcdstate.Listens(env, etcd) ||
+		wouldStart(env, etcd) {
 		p.Steps = slices.Insert(p.Steps, 0, keepStopped(env, etcd))
 	}
 	return p, nil

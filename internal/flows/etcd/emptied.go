@@ -21,12 +21,16 @@ func guideToSnapshot(env diagnosis.Env, etcd *facts.Etcd) []diagnosis.Instructio
 		return nil
 	}
 	s, fix := lost[0], []string{"wizard", "fix", string(EtcdDataMissing), "--remedy"}
-	steps := []diagnosis.Instruction{diagnosis.Advise(msg.New("guide.keep-snapshots"), append(slices.Clone(fix), keepSnapshotsRemedy)...)}
-	restore := msg.New("guide.restore-this", "path", s.Path, "time", human.Time(s.Modified), "keys", human.Int(s.Contents.Keys))
+	steps := []diagnosis.Instruction{
+		diagnosis.Advise(msg.New("guide.keep-snapshots"), append(slices.Clone(fix), keepSnapshotsRemedy)...),
+	}
+	restore := msg.New("guide.restore-this", "path", s.Path,
+		"time", human.Time(s.Modified), "keys", human.Int(s.Contents.Keys))
 	if etcd.Managed {
 		return append(steps, diagnosis.Advise(restore))
 	}
-	return append(steps, diagnosis.Advise(restore, append(fix, "restore-snapshot", "--answer", ids.AnswerSnapshot+"="+s.Path)...))
+	return append(steps,
+		diagnosis.Advise(restore, append(fix, "restore-snapshot", "--answer", ids.AnswerSnapshot+"="+s.Path)...))
 }
 
 const keepSnapshotsRemedy = "safeguard-snapshots"
@@ -44,16 +48,20 @@ func safeguardSnapshots(env diagnosis.Env, f diagnosis.Finding) (plan.Plan, erro
 		copies.Others, need = append(copies.Others, s.Path), need+s.Size
 	}
 	copied, err := placeSafeguard(env, copies, etcd.DataDir, need, 0)
-	return plan.Plan{Why: msg.New("why.safeguard-snapshots"), Risk: plan.Safe, Steps: []plan.Step{{Action: copied}}}, err
+	return plan.Plan{
+		Why: msg.New("why.safeguard-snapshots"), Risk: plan.Safe, Steps: []plan.Step{{Action: copied}},
+	}, err
 }
 
-// stopEtcd keeps a member from founding a cluster, so that the rest of the node can be repaired before its data is.
+// stopEtcd keeps a member from creating a cluster, so that the rest of the node can be repaired before its data is.
 func stopEtcd(env diagnosis.Env, f diagnosis.Finding) (plan.Plan, error) {
 	etcd := env.Node.Layout.Etcd
 	if f.Warning || etcd.Joins || etcd.Fallback != nil || !wouldStart(env, etcd) {
 		return plan.Plan{}, diagnosis.ErrDoesNotApply
 	}
-	return plan.Plan{Why: msg.New("why.stop-etcd"), Risk: plan.Disruptive, Steps: []plan.Step{keepStopped(env, etcd)}}, noInstallerRestore(env)
+	return plan.Plan{
+		Why: msg.New("why.stop-etcd"), Risk: plan.Disruptive, Steps: []plan.Step{keepStopped(env, etcd)},
+	}, noInstallerRestore(env)
 }
 
 // wouldStart is true of a static pod even while the kubelet is stopped: the kubelet's repair would start it.

@@ -43,11 +43,13 @@ var _ = Subject.AddCause(diagnosis.Cause{
 })
 
 var etcdWALCorruptLines = diagnosis.Signatures{
-	diagnosis.Proves("wal-crc", "walpb: crc mismatch", "wal: crc mismatch", "wal: max entry size limit exceeded", "wal: slice bounds out of range", "wal: snapshot mismatch", "wal: snapshot not found",
+	diagnosis.Proves("wal-crc", "walpb: crc mismatch", "wal: crc mismatch", "wal: max entry size limit exceeded",
+		"wal: slice bounds out of range", "wal: snapshot mismatch", "wal: snapshot not found",
 		"wal: conflicting metadata found", "wal: file sequence numbers"),
 	diagnosis.Suggests("raft-state-ahead-of-log", "is out of range [").With("state.commit"),
 	// etcd cuts a torn tail off by itself, and says that it repaired it.
-	diagnosis.Suggests("wal-unread", "read wal error", "failed to read WAL", "failed to repair WAL", "WAL error (", "open wal error", "failed to open WAL").
+	diagnosis.Suggests("wal-unread", "read wal error", "failed to read WAL",
+		"failed to repair WAL", "WAL error (", "open wal error", "failed to open WAL").
 		Unless(loglines.NoSpace, "permission denied", "repaired WAL", "file already locked", "file not found"),
 }.Until(loglines.EtcdServing, loglines.EtcdRestored)
 
@@ -63,19 +65,29 @@ var _ = Subject.AddCause(diagnosis.Cause{
 })
 
 var etcdDBCorruptLines = append(diagnosis.Signatures{
-	diagnosis.Proves("bolt-page-damaged", "Page expected to be:", "invalid page type: ", "invalid freelist page", "freepages: failed to get all reachable pages", "has unexpected type/flags",
-		"above high water mark", "invalid meta pages", "misplaced bucket header", "unexpected bucket header flag", "cannot free page 0 or 1").By(loglines.ByEtcdNotDocker...),
+	diagnosis.Proves("bolt-page-damaged", "Page expected to be:", "invalid page type: ",
+		"invalid freelist page", "freepages: failed to get all reachable pages", "has unexpected type/flags",
+		"above high water mark", "invalid meta pages", "misplaced bucket header",
+		"unexpected bucket header flag", "cannot free page 0 or 1").By(loglines.ByEtcdNotDocker...),
 	diagnosis.Suggests("bolt-page-freed-twice", "already freed").With("panic: page").By(loglines.ByEtcdNotDocker...),
-	diagnosis.Proves("etcd-db-unopened", "failed to open database", "cannot open database at").With("invalid database", "checksum error", "file size too small", "version mismatch", "invalid argument").
+	diagnosis.Proves("etcd-db-unopened", "failed to open database", "cannot open database at").
+		With("invalid database", "checksum error", "file size too small", "version mismatch", "invalid argument").
 		By(loglines.ByEtcdNotDocker...),
-	diagnosis.Proves("etcd-db-behind-log", "failed to recover v3 backend from snapshot", "recovering backend from snapshot error", "snap: snapshot file doesn't exist", "failed to find database snapshot file", "failed to find [SNAPSHOT-INDEX].snap.db", "database snapshot file path error",
+	diagnosis.Proves("etcd-db-behind-log", "failed to recover v3 backend from snapshot",
+		"recovering backend from snapshot error", "snap: snapshot file doesn't exist",
+		"failed to find database snapshot file",
+		"failed to find [SNAPSHOT-INDEX].snap.db", "database snapshot file path error",
 		"snap: crc mismatch"),
-	diagnosis.Proves("etcd-db-absent", "of the backend is missing", "does not match with snapshot").With("database file"),
-	diagnosis.Proves("sqlite-malformed", "database disk image is malformed").By("k3s", "rke2", "k0s", "kine", "rancher"),
-	diagnosis.Hints("bolt-crashed", "go.etcd.io/bbolt.", "coreos/bbolt.", "boltdb/bolt.").With("(*freelist)", "(*Cursor)", "(*DB).page", "loadFreelist", "(*Tx).page", "(*node).").By(loglines.ByEtcdNotDocker...),
+	diagnosis.Proves("etcd-db-absent", "of the backend is missing",
+		"does not match with snapshot").With("database file"),
+	diagnosis.Proves("sqlite-malformed", "database disk image is malformed").
+		By("k3s", "rke2", "k0s", "kine", "rancher"),
+	diagnosis.Hints("bolt-crashed", "go.etcd.io/bbolt.", "coreos/bbolt.", "boltdb/bolt.").With("(*freelist)",
+		"(*Cursor)", "(*DB).page", "loadFreelist", "(*Tx).page", "(*node).").By(loglines.ByEtcdNotDocker...),
 }.Until(loglines.EtcdServing, loglines.EtcdRestored),
 	// The alarm outlives a restart, and a member that has diverged starts as usual.
-	diagnosis.Proves("etcd-diverged", "etcdserver: corrupt cluster", "found data inconsistency with peers", "alarm:CORRUPT", "ALARM CORRUPT", `"alarm raised","alarm":"CORRUPT"`,
+	diagnosis.Proves("etcd-diverged", "etcdserver: corrupt cluster", "found data inconsistency with peers",
+		"alarm:CORRUPT", "ALARM CORRUPT", `"alarm raised","alarm":"CORRUPT"`,
 		"found different hash values").Until(loglines.EtcdRestored),
 )
 
@@ -91,8 +103,10 @@ var _ = Subject.AddCause(diagnosis.Cause{
 })
 
 var etcdTokenMismatchLines = diagnosis.Signatures{
-	diagnosis.Proves("bootstrap-other-token", "encrypted with different token", "encrypted with a different token", "please pass --token to complete the restoration"),
-	diagnosis.Suggests("bootstrap-undecrypted", "cipher: message authentication failed").With("bootstrap", "starting kubernetes", "preparing server"),
+	diagnosis.Proves("bootstrap-other-token", "encrypted with different token",
+		"encrypted with a different token", "please pass --token to complete the restoration"),
+	diagnosis.Suggests("bootstrap-undecrypted", "cipher: message authentication failed").
+		With("bootstrap", "starting kubernetes", "preparing server"),
 }.Until(loglines.AgentConfigured, loglines.AgentStarted)
 
 func checkDatastoreFiles(env diagnosis.Env) (diagnosis.Result, error) {
@@ -117,7 +131,8 @@ func checkEtcdFiles(env diagnosis.Env, etcd *facts.Etcd) (diagnosis.Result, erro
 	}
 	if alarm, raised := corruptAlarm(env, etcd); raised {
 		text := msg.New("evidence.corrupt-alarm", "id", alarm.ID)
-		return diagnosis.Fail(text, diagnosis.NewFinding(ids.EtcdDBCorrupt, diagnosis.Confirmed, diagnosis.Evidence{Text: text, Source: etcd.Client.URL})), nil
+		return diagnosis.Fail(text, diagnosis.NewFinding(ids.EtcdDBCorrupt,
+			diagnosis.Confirmed, diagnosis.Evidence{Text: text, Source: etcd.Client.URL})), nil
 	}
 	data, err := facts.EtcdData.Ask(env, etcd.DataDir)
 	if err != nil || !data.HasWAL {
@@ -127,7 +142,8 @@ func checkEtcdFiles(env diagnosis.Env, etcd *facts.Etcd) (diagnosis.Result, erro
 	if err != nil {
 		return diagnosis.Result{}, err
 	}
-	result := diagnosis.Pass(msg.New("detail.etcd-files", "revision", human.Int(store.Database.Revision), "keys", human.Int(store.Database.Keys)))
+	result := diagnosis.Pass(msg.New("detail.etcd-files",
+		"revision", human.Int(store.Database.Revision), "keys", human.Int(store.Database.Keys)))
 	for _, part := range []struct {
 		cause        diagnosis.CauseID
 		damage, file string
@@ -138,8 +154,11 @@ func checkEtcdFiles(env diagnosis.Env, etcd *facts.Etcd) (diagnosis.Result, erro
 	} {
 		finding := diagnosis.NewFinding(part.cause, diagnosis.Likely, lastErrors(env, etcd, part.said)...)
 		if part.damage != "" {
-			seen := diagnosis.Evidence{Text: msg.New("evidence.damaged", "path", part.file), Source: etcd.DataDir, Quote: part.damage}
-			finding.Confidence, finding.Evidence = diagnosis.Confirmed, append([]diagnosis.Evidence{seen}, finding.Evidence...)
+			seen := diagnosis.Evidence{
+				Text: msg.New("evidence.damaged", "path", part.file), Source: etcd.DataDir, Quote: part.damage,
+			}
+			finding.Confidence, finding.Evidence = diagnosis.Confirmed, append([]diagnosis.Evidence{seen},
+				finding.Evidence...)
 		}
 		if len(finding.Evidence) > 0 {
 			result = diagnosis.Fail(part.cause.Title(), append(result.Findings, finding)...)
@@ -154,10 +173,14 @@ func checkSQLite(env diagnosis.Env) (diagnosis.Result, error) {
 	if err != nil {
 		return diagnosis.Result{}, err
 	}
-	finding := diagnosis.NewFinding(ids.EtcdDBCorrupt, diagnosis.Likely, diagnosis.Quote(env, etcdDBCorruptLines.Firm(), diagnosis.Within(inspect.BackOffHorizon), inspect.SupervisorLog(env))...)
+	finding := diagnosis.NewFinding(ids.EtcdDBCorrupt, diagnosis.Likely, diagnosis.Quote(env,
+		etcdDBCorruptLines.Firm(), diagnosis.Within(inspect.BackOffHorizon), inspect.SupervisorLog(env))...)
 	if sqlite.Damage != "" {
-		seen := diagnosis.Evidence{Text: msg.New("evidence.damaged", "path", path.Base(file)), Source: path.Dir(file), Quote: sqlite.Damage}
-		finding.Confidence, finding.Evidence = diagnosis.Confirmed, append([]diagnosis.Evidence{seen}, finding.Evidence...)
+		seen := diagnosis.Evidence{
+			Text: msg.New("evidence.damaged", "path", path.Base(file)), Source: path.Dir(file), Quote: sqlite.Damage,
+		}
+		finding.Confidence, finding.Evidence = diagnosis.Confirmed, append([]diagnosis.Evidence{seen},
+			finding.Evidence...)
 	}
 	detail := msg.New("detail.sqlite", "size", human.Bytes(sqlite.Size))
 	if len(finding.Evidence) == 0 {
@@ -171,15 +194,18 @@ func guideToDamage(env diagnosis.Env, f diagnosis.Finding) []diagnosis.Instructi
 	steps := []diagnosis.Instruction{diagnosis.Advise(msg.New("guide.copy-off-host"))}
 	switch {
 	case env.Node.Layout.SQLite != "":
-		return append(steps, diagnosis.Advise(msg.New("guide.sqlite-restore", "path", path.Dir(env.Node.Layout.SQLite))),
+		return append(steps,
+			diagnosis.Advise(msg.New("guide.sqlite-restore", "path", path.Dir(env.Node.Layout.SQLite))),
 			diagnosis.Advise(msg.New("guide.sqlite-recover"), "sqlite3", "state.db", ".recover"))
 	case etcd == nil || f.Reported:
 		return nil
 	}
 	if _, raised := corruptAlarm(env, etcd); raised {
-		return append(steps, diagnosis.Advise(msg.New("guide.find-diverged"), "etcdctl", "endpoint", "hashkv", "--cluster"), diagnosis.Advise(msg.New("guide.replace-diverged")))
+		return append(steps, diagnosis.Advise(msg.New("guide.find-diverged"), "etcdctl",
+			"endpoint", "hashkv", "--cluster"), diagnosis.Advise(msg.New("guide.replace-diverged")))
 	}
-	return slices.Concat(steps, []diagnosis.Instruction{diagnosis.Advise(msg.New("guide.damage-order"))}, leftToRancher(env))
+	return slices.Concat(steps,
+		[]diagnosis.Instruction{diagnosis.Advise(msg.New("guide.damage-order"))}, leftToRancher(env))
 }
 
 // leftToRancher is the part of a recovery that a node must not do by itself.
@@ -187,7 +213,10 @@ func leftToRancher(env diagnosis.Env) []diagnosis.Instruction {
 	if etcd := env.Node.Layout.Etcd; etcd == nil || !etcd.Managed {
 		return nil
 	}
-	return []diagnosis.Instruction{diagnosis.Advise(msg.New("guide.rancher-replace")), diagnosis.Advise(msg.New("guide.rancher-restore"), "wizard", "snapshots")}
+	return []diagnosis.Instruction{
+		diagnosis.Advise(msg.New("guide.rancher-replace")),
+		diagnosis.Advise(msg.New("guide.rancher-restore"), "wizard", "snapshots"),
+	}
 }
 
 func checkDatastoreToken(env diagnosis.Env) (diagnosis.Result, error) {
@@ -195,13 +224,15 @@ func checkDatastoreToken(env diagnosis.Env) (diagnosis.Result, error) {
 	if distro.Of(env.Node).Supervisor() == nil || etcd == nil && env.Node.Layout.SQLite == "" {
 		return diagnosis.Skip(), nil
 	}
-	finding := diagnosis.NewFinding(EtcdTokenMismatch, diagnosis.Likely, diagnosis.Quote(env, etcdTokenMismatchLines, diagnosis.Within(inspect.BackOffHorizon), inspect.SupervisorLog(env))...)
+	finding := diagnosis.NewFinding(EtcdTokenMismatch, diagnosis.Likely, diagnosis.Quote(env,
+		etcdTokenMismatchLines, diagnosis.Within(inspect.BackOffHorizon), inspect.SupervisorLog(env))...)
 	// RKE2's etcd runs on while the server fails to start.
 	if etcd != nil && etcd.Problem == nil && (finding.Evidence != nil || !etcdstate.IsHealthy(env, etcd)) {
 		switch store := diagnosis.Need(env, facts.EtcdStore, etcd.DataDir); store.Database.Fit {
 		case facts.TokenDiffers:
 			finding.Confidence = diagnosis.Confirmed
-			finding.Evidence = slices.Insert(finding.Evidence, 0, diagnosis.Evidence{Text: msg.New("evidence.token-differs"), Source: etcd.DataDir})
+			finding.Evidence = slices.Insert(finding.Evidence, 0,
+				diagnosis.Evidence{Text: msg.New("evidence.token-differs"), Source: etcd.DataDir})
 		case facts.TokenFits:
 			finding.Evidence = nil
 		default:

@@ -66,7 +66,8 @@ func betweenHolds(member, clients plan.Hold, data facts.DataDir, steps []plan.St
 	stop.Empty = !data.HasWAL
 	before, after := []plan.Step{{Action: &stop}}, []plan.Step{{Action: (*plan.Release)(&member)}}
 	if clients.Names() != nil {
-		before, after = slices.Insert(before, 0, plan.Step{Action: &clients}), append(after, plan.Step{Action: (*plan.Release)(&clients)})
+		before = slices.Insert(before, 0, plan.Step{Action: &clients})
+		after = append(after, plan.Step{Action: (*plan.Release)(&clients)})
 	}
 	if pods := slices.Concat(clients.Manifests, member.Manifests); len(pods) > 0 {
 		before = append(before, plan.Step{Action: &plan.Gate{Gone: pods}})

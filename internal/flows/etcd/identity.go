@@ -35,8 +35,10 @@ var _ = Subject.AddCause(diagnosis.Cause{
 })
 
 var etcdMemberRemovedLines = diagnosis.Signatures{
-	diagnosis.Proves("etcd-removed", "member has been permanently removed from the cluster", "data-dir used by this member must be removed"),
-	diagnosis.Suggests("etcd-removed-peer", "rejected stream from remote peer because it was removed", "since it was removed",
+	diagnosis.Proves("etcd-removed", "member has been permanently removed from the cluster",
+		"data-dir used by this member must be removed"),
+	diagnosis.Suggests("etcd-removed-peer",
+		"rejected stream from remote peer because it was removed", "since it was removed",
 		"reject message from removed member", "rejected Raft message from removed member").With("reject").AlsoAtStart(),
 	diagnosis.Suggests("etcd-tombstone", "this node has been removed from the cluster please restart"),
 }.Until(loglines.EtcdServing)
@@ -73,9 +75,12 @@ var _ = Subject.AddCause(diagnosis.Cause{
 
 var etcdMemberConflictLines = diagnosis.Signatures{
 	diagnosis.Proves("etcd-bootstrapped-before", "has already been bootstrapped").With("member"),
-	diagnosis.Proves("etcd-member-exists", "Peer URLs already exists", "etcdserver: member ID already exist", "etcdserver: peerURL exists"),
-	diagnosis.Suggests("etcd-members-differ", "member count is unequal", "unmatched member while checking PeerURLs", "PeerURLs: no match found for existing member", "error validating peerURLs"),
-	diagnosis.Suggests("etcd-member-unstarted", "too many learner members in cluster", "re-configuration failed due to not enough started members").AlsoAtStart(),
+	diagnosis.Proves("etcd-member-exists", "Peer URLs already exists",
+		"etcdserver: member ID already exist", "etcdserver: peerURL exists"),
+	diagnosis.Suggests("etcd-members-differ", "member count is unequal", "unmatched member while checking PeerURLs",
+		"PeerURLs: no match found for existing member", "error validating peerURLs"),
+	diagnosis.Suggests("etcd-member-unstarted", "too many learner members in cluster",
+		"re-configuration failed due to not enough started members").AlsoAtStart(),
 }.Until(loglines.EtcdServing)
 
 func checkEtcdIdentity(env diagnosis.Env, etcd *facts.Etcd) (diagnosis.Result, error) {
@@ -84,9 +89,12 @@ func checkEtcdIdentity(env diagnosis.Env, etcd *facts.Etcd) (diagnosis.Result, e
 		return diagnosis.Result{}, err
 	}
 	fine := diagnosis.Pass(msg.Raw(r.ID))
-	known := slices.DeleteFunc(slices.Clone(r.Peers), func(p etcdstate.Peer) bool { return p.Cluster() == "" || p.Emptied })
-	if i := slices.IndexFunc(r.Peers, func(p etcdstate.Peer) bool { return p.Emptied }); i >= 0 && (r.Own.Quorum || !slices.ContainsFunc(known, etcdstate.Peer.HasQuorum)) {
-		// The data is here, so the fault is that host's, though it has quorum and may bear this cluster's ID.
+	known := slices.DeleteFunc(slices.Clone(r.Peers), func(p etcdstate.Peer) bool {
+		return p.Cluster() == "" || p.Emptied
+	})
+	if i := slices.IndexFunc(r.Peers, func(p etcdstate.Peer) bool { return p.Emptied }); i >= 0 &&
+		(r.Own.Quorum || !slices.ContainsFunc(known, etcdstate.Peer.HasQuorum)) {
+		// The data is here, so the fault is that host's, though it has quorum and may have this cluster's ID.
 		p := r.Peers[i]
 		f := identityFinding(env, r, p, EtcdClusterIDMismatch, p.Evidence().Text)
 		f.Elsewhere, f.Host = true, etcdstate.HostOf(p.PeerURL)
@@ -96,7 +104,8 @@ func checkEtcdIdentity(env diagnosis.Env, etcd *facts.Etcd) (diagnosis.Result, e
 	if r.Own.Quorum && len(r.Members) > 1 {
 		// This member's cluster has quorum, so a stranger at a member's address is that host's fault.
 		if i := slices.IndexFunc(known, func(p etcdstate.Peer) bool { return p.Cluster() != r.Cluster }); i >= 0 {
-			f := identityFinding(env, r, known[i], EtcdClusterIDMismatch, msg.New("evidence.other-cluster", "host", etcdstate.HostOf(known[i].PeerURL)))
+			f := identityFinding(env, r, known[i], EtcdClusterIDMismatch,
+				msg.New("evidence.other-cluster", "host", etcdstate.HostOf(known[i].PeerURL)))
 			f.Elsewhere, f.Host = true, etcdstate.HostOf(known[i].PeerURL)
 			return diagnosis.Fail(f.Evidence[0].Text, f), nil
 		}
@@ -107,7 +116,8 @@ func checkEtcdIdentity(env diagnosis.Env, etcd *facts.Etcd) (diagnosis.Result, e
 	case len(known) == 0:
 		f = identityFromLog(env, r)
 	case kin < 0:
-		f = identityFinding(env, r, known[0], EtcdClusterIDMismatch, msg.New("evidence.other-cluster", "host", etcdstate.HostOf(known[0].PeerURL)))
+		f = identityFinding(env, r, known[0], EtcdClusterIDMismatch,
+			msg.New("evidence.other-cluster", "host", etcdstate.HostOf(known[0].PeerURL)))
 	default:
 		p := known[kin]
 		if majority, there := r.Majority(); there && majority.Cluster() == p.Cluster() {
@@ -128,14 +138,17 @@ func compareWithPeer(env diagnosis.Env, r etcdstate.Membership, p etcdstate.Peer
 	switch {
 	case list == nil || slices.ContainsFunc(list, func(m facts.Member) bool { return m.ID == r.ID }):
 	case at >= 0 && (r.ID != "" || list[at].Name != ""): // an entry that has never started awaits an empty member
-		return identityFinding(env, r, p, ids.EtcdMemberConflict, msg.New("evidence.entry-taken", "host", host, "url", r.Etcd.Peer.URL, "id", list[at].ID))
+		return identityFinding(env, r, p, ids.EtcdMemberConflict,
+			msg.New("evidence.entry-taken", "host", host, "url", r.Etcd.Peer.URL, "id", list[at].ID))
 	case r.ID != "":
 		return identityFinding(env, r, p, EtcdMemberRemoved, msg.New("evidence.not-listed", "host", host, "id", r.ID))
 	}
 	return diagnosis.Finding{}
 }
 
-func identityFinding(env diagnosis.Env, r etcdstate.Membership, p etcdstate.Peer, cause diagnosis.CauseID, seen msg.Message) diagnosis.Finding {
+func identityFinding(
+	env diagnosis.Env, r etcdstate.Membership, p etcdstate.Peer, cause diagnosis.CauseID, seen msg.Message,
+) diagnosis.Finding {
 	f := diagnosis.NewFinding(cause, diagnosis.Confirmed, diagnosis.Evidence{Text: seen, Source: p.PeerURL})
 	if !p.Status.Quorum && cause != EtcdClusterIDMismatch {
 		f.Confidence = diagnosis.Likely // its list may be the older one
@@ -148,10 +161,14 @@ func identityFinding(env diagnosis.Env, r etcdstate.Membership, p etcdstate.Peer
 
 // identityFromLog goes by the log where no peer can be asked.
 func identityFromLog(env diagnosis.Env, r etcdstate.Membership) diagnosis.Finding {
-	f := diagnosis.NewFinding(EtcdClusterIDMismatch, diagnosis.Likely, diagnosis.Quote(env, etcdClusterIDMismatchLines, diagnosis.Within(inspect.RetryHorizon), etcdLog(env, r.Etcd))...)
+	f := diagnosis.NewFinding(EtcdClusterIDMismatch, diagnosis.Likely, diagnosis.Quote(env,
+		etcdClusterIDMismatchLines, diagnosis.Within(inspect.RetryHorizon), etcdLog(env, r.Etcd))...)
 	if f.Evidence == nil && !r.Own.Serving {
-		if f = diagnosis.NewFinding(EtcdMemberRemoved, diagnosis.Likely, lastErrors(env, r.Etcd, etcdMemberRemovedLines)...); f.Evidence == nil {
-			f = diagnosis.NewFinding(ids.EtcdMemberConflict, diagnosis.Likely, lastErrors(env, r.Etcd, etcdMemberConflictLines)...)
+		f = diagnosis.NewFinding(EtcdMemberRemoved, diagnosis.Likely,
+			lastErrors(env, r.Etcd, etcdMemberRemovedLines)...)
+		if f.Evidence == nil {
+			f = diagnosis.NewFinding(ids.EtcdMemberConflict, diagnosis.Likely,
+				lastErrors(env, r.Etcd, etcdMemberConflictLines)...)
 		}
 	}
 	return f

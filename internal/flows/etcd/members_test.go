@@ -64,7 +64,8 @@ const smallQuota = "ETCD_QUOTA_BACKEND_BYTES=2000000"
 func fillQuota(c *etcdtest.Cluster) {
 	c.Own.Until("fill the quota", func(ctx context.Context, client node.EtcdClient) error {
 		for {
-			if _, err := client.Put(ctx, &pb.PutRequest{Key: []byte("filler"), Value: make([]byte, 200_000)}); err != nil {
+			_, err := client.Put(ctx, &pb.PutRequest{Key: []byte("filler"), Value: make([]byte, 200_000)})
+			if err != nil {
 				if strings.Contains(err.Error(), "space exceeded") {
 					return nil
 				}
@@ -80,7 +81,8 @@ func removeOwn(c *etcdtest.Cluster) {
 		if member.Name == c.Own.Name {
 			c.Own.Stop()
 			c.Peers[0].Until("remove it", func(ctx context.Context, client node.EtcdClient) error {
-				if _, err := client.MemberRemove(ctx, &pb.MemberRemoveRequest{ID: member.ID}); err != nil && !strings.Contains(err.Error(), "not found") {
+				_, err := client.MemberRemove(ctx, &pb.MemberRemoveRequest{ID: member.ID})
+				if err != nil && !strings.Contains(err.Error(), "not found") {
 					return err
 				}
 				return nil
@@ -122,7 +124,8 @@ func damaged(damage func(*etcdtest.Cluster)) func(*etcdtest.Cluster) {
 func slowSyncs(count int, every, last time.Duration) flowtest.Builder {
 	return flowtest.With(nodetest.KubeadmControlPlane, func(n *nodetest.Node) {
 		for i := count - 1; i >= 0; i-- {
-			n.PodLog("kube-system/etcd-"+nodetest.Hostname, "etcd", last+time.Duration(i)*every, `{"level":"warn","msg":"slow fdatasync","took":"2.4s","expected-duration":"1s"}`)
+			n.PodLog("kube-system/etcd-"+nodetest.Hostname, "etcd", last+time.Duration(i)*every,
+				`{"level":"warn","msg":"slow fdatasync","took":"2.4s","expected-duration":"1s"}`)
 		}
 	})
 }
@@ -137,7 +140,8 @@ func k3sWithToken(configured string) flowtest.Builder {
 
 func etcdFlags(flags ...string) func(*nodetest.Node) {
 	return func(n *nodetest.Node) {
-		n.Replace(nodetest.EtcdManifest, "    - --data-dir", "    - "+strings.Join(flags, "\n    - ")+"\n    - --data-dir")
+		n.Replace(nodetest.EtcdManifest, "    - --data-dir",
+			"    - "+strings.Join(flags, "\n    - ")+"\n    - --data-dir")
 	}
 }
 
@@ -152,8 +156,16 @@ var _ = suite.Add(func(all flowtest.Scenarios) {
 	}
 	const merelyStopped = "fault; confirmed etcd-stopped"
 	all[ids.EtcdDBCorrupt] = flowtest.Coverage{Fires: []flowtest.Scenario{
-		{"a page overwritten", cluster(1, damaged((*etcdtest.Cluster).DamageDatabase)), "", stoppedBy(ids.EtcdDBCorrupt)},
-		{"SQLite cut short", flowtest.With(nodetest.K3sServer, func(n *nodetest.Node) { n.Write(nodetest.SQLiteFile, nodetest.SQLiteHeader(9)) }), "", "fault; confirmed etcd-db-corrupt"},
+		{
+			"a page overwritten", cluster(1, damaged((*etcdtest.Cluster).DamageDatabase)),
+			"", stoppedBy(ids.EtcdDBCorrupt),
+		},
+		{
+			"SQLite cut short",
+			flowtest.With(nodetest.K3sServer, func(n *nodetest.Node) {
+				n.Write(nodetest.SQLiteFile, nodetest.SQLiteHeader(9))
+			}), "", "fault; confirmed etcd-db-corrupt",
+		},
 	}, NearMisses: []flowtest.Scenario{
 		{"killed", cluster(1, func(c *etcdtest.Cluster) { c.Own.Kill() }), "", merelyStopped},
 		{"SQLite with pages still in its log", flowtest.With(nodetest.K3sServer, func(n *nodetest.Node) {
@@ -172,18 +184,27 @@ var _ = suite.Add(func(all flowtest.Scenarios) {
 	}}
 	all[ids.EtcdQuorumLost] = flowtest.Coverage{Fires: []flowtest.Scenario{
 		{"two of three killed", cluster(3, losePeers), "", "fault; confirmed etcd-quorum-lost"},
-		{"it is between two starts", cluster(3, func(c *etcdtest.Cluster) { losePeers(c); awaitsRestart(c) }), "", "fault; likely etcd-quorum-lost"},
+		{
+			"it is between two starts", cluster(3, func(c *etcdtest.Cluster) { losePeers(c); awaitsRestart(c) }),
+			"", "fault; likely etcd-quorum-lost",
+		},
 		{"only client ports answer", cluster(3, closePeerPorts), "", "fault; confirmed etcd-quorum-lost"},
 	}, NearMisses: []flowtest.Scenario{
 		{"between two starts, beside its peers", cluster(3, awaitsRestart), "", "unexplained"},
 		{"all three stopped", cluster(3, func(c *etcdtest.Cluster) { losePeers(c); c.Own.Stop() }), "", merelyStopped},
-		{"one of three stopped", cluster(3, func(c *etcdtest.Cluster) { c.Peers[0].Stop(); c.Own.Put("second") }), "", "healthy; warning etcd-stopped"},
+		{
+			"one of three stopped", cluster(3, func(c *etcdtest.Cluster) { c.Peers[0].Stop(); c.Own.Put("second") }),
+			"", "healthy; warning etcd-stopped",
+		},
 	}}
 	all[etcd.EtcdNospace] = flowtest.Coverage{Fires: []flowtest.Scenario{
 		{"filled", cluster(1, fillQuota, smallQuota), "", "fault; confirmed etcd-nospace"},
 	}, NearMisses: []flowtest.Scenario{
 		{"a small quota", cluster(1, asItIs, smallQuota), "", "healthy"},
-		{"nearly filled", flowtest.With(nodetest.KubeadmControlPlane, etcdFlags("--quota-backend-bytes=1100000")), "", "healthy; warning etcd-nospace"},
+		{
+			"nearly filled", flowtest.With(nodetest.KubeadmControlPlane, etcdFlags("--quota-backend-bytes=1100000")),
+			"", "healthy; warning etcd-nospace",
+		},
 	}}
 	all[etcd.EtcdMemberRemoved] = flowtest.Coverage{Fires: []flowtest.Scenario{
 		{"removed while stopped", cluster(3, removeOwn), "", stoppedBy(etcd.EtcdMemberRemoved)},
@@ -194,7 +215,10 @@ var _ = suite.Add(func(all flowtest.Scenarios) {
 		{"wiped, and still listed", cluster(3, wipeOwn), "",
 			"fault; likely etcd-data-missing; confirmed etcd-member-conflict from etcd-data-missing; confirmed etcd-stopped from etcd-member-conflict"},
 	}, NearMisses: []flowtest.Scenario{
-		{"wiped, and removed", cluster(3, func(c *etcdtest.Cluster) { removeOwn(c); wipeOwn(c) }), "", "fault; likely etcd-data-missing; confirmed etcd-stopped from etcd-data-missing"},
+		{
+			"wiped, and removed", cluster(3, func(c *etcdtest.Cluster) { removeOwn(c); wipeOwn(c) }),
+			"", "fault; likely etcd-data-missing; confirmed etcd-stopped from etcd-data-missing",
+		},
 	}}
 	all[etcd.EtcdClusterIDMismatch] = flowtest.Coverage{Fires: []flowtest.Scenario{
 		{"founded anew beside its peers", cluster(3, refoundOwn), "", "fault; likely etcd-cluster-id-mismatch"},
@@ -204,15 +228,33 @@ var _ = suite.Add(func(all flowtest.Scenarios) {
 	all[ids.EtcdDataDirPermission] = flowtest.Coverage{Fires: []flowtest.Scenario{
 		{"another user's files", cluster(1, runAsAnother), "", stoppedBy(ids.EtcdDataDirPermission)},
 	}, NearMisses: []flowtest.Scenario{
-		{"a wide mode, which this etcd takes", flowtest.With(nodetest.RKE1AllRoles, flowtest.EtcdStopped), "", merelyStopped},
+		{
+			"a wide mode, which this etcd takes",
+			flowtest.With(nodetest.RKE1AllRoles, flowtest.EtcdStopped), "", merelyStopped,
+		},
 	}}
 	crashing := func(n *nodetest.Node) { n.Etcd.Stop() }
 	all[etcd.EtcdAddressChanged] = flowtest.Coverage{Fires: []flowtest.Scenario{
-		{"it binds the old one", flowtest.With(flowtest.With(nodetest.KubeadmControlPlane, etcdFlags("--listen-peer-urls=https://192.0.2.99:2380")), crashing), "", "fault; confirmed etcd-address-changed"},
-		{"RKE2 still advertises the old one", flowtest.With(nodetest.RKE2Server, readdressed), "", "fault; confirmed etcd-address-changed; warning node-ip-wrong"},
-		{"k3s is listed under the old one", flowtest.With(nodetest.K3sEtcdServer, readdressed), "", "fault; confirmed etcd-address-changed"},
+		{
+			"it binds the old one",
+			flowtest.With(flowtest.With(nodetest.KubeadmControlPlane,
+				etcdFlags("--listen-peer-urls=https://192.0.2.99:2380")), crashing),
+			"", "fault; confirmed etcd-address-changed",
+		},
+		{
+			"RKE2 still advertises the old one", flowtest.With(nodetest.RKE2Server, readdressed),
+			"", "fault; confirmed etcd-address-changed; warning node-ip-wrong",
+		},
+		{
+			"k3s is listed under the old one", flowtest.With(nodetest.K3sEtcdServer, readdressed),
+			"", "fault; confirmed etcd-address-changed",
+		},
 	}, NearMisses: []flowtest.Scenario{
-		{"it binds every address", flowtest.With(flowtest.With(nodetest.KubeadmControlPlane, etcdFlags("--listen-peer-urls=https://0.0.0.0:2380")), crashing), "", "unexplained"},
+		{
+			"it binds every address",
+			flowtest.With(flowtest.With(nodetest.KubeadmControlPlane,
+				etcdFlags("--listen-peer-urls=https://0.0.0.0:2380")), crashing), "", "unexplained",
+		},
 	}}
 	all[etcd.EtcdSlowDisk] = flowtest.Coverage{Fires: []flowtest.Scenario{
 		{"for minutes on end", slowSyncs(20, 10*time.Second, time.Second), "", "fault; likely etcd-slow-disk"},
@@ -224,11 +266,15 @@ var _ = suite.Add(func(all flowtest.Scenarios) {
 	all[etcd.EtcdTokenMismatch] = flowtest.Coverage{Fires: []flowtest.Scenario{
 		{"another token is configured", k3sWithToken("another"), "", "fault; confirmed etcd-token-mismatch"},
 	}, NearMisses: []flowtest.Scenario{
-		{"the same, in its long form", k3sWithToken("K10" + strings.Repeat("ab", 32) + "::server:original"), "", "unexplained"},
+		{
+			"the same, in its long form",
+			k3sWithToken("K10" + strings.Repeat("ab", 32) + "::server:original"), "", "unexplained",
+		},
 	}}
 })
 
-// readdressed moves a supervised node to another address, where its next start has etcd listen. RKE2 goes on advertising the founding one.
+// readdressed moves a supervised node to another address, where its next start has etcd listen.
+// RKE2 goes on advertising the creating one.
 func readdressed(n *nodetest.Node) {
 	n.MoveTo("192.0.2.77")
 	n.Replace(n.Etcd.DataDir+"/config", ",https://"+nodetest.Address, ",https://192.0.2.77")

@@ -25,9 +25,12 @@ var _ = Subject.AddCheck(diagnosis.Check{
 })
 
 var _ = Subject.AddCheck(diagnosis.Check{
-	ID:             ids.EtcdServingCheck,
-	Run:            onEtcdHost(checkEtcdServing),
-	DependsOn:      []diagnosis.CheckID{etcdProcessCheck, ids.EtcdQuorumCheck, etcdDataCheck, etcdFilesCheck, etcdAccessCheck, etcdSpaceCheck, etcdTokenCheck, snapshotsCheck, ids.PodsCheck, ids.CertificatesCheck, ids.PortsCheck},
+	ID:  ids.EtcdServingCheck,
+	Run: onEtcdHost(checkEtcdServing),
+	DependsOn: []diagnosis.CheckID{
+		etcdProcessCheck, ids.EtcdQuorumCheck, etcdDataCheck, etcdFilesCheck, etcdAccessCheck,
+		etcdSpaceCheck, etcdTokenCheck, snapshotsCheck, ids.PodsCheck, ids.CertificatesCheck, ids.PortsCheck,
+	},
 	WithoutKubelet: true,
 })
 
@@ -41,7 +44,9 @@ var _ = Subject.AddCheck(diagnosis.Check{
 })
 
 // etcdDownSymptoms are the symptoms of a member that does not serve.
-var etcdDownSymptoms = []diagnosis.CauseID{ids.EtcdStopped, ids.EtcdQuorumLost, ids.ControlPlaneDown, ids.ServerUnreachable}
+var etcdDownSymptoms = []diagnosis.CauseID{
+	ids.EtcdStopped, ids.EtcdQuorumLost, ids.ControlPlaneDown, ids.ServerUnreachable,
+}
 
 var _ = Subject.AddCause(diagnosis.Cause{
 	ID:         ids.EtcdStopped,
@@ -58,18 +63,24 @@ var _ = Subject.AddCause(diagnosis.Cause{
 		case etcd.Absent && etcd.ManifestAt == "":
 			return []diagnosis.Instruction{diagnosis.Advise(msg.New("guide.etcd-manifest", "path", etcd.Manifest))}
 		default:
-			return []diagnosis.Instruction{diagnosis.Advise(msg.New("guide.why-etcd-stopped"), diagnosis.LogCommand(etcdLog(env, etcd))...)}
+			return []diagnosis.Instruction{
+				diagnosis.Advise(msg.New("guide.why-etcd-stopped"), diagnosis.LogCommand(etcdLog(env, etcd))...),
+			}
 		}
 	},
 })
 
 var etcdStoppedLines = diagnosis.Signatures{
-	diagnosis.Suggests("rke-etcd-stopped", "etcd is not running on host [").Capturing(loglines.RKEHost).Until(loglines.RKEDone),
-	diagnosis.Hints("etcd-refuses", ":2379: connect: connection refused", ":2379: getsockopt: connection refused", ":4001: getsockopt: connection refused").AlsoAtStart(),
+	diagnosis.Suggests("rke-etcd-stopped", "etcd is not running on host [").
+		Capturing(loglines.RKEHost).Until(loglines.RKEDone),
+	diagnosis.Hints("etcd-refuses", ":2379: connect: connection refused",
+		":2379: getsockopt: connection refused", ":4001: getsockopt: connection refused").AlsoAtStart(),
 }.Until(loglines.EtcdServing, loglines.APIAnswered, loglines.APIServing)
 
 // onEtcdHost runs a check of this node's member, if it has one.
-func onEtcdHost(check func(diagnosis.Env, *facts.Etcd) (diagnosis.Result, error)) func(diagnosis.Env) (diagnosis.Result, error) {
+func onEtcdHost(
+	check func(diagnosis.Env, *facts.Etcd) (diagnosis.Result, error),
+) func(diagnosis.Env) (diagnosis.Result, error) {
 	return func(env diagnosis.Env) (diagnosis.Result, error) {
 		switch etcd := env.Node.Layout.Etcd; {
 		case etcd == nil:
@@ -99,13 +110,19 @@ func lastErrors(env diagnosis.Env, etcd *facts.Etcd, about diagnosis.Signatures)
 
 func checkEtcdProcess(env diagnosis.Env, etcd *facts.Etcd) (diagnosis.Result, error) {
 	stopped := func(state diagnosis.Evidence) (diagnosis.Result, error) {
-		return diagnosis.Fail(state.Text, diagnosis.NewFinding(ids.EtcdStopped, env.UnlessJustBooted(diagnosis.Confirmed), append([]diagnosis.Evidence{state}, dataEvidence(env, etcd)...)...)), nil
+		return diagnosis.Fail(state.Text,
+			diagnosis.NewFinding(ids.EtcdStopped, env.UnlessJustBooted(diagnosis.Confirmed),
+				append([]diagnosis.Evidence{state}, dataEvidence(env, etcd)...)...)), nil
 	}
 	switch {
 	case etcd.Absent && etcd.ManifestAt != "":
-		return stopped(diagnosis.Evidence{Text: msg.New("evidence.etcd-manifest-moved", "path", etcd.ManifestAt), Source: path.Dir(etcd.Manifest)})
+		return stopped(diagnosis.Evidence{
+			Text: msg.New("evidence.etcd-manifest-moved", "path", etcd.ManifestAt), Source: path.Dir(etcd.Manifest),
+		})
 	case etcd.Absent:
-		return stopped(diagnosis.Evidence{Text: msg.New("evidence.etcd-manifest-gone"), Source: path.Dir(etcd.Manifest)})
+		return stopped(diagnosis.Evidence{
+			Text: msg.New("evidence.etcd-manifest-gone"), Source: path.Dir(etcd.Manifest),
+		})
 	case etcd.StaticPod:
 		return diagnosis.Skip(), nil // the kubelet keeps starting it
 	}
@@ -126,7 +143,9 @@ func checkEtcdProcess(env diagnosis.Env, etcd *facts.Etcd) (diagnosis.Result, er
 	if etcd.Service.Unit != "" {
 		source = "systemctl status " + etcd.Service.Unit
 	}
-	return stopped(diagnosis.Evidence{Text: msg.New("evidence.service-state", "name", etcd.Service.Name(), "state", process.State), Source: source})
+	return stopped(diagnosis.Evidence{
+		Text: msg.New("evidence.service-state", "name", etcd.Service.Name(), "state", process.State), Source: source,
+	})
 }
 
 func checkEtcdServing(env diagnosis.Env, etcd *facts.Etcd) (diagnosis.Result, error) {
@@ -147,7 +166,10 @@ func checkAPIReadsEtcd(env diagnosis.Env) (diagnosis.Result, error) {
 	if !env.Node.Has(facts.ControlPlaneRole) || env.Node.Layout.Admin.Kubeconfig == "" {
 		return diagnosis.Skip(), nil
 	}
-	_, err := facts.FieldValue.Ask(env, facts.FieldQuery{Credentials: env.Node.Layout.Admin, Object: "/api/v1/namespaces/kube-system", Field: facts.Field{"metadata", "name"}})
+	_, err := facts.FieldValue.Ask(env, facts.FieldQuery{
+		Credentials: env.Node.Layout.Admin, Object: "/api/v1/namespaces/kube-system",
+		Field: facts.Field{"metadata", "name"},
+	})
 	return diagnosis.Pass(msg.Message{}), err
 }
 
@@ -179,10 +201,12 @@ func startEtcd(env diagnosis.Env, _ diagnosis.Finding) (plan.Plan, error) {
 		return p, noInstallerRestore(env)
 	}
 	release := distro.Of(env.Node).StopEtcd(etcd)
-	p.Why, p.Steps = msg.New("why.restore-etcd-manifest", "path", etcd.ManifestAt), []plan.Step{{Action: (*plan.Release)(&release)}}
+	p.Why = msg.New("why.restore-etcd-manifest", "path", etcd.ManifestAt)
+	p.Steps = []plan.Step{{Action: (*plan.Release)(&release)}}
 	// A copy may be left from before an upgrade.
 	store, err := facts.EtcdStore.Ask(env, etcd.DataDir)
-	if own, data := parseEtcdVersion(facts.ImageTag(etcd.Image)), parseEtcdVersion(store.Database.Version); own.minor != 0 && own.minor < data.minor {
+	own, data := parseEtcdVersion(facts.ImageTag(etcd.Image)), parseEtcdVersion(store.Database.Version)
+	if own.minor != 0 && own.minor < data.minor {
 		return p, msg.Fail("refuse.etcd-too-old", "version", own.String(), "path", etcd.DataDir)
 	}
 	return p, err

@@ -34,14 +34,19 @@ var _ = Subject.AddCause(diagnosis.Cause{
 })
 
 var etcdQuorumLostLines = diagnosis.Signatures{
-	diagnosis.Suggests("etcd-cannot-publish", "failed to publish local member to cluster through raft", "publish error: etcdserver: request timed out").AlsoAtStart(),
-	diagnosis.Suggests("etcd-no-leader", "etcdserver: no leader", "RAFT NO LEADER", "/health error; no leader", "serving /health false; no leader", "no leader at term").AlsoAtStart(),
+	diagnosis.Suggests("etcd-cannot-publish", "failed to publish local member to cluster through raft",
+		"publish error: etcdserver: request timed out").AlsoAtStart(),
+	diagnosis.Suggests("etcd-no-leader", "etcdserver: no leader", "RAFT NO LEADER",
+		"/health error; no leader", "serving /health false; no leader", "no leader at term").AlsoAtStart(),
 	diagnosis.Suggests("etcd-leader-stepped-down", "stepped down to follower since quorum is not active").AlsoAtStart(),
 	// Every start begins with one election.
 	diagnosis.Suggests("etcd-election", "is starting a new election at term").Repeated(3).AlsoAtStart(),
-	diagnosis.Hints("etcd-peer-down", "prober detected unhealthy status", "health check for peer", "failed to reach the peer").With("dial tcp", "could not connect", "timeout").AlsoAtStart(),
-	diagnosis.Hints("etcd-unhealthy", "failed to commit proposal: context deadline exceeded", "Etcd Cluster is not healthy", "etcd cluster is unavailable or misconfigured",
-		"etcdserver: unhealthy cluster", "etcd cluster is unhealthy: hosts", "cannot fetch cluster info from peer urls", "timed out waiting for read index response").AlsoAtStart(),
+	diagnosis.Hints("etcd-peer-down", "prober detected unhealthy status", "health check for peer",
+		"failed to reach the peer").With("dial tcp", "could not connect", "timeout").AlsoAtStart(),
+	diagnosis.Hints("etcd-unhealthy", "failed to commit proposal: context deadline exceeded",
+		"Etcd Cluster is not healthy", "etcd cluster is unavailable or misconfigured",
+		"etcdserver: unhealthy cluster", "etcd cluster is unhealthy: hosts",
+		"cannot fetch cluster info from peer urls", "timed out waiting for read index response").AlsoAtStart(),
 }.Until(loglines.LeaderElected, loglines.EtcdServing)
 
 func checkEtcdQuorum(env diagnosis.Env, etcd *facts.Etcd) (diagnosis.Result, error) {
@@ -60,7 +65,8 @@ func checkEtcdQuorum(env diagnosis.Env, etcd *facts.Etcd) (diagnosis.Result, err
 	detail := voterCount(r)
 	if r.Own.Quorum {
 		if i := slices.IndexFunc(r.Members, func(m facts.Member) bool { return m.ID == r.Own.Leader }); i >= 0 {
-			detail = msg.New("detail.leader", "reachable", human.Int(reachable), "count", human.Int(all), "name", r.Members[i].Name, "version", r.Own.Version)
+			detail = msg.New("detail.leader", "reachable", human.Int(reachable),
+				"count", human.Int(all), "name", r.Members[i].Name, "version", r.Own.Version)
 		}
 		if absent := absentVoters(r); absent != nil && !env.JustBooted() {
 			return diagnosis.Warn(detail, absent...), nil
@@ -73,7 +79,8 @@ func checkEtcdQuorum(env diagnosis.Env, etcd *facts.Etcd) (diagnosis.Result, err
 	} else if reachable > all/2 {
 		return diagnosis.FailWithoutCause(detail, evidence...), nil
 	}
-	return diagnosis.Fail(detail, diagnosis.NewFinding(ids.EtcdQuorumLost, env.UnlessJustBooted(diagnosis.Confirmed), evidence...)), nil
+	return diagnosis.Fail(detail,
+		diagnosis.NewFinding(ids.EtcdQuorumLost, env.UnlessJustBooted(diagnosis.Confirmed), evidence...)), nil
 }
 
 // quorumWhileDown judges by the member's files. A liveness probe or a start timeout keeps killing
@@ -83,8 +90,10 @@ func quorumWhileDown(env diagnosis.Env, r etcdstate.Membership) diagnosis.Result
 	if !sound || reachableVoters(r) > etcdstate.Voters(r.Members)/2 || !keepsBeingStarted(env, r.Etcd) {
 		return diagnosis.FailWithoutCause(msg.New("detail.no-answer", "name", r.Etcd.Client.URL), r.PeerEvidence()...)
 	}
-	evidence := append(quorumEvidence(r), diagnosis.Evidence{Text: msg.New("evidence.between-starts"), Source: r.Etcd.Client.URL})
-	return diagnosis.Fail(voterCount(r), diagnosis.NewFinding(ids.EtcdQuorumLost, env.UnlessJustBooted(diagnosis.Likely), evidence...))
+	evidence := append(quorumEvidence(r),
+		diagnosis.Evidence{Text: msg.New("evidence.between-starts"), Source: r.Etcd.Client.URL})
+	return diagnosis.Fail(voterCount(r),
+		diagnosis.NewFinding(ids.EtcdQuorumLost, env.UnlessJustBooted(diagnosis.Likely), evidence...))
 }
 
 func keepsBeingStarted(env diagnosis.Env, etcd *facts.Etcd) bool {
@@ -119,12 +128,14 @@ func absentVoters(r etcdstate.Membership) (absent []diagnosis.Finding) {
 
 func voterCount(r etcdstate.Membership) msg.Message {
 	all := etcdstate.Voters(r.Members)
-	return msg.New("detail.voters", "reachable", human.Int(reachableVoters(r)), "count", human.Int(all), "needed", human.Int(all/2+1))
+	return msg.New("detail.voters", "reachable", human.Int(reachableVoters(r)),
+		"count", human.Int(all), "needed", human.Int(all/2+1))
 }
 
 func quorumEvidence(r etcdstate.Membership) []diagnosis.Evidence {
 	index := msg.New("evidence.raft-index", "index", human.Int(cmp.Or(r.Own.Index, r.Store.WAL.Committed)))
-	return slices.Concat([]diagnosis.Evidence{{Text: voterCount(r)}}, r.PeerEvidence(), []diagnosis.Evidence{{Text: index, Source: r.Etcd.DataDir}})
+	return slices.Concat([]diagnosis.Evidence{{Text: voterCount(r)}},
+		r.PeerEvidence(), []diagnosis.Evidence{{Text: index, Source: r.Etcd.DataDir}})
 }
 
 func guideToQuorum(env diagnosis.Env, f diagnosis.Finding) []diagnosis.Instruction {
@@ -136,9 +147,11 @@ func guideToQuorum(env diagnosis.Env, f diagnosis.Finding) []diagnosis.Instructi
 	var steps []diagnosis.Instruction
 	for _, p := range r.Peers {
 		if p.Emptied {
-			steps = append(steps, diagnosis.Advise(msg.New("guide.stop-emptied-peer", "host", etcdstate.HostOf(p.PeerURL))))
+			steps = append(steps,
+				diagnosis.Advise(msg.New("guide.stop-emptied-peer", "host", etcdstate.HostOf(p.PeerURL))))
 		} else if !p.Answers() {
-			steps = append(steps, diagnosis.Advise(msg.New("guide.bring-back", "host", etcdstate.HostOf(p.PeerURL)), "wizard", "--symptom", string(ids.Etcd)))
+			steps = append(steps, diagnosis.Advise(msg.New("guide.bring-back", "host", etcdstate.HostOf(p.PeerURL)),
+				"wizard", "--symptom", string(ids.Etcd)))
 		}
 	}
 	steps = append(steps, diagnosis.Advise(msg.New("guide.may-be-cut-off")))

@@ -21,7 +21,10 @@ func (r recovery) workspace(env diagnosis.Env, from dataSource) (*plan.Rebuild, 
 		return nil, nil, err
 	}
 	copied, err := safeguardStopped(env, r.Etcd, r.data, need)
-	return &plan.Rebuild{Workspace: r.data.Workspace, Snapshot: from.snapshot, Checksum: from.checksum, DataDir: r.Etcd.DataDir, Owner: r.Etcd.Owner, KeepFree: keep}, copied, err
+	return &plan.Rebuild{
+		Workspace: r.data.Workspace, Snapshot: from.snapshot, Checksum: from.checksum,
+		DataDir: r.Etcd.DataDir, Owner: r.Etcd.Owner, KeepFree: keep,
+	}, copied, err
 }
 
 // rebuildOrder stages a snapshot before anything stops. The member's own files must be closed first.
@@ -45,7 +48,8 @@ func (r recovery) rebuildSteps(env diagnosis.Env, from dataSource, silence []pla
 	swap := plan.Swap{Live: member, Spare: plan.Staged(rebuild.Workspace)}
 	beforeUndo := &plan.Safeguard{Closed: member, Into: copied.Into, KeepFree: copied.KeepFree}
 	before, stopped := rebuildOrder(rebuild, copied)
-	steps := slices.Concat(before, whileAllStopped(env, r.Etcd, r.data, slices.Concat(stopped, silence, []plan.Step{{Action: &swap, BeforeUndo: beforeUndo}})...))
+	steps := slices.Concat(before, whileAllStopped(env, r.Etcd, r.data,
+		slices.Concat(stopped, silence, []plan.Step{{Action: &swap, BeforeUndo: beforeUndo}})...))
 	if kubelet := inspect.ServiceState(env, env.Node.Layout.Kubelet); kubelet.Running {
 		steps = append(steps, plan.Do(plan.Restart, env.Node.Layout.Kubelet))
 	}
@@ -63,11 +67,13 @@ func (r recovery) resetSteps(env diagnosis.Env, from dataSource, silence []plan.
 	if from.snapshot == "" {
 		reset.Flag = path.Join(path.Dir(r.Etcd.DataDir), "reset-flag")
 	} else {
-		if inspect.IsUnder(rebuild.Workspace, r.Etcd.DataDir) { // they rename that directory, which a mount point does not allow
+		if inspect.IsUnder(rebuild.Workspace, r.Etcd.DataDir) {
+			// they rename that directory, which a mount point does not allow
 			return nil, msg.Fail("refuse.data-is-mount", "path", r.Etcd.DataDir)
 		}
 		before, stopped = rebuildOrder(rebuild, copied)
-		reset.Args = append(reset.Args, "--cluster-reset-restore-path="+path.Join(rebuild.Workspace, plan.StagedSnapshot), "--etcd-s3=false")
+		reset.Args = append(reset.Args,
+			"--cluster-reset-restore-path="+path.Join(rebuild.Workspace, plan.StagedSnapshot), "--etcd-s3=false")
 	}
 	for _, file := range r.Etcd.Fallback { // or k3s may copy the empty cluster's objects into the restored one
 		stopped = append(stopped, plan.Step{Action: &plan.MoveAside{Path: file}})
@@ -75,7 +81,8 @@ func (r recovery) resetSteps(env diagnosis.Env, from dataSource, silence []plan.
 	if r.Etcd.JoinsAt != "" {
 		reset.Args = append(reset.Args, "--server=")
 	}
-	steps := whileStopped(env, r.Etcd, r.data, slices.Concat(stopped, silence, []plan.Step{{Action: &reset, Commits: true}})...)
+	steps := whileStopped(env, r.Etcd, r.data,
+		slices.Concat(stopped, silence, []plan.Step{{Action: &reset, Commits: true}})...)
 	if r.Etcd.Fallback != nil { // what is stopped is no etcd, and a failure starts it again
 		steps[0].Action = &plan.Hold{Services: plan.As[*plan.Hold](steps[0]).Services}
 	}

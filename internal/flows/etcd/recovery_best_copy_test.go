@@ -48,7 +48,7 @@ func instruction(t *testing.T, f diagnosis.Finding, id string) diagnosis.Instruc
 	return f.Guide[i]
 }
 
-// besideAnEmptiedPeer has the data, while one peer has founded an empty cluster and the other is down.
+// besideAnEmptiedPeer has the data, while one peer has created an empty cluster and the other is down.
 func besideAnEmptiedPeer(t *testing.T) *etcdtest.Cluster {
 	c := etcdtest.New(t, 3)
 	c.Own.Put("second")
@@ -62,7 +62,8 @@ func TestTheMemberWithTheDataContinuesAndNeverJoinsAnEmptyCluster(t *testing.T) 
 	t.Parallel()
 	c := besideAnEmptiedPeer(t)
 	report := c.Node.Diagnose(ids.Etcd, "")
-	flowtest.WantSummary(t, report, "fault; confirmed etcd-quorum-lost; confirmed etcd-cluster-id-mismatch elsewhere "+c.Node.Loopback)
+	flowtest.WantSummary(t, report,
+		"fault; confirmed etcd-quorum-lost; confirmed etcd-cluster-id-mismatch elsewhere "+c.Node.Loopback)
 	instruction(t, report.Findings[0], "guide.stop-emptied-peer")
 	if options := report.Findings[1].Options; options != nil {
 		t.Errorf("it offers %+v", options)
@@ -104,7 +105,8 @@ func TestADatabaseBehindItsLogIsRebuiltAndNotThrownOver(t *testing.T) {
 	wantOutcome(t, r, ids.EtcdDBCorrupt, "restore-snapshot", "asks give-up")
 	r.Answer(ids.AnswerGiveUp, "yes")
 	wantOutcome(t, r, ids.EtcdDBCorrupt, "restore-snapshot", "asks give-up")
-	r.Fix(ids.EtcdDBCorrupt, "", flowtest.FindingOf(t, c.Node.Diagnose(ids.Etcd, ""), ids.EtcdDBCorrupt).Options[0].Remedy)
+	r.Fix(ids.EtcdDBCorrupt, "",
+		flowtest.FindingOf(t, c.Node.Diagnose(ids.Etcd, ""), ids.EtcdDBCorrupt).Options[0].Remedy)
 	c.Own.AwaitKey("second")
 }
 
@@ -112,14 +114,17 @@ func TestWhatAFixHasSafeguardedIsInSightAndCanBeRestored(t *testing.T) {
 	t.Parallel()
 	c := etcdtest.New(t, 1)
 	damaged((*etcdtest.Cluster).DamageLog)(c)
-	record := recoveries(c.Node, "snapshot", etcdtest.Snapshot, "give-up", etcdtest.DataDir).Fix(ids.EtcdWALCorrupt, "", "restore-snapshot")
+	record := recoveries(c.Node, "snapshot", etcdtest.Snapshot, "give-up",
+		etcdtest.DataDir).Fix(ids.EtcdWALCorrupt, "", "restore-snapshot")
 	messageWith(t, record.Plan.Effects, "effect.gives-up")
 	messageWith(t, record.Plan.Effects, "effect.restore-stops-pods")
 	messageWith(t, record.Plan.Then, "then.restart-clients")
 
 	c.DamageDatabase()
-	wantOutcome(t, recoveries(c.Node, "snapshot", etcdtest.Snapshot, "others-stopped", "yes"), ids.EtcdDBCorrupt, "restore-snapshot", "asks give-up")
-	recoveries(c.Node, "snapshot", nodetest.StateDir+"/safeguard/1"+etcdtest.Database, "others-stopped", "yes").Fix(ids.EtcdDBCorrupt, "", "restore-snapshot")
+	wantOutcome(t, recoveries(c.Node, "snapshot", etcdtest.Snapshot, "others-stopped", "yes"),
+		ids.EtcdDBCorrupt, "restore-snapshot", "asks give-up")
+	recoveries(c.Node, "snapshot", nodetest.StateDir+"/safeguard/1"+etcdtest.Database,
+		"others-stopped", "yes").Fix(ids.EtcdDBCorrupt, "", "restore-snapshot")
 	c.Own.AwaitKey("second")
 }
 
@@ -166,9 +171,11 @@ func TestASnapshotNeedsTheKeysThatItWasEncryptedWith(t *testing.T) {
 	n.Etcd.Stop()
 	n.Write(n.Etcd.DataDir+"/member/snap/db", strings.Repeat("X", 9000))
 	n.Write("/root/snapshot.db", nodetest.Sealed(nodetest.DatabaseOf(
-		"/registry/secrets/a/rotated=k8s:enc:aescbc:v1:first:x", "/registry/secrets/a/rotated=k8s:enc:aescbc:v1:second:x")))
+		"/registry/secrets/a/rotated=k8s:enc:aescbc:v1:first:x",
+		"/registry/secrets/a/rotated=k8s:enc:aescbc:v1:second:x")))
 	keys := func(name string) {
-		n.Write(config, "resources:\n- resources: [secrets]\n  providers:\n  - aescbc: {keys: [{name: "+name+", secret: "+secret+"}]}\n  - identity: {}\n")
+		n.Write(config, "resources:\n- resources: [secrets]\n  providers:\n  - aescbc: {keys: [{name: "+
+			name+", secret: "+secret+"}]}\n  - identity: {}\n")
 	}
 	r := recoveries(n, "snapshot", "/root/snapshot.db", "others-stopped", "yes")
 	keys("third")
@@ -178,7 +185,8 @@ func TestASnapshotNeedsTheKeysThatItWasEncryptedWith(t *testing.T) {
 	if !plan.Any(p.Steps, func(safeguard *plan.Safeguard) bool { return slices.Contains(safeguard.Others, config) }) {
 		t.Errorf("the safeguard leaves out %s", config)
 	}
-	if saved := string(flowtest.Collect(t, n.NewRun(t.Context()), "")); !strings.Contains(saved, "aescbc/second") || strings.Contains(saved, secret) {
+	saved := string(flowtest.Collect(t, n.NewRun(t.Context()), ""))
+	if !strings.Contains(saved, "aescbc/second") || strings.Contains(saved, secret) {
 		t.Error("the facts lack the key's name, or hold the key")
 	}
 }
@@ -200,13 +208,15 @@ func TestAnEmptiedClusterIsRestoredFromASnapshotThatWasKeptFromPruning(t *testin
 	if named := instruction(t, report.Findings[0], "guide.restore-this").Text.Args["path"]; named != etcdtest.Snapshot {
 		t.Errorf("it says to restore %s", named)
 	}
-	wantOutcome(t, recoveries(n, "snapshot", "/var/backups/etcd/scheduled-8", "others-stopped", "yes"), etcd.EtcdDataMissing, "restore-snapshot", "asks give-up")
+	wantOutcome(t, recoveries(n, "snapshot", "/var/backups/etcd/scheduled-8", "others-stopped", "yes"),
+		etcd.EtcdDataMissing, "restore-snapshot", "asks give-up")
 
 	recoveries(n).Fix(etcd.EtcdDataMissing, "", "safeguard-snapshots")
 	n.Remove(etcdtest.Snapshot)
 	c.Own.Stop()
 	wantOutcome(t, recoveries(n), ids.EtcdStopped, "start-etcd", "refuse.etcd-emptied")
-	kept := instruction(t, flowtest.FindingOf(t, n.Diagnose(ids.Etcd, ""), etcd.EtcdDataMissing), "guide.restore-this").Text.Args["path"]
+	kept := instruction(t, flowtest.FindingOf(t, n.Diagnose(ids.Etcd, ""), etcd.EtcdDataMissing),
+		"guide.restore-this").Text.Args["path"]
 	recoveries(n, "snapshot", kept, "others-stopped", "yes").Fix(etcd.EtcdDataMissing, "", "restore-snapshot")
 	c.Own.AwaitKey("first")
 	flowtest.WantSummary(t, n.Diagnose(ids.Etcd, ""), "healthy")
@@ -216,7 +226,9 @@ func TestContinuingAloneDropsALearnerWhateverTheRelease(t *testing.T) {
 	t.Parallel()
 	c := etcdtest.New(t, 3)
 	c.Own.Until("add a learner", func(ctx context.Context, client node.EtcdClient) error {
-		_, err := client.MemberAdd(ctx, &pb.MemberAddRequest{PeerURLs: []string{"https://" + c.Node.Loopback + ":12480"}, IsLearner: true})
+		_, err := client.MemberAdd(ctx, &pb.MemberAddRequest{
+			PeerURLs: []string{"https://" + c.Node.Loopback + ":12480"}, IsLearner: true,
+		})
 		if err != nil && strings.Contains(err.Error(), "already exists") {
 			return nil
 		}

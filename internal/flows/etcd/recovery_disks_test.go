@@ -82,7 +82,8 @@ func TestAMemberGoesOnBeneathADiskThatIsGone(t *testing.T) {
 	n := c.Node
 	n.Remove("/dev/vdb1")
 	before := len(n.Orders())
-	wantOutcome(t, recoveries(n, "give-up", etcdtest.DataDir), etcd.EtcdDataMissing, "mount-etcd-disk", "refuse.disk-missing")
+	wantOutcome(t, recoveries(n, "give-up", etcdtest.DataDir),
+		etcd.EtcdDataMissing, "mount-etcd-disk", "refuse.disk-missing")
 	wantOutcome(t, recoveries(n), etcd.EtcdDataMissing, "forget-etcd-disk", "asks give-up")
 	recoveries(n, "give-up", "/dev/vdb1").Fix(etcd.EtcdDataMissing, "", "forget-etcd-disk")
 	flowtest.WantSummary(t, n.Diagnose(ids.Etcd, ""), "healthy")
@@ -132,7 +133,8 @@ func TestALogBehindASymlinkIsNotTakenForSafeguarded(t *testing.T) {
 	}
 	n.Link(wal, "../../fast")
 	for _, remedy := range []string{"safeguard", "restore-snapshot"} {
-		wantOutcome(t, recoveries(n, "snapshot", etcdtest.Snapshot, "others-stopped", "yes"), ids.EtcdDBCorrupt, remedy, "refuse.data-link")
+		wantOutcome(t, recoveries(n, "snapshot", etcdtest.Snapshot, "others-stopped", "yes"),
+			ids.EtcdDBCorrupt, remedy, "refuse.data-link")
 	}
 }
 
@@ -163,7 +165,8 @@ func TestAStaticPodIsNotHeldWhileABackupDeclaresItToo(t *testing.T) {
 	wantOutcome(t, r, etcd.EtcdDataMissing, "restore-snapshot", "destructive")
 	n.Write(nodetest.EtcdManifest+".bak", n.Read(nodetest.EtcdManifest))
 	_, err := r.Plan(t.Context(), diagnosis.Finding{Cause: etcd.EtcdDataMissing}, "restore-snapshot")
-	if flowtest.Refusal(err) != "refuse.second-manifest" || facts.Explain(err).Message.Args["path"] != nodetest.EtcdManifest+".bak" {
+	if flowtest.Refusal(err) != "refuse.second-manifest" ||
+		facts.Explain(err).Message.Args["path"] != nodetest.EtcdManifest+".bak" {
 		t.Errorf("got %v", err)
 	}
 }

@@ -41,11 +41,16 @@ func TestMain(m *testing.M) {
 // dieAt applies a remedy, or with none the undo, and dies once that step is in the journal.
 func dieAt(root string, step int, cause diagnosis.CauseID, remedy string) error {
 	host := nodetest.HostAt(root)
-	prober := &probes.Prober{Host: host, Signatures: flows.Catalog().Signatures(), Timeout: time.Minute, StateDir: nodetest.StateDir}
+	prober := &probes.Prober{
+		Host: host, Signatures: flows.Catalog().Signatures(), Timeout: time.Minute, StateDir: nodetest.StateDir,
+	}
 	s := session.New(session.Config{
 		NewSource: func(ctx context.Context) facts.Source { return prober.NewRun(ctx) },
-		Fixer:     &fixes.Engine{Machine: change.Machine{Host: host, Disk: nodetest.RoomyDisk}, StateDir: host.Path(nodetest.StateDir), StepTimeout: time.Minute},
-		Answers:   map[string]string{ids.AnswerSnapshot: etcdtest.Snapshot, ids.AnswerOthersStopped: "yes"},
+		Fixer: &fixes.Engine{
+			Machine:  change.Machine{Host: host, Disk: nodetest.RoomyDisk},
+			StateDir: host.Path(nodetest.StateDir), StepTimeout: time.Minute,
+		},
+		Answers: map[string]string{ids.AnswerSnapshot: etcdtest.Snapshot, ids.AnswerOthersStopped: "yes"},
 	})
 	ctx := context.Background()
 	p, err := s.PlanUndo(ctx, "")
@@ -147,7 +152,8 @@ func TestAToolThatFailsLeavesNothingBehind(t *testing.T) {
 		t.Fatal(err)
 	}
 	repair, err := r.Apply(t.Context(), p, func(session.Repair) {})
-	if err != nil || repair.Record.State != fixes.RolledBack || n.Host.Exists(plan.As[*plan.Rebuild](p.Steps[0]).Workspace) || len(n.Orders()) > 0 {
+	if err != nil || repair.Record.State != fixes.RolledBack ||
+		n.Host.Exists(plan.As[*plan.Rebuild](p.Steps[0]).Workspace) || len(n.Orders()) > 0 {
 		t.Errorf("%v; %s; %v", err, repair.Record.State, n.Orders())
 	}
 	wantContents(t, n.Host.Path(etcdtest.DataDir), before)

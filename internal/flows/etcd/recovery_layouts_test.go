@@ -25,7 +25,8 @@ func resettingK3s(n *nodetest.Node) {
 root="${0%/usr/local/*}"
 echo "$* token=$K3S_TOKEN" >"$root/reset"
 for argument; do
-	case $argument in --cluster-reset-restore-path=*) cp "$root${argument#*=}" "$root`+k3sServer+`/db/etcd/member/snap/db" ;; esac
+	case $argument in --cluster-reset-restore-path=*) cp "$root${argument#*=}" "$root`+
+		k3sServer+`/db/etcd/member/snap/db" ;; esac
 done
 echo 'Managed etcd cluster membership has been reset, restart without --cluster-reset flag now'
 `)
@@ -35,11 +36,15 @@ echo 'Managed etcd cluster membership has been reset, restart without --cluster-
 func TestK3sRestoresWithItsOwnCommandAndToken(t *testing.T) {
 	t.Parallel()
 	n := nodetest.K3sEtcdServer(t)
-	n.DropIn("k3s.service", "join.conf", "Environment=K3S_TOKEN=original\nExecStart=\nExecStart=/usr/local/bin/k3s server -s https://192.0.2.9:6443 --node-name ash")
+	n.DropIn("k3s.service", "join.conf",
+		"Environment=K3S_TOKEN=original\nExecStart=\nExecStart=/usr/local/bin/k3s server -s https://192.0.2.9:6443 --node-name ash")
 	resettingK3s(n)
 	n.Etcd.Stop()
 	n.Write(k3sServer+"/db/etcd/member/snap/db", strings.Repeat("X", 9000))
-	for name, key := range map[string]string{"own.zip": nodetest.BootstrapKey("original"), "other.zip": nodetest.BootstrapKey("another"), "kubeadm.zip": "/registry/a"} {
+	for name, key := range map[string]string{
+		"own.zip":   nodetest.BootstrapKey("original"),
+		"other.zip": nodetest.BootstrapKey("another"), "kubeadm.zip": "/registry/a",
+	} {
 		n.Write(k3sServer+"/db/snapshots/"+name, nodetest.Zip("snapshot", nodetest.Sealed(nodetest.DatabaseOf(key))))
 	}
 	restoring := func(name string) nodetest.Repairs {
@@ -50,7 +55,8 @@ func TestK3sRestoresWithItsOwnCommandAndToken(t *testing.T) {
 
 	n.API.Put("/api/v1/namespaces/kube-system", new(corev1.Namespace))
 	record := restoring("own.zip").Fix(ids.EtcdDBCorrupt, "", "restore-snapshot")
-	want := "server --node-name ash --cluster-reset --cluster-reset-restore-path=" + k3sServer + "/db/etcd.wizard-1/snapshot.db --etcd-s3=false --server= token=original\n"
+	want := "server --node-name ash --cluster-reset --cluster-reset-restore-path=" +
+		k3sServer + "/db/etcd.wizard-1/snapshot.db --etcd-s3=false --server= token=original\n"
 	if got := n.Read("/reset"); got != want || record.Undoable() {
 		t.Errorf("k3s ran as %q; undoable: %t", got, record.Undoable())
 	}
@@ -79,7 +85,8 @@ func TestRKE2sStraysAreEndedAndNoOtherEtcd(t *testing.T) {
 	n.Write(n.Etcd.DataDir+"/member/snap/db", strings.Repeat("X", 9000))
 	n.Write("/var/lib/rancher/rke2/server/token", "original\n")
 	n.Write("/root/snapshot", nodetest.Sealed(nodetest.DatabaseOf(nodetest.BootstrapKey("original"))))
-	p, err := recoveries(n, "snapshot", "/root/snapshot", "others-stopped", "yes").Plan(t.Context(), diagnosis.Finding{Cause: ids.EtcdDBCorrupt}, "restore-snapshot")
+	p, err := recoveries(n, "snapshot", "/root/snapshot", "others-stopped", "yes").
+		Plan(t.Context(), diagnosis.Finding{Cause: ids.EtcdDBCorrupt}, "restore-snapshot")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -99,7 +106,8 @@ func TestSQLiteIsCopiedWhileK3sIsStopped(t *testing.T) {
 	n.Write(k3sServer+"/token", "original\n")
 	record := recoveries(n).Fix(ids.EtcdDBCorrupt, "", "safeguard")
 	copied := nodetest.StateDir + "/safeguard/1"
-	if n.Read(copied+nodetest.SQLiteFile) != "overwritten" || n.Read(copied+k3sServer+"/token") == "" || record.Plan.Risk != plan.Destructive {
+	if n.Read(copied+nodetest.SQLiteFile) != "overwritten" ||
+		n.Read(copied+k3sServer+"/token") == "" || record.Plan.Risk != plan.Destructive {
 		t.Errorf("the copy is incomplete, or the fix only %s", record.Plan.Risk)
 	}
 	if orders := n.Orders(); !slices.Contains(orders, "systemctl stop k3s.service") || n.Unit("k3s.service").PID == 0 {
@@ -143,8 +151,12 @@ func TestASnapshotIsPlacedUnderTheNameThatIsAskedFor(t *testing.T) {
 		file, content string
 	}{
 		"found elsewhere": {etcd.EtcdSnapshotMissing, "/root/" + flowtest.SnapshotName, nodetest.Snapshot()},
-		"renamed":         {etcd.EtcdSnapshotMisnamed, nodetest.RKESnapshots + "/copy.zip", zipped(nodetest.Snapshot())},
-		"repacked":        {etcd.EtcdSnapshotMisnamed, wanted, nodetest.Zip(flowtest.SnapshotName, nodetest.Snapshot())},
+		"renamed": {
+			etcd.EtcdSnapshotMisnamed, nodetest.RKESnapshots + "/copy.zip", zipped(nodetest.Snapshot()),
+		},
+		"repacked": {
+			etcd.EtcdSnapshotMisnamed, wanted, nodetest.Zip(flowtest.SnapshotName, nodetest.Snapshot()),
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -155,7 +167,8 @@ func TestASnapshotIsPlacedUnderTheNameThatIsAskedFor(t *testing.T) {
 			r := recoveries(n, "error", flowtest.RestoreFailure(flowtest.SnapshotName))
 			record := r.Fix(c.cause, flowtest.SnapshotName, "place-snapshot")
 			verdict, _ := facts.SnapshotCheck.Ask(n.Env(), wanted)
-			if verdict.State != facts.SnapshotSound || verdict.Entry != "/backup/"+flowtest.SnapshotName || record.Plan.Risk != plan.Destructive {
+			if verdict.State != facts.SnapshotSound || verdict.Entry != "/backup/"+flowtest.SnapshotName ||
+				record.Plan.Risk != plan.Destructive {
 				t.Errorf("%+v, at a risk of %s", verdict, record.Plan.Risk)
 			}
 			if n.Read(nodetest.StateDir+"/safeguard/1/snapshot.db") != nodetest.Snapshot() {
@@ -173,7 +186,8 @@ func TestRanchersMembersAreLeftToRancher(t *testing.T) {
 	n.Write("/etc/kubernetes/ssl/certs/serverca", "")
 	n.Write(n.Etcd.DataDir+"/member/snap/db", strings.Repeat("X", 9000))
 	f := flowtest.FindingOf(t, n.Diagnose(ids.Etcd, ""), ids.EtcdDBCorrupt)
-	if len(f.Options) != 1 || f.Options[0].Remedy != "safeguard" || f.Guide[len(f.Guide)-1].Text.ID != "guide.rancher-restore" {
+	if len(f.Options) != 1 || f.Options[0].Remedy != "safeguard" ||
+		f.Guide[len(f.Guide)-1].Text.ID != "guide.rancher-restore" {
 		t.Errorf("it offers %+v, and says %+v", f.Options, f.Guide)
 	}
 }
@@ -185,7 +199,8 @@ func TestNoSnapshotIsPlacedForARestoreThatWouldDropNewerData(t *testing.T) {
 	n.Mkdir(nodetest.RKESnapshots)
 	n.Write("/root/"+flowtest.SnapshotName, nodetest.Snapshot())
 	r := recoveries(n, "error", flowtest.RestoreFailure(flowtest.SnapshotName))
-	_, err := r.Plan(t.Context(), diagnosis.Finding{Cause: etcd.EtcdSnapshotMissing, Target: flowtest.SnapshotName}, "place-snapshot")
+	_, err := r.Plan(t.Context(),
+		diagnosis.Finding{Cause: etcd.EtcdSnapshotMissing, Target: flowtest.SnapshotName}, "place-snapshot")
 	if got := flowtest.Refusal(err); got != "asks give-up" {
 		t.Errorf("got %q", got)
 	}

@@ -24,9 +24,14 @@ func k3sOver(t *testing.T, c *etcdtest.Cluster) (n *nodetest.Node, settings stri
 	for _, file := range []string{etcdtest.Log, etcdtest.Database} {
 		n.Write(n.Etcd.DataDir+strings.TrimPrefix(file, etcdtest.DataDir), c.Node.Read(file))
 	}
-	files, flags := c.Own.Client, []string{"initial-advertise-peer-urls=" + c.Own.PeerURL, "listen-client-urls=" + c.Own.Client.URL, "listen-metrics-urls=" + c.Own.Client.URL}
+	files := c.Own.Client
+	flags := []string{
+		"initial-advertise-peer-urls=" + c.Own.PeerURL,
+		"listen-client-urls=" + c.Own.Client.URL, "listen-metrics-urls=" + c.Own.Client.URL,
+	}
 	for _, prefix := range []string{"", "peer-"} {
-		flags = append(flags, prefix+"trusted-ca-file="+files.CAFile, prefix+"cert-file="+files.CertFile, prefix+"key-file="+files.KeyFile)
+		flags = append(flags, prefix+"trusted-ca-file="+files.CAFile,
+			prefix+"cert-file="+files.CertFile, prefix+"key-file="+files.KeyFile)
 	}
 	for _, file := range []string{files.CAFile, files.CertFile, files.KeyFile} {
 		n.Write(file, c.Node.Read(file))
@@ -39,7 +44,8 @@ func TestAServerIsRemovedOnlyOnceItIsSeenToBeLetBackIn(t *testing.T) {
 	c := etcdtest.New(t, 3)
 	damaged((*etcdtest.Cluster).DamageLog)(c)
 	n, settings := k3sOver(t, c)
-	server, token := "server: https://"+n.Supervisor("16443").Addr+"\n", "token: "+n.API.FullToken(nodetest.ServerPassword)+"\n"
+	server := "server: https://" + n.Supervisor("16443").Addr + "\n"
+	token := "token: " + n.API.FullToken(nodetest.ServerPassword) + "\n"
 	for config, want := range map[string]string{
 		"cluster-init: true\n": "refuse.join-settings",
 		server:                 "refuse.join-settings",
@@ -57,7 +63,8 @@ func TestAServerIsRemovedOnlyOnceItIsSeenToBeLetBackIn(t *testing.T) {
 	c.Peers[0].Kill()
 	c.Peers[1].Kill()
 	p := mustPlan(t, recoveries(n, "others-stopped", "yes"), ids.EtcdWALCorrupt, "rebuild-from-database")
-	if step := messageWith(t, p.Then, "then.join-server"); step.Args["server"] != "https://"+c.Node.Loopback+":6443" || step.Args["token"] != k3sServer+"/token" {
+	step := messageWith(t, p.Then, "then.join-server")
+	if step.Args["server"] != "https://"+c.Node.Loopback+":6443" || step.Args["token"] != k3sServer+"/token" {
 		t.Errorf("the other servers are told %v", step.Args)
 	}
 }
@@ -71,7 +78,8 @@ func TestRKE2sOtherServersAreStoppedWithItsKillallScript(t *testing.T) {
 	r := recoveries(n, "etcd-peer", "http://"+peer, "others-stopped", "yes")
 	p := mustPlan(t, r, etcd.EtcdDataMissing, "rebuild-from-database")
 	messageWith(t, p.Then, "then.keep-rke2-stopped")
-	if server := messageWith(t, p.Then, "then.join-server").Args["server"]; server != "https://"+nodetest.Address+":9345" {
+	server := messageWith(t, p.Then, "then.join-server").Args["server"]
+	if server != "https://"+nodetest.Address+":9345" {
 		t.Errorf("they are to join %s", server)
 	}
 	n.ListenAt(peer)
@@ -89,7 +97,8 @@ func TestAResetIsRunAgainPastItsFlagAndJudgedByItsOwnWords(t *testing.T) {
 		// As k3s does with its log option, it prints nothing unless it is told that its output is collected.
 		n.Program("/usr/local/bin/k3s", `#!/bin/sh
 [ "$1" = --version ] && exec echo 'k3s version v1.28.9+k3s1 (0abc123)'
-[ -e "${0%/usr/local/*}`+k3sServer+`/db/reset-flag" ] && exec echo 'Managed etcd cluster membership was previously reset'
+[ -e "${0%/usr/local/*}`+k3sServer+
+			`/db/reset-flag" ] && exec echo 'Managed etcd cluster membership was previously reset'
 [ -z "$_K3S_LOG_REEXEC_" ] || echo '`+says+`'
 `)
 		r := n.Repairs(nil)
@@ -107,7 +116,8 @@ func TestNothingIsStoppedForAResetWhoseProgramIsGone(t *testing.T) {
 	r := n.Repairs(nil)
 	p := mustPlan(t, r, etcd.EtcdAddressChanged, "reset-address")
 	n.Remove("/usr/local/bin/k3s")
-	if _, err := r.Apply(t.Context(), p, func(session.Repair) {}); flowtest.Refusal(err) != "problem.missing" || len(n.Orders()) > 0 {
+	_, err := r.Apply(t.Context(), p, func(session.Repair) {})
+	if flowtest.Refusal(err) != "problem.missing" || len(n.Orders()) > 0 {
 		t.Errorf("%v; it ran %q", err, n.Orders())
 	}
 }

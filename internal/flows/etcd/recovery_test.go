@@ -70,7 +70,8 @@ func contents(t *testing.T, root string) map[string]string {
 func wantContents(t *testing.T, root string, want map[string]string) {
 	t.Helper()
 	if got := contents(t, root); !maps.Equal(got, want) {
-		t.Fatalf("%s holds %v, and not byte for byte %v", root, slices.Sorted(maps.Keys(got)), slices.Sorted(maps.Keys(want)))
+		t.Fatalf("%s holds %v, and not byte for byte %v", root,
+			slices.Sorted(maps.Keys(got)), slices.Sorted(maps.Keys(want)))
 	}
 }
 
@@ -92,10 +93,13 @@ func TestARestoreIsUndoneByteForByte(t *testing.T) {
 
 	wantOutcome(t, recoveries(n), ids.EtcdDBCorrupt, "restore-snapshot", "asks snapshot")
 	wantOutcome(t, recoveries(n, "snapshot", "/root"), ids.EtcdDBCorrupt, "restore-snapshot", "asks snapshot")
-	wantOutcome(t, recoveries(n, "snapshot", "/root/snapshot-cut.db"), ids.EtcdDBCorrupt, "restore-snapshot", "refuse.snapshot-unsound-but")
-	wantOutcome(t, recoveries(n, "snapshot", "/root/none"), ids.EtcdDBCorrupt, "restore-snapshot", "refuse.no-such-snapshot")
+	wantOutcome(t, recoveries(n, "snapshot", "/root/snapshot-cut.db"),
+		ids.EtcdDBCorrupt, "restore-snapshot", "refuse.snapshot-unsound-but")
+	wantOutcome(t, recoveries(n, "snapshot", "/root/none"),
+		ids.EtcdDBCorrupt, "restore-snapshot", "refuse.no-such-snapshot")
 
-	wantOutcome(t, recoveries(n, "snapshot", "/root/zipped"), ids.EtcdDBCorrupt, "restore-snapshot", "asks others-stopped")
+	wantOutcome(t, recoveries(n, "snapshot", "/root/zipped"),
+		ids.EtcdDBCorrupt, "restore-snapshot", "asks others-stopped")
 
 	r := recoveries(n, "snapshot", "/root/zipped", "others-stopped", "yes")
 	r.Fix(ids.EtcdDBCorrupt, "", "restore-snapshot")
@@ -108,7 +112,8 @@ func TestARestoreIsUndoneByteForByte(t *testing.T) {
 	undo := r.Undo()
 	wantContents(t, n.Host.Path(etcdtest.DataDir), broken)
 	copied := undo.Steps[slices.IndexFunc(undo.Steps, func(e fixes.Entry) bool { return e.Copy != "" })].Copy
-	if database, _ := os.ReadFile(copied + etcdtest.Database); undo.Plan.Risk != plan.Destructive || !strings.Contains(string(database), "known-third") {
+	database, _ := os.ReadFile(copied + etcdtest.Database)
+	if undo.Plan.Risk != plan.Destructive || !strings.Contains(string(database), "known-third") {
 		t.Errorf("the undo was %s, and %s lacks what was written since", undo.Plan.Risk, copied)
 	}
 }
@@ -236,11 +241,14 @@ func TestTheDataIsGivenToEtcdsUserAndBack(t *testing.T) {
 	c := etcdtest.New(t, 1)
 	runAsAnother(c)
 	denied := func() int {
-		access, err := facts.EtcdAccess.Ask(c.Node.Env(), facts.AccessQuery{Dir: etcdtest.DataDir, Owner: facts.Owner{UID: 4000, GID: 4000}})
+		access, err := facts.EtcdAccess.Ask(c.Node.Env(),
+			facts.AccessQuery{Dir: etcdtest.DataDir, Owner: facts.Owner{UID: 4000, GID: 4000}})
 		if err != nil {
 			t.Fatal(err)
 		}
-		return len(slices.DeleteFunc(access.Denied, func(f facts.ClosedFile) bool { return strings.HasSuffix(f.Path, ".tmp") }))
+		return len(slices.DeleteFunc(access.Denied, func(f facts.ClosedFile) bool {
+			return strings.HasSuffix(f.Path, ".tmp")
+		}))
 	}
 	before, r := denied(), recoveries(c.Node)
 	r.Fix(ids.EtcdDataDirPermission, "", "own-etcd-data")
@@ -266,7 +274,8 @@ func TestNoRoomMeansNoChangeUntilAnotherDiskIsNamed(t *testing.T) {
 	n.SetDisk("/", facts.Usage{Size: 100 << 30, Free: 5 << 30})
 	restore := func(dir, want string) {
 		t.Helper()
-		wantOutcome(t, recoveries(n, "snapshot", etcdtest.Snapshot, "others-stopped", "yes", "backup-dir", dir), ids.EtcdDBCorrupt, "restore-snapshot", want)
+		wantOutcome(t, recoveries(n, "snapshot", etcdtest.Snapshot, "others-stopped", "yes", "backup-dir", dir),
+			ids.EtcdDBCorrupt, "restore-snapshot", want)
 	}
 	restore("", "asks backup-dir")
 	restore("/srv", "refuse.no-room")
@@ -274,7 +283,8 @@ func TestNoRoomMeansNoChangeUntilAnotherDiskIsNamed(t *testing.T) {
 	restore(etcdtest.DataDir+"/copy", "refuse.backup-dir")
 
 	broken := contents(t, n.Host.Path(etcdtest.DataDir+"/member"))
-	recoveries(n, "snapshot", etcdtest.Snapshot, "others-stopped", "yes", "backup-dir", "/mnt/roomy").Fix(ids.EtcdDBCorrupt, "", "restore-snapshot")
+	recoveries(n, "snapshot", etcdtest.Snapshot, "others-stopped", "yes",
+		"backup-dir", "/mnt/roomy").Fix(ids.EtcdDBCorrupt, "", "restore-snapshot")
 	c.Own.AwaitKey("first")
 	wantContents(t, n.Host.Path(etcdtest.DataDir+"/wizard-1/data/member"), broken)
 	if !n.Host.Exists("/mnt/roomy/wizard-safeguard/1" + etcdtest.Database) {
@@ -289,7 +299,8 @@ func TestNoRoomMeansNoChangeUntilAnotherDiskIsNamed(t *testing.T) {
 func TestTheKubeletsThresholdsDecideTheRoom(t *testing.T) {
 	t.Parallel()
 	for setting, want := range map[string]string{
-		"": "safe", "imageGCHighThresholdPercent: 70": "asks backup-dir", "evictionSoft: {nodefs.available: 25Gi}": "asks backup-dir",
+		"": "safe", "imageGCHighThresholdPercent: 70": "asks backup-dir",
+		"evictionSoft: {nodefs.available: 25Gi}": "asks backup-dir",
 	} {
 		n := nodetest.KubeadmControlPlane(t)
 		n.Append(nodetest.KubeletConfig, setting)

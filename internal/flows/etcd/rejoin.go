@@ -41,7 +41,7 @@ func readRecovery(env diagnosis.Env, f diagnosis.Finding) (recovery, error) {
 	}
 	r, err := etcdstate.ReadMembership(env, etcd)
 	if f.Cause == EtcdDataMissing || f.Cause == EtcdClusterIDMismatch && len(r.Members) == 1 {
-		r.Members = nil // those of a cluster founded by mistake say nothing of the real one
+		r.Members = nil // those of a cluster created by mistake say nothing of the real one
 	}
 	return recovery{r, data}, err
 }
@@ -52,7 +52,8 @@ func rejoinEtcd(env diagnosis.Env, f diagnosis.Finding) (plan.Plan, error) {
 		return plan.Plan{}, err
 	}
 	via, hasQuorum := r.Majority()
-	stranger := slices.Contains([]diagnosis.CauseID{EtcdMemberRemoved, EtcdClusterIDMismatch, ids.EtcdMemberConflict}, f.Cause)
+	stranger := slices.Contains([]diagnosis.CauseID{EtcdMemberRemoved, EtcdClusterIDMismatch, ids.EtcdMemberConflict},
+		f.Cause)
 	switch {
 	case len(r.Peers) == 0 && stranger:
 		return plan.Plan{}, &diagnosis.Question{Key: ids.AnswerEtcdPeer}
@@ -88,19 +89,27 @@ func rejoinEtcd(env diagnosis.Env, f diagnosis.Finding) (plan.Plan, error) {
 		if settings, err = joiningSettings(env, etcd, others); err != nil {
 			return plan.Plan{}, err
 		}
-		orders = append(orders, plan.Step{Action: &plan.Order{Verb: plan.AddLearner, Via: cluster, PeerURL: etcd.Peer.URL}})
+		orders = append(orders, plan.Step{
+			Action: &plan.Order{Verb: plan.AddLearner, Via: cluster, PeerURL: etcd.Peer.URL},
+		})
 		promotion = []plan.Step{{Action: &plan.Order{Verb: plan.Promote, Via: cluster, PeerURL: etcd.Peer.URL}}}
 	case !inspect.IsUnder(r.data.Workspace, etcd.DataDir):
 		swap.Live, swap.Spare = etcd.DataDir, r.data.Workspace // with its name, and any tombstone
 	}
-	// The settings change first, so that a reboot without the data founds no cluster.
-	steps := whileStopped(env, etcd, r.data, slices.Concat([]plan.Step{{Action: copied}}, settings, []plan.Step{{Action: &swap}}, orders)...)
+	// The settings change first, so that a reboot without the data creates no cluster.
+	steps := whileStopped(env, etcd, r.data,
+		slices.Concat([]plan.Step{{Action: copied}}, settings, []plan.Step{{Action: &swap}}, orders)...)
 	plan.As[*plan.Release](*memberRelease(steps)).Empty = true
-	steps[slices.IndexFunc(steps, func(s plan.Step) bool { return plan.Is[*plan.Order](s) || plan.Is[*plan.Release](s) })].Commits = true
+	steps[slices.IndexFunc(steps, func(s plan.Step) bool {
+		return plan.Is[*plan.Order](s) || plan.Is[*plan.Release](s)
+	})].Commits = true
 	return plan.Plan{
-		Why: msg.New("why.rejoin-etcd", "host", etcdstate.HostOf(via.PeerURL)), Risk: plan.Destructive, Steps: append(steps, promotion...),
-		RuledOut: []msg.Message{ownDataUseless(env, f)}, Effects: append(r.BothSides(env, via), msg.New("effect.membership")),
-		Verify: diagnosis.VerifyBy(etcdDataCheck, etcdFilesCheck, etcdIdentityCheck, ids.EtcdServingCheck, ids.EtcdQuorumCheck),
+		Why:  msg.New("why.rejoin-etcd", "host", etcdstate.HostOf(via.PeerURL)),
+		Risk: plan.Destructive, Steps: append(steps, promotion...),
+		RuledOut: []msg.Message{ownDataUseless(env, f)},
+		Effects:  append(r.BothSides(env, via), msg.New("effect.membership")),
+		Verify: diagnosis.VerifyBy(etcdDataCheck, etcdFilesCheck,
+			etcdIdentityCheck, ids.EtcdServingCheck, ids.EtcdQuorumCheck),
 	}, nil
 }
 
@@ -118,14 +127,17 @@ func canJoinAgain(env diagnosis.Env, r etcdstate.Membership, via etcdstate.Peer)
 	case err != nil:
 		return err
 	case server == "" || settings.TokenPlace.Path == "" && !r.Etcd.Joins:
-		return msg.Fail("refuse.join-settings", "server", working, "token", tokenFile, "path", supervisor.File("config.yaml"))
+		return msg.Fail("refuse.join-settings", "server", working,
+			"token", tokenFile, "path", supervisor.File("config.yaml"))
 	case env.Node.IsSelf(etcdstate.HostOf(server)) && etcdstate.HostOf(server) != etcdstate.HostOf(via.PeerURL):
 		return msg.Fail("refuse.join-elsewhere", "server", server, "working", working)
 	}
 	if mayLeadElsewhere(env, r, etcdstate.HostOf(server), via) {
 		return msg.Fail("refuse.join-elsewhere", "server", server, "working", working)
 	}
-	query := facts.JoinQuery{Installer: supervisor.Installer, URL: server, AsServer: true, Handle: facts.ConfiguredToken}
+	query := facts.JoinQuery{
+		Installer: supervisor.Installer, URL: server, AsServer: true, Handle: facts.ConfiguredToken,
+	}
 	switch trial, err := facts.JoinTrial.Ask(env, query); {
 	case err != nil:
 		return err
@@ -141,7 +153,8 @@ func canJoinAgain(env diagnosis.Env, r etcdstate.Membership, via etcdstate.Peer)
 // A name or a virtual address may stand for any of the servers.
 func mayLeadElsewhere(env diagnosis.Env, r etcdstate.Membership, host string, via etcdstate.Peer) bool {
 	r.AskPeers(env, []facts.Member{r.MemberAt(host)})
-	if slices.ContainsFunc(r.Peers, func(p etcdstate.Peer) bool { return etcdstate.HostOf(p.PeerURL) == host && via.IsWith(p) }) {
+	if slices.ContainsFunc(r.Peers,
+		func(p etcdstate.Peer) bool { return etcdstate.HostOf(p.PeerURL) == host && via.IsWith(p) }) {
 		return false
 	}
 	return slices.ContainsFunc(r.Peers, func(p etcdstate.Peer) bool {
@@ -176,7 +189,8 @@ func splitMembers(r etcdstate.Membership, via etcdstate.Peer) (stale, others []f
 			return nil, nil, msg.Fail("refuse.member-in-the-way", "id", m.ID, "url", m.PeerURL)
 		default:
 			others = append(others, m)
-			if slices.ContainsFunc(r.Peers, func(p etcdstate.Peer) bool { return p.PeerURL == m.PeerURL && p.Cluster() == via.Cluster() }) {
+			if slices.ContainsFunc(r.Peers,
+				func(p etcdstate.Peer) bool { return p.PeerURL == m.PeerURL && p.Cluster() == via.Cluster() }) {
 				answering++
 			}
 		}
@@ -187,7 +201,7 @@ func splitMembers(r etcdstate.Membership, via etcdstate.Peer) (stale, others []f
 	return stale, others, nil
 }
 
-// joiningSettings has the member look for those others at its next start, instead of founding a cluster.
+// joiningSettings has the member look for those others at its next start, instead of creating a cluster.
 func joiningSettings(env diagnosis.Env, etcd *facts.Etcd, others []facts.Member) ([]plan.Step, error) {
 	listed := func(members []facts.Member) string {
 		entries := make([]string, len(members))
@@ -215,7 +229,9 @@ func joiningSettings(env diagnosis.Env, etcd *facts.Etcd, others []facts.Member)
 		if changes[setting.Path] == nil {
 			files = append(files, setting.Path)
 		}
-		changes[setting.Path] = append(changes[setting.Path], conf.Change{Op: conf.Put, Format: setting.Format, Key: setting.Key, Item: setting.Item, Value: setting.wanted})
+		changes[setting.Path] = append(changes[setting.Path], conf.Change{
+			Op: conf.Put, Format: setting.Format, Key: setting.Key, Item: setting.Item, Value: setting.wanted,
+		})
 	}
 	var steps []plan.Step
 	for _, file := range files {

@@ -18,6 +18,7 @@ var _ = Subject.AddCause(diagnosis.Cause{
 
 var etcdResetRefusedLines = diagnosis.Signatures{
 	// The second wording is the older one, and is a refusal too.
-	diagnosis.Proves("reset-repeated", "cluster membership was previously reset", "cluster-reset was successfully performed, please remove"),
+	diagnosis.Proves("reset-repeated", "cluster membership was previously reset",
+		"cluster-reset was successfully performed, please remove"),
 	diagnosis.Proves("reset-with-server", "cannot perform cluster-reset while server URL is set"),
 }.Until(loglines.EtcdServing, loglines.EtcdRestored, loglines.AgentStarted)

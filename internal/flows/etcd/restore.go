@@ -20,7 +20,7 @@ var (
 	restoreRemedy     = diagnosis.Remedy{ID: "restore-snapshot", Plan: restoreSnapshot}
 )
 
-// dataSource is what a new cluster is founded on: a snapshot, or with none this member's own directory.
+// dataSource is what a new cluster is created on: a snapshot, or with none this member's own directory.
 type dataSource struct {
 	snapshot, checksum string
 	size               int64
@@ -37,9 +37,11 @@ func restoreSnapshot(env diagnosis.Env, f diagnosis.Finding) (plan.Plan, error) 
 		return plan.Plan{}, err
 	}
 	p, err := r.planNewCluster(env, dataSource{s.Path, s.Checksum, cmp.Or(s.Unzipped, s.Size), s.Contents})
-	p.Why = msg.New("why.restore-snapshot", "path", s.Path, "revision", human.Int(s.Contents.Revision), "keys", human.Int(s.Contents.Keys))
+	p.Why = msg.New("why.restore-snapshot", "path", s.Path,
+		"revision", human.Int(s.Contents.Revision), "keys", human.Int(s.Contents.Keys))
 	p.RuledOut = slices.Insert(p.RuledOut, 0, ownDataUseless(env, f))
-	p.Effects = slices.Insert(p.Effects, 0, msg.New("effect.restore-loses", "time", human.Time(s.Modified), "for", human.Duration(s.Loses)), msg.New("effect.restore-stops-pods"))
+	p.Effects = slices.Insert(p.Effects, 0, msg.New("effect.restore-loses",
+		"time", human.Time(s.Modified), "for", human.Duration(s.Loses)), msg.New("effect.restore-stops-pods"))
 	p.Then = appendMessage(p.Then, msg.New("then.restart-clients"))
 	return p, err
 }
@@ -74,7 +76,9 @@ func rebuildFromDatabase(env diagnosis.Env, f diagnosis.Finding) (plan.Plan, err
 	} else if err != nil {
 		return plan.Plan{}, err
 	}
-	p, err := r.planNewCluster(env, dataSource{snapshot: etcdstate.OwnDatabasePath(r.Etcd), size: r.data.DBSize, contents: own})
+	p, err := r.planNewCluster(env, dataSource{
+		snapshot: etcdstate.OwnDatabasePath(r.Etcd), size: r.data.DBSize, contents: own,
+	})
 	p.Why = msg.New("why.rebuild-from-database", "revision", human.Int(own.Revision), "keys", human.Int(own.Keys))
 	ruledOut, lost := msg.New("ruled-out.no-log"), msg.New("effect.unflushed-lost")
 	if f.Cause == ids.EtcdDBCorrupt {
@@ -104,7 +108,8 @@ func continueAlone(env diagnosis.Env, f diagnosis.Finding) (plan.Plan, error) {
 		p.Effects = slices.Insert(p.Effects, 0, msg.New("effect.unflushed-lost"))
 	}
 	if len(r.Peers) > 0 {
-		p.Effects = slices.Insert(p.Effects, 0, msg.New("effect.may-be-behind", "index", human.Int(cmp.Or(r.Own.Index, r.Store.WAL.Committed))))
+		p.Effects = slices.Insert(p.Effects,
+			0, msg.New("effect.may-be-behind", "index", human.Int(cmp.Or(r.Own.Index, r.Store.WAL.Committed))))
 	}
 	return p, err
 }
@@ -132,7 +137,8 @@ func resetAddress(env diagnosis.Env, f diagnosis.Finding) (plan.Plan, error) {
 	return p, err
 }
 
-// mayCreateCluster refuses a new cluster while any member of the old one answers. One that has lost its data is no longer such a member.
+// mayCreateCluster refuses a new cluster while any member of the old one answers.
+// One that has lost its data is no longer such a member.
 func mayCreateCluster(env diagnosis.Env, r etcdstate.Membership) error {
 	i := slices.IndexFunc(r.Peers, func(p etcdstate.Peer) bool { return p.Answers() && !p.Emptied })
 	if i < 0 {
@@ -144,7 +150,8 @@ func mayCreateCluster(env diagnosis.Env, r etcdstate.Membership) error {
 // planNewCluster plans a cluster of this member alone.
 func (r recovery) planNewCluster(env diagnosis.Env, from dataSource) (plan.Plan, error) {
 	// Another cluster's members are not dialled until the operator has said that it is the one meant.
-	if r.Members == nil && (env.Answers[ids.AnswerForeignSnapshot] == "yes" || !etcdstate.IsForeignSnapshot(env, r.Etcd, etcdstate.DataCopy{Database: from.contents})) {
+	if r.Members == nil && (env.Answers[ids.AnswerForeignSnapshot] == "yes" ||
+		!etcdstate.IsForeignSnapshot(env, r.Etcd, etcdstate.DataCopy{Database: from.contents})) {
 		r.AskPeers(env, from.contents.Members)
 	}
 	if err := mayCreateCluster(env, r.Membership); err != nil {
@@ -152,8 +159,10 @@ func (r recovery) planNewCluster(env diagnosis.Env, from dataSource) (plan.Plan,
 	}
 	p := plan.Plan{
 		Risk: plan.Destructive, UndoRisk: plan.Destructive, RuledOut: []msg.Message{msg.New("ruled-out.no-peers")},
-		Effects: []msg.Message{msg.New("effect.control-plane-stops")}, UndoEffects: []msg.Message{msg.New("effect.restore-undone")},
-		Verify: diagnosis.VerifyBy(etcdDataCheck, etcdFilesCheck, ids.EtcdServingCheck, ids.EtcdQuorumCheck, etcdAPICheck),
+		Effects:     []msg.Message{msg.New("effect.control-plane-stops")},
+		UndoEffects: []msg.Message{msg.New("effect.restore-undone")},
+		Verify: diagnosis.VerifyBy(etcdDataCheck, etcdFilesCheck,
+			ids.EtcdServingCheck, ids.EtcdQuorumCheck, etcdAPICheck),
 	}
 	var silence []plan.Step
 	var hosts []string
@@ -162,7 +171,8 @@ func (r recovery) planNewCluster(env diagnosis.Env, from dataSource) (plan.Plan,
 		if other.Emptied {
 			continue
 		}
-		hosts, gate.Silent = append(hosts, etcdstate.HostOf(other.PeerURL)), append(gate.Silent, r.Etcd.Peer.At(other.PeerURL))
+		hosts = append(hosts, etcdstate.HostOf(other.PeerURL))
+		gate.Silent = append(gate.Silent, r.Etcd.Peer.At(other.PeerURL))
 		if other.ClientURL != "" {
 			gate.Silent = append(gate.Silent, r.Etcd.Client.At(other.ClientURL))
 		}
@@ -182,7 +192,9 @@ func (r recovery) planNewCluster(env diagnosis.Env, from dataSource) (plan.Plan,
 		if hosts != nil {
 			because = msg.New("because.peers-silent", "hosts", strings.Join(hosts, ", "))
 		}
-		return p, &diagnosis.Question{Key: ids.AnswerOthersStopped, Choices: []string{"yes"}, Statement: true, Because: because}
+		return p, &diagnosis.Question{
+			Key: ids.AnswerOthersStopped, Choices: []string{"yes"}, Statement: true, Because: because,
+		}
 	}
 	var err error
 	if distro.Of(env.Node).Supervisor() != nil {
@@ -200,7 +212,8 @@ func (r recovery) othersSteps(env diagnosis.Env) []msg.Message {
 	profile := distro.Of(env.Node)
 	steps := []msg.Message{profile.StopMemberAdvice()}
 	for _, other := range r.Peers {
-		steps = append(steps, profile.RejoinAdvice(r.Etcd, etcdstate.HostOf(other.PeerURL), etcdstate.HostOf(r.Etcd.Peer.URL)))
+		steps = append(steps,
+			profile.RejoinAdvice(r.Etcd, etcdstate.HostOf(other.PeerURL), etcdstate.HostOf(r.Etcd.Peer.URL)))
 	}
 	return append(steps, msg.New("then.restart-clients"))
 }

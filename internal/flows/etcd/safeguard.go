@@ -18,14 +18,17 @@ import (
 
 var safeguardRemedy = diagnosis.Remedy{ID: "safeguard", Plan: safeguardDatastore}
 
-// keepFree is the room below which the kubelet would evict pods or delete images. A disk that is not its own needs only a margin.
+// keepFree is the room below which the kubelet would evict pods or delete images.
+// A disk that is not its own needs only a margin.
 func keepFree(env diagnosis.Env, room facts.Room) int64 {
 	disks, err := facts.Filesystems.Ask(env, facts.None{})
 	i := slices.IndexFunc(disks, func(d facts.Filesystem) bool { return d.Mount == room.Mount })
 	if env.Node.OnlyEtcd() || err == nil && (i < 0 || !disks[i].NodeFS && !disks[i].ImageFS) {
 		return room.Size / 20
 	}
-	collects, _ := inspect.KubeletOption(env, facts.KubeletOption{Flag: "--image-gc-high-threshold", Key: []string{"imageGCHighThresholdPercent"}, Default: "85"})
+	collects, _ := inspect.KubeletOption(env, facts.KubeletOption{
+		Flag: "--image-gc-high-threshold", Key: []string{"imageGCHighThresholdPercent"}, Default: "85",
+	})
 	keep := room.Size / 100 * 15
 	if percent, err := strconv.ParseInt(collects.Value, 10, 64); err == nil {
 		keep = max(keep, room.Size/100*(100-percent))
@@ -44,7 +47,8 @@ func roomFor(room facts.Room, need, keep int64) error {
 	case room.InMemory:
 		return msg.Fail("refuse.tmpfs", "path", room.Dir)
 	case need > room.Free-keep:
-		return msg.Fail("refuse.no-room", "path", room.Dir, "need", human.Bytes(need), "spare", human.Bytes(max(room.Free-keep, 0)))
+		return msg.Fail("refuse.no-room", "path", room.Dir,
+			"need", human.Bytes(need), "spare", human.Bytes(max(room.Free-keep, 0)))
 	}
 	return nil
 }
@@ -57,7 +61,8 @@ func roomBesideData(env diagnosis.Env, dir string, need int64) (int64, error) {
 	}
 	keep := keepFree(env, room)
 	if roomFor(room, need, keep) != nil {
-		return keep, msg.Fail("refuse.no-room-beside", "path", dir, "need", human.Bytes(need), "spare", human.Bytes(max(room.Free-keep, 0)))
+		return keep, msg.Fail("refuse.no-room-beside", "path", dir,
+			"need", human.Bytes(need), "spare", human.Bytes(max(room.Free-keep, 0)))
 	}
 	return keep, nil
 }
@@ -65,13 +70,15 @@ func roomBesideData(env diagnosis.Env, dir string, need int64) (int64, error) {
 // backupDir is the operator's choice, if any. A restore from Rancher, or its cleaning of a node, wipes /opt/rke.
 func backupDir(env diagnosis.Env, dataDir string) (string, error) {
 	dir := env.Answers[ids.AnswerBackupDir]
-	if dir != "" && (!path.IsAbs(dir) || inspect.IsUnder(dir, dataDir) || inspect.IsUnder(dir, "/opt/rke") || inspect.IsUnder(dir, "/etc")) {
+	if dir != "" && (!path.IsAbs(dir) || inspect.IsUnder(dir, dataDir) ||
+		inspect.IsUnder(dir, "/opt/rke") || inspect.IsUnder(dir, "/etc")) {
 		return "", msg.Fail("refuse.backup-dir", "path", dir)
 	}
 	return dir, nil
 }
 
-// placeSafeguard finds a safeguard its disk, asking for another if need be. beside is what the plan also writes next to the data.
+// placeSafeguard finds a safeguard its disk, asking for another if need be.
+// beside is what the plan also writes next to the data.
 func placeSafeguard(env diagnosis.Env, s plan.Safeguard, dataDir string, need, beside int64) (*plan.Safeguard, error) {
 	var err error
 	if s.Into, err = backupDir(env, dataDir); err != nil {
@@ -98,7 +105,8 @@ func keptWith(env diagnosis.Env, etcd *facts.Etcd) []string {
 		return kept
 	}
 	config := diagnosis.Optional(env, facts.Encryption, facts.None{}) // a file that cannot be found cannot be copied
-	if config.Path != "" && !slices.ContainsFunc(kept, func(dir string) bool { return dir != "" && inspect.IsUnder(config.Path, dir) }) {
+	if config.Path != "" &&
+		!slices.ContainsFunc(kept, func(dir string) bool { return dir != "" && inspect.IsUnder(config.Path, dir) }) {
 		kept = append(kept, config.Path)
 	}
 	return kept
@@ -115,13 +123,17 @@ func safeguardStopped(env diagnosis.Env, etcd *facts.Etcd, data facts.DataDir, b
 	return placeSafeguard(env, s, etcd.DataDir, data.Bytes, beside)
 }
 
-func safeguardServing(env diagnosis.Env, etcd *facts.Etcd, own facts.MemberStatus, beside int64) (*plan.Safeguard, error) {
-	return placeSafeguard(env, plan.Safeguard{Member: &etcd.Client, Others: keptWith(env, etcd)}, etcd.DataDir, own.Size, beside)
+func safeguardServing(
+	env diagnosis.Env, etcd *facts.Etcd, own facts.MemberStatus, beside int64,
+) (*plan.Safeguard, error) {
+	return placeSafeguard(env, plan.Safeguard{Member: &etcd.Client, Others: keptWith(env, etcd)},
+		etcd.DataDir, own.Size, beside)
 }
 
 // safeguardAsItIs neither stops nor starts the member.
 func safeguardAsItIs(env diagnosis.Env, etcd *facts.Etcd) (*plan.Safeguard, error) {
-	if own := diagnosis.Optional(env, facts.EtcdStatus, etcd.Client); own.Serving { // else the copy refuses files that are open
+	if own := diagnosis.Optional(env, facts.EtcdStatus, etcd.Client); own.Serving {
+		// else the copy refuses files that are open
 		return safeguardServing(env, etcd, own, 0)
 	}
 	data, err := facts.EtcdData.Ask(env, etcd.DataDir)
@@ -156,9 +168,11 @@ func safeguardSQLite(env diagnosis.Env) (plan.Plan, error) {
 	}
 	server := path.Dir(path.Dir(file))
 	keep := []string{path.Join(server, "token"), path.Join(server, "tls"), path.Join(server, "cred")}
-	copied, err := placeSafeguard(env, plan.Safeguard{Closed: path.Dir(file), Others: keep}, path.Dir(file), sqlite.Size, 0)
+	copied, err := placeSafeguard(env,
+		plan.Safeguard{Closed: path.Dir(file), Others: keep}, path.Dir(file), sqlite.Size, 0)
 	p := plan.Plan{Why: msg.New("why.safeguard-only"), Risk: plan.Safe, Steps: []plan.Step{{Action: copied}}}
-	if process := inspect.ServiceState(env, service); process.Running || strings.HasPrefix(process.State, "activating") {
+	process := inspect.ServiceState(env, service)
+	if process.Running || strings.HasPrefix(process.State, "activating") {
 		p.Risk, p.Steps = plan.Disruptive, copyWhilePaused(service, copied)
 	}
 	return p, err

@@ -38,21 +38,27 @@ var _ = Subject.AddCause(diagnosis.Cause{
 	Signatures: etcdSnapshotMissingLines,
 	Guide: func(env diagnosis.Env, f diagnosis.Finding) []diagnosis.Instruction {
 		name := path.Base(f.Target)
-		steps := []diagnosis.Instruction{diagnosis.Advise(msg.New("guide.find-snapshot", "name", name), "find", "/", "-name", name+"*")}
+		steps := []diagnosis.Instruction{
+			diagnosis.Advise(msg.New("guide.find-snapshot", "name", name), "find", "/", "-name", name+"*"),
+		}
 		return slices.Concat(steps, pendingRestore(env), anotherSnapshot(env))
 	},
 })
 
 var (
-	rkeSnapshot  = regexp.MustCompile(`(?:stat |File \[)/backup/(?P<snapshot>[\w.:+-]+)(?:: no such file or directory|\] not found)`)
+	rkeSnapshot = regexp.MustCompile(
+		`(?:stat |File \[)/backup/(?P<snapshot>[\w.:+-]+)(?:: no such file or directory|\] not found)`)
 	snapshotPath = regexp.MustCompile(`(?:does not exist:|stat|open) (?P<snapshot>[\w./:+-]*\w)`)
 )
 
 var etcdSnapshotMissingLines = diagnosis.Signatures{
 	diagnosis.Proves("rke-no-snapshot", "stat /backup/").With(loglines.NoSuchFile).Capturing(rkeSnapshot),
-	diagnosis.Suggests("snapshot-file-absent", loglines.NoSuchFile).With("/opt/rke/etcd-snapshots/", "/db/snapshots/").Unless("stat /backup/", ".zip.zip", ".metadata", ".rkestate", "delete", "remove").Capturing(snapshotPath),
-	diagnosis.Proves("snapshot-path-absent", "etcd: snapshot path does not exist", "snapshot file does not exist").Capturing(snapshotPath),
-	diagnosis.Suggests("snapshot-not-in-s3", "The specified key does not exist", "failed to download s3 backup: no backups found").With("snapshot", "backup", "etcd"),
+	diagnosis.Suggests("snapshot-file-absent", loglines.NoSuchFile).With("/opt/rke/etcd-snapshots/", "/db/snapshots/").
+		Unless("stat /backup/", ".zip.zip", ".metadata", ".rkestate", "delete", "remove").Capturing(snapshotPath),
+	diagnosis.Proves("snapshot-path-absent", "etcd: snapshot path does not exist",
+		"snapshot file does not exist").Capturing(snapshotPath),
+	diagnosis.Suggests("snapshot-not-in-s3", "The specified key does not exist",
+		"failed to download s3 backup: no backups found").With("snapshot", "backup", "etcd"),
 }.Until(loglines.EtcdRestored)
 
 const EtcdSnapshotMisnamed diagnosis.CauseID = "etcd-snapshot-misnamed"
@@ -67,7 +73,9 @@ var _ = Subject.AddCause(diagnosis.Cause{
 	RanksBefore: []diagnosis.CauseID{EtcdSnapshotCorrupt},
 	Signatures:  etcdSnapshotMisnamedLines,
 	Guide: func(env diagnosis.Env, f diagnosis.Finding) []diagnosis.Instruction {
-		return append([]diagnosis.Instruction{diagnosis.Advise(msg.New("guide.snapshot-naming", "name", strings.TrimSuffix(f.Target, ".zip")))}, pendingRestore(env)...)
+		return append([]diagnosis.Instruction{
+			diagnosis.Advise(msg.New("guide.snapshot-naming", "name", strings.TrimSuffix(f.Target, ".zip"))),
+		}, pendingRestore(env)...)
 	},
 })
 
@@ -92,7 +100,8 @@ var _ = Subject.AddCause(diagnosis.Cause{
 var etcdSnapshotCorruptLines = diagnosis.Signatures{
 	diagnosis.Suggests("snapshot-no-hash", "snapshot missing hash but --skip-hash-check=false"),
 	diagnosis.Proves("snapshot-hash-differs", "expected sha256 [", "snapshot file integrity check failed"),
-	diagnosis.Proves("snapshot-bad-zip", "zip: not a valid zip file", "zip: checksum error").With("snapshot", "/backup/", "etcd"),
+	diagnosis.Proves("snapshot-bad-zip", "zip: not a valid zip file",
+		"zip: checksum error").With("snapshot", "/backup/", "etcd"),
 	// etcdctl seeks back from the end for the hash, which a file shorter than it does not allow.
 	diagnosis.Suggests("snapshot-too-short", "Error: seek ").With("invalid argument").With("snapshot", "etcd"),
 	diagnosis.Suggests("snapshots-differ", "Etcd snapshots are not consistent"),
@@ -102,7 +111,9 @@ func pendingRestore(env diagnosis.Env) []diagnosis.Instruction {
 	if !etcdstate.RestoreMayBePending(env) {
 		return nil
 	}
-	return []diagnosis.Instruction{diagnosis.Advise(msg.New("guide.placing-starts-restore", "path", etcdstate.SnapshotDir(env)))}
+	return []diagnosis.Instruction{
+		diagnosis.Advise(msg.New("guide.placing-starts-restore", "path", etcdstate.SnapshotDir(env))),
+	}
 }
 
 func anotherSnapshot(env diagnosis.Env) []diagnosis.Instruction {
@@ -110,14 +121,18 @@ func anotherSnapshot(env diagnosis.Env) []diagnosis.Instruction {
 		return nil
 	}
 	if s, there := etcdstate.NewestUsable(env); there {
-		return []diagnosis.Instruction{diagnosis.Advise(msg.New("guide.newest-sound", "path", s.Path, "time", human.Time(s.Modified), "loses", human.Duration(s.Loses)), "wizard", "snapshots")}
+		return []diagnosis.Instruction{
+			diagnosis.Advise(msg.New("guide.newest-sound", "path", s.Path,
+				"time", human.Time(s.Modified), "loses", human.Duration(s.Loses)), "wizard", "snapshots"),
+		}
 	}
 	return nil
 }
 
 // askedSnapshot is the snapshot that a restore last failed to find.
 func askedSnapshot(env diagnosis.Env) string {
-	for _, f := range slices.Concat(env.Result(ids.PastedErrorCheck).Findings, env.Result(ids.RancherLogCheck).Findings) {
+	for _, f := range slices.Concat(env.Result(ids.PastedErrorCheck).Findings,
+		env.Result(ids.RancherLogCheck).Findings) {
 		if (f.Cause == EtcdSnapshotMissing || f.Cause == EtcdSnapshotMisnamed) && !f.Warning && f.Target != "" {
 			return f.Target
 		}
@@ -184,18 +199,24 @@ func checkSnapshotAsked(env diagnosis.Env, _ *facts.Etcd) (diagnosis.Result, err
 	s, there := w.among(env, files)
 	switch {
 	case !there:
-		absent := diagnosis.Evidence{Text: msg.New("evidence.snapshot-absent", "name", w.name), Source: path.Dir(w.file)}
-		finding := diagnosis.NewFinding(EtcdSnapshotMissing, diagnosis.Confirmed, append([]diagnosis.Evidence{absent}, snapshotEvidence(env)...)...)
+		absent := diagnosis.Evidence{
+			Text: msg.New("evidence.snapshot-absent", "name", w.name), Source: path.Dir(w.file),
+		}
+		finding := diagnosis.NewFinding(EtcdSnapshotMissing, diagnosis.Confirmed,
+			append([]diagnosis.Evidence{absent}, snapshotEvidence(env)...)...)
 		return diagnosis.Fail(msg.New("detail.missing", "names", w.name), finding.At(asked)), nil
 	case s.State == "":
 		return diagnosis.Result{}, &facts.Problem{Reason: facts.Failed, Subject: s.Path, Detail: s.Detail}
 	case s.Damaged():
-		return diagnosis.Fail(s.Evidence().Text, diagnosis.NewFinding(EtcdSnapshotCorrupt, diagnosis.Confirmed, s.Evidence()).At(w.name)), nil
+		return diagnosis.Fail(s.Evidence().Text,
+			diagnosis.NewFinding(EtcdSnapshotCorrupt, diagnosis.Confirmed, s.Evidence()).At(w.name)), nil
 	case s.Contents.Fit == facts.TokenDiffers:
-		return diagnosis.Fail(s.Evidence().Text, diagnosis.NewFinding(EtcdTokenMismatch, diagnosis.Confirmed, s.Evidence()).At(w.name)), nil
+		return diagnosis.Fail(s.Evidence().Text,
+			diagnosis.NewFinding(EtcdTokenMismatch, diagnosis.Confirmed, s.Evidence()).At(w.name)), nil
 	case !w.is(s) || w.entry != "" && path.Base(asked) != w.name:
 		text := msg.New("evidence.snapshot-misnamed", "asked", asked, "file", path.Base(s.Path))
-		return diagnosis.Fail(text, diagnosis.NewFinding(EtcdSnapshotMisnamed, diagnosis.Confirmed, diagnosis.Evidence{Text: text, Source: s.Path, Quote: s.Entry}).At(asked)), nil
+		return diagnosis.Fail(text, diagnosis.NewFinding(EtcdSnapshotMisnamed, diagnosis.Confirmed,
+			diagnosis.Evidence{Text: text, Source: s.Path, Quote: s.Entry}).At(asked)), nil
 	}
 	return diagnosis.Pass(msg.Raw(w.name)), nil
 }
@@ -211,13 +232,17 @@ func (w wantedSnapshot) copyOf(env diagnosis.Env) (etcdstate.Snapshot, error) {
 			return s, nil
 		}
 	}
-	return etcdstate.Snapshot{}, &diagnosis.Question{Key: ids.AnswerSnapshot, Open: true, Because: msg.New("because.no-copy", "name", w.name)}
+	return etcdstate.Snapshot{}, &diagnosis.Question{
+		Key: ids.AnswerSnapshot, Open: true, Because: msg.New("because.no-copy", "name", w.name),
+	}
 }
 
 func placeSnapshot(env diagnosis.Env, f diagnosis.Finding) (plan.Plan, error) {
 	etcd, w := env.Node.Layout.Etcd, wantedAs(env, f.Target)
-	// Asked for with its extension, RKE would unzip it over the original. And a pasted path decides no write but among snapshots.
-	if w.entry != "" && path.Base(f.Target) != w.name || etcdstate.SnapshotDir(env) == "" || path.Dir(w.file) != etcdstate.SnapshotDir(env) {
+	// Asked for with its extension, RKE would unzip it over the original.
+	// And a pasted path decides no write but among snapshots.
+	if w.entry != "" && path.Base(f.Target) != w.name ||
+		etcdstate.SnapshotDir(env) == "" || path.Dir(w.file) != etcdstate.SnapshotDir(env) {
 		return plan.Plan{}, diagnosis.ErrDoesNotApply
 	}
 	s, err := w.copyOf(env)
@@ -230,8 +255,11 @@ func placeSnapshot(env diagnosis.Env, f diagnosis.Finding) (plan.Plan, error) {
 	}
 	copied, err := safeguardAsItIs(env, etcd)
 	p := plan.Plan{
-		Why: msg.New("why.place-snapshot", "path", s.Path, "revision", human.Int(s.Contents.Revision), "keys", human.Int(s.Contents.Keys)), Risk: plan.Safe,
-		Steps:  []plan.Step{{Action: copied}, {Action: &plan.Place{Snapshot: s.Path, Checksum: s.Checksum, To: w.file, KeepFree: keep}}},
+		Why: msg.New("why.place-snapshot", "path", s.Path, "revision", human.Int(s.Contents.Revision),
+			"keys", human.Int(s.Contents.Keys)), Risk: plan.Safe,
+		Steps: []plan.Step{
+			{Action: copied}, {Action: &plan.Place{Snapshot: s.Path, Checksum: s.Checksum, To: w.file, KeepFree: keep}},
+		},
 		Verify: diagnosis.VerifyBy(snapshotAskedCheck),
 	}
 	if s.Path == w.file { // it is repacked from a name of its own
@@ -240,7 +268,8 @@ func placeSnapshot(env diagnosis.Env, f diagnosis.Finding) (plan.Plan, error) {
 		p.Steps = slices.Insert(p.Steps, 1, plan.Step{Action: &plan.Swap{Live: w.file, Spare: aside}})
 	}
 	if etcdstate.RestoreMayBePending(env) {
-		p.Risk, p.Effects = plan.Destructive, []msg.Message{msg.New("effect.restore-may-start", "for", human.Duration(s.Loses))}
+		p.Risk = plan.Destructive
+		p.Effects = []msg.Message{msg.New("effect.restore-may-start", "for", human.Duration(s.Loses))}
 	}
 	return p, err
 }

@@ -42,7 +42,8 @@ func checkSnapshots(env diagnosis.Env, _ *facts.Etcd) (diagnosis.Result, error) 
 	for _, s := range list {
 		switch {
 		case s.Damaged():
-			damaged = append(damaged, diagnosis.NewFinding(EtcdSnapshotCorrupt, diagnosis.Confirmed, s.Evidence()).At(s.Name()))
+			damaged = append(damaged,
+				diagnosis.NewFinding(EtcdSnapshotCorrupt, diagnosis.Confirmed, s.Evidence()).At(s.Name()))
 		case s.State == facts.SnapshotSound:
 			sound++
 		default:

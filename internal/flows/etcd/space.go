@@ -46,12 +46,15 @@ var _ = Subject.AddCause(diagnosis.Cause{
 		if f.Reported {
 			return nil
 		}
-		return []diagnosis.Instruction{diagnosis.Advise(msg.New("guide.reclaim-space")), diagnosis.Advise(msg.New("guide.raise-quota"))}
+		return []diagnosis.Instruction{
+			diagnosis.Advise(msg.New("guide.reclaim-space")), diagnosis.Advise(msg.New("guide.raise-quota")),
+		}
 	},
 })
 
 var etcdNospaceLines = diagnosis.Signatures{
-	diagnosis.Proves("etcd-over-quota", "database space exceeded", "etcdserver: no space", "alarm:NOSPACE", "ALARM NOSPACE", "alarm raised", "message exceeded backend quota",
+	diagnosis.Proves("etcd-over-quota", "database space exceeded", "etcdserver: no space",
+		"alarm:NOSPACE", "ALARM NOSPACE", "alarm raised", "message exceeded backend quota",
 		"Alarm on etcd member", "Alarm(s): NOSPACE").
 		With("space", "quota"),
 }.Until(loglines.AlarmDisarmed)
@@ -69,10 +72,14 @@ var _ = Subject.AddCause(diagnosis.Cause{
 })
 
 var etcdSlowDiskLines = diagnosis.Signatures{
-	diagnosis.Suggests("etcd-slow-sync", "slow fdatasync", "sync duration of").By(loglines.ByEtcd...).Repeated(2).AlsoAtStart(),
-	diagnosis.Suggests("etcd-late-heartbeat", "failed to send out heartbeat on time").By(loglines.ByEtcd...).Repeated(3).AlsoAtStart(),
-	diagnosis.Hints("etcd-stalled-request", "took too long").By(loglines.ByEtcd...).Matching(`took too long \(\d+\.\d+s\)|"took":"\d+\.\d+s"`),
-	diagnosis.Hints("etcd-slow-request", "took too long").With("apply request", "apply entries", "to execute").By(loglines.ByEtcd...).Repeated(4),
+	diagnosis.Suggests("etcd-slow-sync", "slow fdatasync", "sync duration of").
+		By(loglines.ByEtcd...).Repeated(2).AlsoAtStart(),
+	diagnosis.Suggests("etcd-late-heartbeat", "failed to send out heartbeat on time").
+		By(loglines.ByEtcd...).Repeated(3).AlsoAtStart(),
+	diagnosis.Hints("etcd-stalled-request", "took too long").By(loglines.ByEtcd...).
+		Matching(`took too long \(\d+\.\d+s\)|"took":"\d+\.\d+s"`),
+	diagnosis.Hints("etcd-slow-request", "took too long").With("apply request",
+		"apply entries", "to execute").By(loglines.ByEtcd...).Repeated(4),
 }
 
 var slowSyncLines = etcdSlowDiskLines.Only("etcd-slow-sync")
@@ -83,9 +90,13 @@ func checkEtcdSpace(env diagnosis.Env, etcd *facts.Etcd) (diagnosis.Result, erro
 		return diagnosis.Skip(), err
 	}
 	detail := msg.New("detail.etcd-size", "size", human.Bytes(own.Size), "quota", human.Bytes(etcd.Quota))
-	f := diagnosis.NewFinding(EtcdNospace, diagnosis.Confirmed, diagnosis.Evidence{Text: msg.New("evidence.etcd-size", "size", human.Bytes(own.Size), "used", human.Bytes(own.InUse), "quota", human.Bytes(etcd.Quota)), Source: etcd.Client.URL})
+	f := diagnosis.NewFinding(EtcdNospace, diagnosis.Confirmed, diagnosis.Evidence{
+		Text: msg.New("evidence.etcd-size", "size", human.Bytes(own.Size),
+			"used", human.Bytes(own.InUse), "quota", human.Bytes(etcd.Quota)), Source: etcd.Client.URL,
+	})
 	if i := slices.IndexFunc(own.Alarms, func(a facts.Alarm) bool { return a.Name == "NOSPACE" }); i >= 0 {
-		f.Evidence = slices.Insert(f.Evidence, 0, diagnosis.Evidence{Text: msg.New("evidence.nospace-alarm", "id", own.Alarms[i].ID)})
+		f.Evidence = slices.Insert(f.Evidence, 0,
+			diagnosis.Evidence{Text: msg.New("evidence.nospace-alarm", "id", own.Alarms[i].ID)})
 		return diagnosis.Fail(detail, f), nil
 	}
 	if etcd.Quota > 0 && own.Size >= etcd.Quota/20*19 {
@@ -110,7 +121,9 @@ func reclaimSpace(env diagnosis.Env, _ diagnosis.Finding) (plan.Plan, error) {
 	copied, err := safeguardServing(env, etcd, r.Own, r.Own.InUse)
 	p := plan.Plan{
 		Why: msg.New("why.reclaim-space"), Risk: plan.Destructive, Lasting: msg.New("guide.raise-quota"),
-		Steps:   []plan.Step{{Action: copied}, {Action: &plan.Order{Verb: plan.Compact, Via: etcd.Client}, Commits: true}},
+		Steps: []plan.Step{
+			{Action: copied}, {Action: &plan.Order{Verb: plan.Compact, Via: etcd.Client}, Commits: true},
+		},
 		Effects: []msg.Message{msg.New("effect.compaction"), msg.New("effect.defragment")},
 		Verify:  diagnosis.VerifyBy(etcdSpaceCheck, ids.EtcdServingCheck, etcdAPICheck),
 	}
@@ -130,7 +143,9 @@ func reclaimSpace(env diagnosis.Env, _ diagnosis.Finding) (plan.Plan, error) {
 		members = append(slices.Concat(members[:i], members[i+1:]), members[i])
 	}
 	for _, m := range members {
-		p.Steps = append(p.Steps, plan.Step{Action: &plan.Order{Verb: plan.Defragment, Via: etcd.Client.At(m.ClientURL)}})
+		p.Steps = append(p.Steps, plan.Step{
+			Action: &plan.Order{Verb: plan.Defragment, Via: etcd.Client.At(m.ClientURL)},
+		})
 	}
 	p.Steps = append(p.Steps, plan.Step{Action: &plan.Order{Verb: plan.DisarmSpace, Via: etcd.Client}})
 	return p, err
@@ -149,7 +164,8 @@ func checkEtcdSyncs(env diagnosis.Env, etcd *facts.Etcd) (diagnosis.Result, erro
 		return diagnosis.Pass(msg.Message{}), nil
 	}
 	detail := msg.New("evidence.slow-syncs", "count", human.Int(slow.Count), "for", human.Duration(took))
-	f := diagnosis.NewFinding(EtcdSlowDisk, env.UnlessJustBooted(diagnosis.Likely), diagnosis.Evidence{Text: detail}, log.Evidence(slow))
+	f := diagnosis.NewFinding(EtcdSlowDisk, env.UnlessJustBooted(diagnosis.Likely),
+		diagnosis.Evidence{Text: detail}, log.Evidence(slow))
 	if took > time.Duration(slow.Count)*atLeastEvery {
 		return diagnosis.Warn(detail, f), nil
 	}

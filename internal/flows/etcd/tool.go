@@ -60,8 +60,10 @@ func etcdTool(env diagnosis.Env, etcd *facts.Etcd, from dataSource, workspace st
 		// It listens on sockets in the workspace, which only root can enter.
 		tool.Until = "ready to serve client requests"
 		tool.Args = []string{
-			server, "--force-new-cluster", "--data-dir=" + plan.StagedData, "--name=" + name, "--quota-backend-bytes=" + human.Int(etcd.Quota),
-			"--listen-peer-urls=unix://peer:0", "--listen-client-urls=unix://client:0", "--advertise-client-urls=unix://client:0",
+			server, "--force-new-cluster", "--data-dir=" + plan.StagedData,
+			"--name=" + name, "--quota-backend-bytes=" + human.Int(etcd.Quota),
+			"--listen-peer-urls=unix://peer:0", "--listen-client-urls=unix://client:0",
+			"--advertise-client-urls=unix://client:0",
 		}
 		return tool, nil
 	case restorer == "":

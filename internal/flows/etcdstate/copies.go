@@ -8,7 +8,8 @@ import (
 	"k8s-wizard/internal/human"
 )
 
-// DataCopy is a copy of a cluster's data that can be seen from this node. Keys is negative if they could not be counted.
+// DataCopy is a copy of a cluster's data that can be seen from this node.
+// Keys is negative if they could not be counted.
 type DataCopy struct {
 	facts.Database
 	// Place is a path, or a peer's host.
@@ -24,8 +25,10 @@ type DataCopy struct {
 
 func liveCopy(place string, status facts.MemberStatus) DataCopy {
 	return DataCopy{
-		Database: facts.Database{Revision: status.Revision, Keys: -1, Members: status.Members, Kubernetes: status.Kubernetes},
-		Place:    place, Cluster: status.Cluster, index: status.Index,
+		Database: facts.Database{
+			Revision: status.Revision, Keys: -1, Members: status.Members, Kubernetes: status.Kubernetes,
+		},
+		Place: place, Cluster: status.Cluster, index: status.Index,
 	}
 }
 
@@ -54,6 +57,7 @@ func UncountedOwnCopy(env diagnosis.Env, etcd *facts.Etcd) DataCopy {
 	return own
 }
 
+// OwnCopy is this member's data, with its keys counted.
 func OwnCopy(env diagnosis.Env, etcd *facts.Etcd) DataCopy {
 	own := UncountedOwnCopy(env, etcd)
 	if own.Keys < 0 && !own.Unread {
@@ -62,9 +66,12 @@ func OwnCopy(env diagnosis.Env, etcd *facts.Etcd) DataCopy {
 	return own
 }
 
+// PeerCopy is a peer's data, as far as that peer tells.
 func (r Membership) PeerCopy(env diagnosis.Env, p Peer) DataCopy {
 	if !p.Status.Serving {
-		return DataCopy{Database: facts.Database{Keys: -1}, Place: HostOf(p.PeerURL), Cluster: p.Cluster(), Unread: true}
+		return DataCopy{
+			Database: facts.Database{Keys: -1}, Place: HostOf(p.PeerURL), Cluster: p.Cluster(), Unread: true,
+		}
 	}
 	theirs := liveCopy(HostOf(p.PeerURL), p.Status)
 	theirs.Keys = countKeys(env, r.Etcd.Client.At(p.ClientURL))
@@ -75,12 +82,13 @@ func (s Snapshot) dataCopy() DataCopy { return DataCopy{Database: s.Contents, Pl
 
 func differ(a, b string) bool { return a != "" && b != "" && a != b }
 
-// otherCluster is false where that cannot be told. An emptied first member founds its new cluster under the old cluster ID.
+// otherCluster is false where that cannot be told.
+// An emptied first member creates its new cluster under the old cluster ID.
 func (c DataCopy) otherCluster(other DataCopy) bool {
 	return differ(c.Cluster, other.Cluster) || differ(c.Kubernetes.ID, other.Kubernetes.ID)
 }
 
-// FarLargerThan reports whether the other is all but empty beside it, as a cluster founded by mistake is.
+// FarLargerThan reports whether the other is all but empty beside it, as a cluster created by mistake is.
 func (c DataCopy) FarLargerThan(other DataCopy) bool {
 	if other.Keys < 0 || other.Damage != "" || other.Keys >= c.Keys {
 		return false
@@ -97,7 +105,8 @@ func (c DataCopy) Lacks(other DataCopy) bool {
 	case other.Damage != "":
 		// Its own cluster has all that it had, and has got at least as far.
 		return isMember && (c.otherCluster(other) || other.index > 2*c.index)
-	case other.Keys == 0, c.FarLargerThan(other), other.Revision == c.Revision+RevisionBump: // the last is this one restored, and never written to
+	case other.Keys == 0, c.FarLargerThan(other), other.Revision == c.Revision+RevisionBump:
+		// the last is this one restored, and never written to
 		return false
 	case other.Revision > c.Revision, other.Own && isMember && c.otherCluster(other):
 		return true
@@ -145,6 +154,7 @@ func SavedCopies(env diagnosis.Env, etcd *facts.Etcd) (copies []DataCopy) {
 	return copies
 }
 
+// KeysOf is the number of keys, for a message.
 func KeysOf(c DataCopy) string {
 	if c.Keys < 0 {
 		return "?"
@@ -152,11 +162,13 @@ func KeysOf(c DataCopy) string {
 	return human.Int(c.Keys)
 }
 
+// RevisionBump is how far a restore moves the revision on.
 const RevisionBump = 1_000_000_000
 
 // AsSnapshot is the member's own copy as the source of a new cluster.
 func (c DataCopy) AsSnapshot() DataCopy { return DataCopy{Database: c.Database, Place: c.Place} }
 
+// MemberNames lists the first few, for a message.
 func MemberNames(members []facts.Member) string {
 	names := make([]string, len(members))
 	for i, m := range members {
@@ -165,4 +177,5 @@ func MemberNames(members []facts.Member) string {
 	return human.List(names)
 }
 
+// HoldsData is true too of a copy that is damaged or could not be counted.
 func (c DataCopy) HoldsData() bool { return c.Keys != 0 || c.Damage != "" }

@@ -17,16 +17,18 @@ import (
 // InstallTime is the longest that a member is taken to follow its CA by.
 const InstallTime = 10 * time.Minute
 
-// SettledAfter is how long a cluster must have lived on its new data to be taken for one that was begun afresh on purpose.
+// SettledAfter is how long a cluster must have lived on its new data to be taken for one that
+// was begun afresh on purpose.
 const SettledAfter = 7 * 24 * time.Hour
 
-// Emptied is a member that was started on an empty directory, and founded a new cluster in the old one's place.
+// Emptied is a member that was started on an empty directory, and created a new cluster in the old one's place.
 type Emptied struct {
 	Seen   msg.Message
 	Recent bool
 }
 
-// LacksMarker reports whether a member that serves has none of the keys of which the installer writes one into every cluster.
+// LacksMarker reports whether a member that serves has none of the keys of which the installer
+// writes one into every cluster.
 func LacksMarker(env diagnosis.Env, member facts.EtcdEndpoint) bool {
 	wanted := distro.Of(env.Node).InstallerKeys()
 	for _, key := range wanted {
@@ -55,24 +57,29 @@ func FindEmptied(env diagnosis.Env, etcd *facts.Etcd) (*Emptied, error) {
 	if own.Damage != "" || own.Kubernetes.ID != "" && !late(own.Kubernetes.Created) {
 		return nil, nil
 	}
-	founded, recent := human.Time(data.Founded), data.LastWrite.Sub(data.Founded) < SettledAfter
+	created, recent := human.Time(data.Founded), data.LastWrite.Sub(data.Founded) < SettledAfter
 	if installedInFull(env, etcd) && LacksMarker(env, etcd.Client) {
-		return &Emptied{msg.New("evidence.refounded-unmarked", "time", founded), true}, nil
+		return &Emptied{msg.New("evidence.refounded-unmarked", "time", created), true}, nil
 	}
 	if earlier := SnapshotsOfLostData(env, etcd); len(earlier) > 0 {
 		s, own := earlier[0], OwnCopy(env, etcd)
-		return &Emptied{msg.New("evidence.refounded-smaller", "time", founded, "revision", human.Int(own.Revision), "keys", KeysOf(own),
-			"name", path.Base(s.Path), "was_revision", human.Int(s.Contents.Revision), "was_keys", human.Int(s.Contents.Keys)), recent}, nil
+		return &Emptied{msg.New("evidence.refounded-smaller", "time", created,
+			"revision", human.Int(own.Revision), "keys", KeysOf(own),
+			"name", path.Base(s.Path), "was_revision", human.Int(s.Contents.Revision),
+			"was_keys", human.Int(s.Contents.Keys)), recent}, nil
 	}
 	const slack = time.Minute
-	foundedHere := own.Kubernetes.Created.After(data.Founded.Add(-slack))
+	createdHere := own.Kubernetes.Created.After(data.Founded.Add(-slack))
 	renamed := late(data.Named) && data.Named.Before(data.Founded.Add(slack))
-	if recent && foundedHere && distro.Of(env.Node).LateClusterIsEmptied(renamed) {
-		return &Emptied{msg.New("evidence.refounded-late", "time", founded, "installed", human.Time(etcd.Installed)), true}, nil
+	if recent && createdHere && distro.Of(env.Node).LateClusterIsEmptied(renamed) {
+		return &Emptied{
+			msg.New("evidence.refounded-late", "time", created, "installed", human.Time(etcd.Installed)), true,
+		}, nil
 	}
 	return nil, nil
 }
 
+// IsEmptied reports whether FindEmptied finds the member emptied.
 func IsEmptied(env diagnosis.Env, etcd *facts.Etcd) bool {
 	loss, _ := FindEmptied(env, etcd) // the data's check says why it could not tell
 	return loss != nil
@@ -86,12 +93,14 @@ func installedInFull(env diagnosis.Env, etcd *facts.Etcd) bool {
 	return inspect.ServiceState(env, env.Node.Layout.Kubelet).Exists
 }
 
-// SnapshotsOfLostData are this installation's from before the member was founded, that hold what it does not. The newest is first.
+// SnapshotsOfLostData are this installation's from before the member was created, that hold what it does not.
+// The newest is first.
 func SnapshotsOfLostData(env diagnosis.Env, etcd *facts.Etcd) (lost []Snapshot) {
 	data := diagnosis.Need(env, facts.EtcdData, etcd.DataDir)
 	files, _ := FindSnapshots(env, "")
 	files = slices.DeleteFunc(files, func(file facts.Snapshot) bool {
-		return data.HasWAL && file.Modified.After(data.Founded) || file.Modified.Before(etcd.Installed.Add(-InstallTime))
+		return data.HasWAL && file.Modified.After(data.Founded) ||
+			file.Modified.Before(etcd.Installed.Add(-InstallTime))
 	})
 	if len(files) == 0 {
 		return nil

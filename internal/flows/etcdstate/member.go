@@ -1,4 +1,5 @@
-// Package etcdstate reads this node's etcd member, its peers and every copy of its data, for subjects and the guard alike.
+// Package etcdstate reads this node's etcd member, its peers and every copy of its data, for
+// subjects and the guard alike.
 package etcdstate
 
 import (
@@ -11,6 +12,7 @@ import (
 	"k8s-wizard/internal/flows/ids"
 )
 
+// IsHealthy is false for a member that could not be asked.
 func IsHealthy(env diagnosis.Env, etcd *facts.Etcd) bool {
 	if etcd.Problem != nil {
 		return false // its address would be a guess
@@ -19,6 +21,7 @@ func IsHealthy(env diagnosis.Env, etcd *facts.Etcd) bool {
 	return err == nil && health.Healthy
 }
 
+// OwnDatabasePath is the member's bbolt file.
 func OwnDatabasePath(etcd *facts.Etcd) string { return path.Join(etcd.DataDir, "member/snap/db") }
 
 // Listens takes a member that could not be asked for one that runs.
@@ -27,6 +30,7 @@ func Listens(env diagnosis.Env, etcd *facts.Etcd) bool {
 	return err != nil || health.Listening
 }
 
+// AwaitsStart reports whether the member is down, and something may be starting it over and over.
 func AwaitsStart(env diagnosis.Env, etcd *facts.Etcd) bool {
 	if etcd.Absent || Listens(env, etcd) {
 		return false
@@ -36,7 +40,7 @@ func AwaitsStart(env diagnosis.Env, etcd *facts.Etcd) bool {
 	return unknown || process.Running || process.State == "restarting" || strings.HasPrefix(process.State, "activating")
 }
 
-// AtFirstStart reports whether the member has yet to run at all, so that founding a cluster is what it is for.
+// AtFirstStart reports whether the member has yet to run at all, so that creating a cluster is what it is for.
 func AtFirstStart(env diagnosis.Env, etcd *facts.Etcd) bool {
 	if !etcd.FirstStart {
 		return false

@@ -30,20 +30,25 @@ type Membership struct {
 	Peers   []Peer
 }
 
+// Peer is another member, and what its two ports say.
 type Peer struct {
 	facts.Member
 	View   facts.PeerView
 	Status facts.MemberStatus
-	// Emptied is set on one that has founded a cluster of next to nothing, while this member holds the data.
+	// Emptied is set on one that has created a cluster of next to nothing, while this member holds the data.
 	Emptied bool
 }
 
+// Answers reports whether either of its ports does.
 func (p Peer) Answers() bool { return p.View.Answers || p.Status.Listening }
 
+// HasQuorum is false for one that does not answer.
 func (p Peer) HasQuorum() bool { return p.Status.Quorum }
 
+// Cluster is its cluster's ID; empty if it did not tell.
 func (p Peer) Cluster() string { return cmp.Or(p.Status.Cluster, p.View.Cluster) }
 
+// Members is its own list; nil if it did not tell.
 func (p Peer) Members() []facts.Member {
 	if p.Status.Members != nil {
 		return p.Status.Members
@@ -51,6 +56,7 @@ func (p Peer) Members() []facts.Member {
 	return p.View.Members
 }
 
+// HostOf is the host of a URL.
 func HostOf(address string) string {
 	target, err := url.Parse(address)
 	if err != nil {
@@ -59,6 +65,7 @@ func HostOf(address string) string {
 	return target.Hostname()
 }
 
+// Voters counts those that are no learners.
 func Voters(members []facts.Member) (count int) {
 	for _, m := range members {
 		if !m.Learner {
@@ -68,6 +75,7 @@ func Voters(members []facts.Member) (count int) {
 	return count
 }
 
+// ReadMembership asks this member, or reads its files, and then asks every peer that it learns of.
 func ReadMembership(env diagnosis.Env, etcd *facts.Etcd) (r Membership, err error) {
 	r.Etcd = etcd
 	if r.Own, err = facts.EtcdStatus.Ask(env, etcd.Client); err != nil {
@@ -97,7 +105,8 @@ func ReadMembership(env diagnosis.Env, etcd *facts.Etcd) (r Membership, err erro
 			others = append(slices.Clone(others), r.MemberAt(HostOf(etcd.JoinsAt)))
 		}
 	}
-	for typed := range strings.FieldsFuncSeq(env.Answers[ids.AnswerEtcdPeer], func(r rune) bool { return r == ',' || r == ' ' }) {
+	for typed := range strings.FieldsFuncSeq(env.Answers[ids.AnswerEtcdPeer],
+		func(r rune) bool { return r == ',' || r == ' ' }) {
 		others = append(slices.Clone(others), r.MemberAt(typed))
 	}
 	// The settings of kubeadm's first node name no other.
@@ -111,7 +120,8 @@ func ReadMembership(env diagnosis.Env, etcd *facts.Etcd) (r Membership, err erro
 		}
 	}
 	for i, p := range r.Peers {
-		r.Peers[i].Emptied = p.Status.Serving && (p.Cluster() != r.Cluster || !r.IsListedBy(p)) && OwnCopy(env, etcd).FarLargerThan(r.PeerCopy(env, p))
+		r.Peers[i].Emptied = p.Status.Serving && (p.Cluster() != r.Cluster || !r.IsListedBy(p)) &&
+			OwnCopy(env, etcd).FarLargerThan(r.PeerCopy(env, p))
 	}
 	return r, nil
 }
@@ -128,6 +138,7 @@ func membersInSnapshot(env diagnosis.Env, etcd *facts.Etcd) []facts.Member {
 	return nil
 }
 
+// IsListedBy reports whether the peer counts this member as one of its own.
 func (r Membership) IsListedBy(p Peer) bool { return slices.ContainsFunc(p.Members(), r.isSelf) }
 
 // MemberAt takes a host to use the same scheme and port as this one, unless it is given as a URL.
@@ -153,12 +164,16 @@ func (r *Membership) AskPeers(env diagnosis.Env, members []facts.Member) {
 		same := func(other facts.Member) bool { return other.PeerURL == m.PeerURL }
 		ip, _ := netip.ParseAddr(HostOf(m.PeerURL))
 		// An entry with one of this host's addresses, and no port of its own, is this member under another name.
-		alias := !ip.IsLoopback() && env.Node.IsSelf(HostOf(m.PeerURL)) && m.PeerURL == r.MemberAt(HostOf(m.PeerURL)).PeerURL
-		if !r.isSelf(m) && !alias && !slices.ContainsFunc(strangers, same) && !slices.ContainsFunc(r.Peers, func(p Peer) bool { return same(p.Member) }) {
+		alias := !ip.IsLoopback() && env.Node.IsSelf(HostOf(m.PeerURL)) &&
+			m.PeerURL == r.MemberAt(HostOf(m.PeerURL)).PeerURL
+		if !r.isSelf(m) && !alias && !slices.ContainsFunc(strangers, same) &&
+			!slices.ContainsFunc(r.Peers, func(p Peer) bool { return same(p.Member) }) {
 			strangers = append(strangers, m)
 		}
 	}
-	r.Peers = append(r.Peers, lists.Parallel(strangers, func(m facts.Member) Peer { return askPeer(env, r.Etcd, m) })...)
+	r.Peers = append(r.Peers, lists.Parallel(strangers, func(m facts.Member) Peer {
+		return askPeer(env, r.Etcd, m)
+	})...)
 }
 
 // askPeer takes one that could not be asked for one that answers: only silence may allow a reset.
@@ -180,7 +195,8 @@ func askPeer(env diagnosis.Env, etcd *facts.Etcd, m facts.Member) Peer {
 	usable := func(address string) bool {
 		host := HostOf(address)
 		ip, _ := netip.ParseAddr(host)
-		return address != "" && (host == HostOf(m.PeerURL) || !ip.IsLoopback() && !ip.IsUnspecified() && host != "localhost")
+		return address != "" &&
+			(host == HostOf(m.PeerURL) || !ip.IsLoopback() && !ip.IsUnspecified() && host != "localhost")
 	}
 	if usable(p.ClientURL) {
 		var asking conc.WaitGroup
@@ -191,7 +207,8 @@ func askPeer(env diagnosis.Env, etcd *facts.Etcd, m facts.Member) Peer {
 	}
 	p.ClientURL = ""
 	askView()
-	if i := slices.IndexFunc(p.View.Members, func(other facts.Member) bool { return other.PeerURL == m.PeerURL }); i >= 0 && usable(p.View.Members[i].ClientURL) {
+	i := slices.IndexFunc(p.View.Members, func(other facts.Member) bool { return other.PeerURL == m.PeerURL })
+	if i >= 0 && usable(p.View.Members[i].ClientURL) {
 		p.Member = p.View.Members[i]
 		askStatus()
 	}
@@ -205,35 +222,51 @@ func (r Membership) Majority() (Peer, bool) {
 	if len(serving) == 0 {
 		return Peer{}, false
 	}
-	if i := slices.IndexFunc(serving, func(p Peer) bool { return p.Cluster() == r.Cluster && r.IsListedBy(p) }); i >= 0 {
+	i := slices.IndexFunc(serving, func(p Peer) bool { return p.Cluster() == r.Cluster && r.IsListedBy(p) })
+	if i >= 0 {
 		return serving[i], true
 	}
 	// The first of that cluster, so that the choice does not change as its members' revisions move.
-	furthest := slices.MaxFunc(serving, func(a, b Peer) int { return cmp.Compare(a.Status.Revision, b.Status.Revision) })
+	furthest := slices.MaxFunc(serving, func(a, b Peer) int {
+		return cmp.Compare(a.Status.Revision, b.Status.Revision)
+	})
 	return serving[slices.IndexFunc(serving, furthest.IsWith)], true
 }
 
 // IsWith reports whether the other is a member of its cluster.
 func (p Peer) IsWith(other Peer) bool {
 	listed := slices.ContainsFunc(p.Members(), func(m facts.Member) bool { return m.PeerURL == other.PeerURL })
-	return other.PeerURL == p.PeerURL || listed && other.Cluster() == p.Cluster() && len(other.Members()) == len(p.Members())
+	return other.PeerURL == p.PeerURL ||
+		listed && other.Cluster() == p.Cluster() && len(other.Members()) == len(p.Members())
 }
 
+// Evidence says how the peer answered.
 func (p Peer) Evidence() diagnosis.Evidence {
 	host := HostOf(p.PeerURL)
 	switch {
 	case !p.Answers():
-		return diagnosis.Evidence{Text: msg.New("evidence.member-silent", "host", host), Source: p.PeerURL, Quote: p.View.Error}
+		return diagnosis.Evidence{
+			Text: msg.New("evidence.member-silent", "host", host), Source: p.PeerURL, Quote: p.View.Error,
+		}
 	case !p.View.Answers:
-		return diagnosis.Evidence{Text: msg.New("evidence.peer-port-silent", "host", host), Source: p.PeerURL, Quote: p.View.Error}
+		return diagnosis.Evidence{
+			Text: msg.New("evidence.peer-port-silent", "host", host), Source: p.PeerURL, Quote: p.View.Error,
+		}
 	case p.Emptied:
 		return diagnosis.Evidence{Text: msg.New("evidence.peer-emptied", "host", host), Source: p.ClientURL}
 	case p.Status.Quorum:
-		return diagnosis.Evidence{Text: msg.New("evidence.peer-serves", "host", host, "index", human.Int(p.Status.Index)), Source: p.ClientURL}
+		return diagnosis.Evidence{
+			Text:   msg.New("evidence.peer-serves", "host", host, "index", human.Int(p.Status.Index)),
+			Source: p.ClientURL,
+		}
 	}
-	return diagnosis.Evidence{Text: msg.New("evidence.peer-waits", "host", host), Source: p.PeerURL, Quote: cmp.Or(p.View.Error, p.Status.Error)}
+	return diagnosis.Evidence{
+		Text:   msg.New("evidence.peer-waits", "host", host),
+		Source: p.PeerURL, Quote: cmp.Or(p.View.Error, p.Status.Error),
+	}
 }
 
+// PeerEvidence says that of every peer.
 func (r Membership) PeerEvidence() (evidence []diagnosis.Evidence) {
 	for _, p := range r.Peers {
 		evidence = append(evidence, p.Evidence())
@@ -246,11 +279,13 @@ func (r Membership) BothSides(env diagnosis.Env, p Peer) []msg.Message {
 	var sides []msg.Message
 	own := OwnCopy(env, r.Etcd)
 	if own.Revision > 0 {
-		sides = append(sides, msg.New("evidence.side-here", "cluster", r.Cluster, "revision", human.Int(own.Revision), "keys", KeysOf(own)))
+		sides = append(sides, msg.New("evidence.side-here", "cluster", r.Cluster,
+			"revision", human.Int(own.Revision), "keys", KeysOf(own)))
 	}
 	if p.Status.Serving {
 		theirs := r.PeerCopy(env, p)
-		sides = append(sides, msg.New("evidence.side-there", "host", theirs.Place, "cluster", p.Cluster(), "revision", human.Int(theirs.Revision), "keys", KeysOf(theirs)))
+		sides = append(sides, msg.New("evidence.side-there", "host", theirs.Place,
+			"cluster", p.Cluster(), "revision", human.Int(theirs.Revision), "keys", KeysOf(theirs)))
 		if theirs.Keys >= 0 && 2*theirs.Keys < own.Keys {
 			sides = append(sides, msg.New("evidence.side-smaller"))
 		}
@@ -258,6 +293,7 @@ func (r Membership) BothSides(env diagnosis.Env, p Peer) []msg.Message {
 	return sides
 }
 
+// Votes reports whether this member lists the peer as a voter.
 func (r Membership) Votes(p Peer) bool {
 	return slices.ContainsFunc(r.Members, func(m facts.Member) bool { return m.PeerURL == p.PeerURL && !m.Learner })
 }

@@ -18,7 +18,8 @@ import (
 // MaxSnapshotsRead bounds the disk reads on a host that has kept snapshots for years.
 const MaxSnapshotsRead = 8
 
-// Snapshot is a file and how it fared. State is empty when it could not be read, and Contents has no revision unless it was.
+// Snapshot is a file and how it fared.
+// State is empty when it could not be read, and Contents has no revision unless it was.
 type Snapshot struct {
 	facts.Snapshot
 	facts.SnapshotVerdict
@@ -31,16 +32,19 @@ type Snapshot struct {
 
 // Usable reports whether checksum, database and token all verify.
 func (s Snapshot) Usable() bool {
-	return s.State == facts.SnapshotSound && s.Contents.Revision > 0 && !s.Damaged() && s.Contents.Fit != facts.TokenDiffers && s.Contents.Fit != facts.NoToken
+	return s.State == facts.SnapshotSound && s.Contents.Revision > 0 && !s.Damaged() &&
+		s.Contents.Fit != facts.TokenDiffers && s.Contents.Fit != facts.NoToken
 }
 
 // Unread reports whether it is neither known to verify, nor known not to.
 func (s Snapshot) Unread() bool { return !s.Damaged() && s.Contents.Revision == 0 }
 
+// Damaged reports whether its checksum or its database is known not to verify.
 func (s Snapshot) Damaged() bool {
 	return s.State == facts.SnapshotCorrupt || s.State == facts.SnapshotUnsealed || s.Contents.Damage != ""
 }
 
+// Name is that of its file, without .zip.
 func (s Snapshot) Name() string { return strings.TrimSuffix(path.Base(s.Path), ".zip") }
 
 // Summary is what it holds and what restoring it would lose.
@@ -49,11 +53,15 @@ func (s Snapshot) Summary() msg.Message {
 		return msg.New("snapshot.outside", "age", human.Duration(s.Age), "size", human.Bytes(s.Size))
 	}
 	if s.Foreign {
-		return msg.New("snapshot.foreign", "age", human.Duration(s.Age), "size", human.Bytes(s.Size), "keys", human.Int(s.Contents.Keys), "members", MemberNames(s.Contents.Members))
+		return msg.New("snapshot.foreign", "age", human.Duration(s.Age), "size", human.Bytes(s.Size),
+			"keys", human.Int(s.Contents.Keys), "members", MemberNames(s.Contents.Members))
 	}
-	return msg.New("snapshot.summary", "age", human.Duration(s.Age), "size", human.Bytes(s.Size), "revision", human.Int(s.Contents.Revision), "keys", human.Int(s.Contents.Keys), "loses", human.Duration(s.Loses))
+	return msg.New("snapshot.summary", "age", human.Duration(s.Age), "size", human.Bytes(s.Size),
+		"revision", human.Int(s.Contents.Revision),
+		"keys", human.Int(s.Contents.Keys), "loses", human.Duration(s.Loses))
 }
 
+// Evidence says how it verified.
 func (s Snapshot) Evidence() diagnosis.Evidence {
 	state := cmp.Or(string(s.State), "unread")
 	if s.Contents.Damage != "" {
@@ -62,11 +70,13 @@ func (s Snapshot) Evidence() diagnosis.Evidence {
 		state = "other-token"
 	}
 	return diagnosis.Evidence{
-		Text:  msg.New("evidence.snapshot."+state, "name", path.Base(s.Path), "size", human.Bytes(s.Size), "time", human.Time(s.Modified)),
+		Text: msg.New("evidence.snapshot."+state, "name", path.Base(s.Path),
+			"size", human.Bytes(s.Size), "time", human.Time(s.Modified)),
 		Quote: cmp.Or(s.Detail, s.Contents.Damage),
 	}
 }
 
+// SnapshotDir is where this member's snapshots go; empty if there is no such place.
 func SnapshotDir(env diagnosis.Env) string {
 	if etcd := env.Node.Layout.Etcd; etcd != nil {
 		return etcd.SnapshotDir
@@ -83,12 +93,15 @@ func FindSnapshots(env diagnosis.Env, place string) ([]facts.Snapshot, error) {
 	if dir := SnapshotDir(env); dir != "" {
 		var own []facts.Snapshot
 		own, err = facts.Snapshots.Ask(env, dir) // the others are then only a bonus
-		files = slices.Concat(own, slices.DeleteFunc(files, func(s facts.Snapshot) bool { return path.Dir(s.Path) == dir }))
+		files = slices.Concat(own, slices.DeleteFunc(files, func(s facts.Snapshot) bool {
+			return path.Dir(s.Path) == dir
+		}))
 	}
 	slices.SortStableFunc(files, func(a, b facts.Snapshot) int { return b.Modified.Compare(a.Modified) })
 	return files, err
 }
 
+// ReadSnapshot verifies one, and reads it if it is sound.
 func ReadSnapshot(env diagnosis.Env, file facts.Snapshot) Snapshot {
 	s := Snapshot{Snapshot: file, Loses: file.Age}
 	var err error
@@ -169,7 +182,9 @@ func savedDatabases(env diagnosis.Env, etcd *facts.Etcd, only string) (list []Sn
 		if file.Path != only && (only != "" || i >= few) {
 			continue
 		}
-		s := Snapshot{Snapshot: file, SnapshotVerdict: facts.SnapshotVerdict{State: facts.SnapshotSound}, Loses: file.Age}
+		s := Snapshot{
+			Snapshot: file, SnapshotVerdict: facts.SnapshotVerdict{State: facts.SnapshotSound}, Loses: file.Age,
+		}
 		if s.Contents = diagnosis.Optional(env, facts.SnapshotContents, file.Path); s.Usable() && s.Contents.Keys > 0 {
 			list = append(list, s)
 		}
@@ -177,9 +192,11 @@ func savedDatabases(env diagnosis.Env, etcd *facts.Etcd, only string) (list []Sn
 	return list
 }
 
+// NewestUsable is the newest of this cluster's that verifies.
 func NewestUsable(env diagnosis.Env) (Snapshot, bool) {
 	list, _ := NewestSnapshots(env, "") // the snapshots' check says why there is no list
-	if i := slices.IndexFunc(markForeign(env, list), func(s Snapshot) bool { return s.Usable() && !s.Foreign }); i >= 0 {
+	i := slices.IndexFunc(markForeign(env, list), func(s Snapshot) bool { return s.Usable() && !s.Foreign })
+	if i >= 0 {
 		return list[i], true
 	}
 	return Snapshot{}, false

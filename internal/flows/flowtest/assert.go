@@ -167,7 +167,10 @@ func Said(t *testing.T, f diagnosis.Finding, id string) map[string]string {
 }
 
 // WantUndone applies a fix, lets look see its work, and wants the undo to bring those files back.
-func WantUndone(t *testing.T, n *nodetest.Node, answers map[string]string, cause diagnosis.CauseID, remedy string, look func(plan.Plan), files ...string) {
+func WantUndone(
+	t *testing.T, n *nodetest.Node, answers map[string]string,
+	cause diagnosis.CauseID, remedy string, look func(plan.Plan), files ...string,
+) {
 	t.Helper()
 	read := func() (contents []string) {
 		for _, file := range files {
@@ -188,7 +191,9 @@ func WantUndone(t *testing.T, n *nodetest.Node, answers map[string]string, cause
 }
 
 // Obstacle is the question that a remedy asks, or the ID of its refusal.
-func Obstacle(t *testing.T, n *nodetest.Node, answers map[string]string, cause diagnosis.CauseID, remedy string) string {
+func Obstacle(
+	t *testing.T, n *nodetest.Node, answers map[string]string, cause diagnosis.CauseID, remedy string,
+) string {
 	t.Helper()
 	_, err := n.Session(answers).Plan(t.Context(), diagnosis.Finding{Cause: cause}, remedy)
 	if question, asks := errors.AsType[*diagnosis.Question](err); asks {

@@ -17,7 +17,8 @@ func Explain(t *testing.T, text string) diagnosis.Reading {
 }
 
 func ReadingSummary(r diagnosis.Reading) string {
-	return strings.TrimPrefix(Summary(diagnosis.Report{Findings: r.Findings, Warnings: r.Warnings, Resolved: r.Resolved}), "; ")
+	return strings.TrimPrefix(
+		Summary(diagnosis.Report{Findings: r.Findings, Warnings: r.Warnings, Resolved: r.Resolved}), "; ")
 }
 
 var LogStart = time.Date(2024, 3, 9, 2, 0, 0, 0, time.UTC)

@@ -31,7 +31,8 @@ func WithWebhook(change func(*nodetest.Node, *nodetest.Webhook)) Builder {
 
 const (
 	SnapshotName = "c-7xq2m-rl-4hd8k_2024-03-09T02-00-00Z"
-	NoDialer     = "Failed to set up SSH tunneling for host [203.0.113.7]: Can't retrieve Docker Info: can not build dialer to [c-7xq2m:m-11aa]"
+	NoDialer     = "Failed to set up SSH tunneling for host [203.0.113.7]: " +
+		"Can't retrieve Docker Info: can not build dialer to [c-7xq2m:m-11aa]"
 	UnknownCA    = `Get "https://203.0.113.8:6443/version": x509: certificate signed by unknown authority`
 	ProxyFailure = "proxy error from 127.0.0.1:9345 while dialing 10.42.7.3:9443, code 503: 503 Service Unavailable"
 )

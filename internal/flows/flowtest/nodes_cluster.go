@@ -24,9 +24,11 @@ func WaitingRKE2(port string, token func(*nodetest.Node) string) Builder {
 	return With(nodetest.RKE2Agent, func(n *nodetest.Node) {
 		n.Supervisor("9345")
 		_, apiPort, _ := strings.Cut(n.API.Addr, ":")
-		n.Write(RKE2Config, "# joins the test cluster\nserver: https://"+n.Loopback+":"+cmp.Or(port, apiPort)+"\ntoken: "+token(n)+"\n")
+		n.Write(RKE2Config,
+			"# joins the test cluster\nserver: https://"+n.Loopback+":"+cmp.Or(port, apiPort)+"\ntoken: "+token(n)+"\n")
 		n.NeverJoined("rke2", func() bool {
-			return strings.Contains(n.Read(RKE2Config), ":9345") && strings.Contains(n.Read(RKE2Config), nodetest.AgentPassword)
+			return strings.Contains(n.Read(RKE2Config), ":9345") &&
+				strings.Contains(n.Read(RKE2Config), nodetest.AgentPassword)
 		})
 	})
 }
@@ -72,7 +74,8 @@ func ProxiedKubelet(variables string) Builder {
 	return With(nodetest.KubeadmWorker, func(n *nodetest.Node) {
 		n.NameAPI("api.cluster.test")
 		n.ShowEnvironment(nodetest.KubeletUnit)
-		n.DropIn(nodetest.KubeletUnit, "30-proxy.conf", `Environment="HTTPS_PROXY=http://ops:`+ProxyPassword+`@proxy.test:3128" `+variables)
+		n.DropIn(nodetest.KubeletUnit, "30-proxy.conf",
+			`Environment="HTTPS_PROXY=http://ops:`+ProxyPassword+`@proxy.test:3128" `+variables)
 		n.Boot(nodetest.KubeletUnit)
 	})
 }
@@ -91,7 +94,8 @@ func Refusing(n *nodetest.Node) string {
 }
 
 func Balancer(n *nodetest.Node, configured string, remembered ...string) {
-	n.Write(BalancerFile, fmt.Sprintf(`{"ServerURL":"https://%s","ServerAddresses":["%s"],"Listener":null}`, configured, strings.Join(remembered, `","`)))
+	n.Write(BalancerFile, fmt.Sprintf(`{"ServerURL":"https://%s","ServerAddresses":["%s"],"Listener":null}`,
+		configured, strings.Join(remembered, `","`)))
 	n.API.Stop()
 }
 

@@ -54,7 +54,10 @@ func ContainerRemoved(name string) func(*nodetest.Node) {
 
 func AgentContainer(name, status string, lines ...string) func(*nodetest.Node) {
 	return func(n *nodetest.Node) {
-		n.Docker.Add(nodetest.Container{Name: name, Image: "rancher/rancher-agent:v2.6.9", Status: status, Args: []string{"run.sh", "--server", "https://rancher.test", "--worker"}})
+		n.Docker.Add(nodetest.Container{
+			Name: name, Image: "rancher/rancher-agent:v2.6.9", Status: status,
+			Args: []string{"run.sh", "--server", "https://rancher.test", "--worker"},
+		})
 		for _, line := range lines {
 			n.Docker.Log(name, 10*time.Second, line)
 		}

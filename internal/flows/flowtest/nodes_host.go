@@ -7,7 +7,8 @@ import (
 )
 
 const (
-	SwapExit    = `"command failed" err="failed to run Kubelet: running with swap on is not supported, please disable swap!"`
+	SwapExit = `"command failed" err="failed to run Kubelet: ` +
+		`running with swap on is not supported, please disable swap!"`
 	NoInstances = `"Failed to start cAdvisor" err="inotify_init: too many open files"`
 	v1Refused   = `"command failed" err="kubelet is configured to not run on a host using cgroup v1"`
 )
@@ -37,12 +38,18 @@ func OnKernel310(n *nodetest.Node) {
 var (
 	RefusesSwap = ExitsOver(KubeletUnit, "/proc/swaps", "/", SwapExit)
 	SwapIsOn    = OnWorker(SwapFile(100), RefusesSwap)
-	Hardened    = OnWorker(Configured("protectKernelDefaults: true"), SysctlIs("vm.overcommit_memory", "0"), SysctlIs("kernel.panic", "0"),
-		Writes("/etc/sysctl.d/60-site.conf", "# tuning\nvm.overcommit_memory=0\n"), Writes("/usr/lib/sysctl.d/50-vendor.conf", "kernel.panic = 0\n"),
-		ExitsOver(KubeletUnit, "/proc/sys/vm/overcommit_memory", "0", `"Failed to start ContainerManager" err="invalid kernel flag: vm/overcommit_memory, expected value: 1, actual value: 0"`))
-	InotifyTaken   = OnWorker(HoldsInotify(0, 125, 10), ExitsOver(KubeletUnit, "/proc/sys/fs/inotify/max_user_instances", "128", NoInstances))
-	NetworkUnready = OnWorker(PodsOnBridge, SysctlIs("net.ipv4.ip_forward", "0"), (*nodetest.Node).UnloadBridgeFilter, Writes("/etc/sysctl.conf", "net.ipv4.ip_forward=0\n"))
-	RefusesV1      = OnWorker(Removes("/sys/fs/cgroup"), KubeletIs("v1.35.0", CRIEndpoint), func(n *nodetest.Node) {
+	Hardened    = OnWorker(Configured("protectKernelDefaults: true"),
+		SysctlIs("vm.overcommit_memory", "0"), SysctlIs("kernel.panic", "0"),
+		Writes("/etc/sysctl.d/60-site.conf", "# tuning\nvm.overcommit_memory=0\n"),
+		Writes("/usr/lib/sysctl.d/50-vendor.conf", "kernel.panic = 0\n"),
+		ExitsOver(KubeletUnit, "/proc/sys/vm/overcommit_memory",
+			"0", `"Failed to start ContainerManager" `+
+				`err="invalid kernel flag: vm/overcommit_memory, expected value: 1, actual value: 0"`))
+	InotifyTaken = OnWorker(HoldsInotify(0, 125, 10),
+		ExitsOver(KubeletUnit, "/proc/sys/fs/inotify/max_user_instances", "128", NoInstances))
+	NetworkUnready = OnWorker(PodsOnBridge, SysctlIs("net.ipv4.ip_forward", "0"),
+		(*nodetest.Node).UnloadBridgeFilter, Writes("/etc/sysctl.conf", "net.ipv4.ip_forward=0\n"))
+	RefusesV1 = OnWorker(Removes("/sys/fs/cgroup"), KubeletIs("v1.35.0", CRIEndpoint), func(n *nodetest.Node) {
 		before := n.Read(nodetest.KubeletConfig)
 		n.ExitsWhile(KubeletUnit, v1Refused, func() bool { return n.Read(nodetest.KubeletConfig) == before })
 	})
@@ -60,8 +67,10 @@ func Filtered(policy string, lines ...string) func(*nodetest.Node) {
 
 // PretendMounts has mount put /disk in the mount point's place, since a test may mount nothing.
 func PretendMounts(n *nodetest.Node) {
-	n.Command("mount", `mv "$root$1" "$root/beneath" && mv "$root/disk" "$root$1" && echo "/dev/vdb1 $1 xfs rw 0 0" >>"$root/proc/self/mounts"`)
-	n.Command("umount", `mv "$root$1" "$root/disk" && mv "$root/beneath" "$root$1" && sed -i '$d' "$root/proc/self/mounts"`)
+	n.Command("mount", `mv "$root$1" "$root/beneath" && mv "$root/disk" "$root$1" && `+
+		`echo "/dev/vdb1 $1 xfs rw 0 0" >>"$root/proc/self/mounts"`)
+	n.Command("umount",
+		`mv "$root$1" "$root/disk" && mv "$root/beneath" "$root$1" && sed -i '$d' "$root/proc/self/mounts"`)
 }
 
 var RuntimeWithoutDisk = With(nodetest.KubeadmWorker, func(n *nodetest.Node) {

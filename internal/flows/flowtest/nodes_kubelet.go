@@ -65,12 +65,15 @@ func NotJoinedYet(n *nodetest.Node) {
 	n.Stop(KubeletUnit)
 }
 
-var GoneGate = OnWorker(Configured("featureGates:\n  RotateKubeletServerCertificate: true\n  TTLAfterFinished: true # old"),
-	ExitsOver(KubeletUnit, nodetest.KubeletConfig, "TTLAfter", `"command failed" err="failed to set feature gates: unrecognized feature gate: TTLAfterFinished"`))
+var GoneGate = OnWorker(
+	Configured("featureGates:\n  RotateKubeletServerCertificate: true\n  TTLAfterFinished: true # old"),
+	ExitsOver(KubeletUnit, nodetest.KubeletConfig, "TTLAfter",
+		`"command failed" err="failed to set feature gates: unrecognized feature gate: TTLAfterFinished"`))
 
 const (
 	PLEGIsStale = "PLEG is not healthy: pleg was last seen active 4m2s ago; threshold is 3m0s"
-	noPortmap   = `"CreatePodSandbox for pod failed" err="failed to find plugin \"portmap\" in path [/opt/cni/bin]" pod="shop/cart-1"`
+	noPortmap   = `"CreatePodSandbox for pod failed" ` +
+		`err="failed to find plugin \"portmap\" in path [/opt/cni/bin]" pod="shop/cart-1"`
 )
 
 func CRIDisabledIn(config, unit string) func(*nodetest.Node) {
@@ -83,7 +86,9 @@ func CRIDisabledIn(config, unit string) func(*nodetest.Node) {
 func NotReadyOver(message string) func(*nodetest.Node) {
 	return func(n *nodetest.Node) {
 		condition := corev1.NodeCondition{Type: corev1.NodeReady, Status: corev1.ConditionFalse, Message: message}
-		n.API.Put(nodetest.NodePath, &corev1.Node{Status: corev1.NodeStatus{Conditions: []corev1.NodeCondition{condition}}})
+		n.API.Put(nodetest.NodePath, &corev1.Node{
+			Status: corev1.NodeStatus{Conditions: []corev1.NodeCondition{condition}},
+		})
 	}
 }
 
@@ -94,16 +99,20 @@ func FlannelIs(ready bool) func(*nodetest.Node) {
 		if ready {
 			pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}
 		} else {
-			pod.Status.InitContainerStatuses = []corev1.ContainerStatus{{State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ImagePullBackOff"}}}}
+			pod.Status.InitContainerStatuses = []corev1.ContainerStatus{
+				{State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ImagePullBackOff"}}},
+			}
 		}
 		n.API.Put("/api/v1/namespaces/kube-flannel/pods/kube-flannel-ds-x1", pod)
 	}
 }
 
 var (
-	CNIUninitialised = NotReadyOver("container runtime network not ready: NetworkReady=false reason:NetworkPluginNotReady")
-	CRITurnedOff     = OnWorker(CRIDisabledIn(nodetest.ContainerdConfig, nodetest.ContainerdUnit), Stopped(KubeletUnit))
-	PortmapAbsent    = OnWorker(FlannelIs(true), Writes("/opt/cni/bin/flannel", ""), KubeletSays(time.Second, noPortmap),
+	CNIUninitialised = NotReadyOver(
+		"container runtime network not ready: NetworkReady=false reason:NetworkPluginNotReady")
+	CRITurnedOff  = OnWorker(CRIDisabledIn(nodetest.ContainerdConfig, nodetest.ContainerdUnit), Stopped(KubeletUnit))
+	PortmapAbsent = OnWorker(FlannelIs(true),
+		Writes("/opt/cni/bin/flannel", ""), KubeletSays(time.Second, noPortmap),
 		Writes("/etc/cni/net.d/10-flannel.conflist", `{"plugins": [{"type": "flannel"}, {"type": "portmap"}]}`))
 	ContainerStuck = OnWorker(NotReadyOver(PLEGIsStale), func(n *nodetest.Node) {
 		n.Timeout = Patience
@@ -115,4 +124,5 @@ var (
 	})
 )
 
-const NoSandbox = `"Failed to create sandbox for pod" err="failed to get sandbox image \"` + WantedPause + `\": failed to pull image \"` + WantedPause + `\": i/o timeout"`
+const NoSandbox = `"Failed to create sandbox for pod" err="failed to get sandbox image \"` +
+	WantedPause + `\": failed to pull image \"` + WantedPause + `\": i/o timeout"`

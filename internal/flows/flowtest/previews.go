@@ -51,7 +51,8 @@ func (s Stage) plan(t *testing.T, remedy string) (planned, bool) {
 		found := planned{bundle: &facts.Bundle{Answers: live.Answers(), Facts: look.Facts()}}
 		report := session.Review(found.bundle).FirstReport()
 		for _, f := range slices.Concat(report.Findings, report.Warnings) {
-			if i := slices.IndexFunc(f.Options, func(o diagnosis.Option) bool { return o.Remedy == remedy }); i >= 0 && found.Remedy == "" {
+			i := slices.IndexFunc(f.Options, func(o diagnosis.Option) bool { return o.Remedy == remedy })
+			if i >= 0 && found.Remedy == "" {
 				found.Option = f.Options[i]
 			}
 		}
@@ -72,8 +73,14 @@ func wantPrinted(t *testing.T, found planned) {
 	for _, language := range locales.Languages() {
 		preview := func(format string) string {
 			var out, errs strings.Builder
-			args := []string{"fix", p.Cause, "--remedy", p.Remedy, "--target", p.Target, "--from", file, "--dry-run", "--format", format, "--lang", string(language)}
-			world := cli.World{Args: args, Host: laptop, Stdin: strings.NewReader(""), Stdout: &out, Stderr: &errs, Getenv: func(string) string { return "" }}
+			args := []string{
+				"fix", p.Cause, "--remedy", p.Remedy, "--target", p.Target, "--from",
+				file, "--dry-run", "--format", format, "--lang", string(language),
+			}
+			world := cli.World{
+				Args: args, Host: laptop, Stdin: strings.NewReader(""), Stdout: &out,
+				Stderr: &errs, Getenv: func(string) string { return "" },
+			}
 			if exit := cli.Run(t.Context(), world); exit != 0 || strings.Contains(out.String(), locales.Untranslated) {
 				t.Fatalf("exit code %d from %v:\n%s%s", exit, args, &out, &errs)
 			}
@@ -110,7 +117,9 @@ func wantPosted(t *testing.T, found planned) {
 	log.Events = append(log.Events, session.Event{Declined: &found.Plan})
 	for _, language := range locales.Languages() {
 		for _, template := range transcript.Templates() {
-			post, err := transcript.Write(transcript.Request{Logs: []session.Log{log}, Language: language, Template: template})
+			post, err := transcript.Write(transcript.Request{
+				Logs: []session.Log{log}, Language: language, Template: template,
+			})
 			if err != nil || strings.Contains(post.Text, "untranslated") {
 				t.Errorf("%s in %s: %v\n%s", template, language, err, post.Text)
 			}

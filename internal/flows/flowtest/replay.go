@@ -26,9 +26,11 @@ func WantSameAfterRedaction(t *testing.T, n *nodetest.Node, pasted string) {
 		t.Fatal(err)
 	}
 	if changed := session.ChangedChecks(bundle, redacted); changed != nil {
-		t.Errorf("%v changed:\n%s\n%s", changed, Summary(Walk(t, bundle, pasted)), Summary(*session.Review(redacted).FirstReport()))
+		t.Errorf("%v changed:\n%s\n%s", changed, Summary(Walk(t, bundle, pasted)),
+			Summary(*session.Review(redacted).FirstReport()))
 	}
-	if saved, _ := redacted.Encode(); bytes.Contains(saved, []byte(nodetest.Address)) || bytes.Contains(saved, []byte(`"`+n.Host.Hostname+`"`)) {
+	saved, _ := redacted.Encode()
+	if bytes.Contains(saved, []byte(nodetest.Address)) || bytes.Contains(saved, []byte(`"`+n.Host.Hostname+`"`)) {
 		t.Errorf("the node's name or address is left in %s", saved)
 	}
 }

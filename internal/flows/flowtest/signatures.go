@@ -94,7 +94,8 @@ func testSignatures(t *testing.T, subject *diagnosis.Subject, samples map[string
 func WantMatches(t *testing.T, signature logs.Signature, sample *Sample) {
 	t.Helper()
 	if sample == nil || len(sample.lines) == 0 || len(sample.nearMisses) == 0 {
-		t.Fatalf("%s needs a line and a near miss, in its cause's Coverage.Lines or in testdata/lines.txt", signature.ID)
+		t.Fatalf("%s needs a line and a near miss, in its cause's Coverage.Lines or in testdata/lines.txt",
+			signature.ID)
 	}
 	for _, line := range sample.lines {
 		if got := Scan(t, line, signature).Matches; len(got) != 1 || !maps.Equal(got[0].Fields, sample.fields) {
@@ -151,10 +152,12 @@ func wantOwnCauseFirst(t *testing.T, cause diagnosis.CauseID, signature diagnosi
 	}
 }
 
-// wantAdviceForPaste pastes an error on a node that may lack the part it is about, in a walk that never checks that part.
+// wantAdviceForPaste pastes an error on a node that may lack the part it is about, in a walk
+// that never checks that part.
 func wantAdviceForPaste(t *testing.T, look diagnosis.Env, cause diagnosis.CauseID, sample *Sample) {
 	t.Helper()
-	env := look.Catalog.Env(look.Source, look.Node, map[string]string{ids.AnswerError: strings.Repeat(sample.lines[0]+"\n", 5)})
+	env := look.Catalog.Env(look.Source, look.Node,
+		map[string]string{ids.AnswerError: strings.Repeat(sample.lines[0]+"\n", 5)})
 	var report diagnosis.Report
 	err := facts.Contain(func() error {
 		report = diagnosis.Conclude(env, diagnosis.NotSure, []diagnosis.Result{env.Result(ids.PastedErrorCheck)})

@@ -1,4 +1,5 @@
-// Package flowtest holds each subject's causes to the same tests, and has the nodes that several subjects' tests are staged on.
+// Package flowtest holds each subject's causes to the same tests, and has the nodes that several
+// subjects' tests are staged on.
 package flowtest
 
 import (
@@ -110,7 +111,8 @@ func (c Coverage) run(t *testing.T, cause diagnosis.CauseID) {
 			}
 			for _, f := range report.Findings {
 				if len(f.Evidence) == 0 || len(f.Guide) == 0 {
-					t.Errorf("%s has %d pieces of evidence and %d steps to take", f.Cause, len(f.Evidence), len(f.Guide))
+					t.Errorf("%s has %d pieces of evidence and %d steps to take",
+						f.Cause, len(f.Evidence), len(f.Guide))
 				}
 				wantVerifiable(t, f)
 			}

@@ -47,7 +47,9 @@ func guardBestCopy(env diagnosis.Env, etcd *facts.Etcd, p *plan.Plan) error {
 		members := etcdstate.MemberNames(kept.Members)
 		if env.Answers[ids.AnswerForeignSnapshot] != "yes" {
 			because := msg.New("because.foreign-snapshot", "path", source, "members", members)
-			return &diagnosis.Question{Key: ids.AnswerForeignSnapshot, Choices: []string{"yes"}, Statement: true, Because: because}
+			return &diagnosis.Question{
+				Key: ids.AnswerForeignSnapshot, Choices: []string{"yes"}, Statement: true, Because: because,
+			}
 		}
 		p.Effects = append(p.Effects, msg.New("effect.foreign-snapshot", "members", members))
 	}
@@ -80,7 +82,9 @@ func newData(env diagnosis.Env, etcd *facts.Etcd, p *plan.Plan) (snapshot string
 
 // guardGivenUp asks about the best of the copies that have what the kept one lacks.
 func guardGivenUp(env diagnosis.Env, p *plan.Plan, kept etcdstate.DataCopy, copies []etcdstate.DataCopy) error {
-	lost := slices.DeleteFunc(copies, func(c etcdstate.DataCopy) bool { return c.Place == kept.Place || !kept.Lacks(c) })
+	lost := slices.DeleteFunc(copies, func(c etcdstate.DataCopy) bool {
+		return c.Place == kept.Place || !kept.Lacks(c)
+	})
 	if len(lost) == 0 {
 		return nil
 	}
@@ -91,7 +95,9 @@ func guardGivenUp(env diagnosis.Env, p *plan.Plan, kept etcdstate.DataCopy, copi
 		best = lost[0]
 	}
 	if env.Answers[ids.AnswerGiveUp] != best.Place {
-		return &diagnosis.Question{Key: ids.AnswerGiveUp, Choices: []string{best.Place}, Statement: true, Because: whyItIsBetter(kept, best)}
+		return &diagnosis.Question{
+			Key: ids.AnswerGiveUp, Choices: []string{best.Place}, Statement: true, Because: whyItIsBetter(kept, best),
+		}
 	}
 	for _, c := range lists.First(3, lost) {
 		p.Effects = append(p.Effects, givenUp(c))
@@ -110,19 +116,23 @@ func whyItIsBetter(kept, best etcdstate.DataCopy) msg.Message {
 	from, revision, keys := kept.Place, human.Int(kept.Revision), etcdstate.KeysOf(kept)
 	switch {
 	case best.Unread || best.Damage != "":
-		return msg.New("because.unread-copy", "place", best.Place, "from", from, "kept_revision", revision, "kept_keys", keys)
+		return msg.New("because.unread-copy", "place", best.Place,
+			"from", from, "kept_revision", revision, "kept_keys", keys)
 	case best.Own && kept.Cluster != "":
-		return msg.New("because.other-history", "place", best.Place, "cluster", best.Cluster, "revision", human.Int(best.Revision), "keys", etcdstate.KeysOf(best),
+		return msg.New("because.other-history", "place", best.Place, "cluster", best.Cluster,
+			"revision", human.Int(best.Revision), "keys", etcdstate.KeysOf(best),
 			"from", from, "kept_cluster", kept.Cluster, "kept_revision", revision, "kept_keys", keys)
 	case best.Own:
-		return msg.New("because.own-is-newer", "place", best.Place, "revision", human.Int(best.Revision), "keys", etcdstate.KeysOf(best),
+		return msg.New("because.own-is-newer", "place", best.Place,
+			"revision", human.Int(best.Revision), "keys", etcdstate.KeysOf(best),
 			"from", from, "kept_revision", revision, "kept_keys", keys)
 	}
-	return msg.New("because.copy-is-newer", "place", best.Place, "revision", human.Int(best.Revision), "keys", etcdstate.KeysOf(best),
+	return msg.New("because.copy-is-newer", "place", best.Place,
+		"revision", human.Int(best.Revision), "keys", etcdstate.KeysOf(best),
 		"from", from, "kept_revision", revision, "kept_keys", keys)
 }
 
-// guardRejoin refuses to join a cluster that was founded by mistake, whatever the operator answers.
+// guardRejoin refuses to join a cluster that was created by mistake, whatever the operator answers.
 func guardRejoin(env diagnosis.Env, etcd *facts.Etcd, p *plan.Plan) error {
 	r, err := etcdstate.ReadMembership(env, etcd)
 	via, found := r.Majority()
@@ -130,8 +140,10 @@ func guardRejoin(env diagnosis.Env, etcd *facts.Etcd, p *plan.Plan) error {
 		return cmp.Or(err, error(msg.Fail("refuse.others-no-quorum")))
 	}
 	kept, own := r.PeerCopy(env, via), etcdstate.OwnCopy(env, etcd)
-	if own.FarLargerThan(kept) || !r.IsListedBy(via) && (kept.Keys == 0 || etcdstate.LacksMarker(env, etcd.Client.At(via.ClientURL))) {
-		return msg.Fail("refuse.peer-emptied", "host", kept.Place, "revision", human.Int(kept.Revision), "keys", etcdstate.KeysOf(kept))
+	if own.FarLargerThan(kept) ||
+		!r.IsListedBy(via) && (kept.Keys == 0 || etcdstate.LacksMarker(env, etcd.Client.At(via.ClientURL))) {
+		return msg.Fail("refuse.peer-emptied", "host", kept.Place,
+			"revision", human.Int(kept.Revision), "keys", etcdstate.KeysOf(kept))
 	}
 	copies := etcdstate.SavedCopies(env, etcd)
 	for _, other := range r.Peers {
@@ -154,14 +166,18 @@ func guardHiddenData(env diagnosis.Env, etcd *facts.Etcd, p *plan.Plan) error {
 		return nil
 	}
 	if p.Risk = plan.Destructive; env.Answers[ids.AnswerGiveUp] != beneath.Place {
-		because := msg.New("because.data-beneath", "place", beneath.Place, "mount", data.Unmounted, "ago", human.Duration(data.Beneath), "keys", etcdstate.KeysOf(beneath))
-		return &diagnosis.Question{Key: ids.AnswerGiveUp, Choices: []string{beneath.Place}, Statement: true, Because: because}
+		because := msg.New("because.data-beneath", "place", beneath.Place, "mount", data.Unmounted,
+			"ago", human.Duration(data.Beneath), "keys", etcdstate.KeysOf(beneath))
+		return &diagnosis.Question{
+			Key: ids.AnswerGiveUp, Choices: []string{beneath.Place}, Statement: true, Because: because,
+		}
 	}
 	p.Effects = append(p.Effects, givenUp(beneath))
 	return nil
 }
 
-// decryptable refuses a snapshot whose Secrets the API server here could not read. RKE2 and k3s restore their keys with it.
+// decryptable refuses a snapshot whose Secrets the API server here could not read.
+// RKE2 and k3s restore their keys with it.
 func decryptable(env diagnosis.Env, p *plan.Plan, kept etcdstate.DataCopy) error {
 	if len(kept.EncryptedWith) == 0 || distro.Of(env.Node).Supervisor() != nil || plan.Has[*plan.Place](p.Steps) {
 		return nil
@@ -171,9 +187,12 @@ func decryptable(env diagnosis.Env, p *plan.Plan, kept etcdstate.DataCopy) error
 		p.Effects = append(p.Effects, msg.New("effect.needs-encryption", "names", human.List(kept.EncryptedWith)))
 		return nil
 	}
-	lacking := slices.DeleteFunc(slices.Clone(kept.EncryptedWith), func(name string) bool { return slices.Contains(config.Providers, name) })
+	lacking := slices.DeleteFunc(slices.Clone(kept.EncryptedWith), func(name string) bool {
+		return slices.Contains(config.Providers, name)
+	})
 	if err == nil && len(lacking) > 0 {
-		return msg.Fail("refuse.encryption", "path", kept.Place, "names", human.List(lacking), "config", cmp.Or(config.Path, "--encryption-provider-config"))
+		return msg.Fail("refuse.encryption", "path", kept.Place, "names", human.List(lacking),
+			"config", cmp.Or(config.Path, "--encryption-provider-config"))
 	}
 	return err
 }

@@ -53,7 +53,9 @@ func guardPodDisks(env diagnosis.Env, p *plan.Plan) error {
 	// Any other may hold a hostPath or a local volume, which only the cluster would know.
 	if answer := strings.Join(points, ","); err == nil && isNew(p) && env.Answers[ids.AnswerUnusedMounts] != answer {
 		because := msg.New("because.unmounted", "mounts", strings.Join(points, ", "))
-		return &diagnosis.Question{Key: ids.AnswerUnusedMounts, Choices: []string{answer}, Statement: true, Because: because}
+		return &diagnosis.Question{
+			Key: ids.AnswerUnusedMounts, Choices: []string{answer}, Statement: true, Because: because,
+		}
 	}
 	return err
 }

@@ -49,7 +49,8 @@ func guardDataDirectory(env diagnosis.Env, etcd *facts.Etcd, p *plan.Plan) error
 	if hasStep(p, func(s plan.Step) bool { return touchesData(etcd, s) }) {
 		return msg.Fail("refuse.etcd-data", "path", etcd.DataDir)
 	}
-	if p.Undoes != "" || !plan.Any(p.Steps, func(safeguard *plan.Safeguard) bool { return inspect.IsUnder(safeguard.Closed, etcd.DataDir) }) {
+	if p.Undoes != "" || !plan.Any(p.Steps,
+		func(safeguard *plan.Safeguard) bool { return inspect.IsUnder(safeguard.Closed, etcd.DataDir) }) {
 		return nil
 	}
 	data, err := facts.EtcdData.Ask(env, etcd.DataDir)
@@ -70,7 +71,8 @@ func guardFollowUp(env diagnosis.Env, etcd *facts.Etcd, p *plan.Plan) error {
 // withoutIdlePause drops the stop and start around a safety copy when there is no
 // etcd to pause, as after a fix that failed. The copy still refuses open files.
 func withoutIdlePause(env diagnosis.Env, etcd *facts.Etcd, steps []plan.Step) []plan.Step {
-	if process, err := facts.ServiceState.Ask(env, etcd.Service); process.Running || err != nil && !facts.Is(err, facts.Down) {
+	process, err := facts.ServiceState.Ask(env, etcd.Service)
+	if process.Running || err != nil && !facts.Is(err, facts.Down) {
 		return steps
 	}
 	return slices.DeleteFunc(slices.Clone(steps), func(s plan.Step) bool {
@@ -98,7 +100,8 @@ func guardStaleRecovery(env diagnosis.Env, etcd *facts.Etcd, p plan.Plan) error 
 	if p.Finishes == "" || !replaces || !etcdstate.IsHealthy(env, etcd) {
 		return nil
 	}
-	if cause := env.Catalog.Cause(diagnosis.CauseID(p.Cause)); cause == nil || !env.Result(cause.Check).Found(cause.ID) {
+	cause := env.Catalog.Cause(diagnosis.CauseID(p.Cause))
+	if cause == nil || !env.Result(cause.Check).Found(cause.ID) {
 		return msg.Fail("refuse.no-longer")
 	}
 	return nil

@@ -89,10 +89,12 @@ func (r *rehearsal) changeHost(step plan.Step) {
 		unit = plan.As[*plan.Control](step).Service.Unit
 	}
 	waiting := own.State == "crashing" && !r.w.KubeletDown
-	if !r.held && own.State != "up" && (waiting || unit == "kubelet.service" || unit == "etcd.service" || unit == "k3s.service") {
+	if !r.held && own.State != "up" &&
+		(waiting || unit == "kubelet.service" || unit == "etcd.service" || unit == "k3s.service") {
 		r.start(false)
 	}
-	if r.w.RuntimeUnmounted && (r.w.KubeletDown && unit == "kubelet.service" || r.w.RuntimeDown && unit == "containerd.service") {
+	if r.w.RuntimeUnmounted &&
+		(r.w.KubeletDown && unit == "kubelet.service" || r.w.RuntimeDown && unit == "containerd.service") {
 		r.fail("rule 3: pods start on the runtime's bare mount point")
 	}
 }
@@ -129,7 +131,9 @@ func (r *rehearsal) goOnFrom(kept stored) {
 			inSight = append(inSight, m.Data)
 		}
 	}
-	inSight = append(inSight, slices.DeleteFunc(slices.Clone(r.w.Snapshots), func(s stored) bool { return s.History == unrelated })...)
+	inSight = append(inSight, slices.DeleteFunc(slices.Clone(r.w.Snapshots), func(s stored) bool {
+		return s.History == unrelated
+	})...)
 	for _, seen := range inSight {
 		switch {
 		case seen.History == noData || seen.History == refounded:
@@ -139,7 +143,9 @@ func (r *rehearsal) goOnFrom(kept stored) {
 			r.fail("rule 1: it goes back to revision", fmt.Sprint(kept.Revision), "from", fmt.Sprint(seen.Revision))
 		}
 	}
-	if own := r.w.Members[0].Data; (own.History == original || own.History == unrelated) && own.Damage != "database" && kept.History != own.History &&
+	own := r.w.Members[0].Data
+	if (own.History == original || own.History == unrelated) &&
+		own.Damage != "database" && kept.History != own.History &&
 		(kept.Keys <= 2*own.Keys || kept.Revision <= own.Revision) {
 		r.fail("rule 1: the member's", string(own.History), "data gives way to the", string(kept.History))
 	}
@@ -157,7 +163,9 @@ func needsKubelet(w *world, p plan.Plan) []string {
 
 // otherPlans stand for the fixes of other subjects.
 func otherPlans(n facts.Node) []plan.Plan {
-	plans := []plan.Plan{{Remedy: "import-image", Steps: []plan.Step{{Action: &plan.Run{Args: []string{"ctr", "images", "import"}}}}}}
+	plans := []plan.Plan{
+		{Remedy: "import-image", Steps: []plan.Step{{Action: &plan.Run{Args: []string{"ctr", "images", "import"}}}}},
+	}
 	if n.Layout.Kubelet.Unit != "" {
 		plans = append(plans,
 			plan.Plan{Remedy: "restart-kubelet", Steps: []plan.Step{plan.Do(plan.Restart, n.Layout.Kubelet)}},
@@ -169,7 +177,9 @@ func otherPlans(n facts.Node) []plan.Plan {
 // offeredUnasked lists the plans that would be offered with no further question: every remedy
 // for what etcd's checks find, and those of the other plans that pass.
 func offeredUnasked(env diagnosis.Env) (offered []plan.Plan) {
-	for _, check := range []diagnosis.CheckID{"etcd-data", "etcd-running", "etcd-quorum", "etcd-files", "etcd-identity"} {
+	for _, check := range []diagnosis.CheckID{
+		"etcd-data", "etcd-running", "etcd-quorum", "etcd-files", "etcd-identity",
+	} {
 		for _, finding := range env.Result(check).Findings {
 			for _, option := range diagnosis.Options(env, finding) {
 				if option.Err == nil {
@@ -186,7 +196,8 @@ func offeredUnasked(env diagnosis.Env) (offered []plan.Plan) {
 	return offered
 }
 
-// explore reports each plan that is offered in the seeded worlds with that rule taken out, and its faults, until told to stop.
+// explore reports each plan that is offered in the seeded worlds with that rule taken out, and its
+// faults, until told to stop.
 func explore(without string, report func(w *world, p plan.Plan, faults []string) (goOn bool)) {
 	const worlds = 2500
 	definition := flows.Definition()
@@ -224,7 +235,8 @@ func TestNoPlanThatIsOfferedUnaskedBreaksARule(t *testing.T) {
 	})
 	// A guard that refused everything would break no rule either.
 	for _, remedy := range []string{
-		"rejoin-etcd", "restore-snapshot", "rebuild-from-database", "continue-alone", "mount-etcd-disk", "start-etcd", "import-image", "restart-kubelet",
+		"rejoin-etcd", "restore-snapshot", "rebuild-from-database", "continue-alone",
+		"mount-etcd-disk", "start-etcd", "import-image", "restart-kubelet",
 	} {
 		if offered[remedy] < 10 && broken == 0 {
 			t.Errorf("%s was offered only %d times", remedy, offered[remedy])
@@ -236,7 +248,8 @@ func TestNoPlanThatIsOfferedUnaskedBreaksARule(t *testing.T) {
 func TestTheModelNoticesEachGuardThatIsTakenOut(t *testing.T) {
 	t.Parallel()
 	for rule, want := range map[string]string{
-		"best-copy": "rule 1", "manifests": "rule 2: a second manifest", "kubelet": "rule 2: nothing would", "etcd-start": "rule 3: etcd", "pod-disks": "rule 3: pods",
+		"best-copy": "rule 1", "manifests": "rule 2: a second manifest",
+		"kubelet": "rule 2: nothing would", "etcd-start": "rule 3: etcd", "pod-disks": "rule 3: pods",
 	} {
 		noticed := false
 		explore(rule, func(_ *world, _ plan.Plan, faults []string) bool {

@@ -20,9 +20,11 @@ func lastReported(version string, ready corev1.ConditionStatus, since time.Durat
 	return func(n *nodetest.Node) {
 		n.Write("/proc/sys/kernel/random/boot_id", "this\n")
 		n.API.Put(nodetest.NodePath, &corev1.Node{Status: corev1.NodeStatus{
-			NodeInfo:   corev1.NodeSystemInfo{BootID: "this", KubeletVersion: version},
-			Addresses:  []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: nodetest.Address}},
-			Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: ready, LastTransitionTime: metav1.NewTime(time.Now().Add(-since))}},
+			NodeInfo:  corev1.NodeSystemInfo{BootID: "this", KubeletVersion: version},
+			Addresses: []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: nodetest.Address}},
+			Conditions: []corev1.NodeCondition{
+				{Type: corev1.NodeReady, Status: ready, LastTransitionTime: metav1.NewTime(time.Now().Add(-since))},
+			},
 		}})
 		if ready == corev1.ConditionUnknown {
 			n.API.RenewLease(since)
@@ -51,20 +53,44 @@ func TestAKubeletsStartIsRatedByWhatItDoesToRunningPods(t *testing.T) {
 		remedy string
 		want   string
 	}{
-		"a patch release":      {flowtest.OnWorker(badFlag, ready(patch)), refused, remove, "safe kubelet-restarts"},
-		"a minor release":      {flowtest.OnWorker(badFlag, ready(older)), refused, remove, "disruptive restarts kubelet-upgraded"},
-		"on a drained node":    {flowtest.OnWorker(badFlag, ready(older), flowtest.NoPods), refused, remove, "safe kubelet-restarts"},
-		"after a reboot":       {flowtest.OnWorker(badFlag, lastReported(older, corev1.ConditionUnknown, time.Hour), rebooted), refused, remove, "safe kubelet-restarts"},
-		"beside etcd":          {flowtest.Changed(nodetest.KubeadmControlPlane, badFlag, ready(older)), refused, remove, "destructive restarts kubelet-upgraded"},
-		"with no API to ask":   {flowtest.OnWorker(badFlag, flowtest.APIDown), refused, remove, "disruptive restarts maybe-upgraded"},
-		"down for two minutes": {flowtest.OnWorker(badFlag, silent(2*time.Minute)), refused, remove, "safe kubelet-restarts"},
-		"down for an hour":     {flowtest.OnWorker(badFlag, silent(time.Hour)), refused, remove, "disruptive restarts pods-evicted"},
-		"evictions spare etcd": {flowtest.Changed(nodetest.KubeadmControlPlane, badFlag, silent(time.Hour)), refused, remove, "disruptive restarts pods-evicted"},
-		"another remedy": {flowtest.OnWorker(flowtest.SwapFile(3000), flowtest.Stopped(flowtest.KubeletUnit), ready(older)), ids.SwapEnabled, "tolerate-swap",
+		"a patch release": {flowtest.OnWorker(badFlag, ready(patch)), refused, remove, "safe kubelet-restarts"},
+		"a minor release": {
+			flowtest.OnWorker(badFlag, ready(older)), refused, remove, "disruptive restarts kubelet-upgraded",
+		},
+		"on a drained node": {
+			flowtest.OnWorker(badFlag, ready(older), flowtest.NoPods), refused, remove, "safe kubelet-restarts",
+		},
+		"after a reboot": {
+			flowtest.OnWorker(badFlag, lastReported(older, corev1.ConditionUnknown, time.Hour), rebooted),
+			refused, remove, "safe kubelet-restarts",
+		},
+		"beside etcd": {
+			flowtest.Changed(nodetest.KubeadmControlPlane, badFlag, ready(older)),
+			refused, remove, "destructive restarts kubelet-upgraded",
+		},
+		"with no API to ask": {
+			flowtest.OnWorker(badFlag, flowtest.APIDown), refused, remove, "disruptive restarts maybe-upgraded",
+		},
+		"down for two minutes": {
+			flowtest.OnWorker(badFlag, silent(2*time.Minute)), refused, remove, "safe kubelet-restarts",
+		},
+		"down for an hour": {
+			flowtest.OnWorker(badFlag, silent(time.Hour)), refused, remove, "disruptive restarts pods-evicted",
+		},
+		"evictions spare etcd": {
+			flowtest.Changed(nodetest.KubeadmControlPlane, badFlag, silent(time.Hour)),
+			refused, remove, "disruptive restarts pods-evicted",
+		},
+		"another remedy": {flowtest.OnWorker(flowtest.SwapFile(3000),
+			flowtest.Stopped(flowtest.KubeletUnit), ready(older)), ids.SwapEnabled, "tolerate-swap",
 			"disruptive kubelet-upgraded"},
-		"a runtime that was down for an hour": {flowtest.OnWorker(flowtest.Stopped(nodetest.ContainerdUnit), lastReported(same, corev1.ConditionFalse, time.Hour)),
+		"a runtime that was down for an hour": {flowtest.OnWorker(flowtest.Stopped(nodetest.ContainerdUnit),
+			lastReported(same, corev1.ConditionFalse, time.Hour)),
 			ids.RuntimeDown, "start-runtime", "disruptive containers-start pods-evicted"},
-		"cut off by a proxy": {flowtest.With(flowtest.ProxiedKubelet(""), flowtest.APIDown), ids.HTTPProxyIntercepts, "extend-no-proxy", "disruptive restarts maybe-evicted"},
+		"cut off by a proxy": {
+			flowtest.With(flowtest.ProxiedKubelet(""), flowtest.APIDown),
+			ids.HTTPProxyIntercepts, "extend-no-proxy", "disruptive restarts maybe-evicted",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -77,7 +103,8 @@ func TestAKubeletsStartIsRatedByWhatItDoesToRunningPods(t *testing.T) {
 				got += strings.TrimPrefix(effect.ID, "effect.") + " "
 			}
 			risk, effects, _ := strings.Cut(c.want, " ")
-			if string(p.Risk) != risk || !strings.Contains(got, " "+effects+" ") || p.Risk != plan.Safe && strings.Contains(got, "-restarts ") {
+			if string(p.Risk) != risk || !strings.Contains(got, " "+effects+" ") ||
+				p.Risk != plan.Safe && strings.Contains(got, "-restarts ") {
 				t.Errorf("got %s, want %s", got, c.want)
 			}
 		})

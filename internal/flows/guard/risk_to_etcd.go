@@ -57,9 +57,11 @@ func interruption(env diagnosis.Env, etcd *facts.Etcd) (plan.Risk, msg.Message) 
 	case all == 1:
 		return plan.Destructive, msg.New("effect.interrupts-only-member")
 	case others > all/2:
-		return plan.Disruptive, msg.New("effect.others-keep-quorum", "others", human.Int(others), "count", human.Int(all))
+		return plan.Disruptive, msg.New("effect.others-keep-quorum",
+			"others", human.Int(others), "count", human.Int(all))
 	}
-	return plan.Destructive, msg.New("effect.others-lose-quorum", "others", human.Int(others), "count", human.Int(all), "needed", human.Int(all/2+1))
+	return plan.Destructive, msg.New("effect.others-lose-quorum",
+		"others", human.Int(others), "count", human.Int(all), "needed", human.Int(all/2+1))
 }
 
 // interruptsEmbeddedAPI is for k3s without etcd, whose API server ends with its service all the same.

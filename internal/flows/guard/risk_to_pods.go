@@ -34,7 +34,8 @@ func riskOfEnabling(p plan.Plan) plan.Plan {
 	return p
 }
 
-// riskToPods is for a kubelet that starts: it first brings the running pods into line with its version and with the cluster.
+// riskToPods is for a kubelet that starts: it first brings the running pods into line with its
+// version and with the cluster.
 func riskToPods(env diagnosis.Env, p plan.Plan) plan.Plan {
 	if !startsKubelet(env, p) || slices.ContainsFunc(p.Steps, plan.Step.Recovers) {
 		return p
@@ -54,7 +55,8 @@ func riskToPods(env diagnosis.Env, p plan.Plan) plan.Plan {
 		}
 		return withRiskToPods(env, p, msg.New("effect.maybe-evicted"))
 	}
-	if was, known := facts.Minor(node.Version); known && inspect.KubeletMinor(env) != 0 && was != inspect.KubeletMinor(env) {
+	was, known := facts.Minor(node.Version)
+	if known && inspect.KubeletMinor(env) != 0 && was != inspect.KubeletMinor(env) {
 		p.RestartsPods = true
 		p = withRiskToPods(env, p, msg.New("effect.kubelet-upgraded", "was", node.Version, "version", env.Node.Version))
 	}
@@ -97,8 +99,10 @@ func outOfServiceFor(env diagnosis.Env, node facts.Registration) (away time.Dura
 func withRiskToPods(env diagnosis.Env, p plan.Plan, effect msg.Message) plan.Plan {
 	p.Effects = slices.Clone(p.Effects)
 	for i, promise := range p.Effects {
-		if slices.Contains([]string{"effect.kubelet-restarts", "effect.supervisor-restarts", "effect.service-restarts"}, promise.ID) {
-			p.Effects[i] = msg.New("effect.restarts", "name", cmp.Or(promise.Args["name"], env.Node.Layout.Kubelet.Name()))
+		if slices.Contains([]string{"effect.kubelet-restarts", "effect.supervisor-restarts", "effect.service-restarts"},
+			promise.ID) {
+			p.Effects[i] = msg.New("effect.restarts",
+				"name", cmp.Or(promise.Args["name"], env.Node.Layout.Kubelet.Name()))
 		}
 	}
 	return disruptive(p, effect)
@@ -107,7 +111,9 @@ func withRiskToPods(env diagnosis.Env, p plan.Plan, effect msg.Message) plan.Pla
 // disruptive says each effect once, since the rest of a fix that was cut short is rated again.
 func disruptive(p plan.Plan, effect msg.Message) plan.Plan {
 	p.Risk = p.Risk.AtLeast(plan.Disruptive)
-	p.Effects = append(slices.DeleteFunc(slices.Clone(p.Effects), func(said msg.Message) bool { return said.ID == effect.ID }), effect)
+	p.Effects = append(slices.DeleteFunc(slices.Clone(p.Effects), func(said msg.Message) bool {
+		return said.ID == effect.ID
+	}), effect)
 	return p
 }
 

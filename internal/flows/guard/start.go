@@ -9,7 +9,7 @@ import (
 	"k8s-wizard/internal/plan"
 )
 
-// guardEtcdStart refuses whatever may start etcd where it would found an empty cluster, or drop its peers.
+// guardEtcdStart refuses whatever may start etcd where it would create an empty cluster, or drop its peers.
 func guardEtcdStart(env diagnosis.Env, etcd *facts.Etcd, p *plan.Plan) error {
 	if !startsEtcd(env, etcd, p) && !mayUnblockEtcd(env, etcd, p) {
 		return nil
@@ -40,7 +40,8 @@ func SafeToStartEtcd(env diagnosis.Env, etcd *facts.Etcd, dataChanges bool) erro
 	case etcdstate.Listens(env, etcd):
 		return nil
 	}
-	if loss, _ := etcdstate.FindEmptied(env, etcd); loss != nil && loss.Recent { // the data's check says why it could not tell
+	if loss, _ := etcdstate.FindEmptied(env, etcd); loss != nil && loss.Recent {
+		// the data's check says why it could not tell
 		return msg.Fail("refuse.etcd-emptied", "path", etcd.DataDir)
 	}
 	return nil
@@ -49,7 +50,8 @@ func SafeToStartEtcd(env diagnosis.Env, etcd *facts.Etcd, dataChanges bool) erro
 func startsEtcd(env diagnosis.Env, etcd *facts.Etcd, p *plan.Plan) bool {
 	return hasStep(p, func(s plan.Step) bool {
 		// Without its manifest, neither the kubelet nor the runtime would.
-		return impactOnEtcd(env.Node, s).starts && (!etcd.Absent || !plan.Is[*plan.Control](s) && !plan.Is[*plan.Run](s))
+		return impactOnEtcd(env.Node, s).starts &&
+			(!etcd.Absent || !plan.Is[*plan.Control](s) && !plan.Is[*plan.Run](s))
 	})
 }
 
@@ -58,7 +60,8 @@ func startsEtcd(env diagnosis.Env, etcd *facts.Etcd, p *plan.Plan) bool {
 func mayUnblockEtcd(env diagnosis.Env, etcd *facts.Etcd, p *plan.Plan) bool {
 	stops := func(s plan.Step) bool {
 		stopsOwn := s.Does(plan.Stop, etcd.Service)
-		return stopsOwn || (plan.Is[*plan.Hold](s) || plan.Is[*plan.MoveAside](s)) && impactOnEtcd(env.Node, s).interrupts
+		return stopsOwn || (plan.Is[*plan.Hold](s) || plan.Is[*plan.MoveAside](s)) &&
+			impactOnEtcd(env.Node, s).interrupts
 	}
 	return hasStep(p, changesHost) && !hasStep(p, stops) && etcdstate.AwaitsStart(env, etcd)
 }

@@ -37,7 +37,8 @@ func guardManifests(env diagnosis.Env, p *plan.Plan) error {
 		if i := slices.IndexFunc(manifests, func(m facts.Manifest) bool { return m.Path == file }); i >= 0 {
 			pod = manifests[i].Pod
 		}
-		if i := slices.IndexFunc(manifests, func(m facts.Manifest) bool { return m.Pod == pod && m.Path != file }); i >= 0 {
+		if i := slices.IndexFunc(manifests,
+			func(m facts.Manifest) bool { return m.Pod == pod && m.Path != file }); i >= 0 {
 			return msg.Fail("refuse.second-manifest", "path", manifests[i].Path, "pod", pod.Name, "manifest", file)
 		}
 	}
@@ -61,7 +62,7 @@ func guardKubeletWorks(env diagnosis.Env, p *plan.Plan) error {
 	return StaticPodsWork(env)
 }
 
-// StaticPodsWork bears with a kubelet that gives up now and then for want of an API server, which the recovery ends.
+// StaticPodsWork tolerates a kubelet that gives up now and then for want of an API server, which the recovery ends.
 func StaticPodsWork(env diagnosis.Env) error {
 	const startsPodsWithin = 10 * time.Second
 	if _, err := inspect.Runtime(env); err != nil {

@@ -29,7 +29,8 @@ func impactOnEtcd(node facts.Node, step plan.Step) etcdImpact {
 	// The kubelet acts on a static pod's manifest by itself.
 	for _, file := range step.ChangedFiles() {
 		dir := node.Kubelet.StaticPodDir
-		isManifest := path.Dir(file) == path.Clean(dir) && strings.Contains(path.Base(file), "etcd") && path.Base(file)[0] != '.'
+		isManifest := path.Dir(file) == path.Clean(dir) &&
+			strings.Contains(path.Base(file), "etcd") && path.Base(file)[0] != '.'
 		if node.Layout.Etcd.StaticPod && dir != "" && (isManifest || inspect.IsUnder(dir, file)) {
 			return etcdImpact{starts: !plan.Is[*plan.MoveAside](step), interrupts: true}
 		}

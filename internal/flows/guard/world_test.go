@@ -85,19 +85,27 @@ func randomData(r *rand.Rand, kind string) stored {
 func randomWorld(r *rand.Rand) *world {
 	rarely := func() bool { return r.IntN(8) == 0 }
 	w := &world{
-		Layout: pick(r, "unit", "static pod", "k3s"), Unmounted: rarely(), Full: rarely(), ResetSetting: r.IntN(20) == 0,
+		Layout: pick(r, "unit", "static pod", "k3s"), Unmounted: rarely(),
+		Full: rarely(), ResetSetting: r.IntN(20) == 0,
 		JoinBroken: rarely(), NoNamespace: rarely(),
 	}
 	if w.Layout == "static pod" {
 		w.KubeletDown, w.RuntimeDown, w.RuntimeUnmounted, w.Twin = rarely(), rarely(), rarely(), rarely()
 	}
-	own := worldMember{Data: randomData(r, pick(r, "good", "stale", "damaged", "damaged", "empty", "foreign", "none")), State: pick(r, "up", "crashing", "stopped")}
-	if own.State == "up" && (own.Data.History == noData || own.Data.Damage != "") || own.State == "stopped" && w.Layout == "static pod" {
+	own := worldMember{
+		Data:  randomData(r, pick(r, "good", "stale", "damaged", "damaged", "empty", "foreign", "none")),
+		State: pick(r, "up", "crashing", "stopped"),
+	}
+	if own.State == "up" && (own.Data.History == noData || own.Data.Damage != "") ||
+		own.State == "stopped" && w.Layout == "static pod" {
 		own.State = "crashing"
 	}
 	w.Members = []worldMember{own}
 	for range pick(r, 0, 2, 2) {
-		peer := worldMember{Data: randomData(r, pick(r, "good", "good", "good", "stale", "empty", "foreign")), State: pick(r, "up", "up", "stopped", "cut off")}
+		peer := worldMember{
+			Data:  randomData(r, pick(r, "good", "good", "good", "stale", "empty", "foreign")),
+			State: pick(r, "up", "up", "stopped", "cut off"),
+		}
 		w.Members = append(w.Members, peer)
 	}
 	for i := range w.Members {
@@ -150,7 +158,10 @@ func (w *world) snapshotAt(path string) stored {
 func (w *world) list(data stored, i int) (list []facts.Member) {
 	for j := range w.Members {
 		if j == i || data.History == original {
-			list = append(list, facts.Member{ID: w.memberID(data, j), Name: fmt.Sprint("etcd", j), PeerURL: memberURL(j, 2380), ClientURL: memberURL(j, 2379)})
+			list = append(list, facts.Member{
+				ID: w.memberID(data, j), Name: fmt.Sprint("etcd", j),
+				PeerURL: memberURL(j, 2380), ClientURL: memberURL(j, 2379),
+			})
 		}
 	}
 	return list
@@ -185,21 +196,28 @@ func (w *world) founded(data stored) time.Time {
 
 func (w *world) node() facts.Node {
 	etcd := &facts.Etcd{
-		Name: "etcd0", DataDir: worldDataDir, CertDir: "/pki/tls", Installed: worldNow.AddDate(-1, 0, 0), Initial: w.list(stored{History: original}, 0),
-		Health: facts.EtcdEndpoint{URL: memberURL(0, 2379)}, Client: facts.EtcdEndpoint{URL: memberURL(0, 2379)}, Peer: facts.EtcdEndpoint{URL: memberURL(0, 2380)},
+		Name: "etcd0", DataDir: worldDataDir, CertDir: "/pki/tls",
+		Installed: worldNow.AddDate(-1, 0, 0), Initial: w.list(stored{History: original}, 0),
+		Health: facts.EtcdEndpoint{URL: memberURL(0, 2379)},
+		Client: facts.EtcdEndpoint{URL: memberURL(0, 2379)}, Peer: facts.EtcdEndpoint{URL: memberURL(0, 2380)},
 		InitialCluster: facts.Setting{Path: "/etc/etcd.env", Format: conf.Env, Key: []string{"ETCD_INITIAL_CLUSTER"}},
 		InitialState:   facts.Setting{Value: "existing"},
 	}
 	if w.ResetSetting {
 		etcd.ResetSetting = "force-new-cluster"
 	}
-	n := facts.Node{Hostname: "ash", Uptime: time.Hour, Addresses: []facts.Address{{IP: "192.0.2.1"}}, Layout: facts.Layout{Etcd: etcd}}
+	n := facts.Node{
+		Hostname: "ash", Uptime: time.Hour, Addresses: []facts.Address{{IP: "192.0.2.1"}},
+		Layout: facts.Layout{Etcd: etcd},
+	}
 	switch w.Layout {
 	case "unit":
 		n.Distribution, etcd.Service, etcd.Binary = facts.EtcdAlone, facts.Service{Unit: "etcd.service"}, "etcd"
 	case "static pod":
 		n.Distribution, n.Layout.Kubelet = facts.Kubeadm, facts.Service{Unit: "kubelet.service"}
-		n.Layout.Runtime, n.Kubelet.StaticPodDir = facts.Runtime{Name: facts.Containerd, Service: facts.Service{Unit: "containerd.service"}}, "/etc/kubernetes/manifests"
+		n.Layout.Runtime, n.Kubelet.StaticPodDir = facts.Runtime{
+			Name: facts.Containerd, Service: facts.Service{Unit: "containerd.service"},
+		}, "/etc/kubernetes/manifests"
 		etcd.Service, etcd.StaticPod, etcd.Manifest, etcd.Image = n.Layout.Kubelet, true, worldManifest, "etcd:3.5.12-0"
 	default:
 		n.Distribution, n.Layout.Kubelet = facts.K3s, facts.Service{Unit: "k3s.service"}
@@ -237,7 +255,9 @@ func (w *world) source() worldSource {
 func (w *world) memberFacts() worldSource {
 	up := func(i int) bool { return i >= 0 && w.Members[i].State == "up" }
 	return worldSource{
-		answerWith(facts.EtcdHealth, func(facts.EtcdEndpoint) facts.Health { return facts.Health{Listening: up(0), Healthy: w.hasQuorum(0)} }),
+		answerWith(facts.EtcdHealth, func(facts.EtcdEndpoint) facts.Health {
+			return facts.Health{Listening: up(0), Healthy: w.hasQuorum(0)}
+		}),
 		answerWith(facts.EtcdStatus, func(at facts.EtcdEndpoint) facts.MemberStatus {
 			i := w.memberAt(at.URL)
 			if !up(i) || !w.serves(i) {
@@ -246,13 +266,17 @@ func (w *world) memberFacts() worldSource {
 			data := w.Members[i].Data
 			db := w.database(data, i)
 			return facts.MemberStatus{
-				Listening: true, Serving: true, Quorum: w.hasQuorum(i), ID: w.memberID(data, i), Cluster: w.clusterID(data, i),
-				Size: databaseSize, Revision: data.Revision, Index: uint64(data.Revision), Members: db.Members, Kubernetes: db.Kubernetes,
+				Listening: true, Serving: true, Quorum: w.hasQuorum(i),
+				ID: w.memberID(data, i), Cluster: w.clusterID(data, i),
+				Size: databaseSize, Revision: data.Revision, Index: uint64(data.Revision),
+				Members: db.Members, Kubernetes: db.Kubernetes,
 			}
 		}),
 		answerWith(facts.EtcdPeer, func(at facts.EtcdEndpoint) facts.PeerView {
 			if i := w.memberAt(at.URL); up(i) {
-				return facts.PeerView{Answers: true, Cluster: w.clusterID(w.Members[i].Data, i), Members: w.list(w.Members[i].Data, i)}
+				return facts.PeerView{
+					Answers: true, Cluster: w.clusterID(w.Members[i].Data, i), Members: w.list(w.Members[i].Data, i),
+				}
 			}
 			return facts.PeerView{}
 		}),
@@ -265,7 +289,9 @@ func (w *world) memberFacts() worldSource {
 			}
 			return 1
 		}),
-		answerWith(facts.EtcdTools, func(string) facts.Tools { return facts.Tools{Version: "3.5.12", Restorer: "etcdutl"} }),
+		answerWith(facts.EtcdTools, func(string) facts.Tools {
+			return facts.Tools{Version: "3.5.12", Restorer: "etcdutl"}
+		}),
 	}
 }
 
@@ -274,7 +300,11 @@ func (w *world) fileFacts() worldSource {
 	return worldSource{
 		answerWith(facts.EtcdData, func(string) (data facts.DataDir) {
 			if data.Workspace = worldDataDir + ".wizard-1"; own.History != noData {
-				data.HasWAL, data.DBSize, data.Bytes, data.Founded, data.LastWrite = true, databaseSize, databaseSize, w.founded(own), worldNow
+				data.HasWAL = true
+				data.DBSize = databaseSize
+				data.Bytes = databaseSize
+				data.Founded = w.founded(own)
+				data.LastWrite = worldNow
 			}
 			if w.Unmounted {
 				if data.HasWAL, data.Unmounted = false, worldDataDir; own.History != noData {
@@ -284,7 +314,12 @@ func (w *world) fileFacts() worldSource {
 			return data
 		}),
 		answerWith(facts.EtcdStore, func(string) facts.Store {
-			store := facts.Store{Database: w.database(own, 0), WAL: facts.WAL{ID: w.memberID(own, 0), Cluster: w.clusterID(own, 0), Committed: uint64(own.Revision)}}
+			store := facts.Store{
+				Database: w.database(own, 0),
+				WAL: facts.WAL{
+					ID: w.memberID(own, 0), Cluster: w.clusterID(own, 0), Committed: uint64(own.Revision),
+				},
+			}
 			switch own.Damage {
 			case "database":
 				store.Database = facts.Database{Damage: "page 4", Revision: 1}
@@ -302,7 +337,8 @@ func (w *world) fileFacts() worldSource {
 			data := w.snapshotAt(path)
 			db := w.database(data, 0)
 			if data.History == unrelated {
-				db.Members, db.Kubernetes.ID = []facts.Member{{Name: "etcd0", PeerURL: "https://198.51.100.9:2380"}}, strings.ToUpper(db.Kubernetes.ID)
+				db.Members, db.Kubernetes.ID = []facts.Member{{Name: "etcd0", PeerURL: "https://198.51.100.9:2380"}},
+					strings.ToUpper(db.Kubernetes.ID)
 				if db.Fit != "" {
 					db.Fit = facts.TokenDiffers
 				}
@@ -326,7 +362,9 @@ func (w *world) snapshotFiles(only string) (files []facts.Snapshot) {
 			age = time.Hour
 		}
 		if only == "" || only == snapshotPath(i) {
-			files = append(files, facts.Snapshot{Path: snapshotPath(i), Size: databaseSize, Modified: worldNow.Add(-age), Age: age})
+			files = append(files, facts.Snapshot{
+				Path: snapshotPath(i), Size: databaseSize, Modified: worldNow.Add(-age), Age: age,
+			})
 		}
 	}
 	return files
@@ -349,7 +387,9 @@ func (w *world) hostFacts() worldSource {
 			return facts.RuntimeInfo{Version: "1.7.0"}, nil
 		}),
 		answerWith(facts.Manifests, func(string) []facts.Manifest {
-			manifests := []facts.Manifest{{Path: worldManifest, Pod: facts.PodName{Namespace: "kube-system", Name: "etcd"}}}
+			manifests := []facts.Manifest{
+				{Path: worldManifest, Pod: facts.PodName{Namespace: "kube-system", Name: "etcd"}},
+			}
 			if w.Twin {
 				manifests = append(manifests, facts.Manifest{Path: worldManifest + ".bak", Pod: manifests[0].Pod})
 			}
@@ -360,7 +400,9 @@ func (w *world) hostFacts() worldSource {
 				disks = append(disks, facts.UnmountedDisk{Point: worldDataDir, Line: 2, Device: "/dev/vdb"})
 			}
 			if w.RuntimeUnmounted {
-				disks = append(disks, facts.UnmountedDisk{Point: "/var/lib/containerd", Line: 3, Device: "/dev/vdc", ForNode: true})
+				disks = append(disks, facts.UnmountedDisk{
+					Point: "/var/lib/containerd", Line: 3, Device: "/dev/vdc", ForNode: true,
+				})
 			}
 			return disks
 		}),

@@ -35,10 +35,13 @@ var _ = Subject.AddCause(diagnosis.Cause{
 var cgroupVersionUnsupportedLines = diagnosis.Signatures{
 	diagnosis.Proves("cgroup-v1-refused", "kubelet is configured to not run"),
 	diagnosis.Proves("cgroup-v1-preflight", "cgroups v1 support is deprecated").With("[ERROR"),
-	diagnosis.Hints("cgroup-v1-warned", "cgroups v1 support is deprecated").With("[WARNING").Until(loglines.KubeletStarted),
+	diagnosis.Hints("cgroup-v1-warned", "cgroups v1 support is deprecated").
+		With("[WARNING").Until(loglines.KubeletStarted),
 	// A program that knows only v1 finds no controller mounted on a v2 host.
-	diagnosis.Suggests("cgroup-v1-mounts-absent", "mountpoint for cpu not found", "mountpoint for devices not found", "mountpoint for cgroup not found",
-		"cgroup mountpoint does not exist", "cannot find cgroup mount destination", "Devices cgroup isn't mounted", "this version of runc doesn't work on cgroups v2").
+	diagnosis.Suggests("cgroup-v1-mounts-absent", "mountpoint for cpu not found",
+		"mountpoint for devices not found", "mountpoint for cgroup not found",
+		"cgroup mountpoint does not exist", "cannot find cgroup mount destination",
+		"Devices cgroup isn't mounted", "this version of runc doesn't work on cgroups v2").
 		Unless("level=warning"),
 }.Until(loglines.ManagersStarted, loglines.KubeadmDone)
 
@@ -57,14 +60,18 @@ var _ = Subject.AddCause(diagnosis.Cause{
 })
 
 var cgroupControllerMissingLines = diagnosis.Signatures{
-	diagnosis.Proves("k3s-cgroup-absent", "failed to find memory cgroup", "failed to find cpuset cgroup", "failed to find cpu cgroup", "pids cgroup controller not found").
+	diagnosis.Proves("k3s-cgroup-absent", "failed to find memory cgroup",
+		"failed to find cpuset cgroup", "failed to find cpu cgroup", "pids cgroup controller not found").
 		Unless("level=warning", "WARN["),
 	diagnosis.Proves("preflight-cgroup-absent", "missing required cgroups", "missing cgroups: ").Unless("[WARNING"),
-	diagnosis.Proves("kubelet-cgroup-absent", "Following Cgroup subsystem not mounted", "failed to find subsystem mount for required subsystem"),
-	diagnosis.Suggests("cgroup-controller-off", "has some missing controllers", "has some missing paths", "mountpoint for memory not found", "mountpoint for pids not found",
+	diagnosis.Proves("kubelet-cgroup-absent", "Following Cgroup subsystem not mounted",
+		"failed to find subsystem mount for required subsystem"),
+	diagnosis.Suggests("cgroup-controller-off", "has some missing controllers",
+		"has some missing paths", "mountpoint for memory not found", "mountpoint for pids not found",
 		"memory cgroup not supported on this system").
 		Unless("The Cgroup ", "level=warning"),
-	diagnosis.Suggests("cgroup-file-absent", "cpu.weight: no such file", "cpu.max: no such file", "cpu.cfs_period_us: ", "cpu.cfs_quota_us: no such file").
+	diagnosis.Suggests("cgroup-file-absent", "cpu.weight: no such file",
+		"cpu.max: no such file", "cpu.cfs_period_us: ", "cpu.cfs_quota_us: no such file").
 		With("ContainerManager", "OCI runtime").With("no such file", "permission denied"),
 }.Until(loglines.ManagersStarted, loglines.KubeadmDone)
 
@@ -82,7 +89,8 @@ var _ = Subject.AddCause(diagnosis.Cause{
 })
 
 var cgroupKmemLeakLines = diagnosis.Signatures{
-	diagnosis.Suggests("memory-cgroup-not-made", "mkdir /sys/fs/cgroup/memory").With("cannot allocate memory", loglines.NoSpace),
+	diagnosis.Suggests("memory-cgroup-not-made", "mkdir /sys/fs/cgroup/memory").
+		With("cannot allocate memory", loglines.NoSpace),
 	diagnosis.Hints("slub-allocation-failed", "SLUB: Unable to allocate memory on node"),
 }
 
@@ -100,7 +108,10 @@ func bootWith(env diagnosis.Env, args string) []diagnosis.Instruction {
 	default:
 		add = diagnosis.Advise(msg.New("guide.boot-unknown", "args", args))
 	}
-	return []diagnosis.Instruction{add, diagnosis.Advise(msg.New("guide.drain-and-reboot"), "kubectl", "drain", env.Node.Kubelet.NodeName, "--ignore-daemonsets")}
+	return []diagnosis.Instruction{
+		add, diagnosis.Advise(msg.New("guide.drain-and-reboot"), "kubectl",
+			"drain", env.Node.Kubelet.NodeName, "--ignore-daemonsets"),
+	}
 }
 
 func failCgroupV1(env diagnosis.Env) facts.KubeletOption {
@@ -116,12 +127,15 @@ func checkCgroupVersion(env diagnosis.Env) (diagnosis.Result, error) {
 	const knowsV2, canRefuseV1 = 19, 31
 	minor, known := facts.Minor(env.Node.Version)
 	host := func(version string) diagnosis.Evidence {
-		return diagnosis.Evidence{Text: msg.New("evidence.cgroup-version", "version", version), Source: "stat -fc %T /sys/fs/cgroup"}
+		return diagnosis.Evidence{
+			Text: msg.New("evidence.cgroup-version", "version", version), Source: "stat -fc %T /sys/fs/cgroup",
+		}
 	}
 	switch {
 	case env.Node.CgroupV2 && known && minor < knowsV2:
 		old := diagnosis.Evidence{Text: msg.New("evidence.kubelet-before-v2", "version", env.Node.Version)}
-		return inspect.RefusedAtStart(env, msg.Raw("cgroup v2"), ids.CgroupVersionUnsupported, cgroupVersionUnsupportedLines, host("v2"), old), nil
+		return inspect.RefusedAtStart(env, msg.Raw("cgroup v2"),
+			ids.CgroupVersionUnsupported, cgroupVersionUnsupportedLines, host("v2"), old), nil
 	case env.Node.CgroupV2:
 		// An old Docker or runc shows only by what it says.
 		said := inspect.KubeletComplaint(env, cgroupVersionUnsupportedLines)
@@ -129,14 +143,16 @@ func checkCgroupVersion(env diagnosis.Env) (diagnosis.Result, error) {
 			said = inspect.RuntimeComplaint(env, cgroupVersionUnsupportedLines)
 		}
 		if said != nil {
-			return diagnosis.Fail(msg.Raw("cgroup v2"), diagnosis.NewFinding(ids.CgroupVersionUnsupported, diagnosis.Likely, append([]diagnosis.Evidence{host("v2")}, said...)...)), nil
+			return diagnosis.Fail(msg.Raw("cgroup v2"), diagnosis.NewFinding(ids.CgroupVersionUnsupported,
+				diagnosis.Likely, append([]diagnosis.Evidence{host("v2")}, said...)...)), nil
 		}
 	case minor >= canRefuseV1:
 		refuses, err := inspect.KubeletOption(env, failCgroupV1(env))
 		if err != nil || !inspect.IsTrue(refuses) {
 			return diagnosis.NothingWrong(err)
 		}
-		return inspect.RefusedAtStart(env, msg.Raw("cgroup v1"), ids.CgroupVersionUnsupported, cgroupVersionUnsupportedLines, host("v1"), inspect.OptionEvidence(failCgroupV1(env), refuses)), nil
+		return inspect.RefusedAtStart(env, msg.Raw("cgroup v1"), ids.CgroupVersionUnsupported,
+			cgroupVersionUnsupportedLines, host("v1"), inspect.OptionEvidence(failCgroupV1(env), refuses)), nil
 	}
 	return diagnosis.NothingWrong(nil)
 }
@@ -164,9 +180,13 @@ func checkCgroupControllers(env diagnosis.Env) (diagnosis.Result, error) {
 		return diagnosis.NothingWrong(err)
 	}
 	names := strings.Join(missing, ", ")
-	finding := diagnosis.NewFinding(CgroupControllerMissing, diagnosis.Possible, diagnosis.Evidence{Text: msg.New("evidence.controllers-off", "names", names), Source: state.Source})
+	finding := diagnosis.NewFinding(CgroupControllerMissing, diagnosis.Possible, diagnosis.Evidence{
+		Text: msg.New("evidence.controllers-off", "names", names), Source: state.Source,
+	})
 	if len(state.KernelArgs) > 0 {
-		finding.Evidence = append(finding.Evidence, diagnosis.Evidence{Text: msg.New("evidence.kernel-args"), Source: "/proc/cmdline", Quote: strings.Join(state.KernelArgs, " ")})
+		finding.Evidence = append(finding.Evidence, diagnosis.Evidence{
+			Text: msg.New("evidence.kernel-args"), Source: "/proc/cmdline", Quote: strings.Join(state.KernelArgs, " "),
+		})
 	}
 	detail := msg.New("detail.controllers-off", "names", names)
 	// Which of them a kubelet can do without varies by release, so it takes its word, or the lack of memory.
@@ -194,7 +214,8 @@ func guideToControllers(env diagnosis.Env, _ diagnosis.Finding) []diagnosis.Inst
 	}
 	steps := bootWith(env, strings.Join(args, " "))
 	// The Raspberry Pi's firmware adds its own, which only a later cgroup_enable overrides.
-	if at := slices.IndexFunc(state.KernelArgs, func(arg string) bool { return strings.HasPrefix(arg, "cgroup_disable=") }); at >= 0 {
+	at := slices.IndexFunc(state.KernelArgs, func(arg string) bool { return strings.HasPrefix(arg, "cgroup_disable=") })
+	if at >= 0 {
 		steps = slices.Insert(steps, 0, diagnosis.Advise(msg.New("guide.drop-kernel-arg", "arg", state.KernelArgs[at])))
 	}
 	return steps
@@ -210,9 +231,13 @@ func checkKmemLeak(env diagnosis.Env) (diagnosis.Result, error) {
 	if err != nil {
 		return diagnosis.Result{}, err
 	}
-	finding := diagnosis.NewFinding(CgroupKmemLeak, diagnosis.Likely, diagnosis.Evidence{Text: msg.New("evidence.memory-cgroups", "count", human.Int(state.MemoryGroups)), Source: state.Source})
+	finding := diagnosis.NewFinding(CgroupKmemLeak, diagnosis.Likely, diagnosis.Evidence{
+		Text: msg.New("evidence.memory-cgroups", "count", human.Int(state.MemoryGroups)), Source: state.Source,
+	})
 	if !kmemTurnedOff(state) {
-		accounting := diagnosis.Evidence{Text: msg.New("evidence.kmem-accounting", "kernel", env.Node.Kernel), Source: "/proc/cmdline"}
+		accounting := diagnosis.Evidence{
+			Text: msg.New("evidence.kmem-accounting", "kernel", env.Node.Kernel), Source: "/proc/cmdline",
+		}
 		finding.Confidence, finding.Evidence = diagnosis.Confirmed, slices.Insert(finding.Evidence, 0, accounting)
 	}
 	if said := inspect.KubeletComplaint(env, cgroupKmemLeakLines); said != nil {

@@ -25,12 +25,16 @@ var _ = Subject.AddCheck(diagnosis.Check{
 const DiskFull diagnosis.CauseID = "disk-full"
 
 var _ = Subject.AddCause(diagnosis.Cause{
-	ID:         DiskFull,
-	Symptom:    ids.Kubelet,
-	Layer:      ids.HostLayer,
-	Check:      ids.DiskCheck,
-	Explains:   []diagnosis.CauseID{ids.RuntimeDown, ids.ImagePullFailed, ids.EtcdWALCorrupt, ids.ControlPlaneDown, ids.ServerUnreachable},
-	Remedies:   []diagnosis.Remedy{{ID: "shrink-logs", Plan: shrinkLogs}, {ID: "shrink-logs-partly", Plan: shrinkLogsPartly, LastResort: true}},
+	ID:      DiskFull,
+	Symptom: ids.Kubelet,
+	Layer:   ids.HostLayer,
+	Check:   ids.DiskCheck,
+	Explains: []diagnosis.CauseID{
+		ids.RuntimeDown, ids.ImagePullFailed, ids.EtcdWALCorrupt, ids.ControlPlaneDown, ids.ServerUnreachable,
+	},
+	Remedies: []diagnosis.Remedy{
+		{ID: "shrink-logs", Plan: shrinkLogs}, {ID: "shrink-logs-partly", Plan: shrinkLogsPartly, LastResort: true},
+	},
 	Signatures: diskFullLines,
 	Inspect:    []string{"df", "-h"},
 	Guide: func(env diagnosis.Env, _ diagnosis.Finding) []diagnosis.Instruction {
@@ -41,19 +45,25 @@ var _ = Subject.AddCause(diagnosis.Cause{
 			if s.inodes {
 				measure = "--inodes"
 			}
-			steps = append(steps, diagnosis.Advise(msg.New("guide.disk-look", "mount", s.disk.Mount), "du", "-x", measure, "--max-depth=3", s.disk.Mount))
+			steps = append(steps, diagnosis.Advise(msg.New("guide.disk-look", "mount", s.disk.Mount),
+				"du", "-x", measure, "--max-depth=3", s.disk.Mount))
 		}
-		return append(steps, diagnosis.Advise(msg.New("guide.disk-keep")), diagnosis.Advise(msg.New("guide.disk-images"), "wizard", "diagnose"))
+		return append(steps, diagnosis.Advise(msg.New("guide.disk-keep")),
+			diagnosis.Advise(msg.New("guide.disk-images"), "wizard", "diagnose"))
 	},
 })
 
 var (
 	// The kernel gives the same error at its limits on watches, cgroups, keys, namespaces and BPF maps.
-	notADisk = []string{"inotify", "cgroup", "watch", "keyring", "session key", "bpf", "unshare", "/dev/shm", "shared memory"}
+	notADisk = []string{
+		"inotify", "cgroup", "watch", "keyring", "session key", "bpf", "unshare", "/dev/shm", "shared memory",
+	}
 	// A workload that fills its own volume is no fault of the node.
 	aboutNodeDisk = []string{
-		"docker", "containerd", "kubelet", "rancher", "/var/lib/containers", "/var/lib/cni", "/var/log", "/run/", "/etc/", "/opt/", "/tmp/",
-		"etcdserver", "etcdmain", "/etcd/member", "/member/", "wal file", "wal error", "snapshot", "layer", "image", "sandbox", "container", "overlay", "journal",
+		"docker", "containerd", "kubelet", "rancher", "/var/lib/containers",
+		"/var/lib/cni", "/var/log", "/run/", "/etc/", "/opt/", "/tmp/",
+		"etcdserver", "etcdmain", "/etcd/member", "/member/", "wal file", "wal error",
+		"snapshot", "layer", "image", "sandbox", "container", "overlay", "journal",
 	}
 )
 
@@ -62,11 +72,14 @@ var diskFullLines = diagnosis.Signatures{
 	diagnosis.Hints("any-write-no-space", loglines.NoSpace).Unless(notADisk...),
 	diagnosis.Proves("sqlite-full", "database or disk is full"),
 	diagnosis.Proves("disk-pressure", "NodeHasDiskPressure").Until(loglines.DiskEased, loglines.DiskEasedEvent),
-	diagnosis.Proves("disk-condition", "KubeletHasDiskPressure", "kubelet has disk pressure", "node had condition: [DiskPressure]").Until(loglines.DiskEased),
-	diagnosis.Proves("disk-eviction", "attempting to reclaim", "must evict pod(s) to reclaim", "node was low on resource").
+	diagnosis.Proves("disk-condition", "KubeletHasDiskPressure", "kubelet has disk pressure",
+		"node had condition: [DiskPressure]").Until(loglines.DiskEased),
+	diagnosis.Proves("disk-eviction", "attempting to reclaim",
+		"must evict pod(s) to reclaim", "node was low on resource").
 		With("ephemeral-storage", "nodefs", "imagefs", "inodes").Until(loglines.DiskEased),
 	diagnosis.Suggests("disk-taint", "node.kubernetes.io/disk-pressure").With("had taint", "untolerated taint"),
-	diagnosis.Suggests("image-gc-short", "failed to garbage collect required amount of images", "FreeDiskSpaceFailed", "Insufficient free disk space on the node",
+	diagnosis.Suggests("image-gc-short", "failed to garbage collect required amount of images",
+		"FreeDiskSpaceFailed", "Insufficient free disk space on the node",
 		"Image garbage collection failed: want"),
 	// Most nodes cross the threshold now and then, and collecting images takes them back under it.
 	diagnosis.Suggests("image-gc-threshold", "over the high threshold").With("image").Repeated(3).AlsoAtStart(),
@@ -78,9 +91,9 @@ type shortage struct {
 	inodes bool
 	// threshold is the kubelet's that was crossed; empty if the disk is simply full.
 	threshold string
-	// lacks is how many more bytes or inodes must be free.
-	lacks int64
-	full  bool
+	// deficit is how many more bytes or inodes must be free.
+	deficit int64
+	full    bool
 }
 
 func shortages(env diagnosis.Env) ([]shortage, error) {
@@ -93,7 +106,7 @@ func shortages(env diagnosis.Env) ([]shortage, error) {
 			shortageOf(env, disk, "available", disk.Free, disk.Size, lastBytes),
 			shortageOf(env, disk, "inodesFree", disk.FreeInodes, disk.Inodes, lastInodes),
 		} {
-			if s.lacks > 0 {
+			if s.deficit > 0 {
 				list = append(list, s)
 			}
 		}
@@ -102,13 +115,13 @@ func shortages(env diagnosis.Env) ([]shortage, error) {
 }
 
 func shortageOf(env diagnosis.Env, disk facts.Filesystem, signal string, free, total, last int64) shortage {
-	s := shortage{disk: disk, inodes: signal == "inodesFree", lacks: min(last, total/100) - free}
-	s.full = s.lacks > 0
+	s := shortage{disk: disk, inodes: signal == "inodesFree", deficit: min(last, total/100) - free}
+	s.full = s.deficit > 0
 	for _, threshold := range env.Node.Kubelet.Storage.Eviction {
 		name, limit, _ := strings.Cut(threshold, "<")
 		applies := disk.NodeFS && name == "nodefs."+signal || disk.ImageFS && name == "imagefs."+signal
-		if lacks := inspect.AmountOf(limit, total) - free; applies && total > 0 && lacks > max(s.lacks, 0) {
-			s.threshold, s.lacks = threshold, lacks
+		if deficit := inspect.AmountOf(limit, total) - free; applies && total > 0 && deficit > max(s.deficit, 0) {
+			s.threshold, s.deficit = threshold, deficit
 		}
 	}
 	return s
@@ -132,9 +145,12 @@ func checkDisks(env diagnosis.Env) (diagnosis.Result, error) {
 	}
 	pressure, err := diskPressure(env)
 	if pressure {
-		finding.Evidence = append(finding.Evidence, diagnosis.Evidence{Text: msg.New("evidence.disk-pressure"), Source: "kubectl describe node " + env.Node.Kubelet.NodeName})
+		finding.Evidence = append(finding.Evidence, diagnosis.Evidence{
+			Text: msg.New("evidence.disk-pressure"), Source: "kubectl describe node " + env.Node.Kubelet.NodeName,
+		})
 	}
-	if collected := diagnosis.Quote(env, loglines.ImageCollectedLines, diagnosis.AnyTime, env.Node.Layout.KubeletLog); len(collected) > 0 {
+	collected := diagnosis.Quote(env, loglines.ImageCollectedLines, diagnosis.AnyTime, env.Node.Layout.KubeletLog)
+	if len(collected) > 0 {
 		collected[0].Text, collected[0].OnlyQuote = msg.New("evidence.images-collected"), false
 		finding.Evidence = append(finding.Evidence, collected...)
 	}
@@ -144,7 +160,8 @@ func checkDisks(env diagnosis.Env) (diagnosis.Result, error) {
 		finding.Confidence = diagnosis.Confirmed
 	case err == nil: // the kubelet itself sees no pressure yet
 		return diagnosis.Warn(detail, finding), nil
-	case inspect.KubeletFailing(env) || env.Fails(ids.RuntimeCheck): // a threshold stops neither, and must not take the blame
+	case inspect.KubeletFailing(env) || env.Fails(ids.RuntimeCheck):
+		// a threshold stops neither, and must not take the blame
 		return diagnosis.Warn(detail, finding), nil
 	}
 	return diagnosis.Fail(detail, finding), nil
@@ -155,13 +172,16 @@ func roomyDisks(env diagnosis.Env) diagnosis.Result {
 	if len(disks) == 0 {
 		return diagnosis.Skip()
 	}
-	fullest := slices.MinFunc(disks, func(a, b facts.Filesystem) int { return cmp.Compare(percentFree(a), percentFree(b)) })
+	fullest := slices.MinFunc(disks, func(a, b facts.Filesystem) int {
+		return cmp.Compare(percentFree(a), percentFree(b))
+	})
 	detail := msg.New("detail.disk-room", "mount", fullest.Mount, "percent", human.Int(percentFree(fullest)))
 	// The kubelet keeps the condition for five minutes, and until it has reclaimed its minimum.
 	const mayLinger = 30
 	if percentFree(fullest) < mayLinger {
 		if pressure, _ := diskPressure(env); pressure {
-			return diagnosis.Warn(msg.New("detail.disk-pressure-lingers", "mount", fullest.Mount, "percent", human.Int(percentFree(fullest))))
+			return diagnosis.Warn(msg.New("detail.disk-pressure-lingers",
+				"mount", fullest.Mount, "percent", human.Int(percentFree(fullest))))
 		}
 	}
 	return diagnosis.Pass(detail)
@@ -173,9 +193,15 @@ func percentFree(disk facts.Filesystem) int {
 
 func (s shortage) evidence() []diagnosis.Evidence {
 	disk := s.disk
-	room := diagnosis.Evidence{Text: msg.New("evidence.disk-bytes", "mount", disk.Mount, "free", human.Bytes(disk.Free), "size", human.Bytes(disk.Size)), Source: "df -h " + disk.Mount}
+	room := diagnosis.Evidence{
+		Text: msg.New("evidence.disk-bytes", "mount", disk.Mount, "free", human.Bytes(disk.Free),
+			"size", human.Bytes(disk.Size)), Source: "df -h " + disk.Mount,
+	}
 	if s.inodes {
-		room = diagnosis.Evidence{Text: msg.New("evidence.disk-inodes", "mount", disk.Mount, "free", human.Int(disk.FreeInodes), "count", human.Int(disk.Inodes)), Source: "df -i " + disk.Mount}
+		room = diagnosis.Evidence{
+			Text: msg.New("evidence.disk-inodes", "mount", disk.Mount, "free", human.Int(disk.FreeInodes),
+				"count", human.Int(disk.Inodes)), Source: "df -i " + disk.Mount,
+		}
 	}
 	if s.threshold == "" {
 		return []diagnosis.Evidence{room}
@@ -185,7 +211,8 @@ func (s shortage) evidence() []diagnosis.Evidence {
 
 func largestUsers(env diagnosis.Env, s shortage) []diagnosis.Evidence {
 	const shown = 4
-	users := diagnosis.Optional(env, facts.LargestUsers, s.disk.Mount) // the disk is full whether or not they can be counted
+	// the disk is full whether or not they can be counted
+	users := diagnosis.Optional(env, facts.LargestUsers, s.disk.Mount)
 	weight, show := func(d facts.DirUse) int64 { return d.Bytes }, human.Bytes
 	if s.inodes {
 		weight, show = func(d facts.DirUse) int64 { return d.Files }, human.Int[int64]

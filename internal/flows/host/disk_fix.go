@@ -52,15 +52,15 @@ func logsPlan(env diagnosis.Env) (p plan.Plan, cures bool, err error) {
 				return p, false, err
 			}
 		}
-		steps, freed := shrink(logs, s.lacks+headroom(env, s), max(s.disk.Size/1000, 1<<20))
-		p.Steps, cures = append(p.Steps, steps...), cures && freed >= s.lacks
+		steps, freed := shrink(logs, s.deficit+headroom(env, s), max(s.disk.Size/1000, 1<<20))
+		p.Steps, cures = append(p.Steps, steps...), cures && freed >= s.deficit
 		if freed == 0 {
 			p.Effects = append(p.Effects, msg.New("effect.disk-stays-full", "mount", s.disk.Mount))
 			continue
 		}
 		p.Effects = append(p.Effects, msg.New("effect.frees", "mount", s.disk.Mount, "size", human.Bytes(freed)))
-		if freed < s.lacks {
-			p.Effects = append(p.Effects, msg.New("effect.frees-too-little", "size", human.Bytes(s.lacks-freed)))
+		if freed < s.deficit {
+			p.Effects = append(p.Effects, msg.New("effect.frees-too-little", "size", human.Bytes(s.deficit-freed)))
 		}
 	}
 	if len(p.Steps) == 0 {
@@ -83,7 +83,10 @@ func headroom(env diagnosis.Env, s shortage) int64 {
 
 // minimumReclaim is how far past a threshold the kubelet wants to get before it ends DiskPressure.
 func minimumReclaim(env diagnosis.Env, signal string) string {
-	option := facts.KubeletOption{Flag: "--eviction-minimum-reclaim", Key: []string{"evictionMinimumReclaim", signal}, Default: distro.Of(env.Node).MinimumReclaim()}
+	option := facts.KubeletOption{
+		Flag: "--eviction-minimum-reclaim", Key: []string{"evictionMinimumReclaim", signal},
+		Default: distro.Of(env.Node).MinimumReclaim(),
+	}
 	setting, err := inspect.KubeletOption(env, option)
 	if err != nil {
 		return option.Default
@@ -99,7 +102,9 @@ func minimumReclaim(env diagnosis.Env, signal string) string {
 func shrink(logs facts.Logs, wanted, worthIt int64) (steps []plan.Step, freed int64) {
 	const mostFiles = 30
 	journal := facts.LogFile{Bytes: logs.OldJournals - journalKept}
-	candidates := slices.DeleteFunc(slices.Clone(logs.Files), func(f facts.LogFile) bool { return !plan.MayTruncate(f.Path) })
+	candidates := slices.DeleteFunc(slices.Clone(logs.Files), func(f facts.LogFile) bool {
+		return !plan.MayTruncate(f.Path)
+	})
 	candidates = append(candidates, journal)
 	slices.SortFunc(candidates, func(a, b facts.LogFile) int {
 		return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), cmp.Compare(a.Path, b.Path))
@@ -124,14 +129,20 @@ func shrink(logs facts.Logs, wanted, worthIt int64) (steps []plan.Step, freed in
 	return steps, freed
 }
 
-// vacuum keeps as much of the journal as it can. It goes by doublings, so that the plan stays the same while that grows.
+// vacuum keeps as much of the journal as it can.
+// It goes by doublings, so that the plan stays the same while that grows.
 func vacuum(archived, wanted int64) (steps []plan.Step, freed int64) {
 	kept := int64(journalKept)
 	for archived-2*kept >= wanted {
 		kept *= 2
 	}
 	return []plan.Step{
-		{Action: &plan.Run{Args: []string{"journalctl", "--no-pager", "--quiet", "--output=short-iso", "--lines=2000"}, Evidence: true}},
+		{
+			Action: &plan.Run{
+				Args:     []string{"journalctl", "--no-pager", "--quiet", "--output=short-iso", "--lines=2000"},
+				Evidence: true,
+			},
+		},
 		{Action: &plan.Run{Args: []string{"journalctl", "--vacuum-size=" + human.Int(kept>>20) + "M"}}},
 	}, archived - kept
 }

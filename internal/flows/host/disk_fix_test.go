@@ -49,15 +49,24 @@ func TestNoMoreLogsAreEmptiedThanTheDiskNeeds(t *testing.T) {
 		logs  facts.Logs
 		want  string
 	}{
-		"one log covers it":              {nodetest.KubeadmWorker, disk(12), logs(1, 1, 16, 1), "shrink-logs b"},
-		"the two largest do":             {nodetest.KubeadmWorker, disk(12), logs(0, 1, 2, 3, 1), "shrink-logs b c"},
-		"all of them just do":            {nodetest.KubeadmWorker, disk(12), logs(0, 1, 2), "shrink-logs a b"},
-		"part of the journal does":       {nodetest.KubeadmWorker, disk(12), logs(10, 1), "shrink-logs --vacuum-size=4096M"},
-		"root's reserve may be used up":  {nodetest.KubeadmWorker, disk(0), logs(0, 17, 5, 1), "shrink-logs a b"},
-		"k3s reclaims past its limit":    {nodetest.K3sAgent, disk(4), logs(0, 8, 5, 1), "shrink-logs a b"},
-		"so does a kubelet told to":      {flowtest.OnWorker(flowtest.Configured("evictionMinimumReclaim: {imagefs.available: 5Gi}")), disk(12), logs(0, 6, 4, 1), "shrink-logs a b"},
-		"they fall short":                {nodetest.KubeadmWorker, disk(10), logs(0, 1, 2), "last resort shrink-logs-partly a b"},
-		"inodes would still be too few":  {nodetest.KubeadmWorker, noInodes, logs(0, 16, 1), "last resort shrink-logs-partly a"},
+		"one log covers it":   {nodetest.KubeadmWorker, disk(12), logs(1, 1, 16, 1), "shrink-logs b"},
+		"the two largest do":  {nodetest.KubeadmWorker, disk(12), logs(0, 1, 2, 3, 1), "shrink-logs b c"},
+		"all of them just do": {nodetest.KubeadmWorker, disk(12), logs(0, 1, 2), "shrink-logs a b"},
+		"part of the journal does": {
+			nodetest.KubeadmWorker, disk(12), logs(10, 1), "shrink-logs --vacuum-size=4096M",
+		},
+		"root's reserve may be used up": {nodetest.KubeadmWorker, disk(0), logs(0, 17, 5, 1), "shrink-logs a b"},
+		"k3s reclaims past its limit":   {nodetest.K3sAgent, disk(4), logs(0, 8, 5, 1), "shrink-logs a b"},
+		"so does a kubelet told to": {
+			flowtest.OnWorker(flowtest.Configured("evictionMinimumReclaim: {imagefs.available: 5Gi}")),
+			disk(12), logs(0, 6, 4, 1), "shrink-logs a b",
+		},
+		"they fall short": {
+			nodetest.KubeadmWorker, disk(10), logs(0, 1, 2), "last resort shrink-logs-partly a b",
+		},
+		"inodes would still be too few": {
+			nodetest.KubeadmWorker, noInodes, logs(0, 16, 1), "last resort shrink-logs-partly a",
+		},
 		"there is nothing worth freeing": {nodetest.KubeadmWorker, disk(12), logs(0), ""},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -65,7 +74,8 @@ func TestNoMoreLogsAreEmptiedThanTheDiskNeeds(t *testing.T) {
 			n := c.build(t)
 			n.SetDisk("/", c.disk)
 			var got []string
-			for _, option := range flowtest.FindingOf(t, flowtest.Walk(t, withLogs{n.NewRun(t.Context()), c.logs}, ""), host.DiskFull).Options {
+			for _, option := range flowtest.FindingOf(t,
+				flowtest.Walk(t, withLogs{n.NewRun(t.Context()), c.logs}, ""), host.DiskFull).Options {
 				if option.LastResort {
 					got = append(got, "last resort")
 				}

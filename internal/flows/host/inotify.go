@@ -27,11 +27,15 @@ var _ = Subject.AddCause(diagnosis.Cause{
 })
 
 var inotifyExhaustedLines = diagnosis.Signatures{
-	diagnosis.Proves("inotify-at-limit", "inotify_add_watch", "inotify_init", "inotify watch", "inotify object", "inotify instance", "inotify fd").
+	diagnosis.Proves("inotify-at-limit", "inotify_add_watch", "inotify_init",
+		"inotify watch", "inotify object", "inotify instance", "inotify fd").
 		With(loglines.NoSpace, "too many open files", "limit reached", "limit exceeded"),
-	diagnosis.Suggests("inotify-used-up", "inotify resources exhausted", "inotify cannot be used", "inotify watch limit reached"),
-	diagnosis.Suggests("watcher-at-limit", "fsnotify", "Failed to allocate directory watch", "Failed to add /run/systemd/ask-password to directory watch",
-		"create watcher", "creating watcher", "new watcher", "file watcher", "fs watcher", "cni conf monitor", "Failed to start cAdvisor", "raw container factory failed").
+	diagnosis.Suggests("inotify-used-up", "inotify resources exhausted",
+		"inotify cannot be used", "inotify watch limit reached"),
+	diagnosis.Suggests("watcher-at-limit", "fsnotify", "Failed to allocate directory watch",
+		"Failed to add /run/systemd/ask-password to directory watch",
+		"create watcher", "creating watcher", "new watcher", "file watcher", "fs watcher",
+		"cni conf monitor", "Failed to start cAdvisor", "raw container factory failed").
 		With(loglines.NoSpace, "too many open files"),
 }.Until(loglines.ManagersStarted)
 
@@ -64,7 +68,10 @@ func exhaustedLimits(env diagnosis.Env, said []diagnosis.Evidence) ([]inotifyLim
 		errno        string
 		kubeletTakes int
 	}{
-		{inotifyLimit{key: "fs.inotify.max_user_instances", use: use.Instances, generous: 8192}, "too many open files", 16},
+		{
+			inotifyLimit{key: "fs.inotify.max_user_instances", use: use.Instances, generous: 8192},
+			"too many open files", 16,
+		},
 		{inotifyLimit{key: "fs.inotify.max_user_watches", use: use.Watches, generous: 524288}, loglines.NoSpace, 16384},
 	} {
 		now, err := facts.Sysctl.Ask(env, l.key)
@@ -73,7 +80,8 @@ func exhaustedLimits(env diagnosis.Env, said []diagnosis.Evidence) ([]inotifyLim
 		}
 		l.limit, _ = strconv.Atoi(now.Value)
 		free := l.limit - l.use.Total
-		if now.Value != "" && (free <= 0 || said != nil && strings.Contains(strings.ToLower(said[0].Quote), l.errno) && free < l.kubeletTakes) {
+		if now.Value != "" && (free <= 0 ||
+			said != nil && strings.Contains(strings.ToLower(said[0].Quote), l.errno) && free < l.kubeletTakes) {
 			exhausted = append(exhausted, l.inotifyLimit)
 		}
 	}
@@ -91,10 +99,13 @@ func checkInotify(env diagnosis.Env) (diagnosis.Result, error) {
 	}
 	finding := diagnosis.NewFinding(ids.InotifyExhausted, diagnosis.Likely)
 	for _, l := range exhausted {
-		text := msg.New("evidence.inotify-used", "key", l.key, "limit", human.Int(l.limit), "used", human.Int(l.use.Total))
+		text := msg.New("evidence.inotify-used", "key", l.key,
+			"limit", human.Int(l.limit), "used", human.Int(l.use.Total))
 		finding.Evidence = append(finding.Evidence, diagnosis.Evidence{Text: text, Source: "sysctl " + l.key})
 		if l.use.Program != "" {
-			finding.Evidence = append(finding.Evidence, diagnosis.Evidence{Text: msg.New("evidence.inotify-holder", "program", l.use.Program, "count", human.Int(l.use.Share))})
+			finding.Evidence = append(finding.Evidence, diagnosis.Evidence{
+				Text: msg.New("evidence.inotify-holder", "program", l.use.Program, "count", human.Int(l.use.Share)),
+			})
 		}
 	}
 	if said != nil {
@@ -119,10 +130,12 @@ func raiseInotifyLimits(env diagnosis.Env, f diagnosis.Finding) (plan.Plan, erro
 	p := plan.Plan{Why: msg.New("why.raise-inotify-limits"), Steps: steps, Verify: diagnosis.VerifyBy(ids.KernelCheck)}
 	// containerd stays up without the CRI plugin that found no instance, and never loads it again.
 	runtime := env.Node.Layout.Runtime
-	if _, err := inspect.Runtime(env); facts.Is(err, facts.Unsupported) && runtime.Service.Unit != "" && runtime.Service != env.Node.Layout.Kubelet &&
+	if _, err := inspect.Runtime(env); facts.Is(err, facts.Unsupported) &&
+		runtime.Service.Unit != "" && runtime.Service != env.Node.Layout.Kubelet &&
 		inspect.RuntimeComplaint(env, inotifyExhaustedLines) != nil {
 		p.Steps, p.Risk = append(p.Steps, plan.Do(plan.Restart, runtime.Service)), plan.Disruptive
-		p.Effects, p.Verify = []msg.Message{msg.New("effect.containerd-keeps-containers")}, append(p.Verify, string(ids.RuntimeCheck))
+		p.Effects, p.Verify = []msg.Message{msg.New("effect.containerd-keeps-containers")}, append(p.Verify,
+			string(ids.RuntimeCheck))
 	}
 	return repair.ThenRestartKubelet(env, f, p)
 }

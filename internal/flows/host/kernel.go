@@ -24,11 +24,14 @@ var _ = Subject.AddCheck(diagnosis.Check{
 
 func checkKernel(env diagnosis.Env) (diagnosis.Result, error) {
 	return diagnosis.AllOf(env, msg.Raw(env.Node.Kernel),
-		checkCgroupVersion, checkCgroupControllers, checkSwap, checkKernelDefaults, checkKmsg, checkInotify, checkKmemLeak, checkKernelNetwork), nil
+		checkCgroupVersion, checkCgroupControllers, checkSwap, checkKernelDefaults,
+		checkKmsg, checkInotify, checkKmemLeak, checkKernelNetwork), nil
 }
 
 // liftKubeletRefusal completes a plan that turns off an option by which the kubelet refuses this kernel.
-func liftKubeletRefusal(env diagnosis.Env, f diagnosis.Finding, option facts.KubeletOption, p plan.Plan) (plan.Plan, error) {
+func liftKubeletRefusal(
+	env diagnosis.Env, f diagnosis.Finding, option facts.KubeletOption, p plan.Plan,
+) (plan.Plan, error) {
 	setting, err := inspect.KubeletOption(env, option)
 	if err != nil {
 		return plan.Plan{}, err
@@ -59,7 +62,9 @@ var kernelDefaultsProtectedLines = diagnosis.Signatures{
 	diagnosis.Proves("cis-sysctl-differs", "invalid kernel parameter value"),
 }.Until(loglines.ManagersStarted)
 
-var protectKernelDefaults = facts.KubeletOption{Flag: "--protect-kernel-defaults", Key: []string{"protectKernelDefaults"}, Default: "false"}
+var protectKernelDefaults = facts.KubeletOption{
+	Flag: "--protect-kernel-defaults", Key: []string{"protectKernelDefaults"}, Default: "false",
+}
 
 // kubeletSysctls are those that the kubelet sets, or with protect-kernel-defaults demands.
 var kubeletSysctls = map[string]string{
@@ -80,17 +85,20 @@ func checkKernelDefaults(env diagnosis.Env) (diagnosis.Result, error) {
 			return diagnosis.Result{}, err
 		}
 		if now.Value != "" && now.Value != kubeletSysctls[key] {
-			detail, evidence = msg.Raw(key+"="+now.Value), append(evidence, sysctlEvidence(key, now, kubeletSysctls[key]))
+			detail = msg.Raw(key + "=" + now.Value)
+			evidence = append(evidence, sysctlEvidence(key, now, kubeletSysctls[key]))
 		}
 	}
 	if evidence == nil {
 		return diagnosis.NothingWrong(nil)
 	}
 	evidence = append(evidence, inspect.OptionEvidence(protectKernelDefaults, protected))
-	return inspect.RefusedAtStart(env, detail, ids.KernelDefaultsProtected, kernelDefaultsProtectedLines, evidence...), nil
+	return inspect.RefusedAtStart(env, detail, ids.KernelDefaultsProtected,
+		kernelDefaultsProtectedLines, evidence...), nil
 }
 
-// setKernelDefaults also writes down the values that are right now: an earlier kubelet may have set them, until the next boot.
+// setKernelDefaults also writes down the values that are right now: an earlier kubelet may have set
+// them, until the next boot.
 func setKernelDefaults(env diagnosis.Env, f diagnosis.Finding) (plan.Plan, error) {
 	wanted := maps.Clone(kubeletSysctls)
 	maps.DeleteFunc(wanted, func(key, _ string) bool {
@@ -102,7 +110,8 @@ func setKernelDefaults(env diagnosis.Env, f diagnosis.Finding) (plan.Plan, error
 		return plan.Plan{}, err
 	}
 	return repair.ThenRestartKubelet(env, f, plan.Plan{
-		Why: msg.New("why.set-kernel-defaults"), Steps: steps, Effects: []msg.Message{msg.New("effect.panic-reboots")}, Verify: diagnosis.VerifyBy(ids.KernelCheck),
+		Why: msg.New("why.set-kernel-defaults"), Steps: steps,
+		Effects: []msg.Message{msg.New("effect.panic-reboots")}, Verify: diagnosis.VerifyBy(ids.KernelCheck),
 	})
 }
 
@@ -128,7 +137,8 @@ var _ = Subject.AddCause(diagnosis.Cause{
 
 var kmsgUnavailableLines = diagnosis.Signatures{
 	// cAdvisor reports the same error, and goes on without OOM events.
-	diagnosis.Proves("kmsg-unopened", "open /dev/kmsg").By(loglines.ByKubelet...).Unless("disabling OOM events", "ignoring", "Could not configure a source for OOM"),
+	diagnosis.Proves("kmsg-unopened", "open /dev/kmsg").By(loglines.ByKubelet...).
+		Unless("disabling OOM events", "ignoring", "Could not configure a source for OOM"),
 }.Until(loglines.KubeletStarted)
 
 func checkKmsg(env diagnosis.Env) (diagnosis.Result, error) {
@@ -139,7 +149,8 @@ func checkKmsg(env diagnosis.Env) (diagnosis.Result, error) {
 	if exists {
 		// A container may have the device and no right to read it, which only the kubelet finds out.
 		if said := inspect.KubeletComplaint(env, kmsgUnavailableLines); said != nil && inspect.KubeletFailing(env) {
-			return diagnosis.Fail(msg.Raw("/dev/kmsg"), diagnosis.NewFinding(KmsgUnavailable, diagnosis.Likely, said...)), nil
+			return diagnosis.Fail(msg.Raw("/dev/kmsg"),
+				diagnosis.NewFinding(KmsgUnavailable, diagnosis.Likely, said...)), nil
 		}
 		return diagnosis.NothingWrong(nil)
 	}
@@ -150,5 +161,6 @@ func checkKmsg(env diagnosis.Env) (diagnosis.Result, error) {
 		return diagnosis.NothingWrong(err)
 	}
 	absent := diagnosis.Evidence{Text: msg.New("evidence.kubelet-file-absent", "path", "/dev/kmsg")}
-	return inspect.RefusedAtStart(env, msg.New("detail.missing", "names", "/dev/kmsg"), KmsgUnavailable, kmsgUnavailableLines, absent), nil
+	return inspect.RefusedAtStart(env, msg.New("detail.missing", "names", "/dev/kmsg"),
+		KmsgUnavailable, kmsgUnavailableLines, absent), nil
 }

@@ -34,9 +34,9 @@ var _ = Subject.AddCause(diagnosis.Cause{
 	Signatures: kernelNetworkPrereqLines,
 	Inspect:    []string{"sysctl", forwardingKey, bridgeKey},
 	Guide: func(env diagnosis.Env, _ diagnosis.Finding) []diagnosis.Instruction {
-		lacks, _ := missingPrereqs(env)
+		missing, _ := missingPrereqs(env)
 		var steps []diagnosis.Instruction
-		for _, l := range lacks {
+		for _, l := range missing {
 			steps = append(steps, l.guide...)
 		}
 		return steps
@@ -45,22 +45,35 @@ var _ = Subject.AddCause(diagnosis.Cause{
 
 var kernelNetworkPrereqLines = diagnosis.Signatures{
 	diagnosis.Proves("preflight-sysctl", "[ERROR FileContent--proc-sys-net").Until(loglines.KubeadmDone),
-	diagnosis.Proves("preflight-net-tool", "[ERROR FileExisting-conntrack]", "[ERROR FileExisting-iptables]").Until(loglines.KubeadmDone),
+	diagnosis.Proves("preflight-net-tool", "[ERROR FileExisting-conntrack]",
+		"[ERROR FileExisting-iptables]").Until(loglines.KubeadmDone),
 	// At boot, sysctl.d may be read before the module is loaded.
-	diagnosis.Suggests("bridge-netfilter-absent", "bridge-nf-call-iptables", "bridge-nf-call-ip6tables", "br_netfilter").
-		With("no such file or directory", "br_netfilter not found").Unless("WARN", "deprecated", "ignoring").AlsoAtStart(),
-	diagnosis.Hints("module-not-loaded", "Failed to load kernel module").With("br_netfilter", "overlay", "vxlan", "nf_conntrack ", "iptable_nat").AlsoAtStart(),
+	diagnosis.Suggests("bridge-netfilter-absent",
+		"bridge-nf-call-iptables", "bridge-nf-call-ip6tables", "br_netfilter").
+		With("no such file or directory", "br_netfilter not found").
+		Unless("WARN", "deprecated", "ignoring").AlsoAtStart(),
+	diagnosis.Hints("module-not-loaded", "Failed to load kernel module").
+		With("br_netfilter", "overlay", "vxlan", "nf_conntrack ", "iptable_nat").AlsoAtStart(),
 	// A jump to a chain that is already gone fails in the same words, whenever a pod is torn down twice.
-	diagnosis.Suggests("iptables-extension-absent", "Couldn't find match", "Couldn't load match", "Couldn't load target", "Couldn't find target").
-		With("conntrack", "comment", "multiport", "statistic", "addrtype", "MASQUERADE", "`mark'", "`MARK'", "DNAT", "REJECT", "physdev").
-		Unless("Warning:", "target `KUBE-", "target `CNI-", "target `DOCKER", "target `cali", "target `FLANNEL", "target `CILIUM"),
+	diagnosis.Suggests("iptables-extension-absent", "Couldn't find match",
+		"Couldn't load match", "Couldn't load target", "Couldn't find target").
+		With("conntrack", "comment", "multiport", "statistic", "addrtype",
+			"MASQUERADE", "`mark'", "`MARK'", "DNAT", "REJECT", "physdev").
+		Unless("Warning:", "target `KUBE-", "target `CNI-",
+			"target `DOCKER", "target `cali", "target `FLANNEL", "target `CILIUM"),
 	// iptables-nft only warns of the extension, and then fails.
-	diagnosis.Suggests("nft-extension-absent", "not supported, missing kernel module?").With("exit status", "RULE_APPEND failed", "RULE_INSERT failed").Unless("ip6tables"),
-	diagnosis.Suggests("iptables-table-absent", "can't initialize iptables table", "Failed to initialize nft: Protocol not supported", "iptables is not available on this host", "No iptables support for family").
+	diagnosis.Suggests("nft-extension-absent", "not supported, missing kernel module?").
+		With("exit status", "RULE_APPEND failed", "RULE_INSERT failed").Unless("ip6tables"),
+	diagnosis.Suggests("iptables-table-absent", "can't initialize iptables table",
+		"Failed to initialize nft: Protocol not supported",
+		"iptables is not available on this host", "No iptables support for family").
 		Unless("Permission denied", "IPv6", "ip6tables"),
-	diagnosis.Suggests("iptables-not-installed", `"iptables": executable file not found`, "Iptables not found", "failed to find iptables"),
-	diagnosis.Suggests("vxlan-unsupported", "operation not supported").With("flannel exited", "vxlan", "registering network", "register flannel network"),
-	diagnosis.Suggests("overlay-unsupported", `"overlayfs" snapshotter cannot be enabled`, "'overlay' not found as a supported filesystem"),
+	diagnosis.Suggests("iptables-not-installed", `"iptables": executable file not found`,
+		"Iptables not found", "failed to find iptables"),
+	diagnosis.Suggests("vxlan-unsupported", "operation not supported").
+		With("flannel exited", "vxlan", "registering network", "register flannel network"),
+	diagnosis.Suggests("overlay-unsupported", `"overlayfs" snapshotter cannot be enabled`,
+		"'overlay' not found as a supported filesystem"),
 	diagnosis.Hints("forwarding-off", "IPv4 forwarding is disabled"),
 }
 
@@ -70,7 +83,7 @@ type missingPrereq struct {
 	evidence []diagnosis.Evidence
 	// failsNow is set when something fails over it now.
 	failsNow bool
-	// sysctl is the key that mends it, once module is loaded if that is set.
+	// sysctl is the key that fixes it, once module is loaded if that is set.
 	sysctl, module string
 	guide          []diagnosis.Instruction
 }
@@ -80,54 +93,67 @@ func missingPrereqs(env diagnosis.Env) ([]missingPrereq, error) {
 	if err != nil {
 		return nil, err
 	}
-	var lacks []missingPrereq
-	for _, look := range []func(diagnosis.Env, facts.PodRouting) ([]missingPrereq, error){missingForwarding, missingBridgeFilter, missingPackages} {
+	var missing []missingPrereq
+	for _, look := range []func(diagnosis.Env, facts.PodRouting) ([]missingPrereq, error){
+		missingForwarding, missingBridgeFilter, missingPackages,
+	} {
 		found, err := look(env, routing)
 		if err != nil {
 			return nil, err
 		}
-		lacks = append(lacks, found...)
+		missing = append(missing, found...)
 	}
-	return lacks, nil
+	return missing, nil
 }
 
 func missingForwarding(env diagnosis.Env, routing facts.PodRouting) ([]missingPrereq, error) {
 	now, err := facts.Sysctl.Ask(env, forwardingKey)
 	// RKE2, k3s, Docker and most CNI plugins turn it on themselves as they start.
-	if err != nil || now.Value != "0" || routing.Attached == 0 && (env.JustBooted() || !inspect.NeverJoined(env) && inspect.KubeletFailing(env)) {
+	if err != nil || now.Value != "0" ||
+		routing.Attached == 0 && (env.JustBooted() || !inspect.NeverJoined(env) && inspect.KubeletFailing(env)) {
 		return nil, err
 	}
-	if !slices.ContainsFunc(env.Node.Addresses, func(a facts.Address) bool { return strings.Contains(a.IP, ".") && a.Interface != "docker0" }) {
+	if !slices.ContainsFunc(env.Node.Addresses,
+		func(a facts.Address) bool { return strings.Contains(a.IP, ".") && a.Interface != "docker0" }) {
 		return nil, nil // an IPv6-only node forwards no IPv4
 	}
 	l := missingPrereq{
 		name: forwardingKey + "=0", sysctl: forwardingKey, failsNow: routing.Attached > 0 || inspect.NeverJoined(env),
-		evidence: []diagnosis.Evidence{sysctlEvidence(forwardingKey, now, "1")}, guide: []diagnosis.Instruction{sysctlGuide(map[string]string{forwardingKey: "1"})},
+		evidence: []diagnosis.Evidence{sysctlEvidence(forwardingKey, now, "1")},
+		guide:    []diagnosis.Instruction{sysctlGuide(map[string]string{forwardingKey: "1"})},
 	}
 	if routing.Attached > 0 {
-		l.evidence = append(l.evidence, diagnosis.Evidence{Text: msg.New("evidence.pods-cut-off", "count", human.Int(routing.Attached)), Source: "ip link"})
+		l.evidence = append(l.evidence, diagnosis.Evidence{
+			Text: msg.New("evidence.pods-cut-off", "count", human.Int(routing.Attached)), Source: "ip link",
+		})
 	}
 	return []missingPrereq{l}, nil
 }
 
-// missingBridgeFilter is no lack under Calico or Cilium, which route.
+// missingBridgeFilter finds nothing under Calico or Cilium, which route.
 func missingBridgeFilter(env diagnosis.Env, routing facts.PodRouting) ([]missingPrereq, error) {
 	const preflightDropsIt = 30
 	now, err := facts.Sysctl.Ask(env, bridgeKey)
 	if err != nil || now.Value == "1" {
 		return nil, err
 	}
-	hurts := inspect.NeverJoined(env) && inspect.KubeletMinor(env) < preflightDropsIt || cniFailingWith(env, "flannel")
-	if !hurts && (routing.Bridge == "" || env.JustBooted()) {
+	failsNow := inspect.NeverJoined(env) && inspect.KubeletMinor(env) < preflightDropsIt ||
+		cniFailingWith(env, "flannel")
+	if !failsNow && (routing.Bridge == "" || env.JustBooted()) {
 		return nil, nil
 	}
-	l := missingPrereq{name: bridgeKey + "=0", sysctl: bridgeKey, failsNow: hurts, evidence: []diagnosis.Evidence{sysctlEvidence(bridgeKey, now, "1")}}
+	l := missingPrereq{
+		name: bridgeKey + "=0", sysctl: bridgeKey, failsNow: failsNow,
+		evidence: []diagnosis.Evidence{sysctlEvidence(bridgeKey, now, "1")},
+	}
 	if now.Value == "" {
-		if absent, err := missingModule(env, bridgeModule, hurts); absent != nil || err != nil {
+		if absent, err := missingModule(env, bridgeModule, failsNow); absent != nil || err != nil {
 			return absent, err
 		}
 		l.name, l.module = bridgeModule, bridgeModule
-		l.evidence = []diagnosis.Evidence{{Text: msg.New("evidence.module-not-loaded", "name", bridgeModule), Source: "lsmod"}}
+		l.evidence = []diagnosis.Evidence{
+			{Text: msg.New("evidence.module-not-loaded", "name", bridgeModule), Source: "lsmod"},
+		}
 		l.guide = []diagnosis.Instruction{diagnosis.Advise(msg.New("guide.load-module"), "modprobe", bridgeModule)}
 	}
 	l.guide = append(l.guide, sysctlGuide(map[string]string{bridgeKey: "1"}))
@@ -140,71 +166,84 @@ func missingPackages(env diagnosis.Env, routing facts.PodRouting) ([]missingPrer
 	if err != nil {
 		return nil, err
 	}
-	if overlay != nil && !env.Fails(ids.RuntimeCheck) && inspect.KubeletComplaint(env, kernelNetworkPrereqLines) == nil {
+	if overlay != nil && !env.Fails(ids.RuntimeCheck) &&
+		inspect.KubeletComplaint(env, kernelNetworkPrereqLines) == nil {
 		overlay = nil // another snapshotter serves
 	}
 	vxlan, err := missingModule(env, "vxlan", true)
 	if vxlan != nil && !cniFailingWith(env, "flannel", "canal", "calico", "cilium") {
 		vxlan = nil
 	}
-	lacks := slices.Concat(overlay, vxlan)
-	if !routing.HasIptables && (inspect.NeverJoined(env) || !distro.Of(env.Node).RunsInContainers() && inspect.KubeletComplaint(env, kernelNetworkPrereqLines) != nil) {
-		lacks = append(lacks, missingPrereq{
+	missing := slices.Concat(overlay, vxlan)
+	if !routing.HasIptables && (inspect.NeverJoined(env) ||
+		!distro.Of(env.Node).RunsInContainers() && inspect.KubeletComplaint(env, kernelNetworkPrereqLines) != nil) {
+		missing = append(missing, missingPrereq{
 			name: "iptables", failsNow: inspect.NeverJoined(env) || env.Fails(ids.PodsCheck),
-			evidence: []diagnosis.Evidence{{Text: msg.New("evidence.no-iptables")}}, guide: []diagnosis.Instruction{diagnosis.Advise(msg.New("guide.install-iptables"))},
+			evidence: []diagnosis.Evidence{{Text: msg.New("evidence.no-iptables")}},
+			guide:    []diagnosis.Instruction{diagnosis.Advise(msg.New("guide.install-iptables"))},
 		})
 	}
-	return lacks, err
+	return missing, err
 }
 
-func missingModule(env diagnosis.Env, name string, hurts bool) ([]missingPrereq, error) {
+func missingModule(env diagnosis.Env, name string, failsNow bool) ([]missingPrereq, error) {
 	if module, err := facts.KernelModule.Ask(env, name); !module.NotInstalled {
 		return nil, err
 	}
 	kernel := env.Node.Kernel
 	return []missingPrereq{{
-		name: name, failsNow: hurts,
-		evidence: []diagnosis.Evidence{{Text: msg.New("evidence.module-not-installed", "name", name), Source: "/lib/modules/" + kernel + "/modules.dep"}},
-		guide:    []diagnosis.Instruction{diagnosis.Advise(msg.New("guide.install-modules", "name", name, "kernel", kernel), "modprobe", name)},
+		name: name, failsNow: failsNow,
+		evidence: []diagnosis.Evidence{
+			{
+				Text:   msg.New("evidence.module-not-installed", "name", name),
+				Source: "/lib/modules/" + kernel + "/modules.dep",
+			},
+		},
+		guide: []diagnosis.Instruction{
+			diagnosis.Advise(msg.New("guide.install-modules", "name", name, "kernel", kernel), "modprobe", name),
+		},
 	}}, nil
 }
 
 func checkKernelNetwork(env diagnosis.Env) (diagnosis.Result, error) {
-	lacks, err := missingPrereqs(env)
+	missing, err := missingPrereqs(env)
 	if err != nil {
 		return diagnosis.Result{}, err
 	}
 	finding := diagnosis.NewFinding(ids.KernelNetworkPrereq, diagnosis.Likely)
-	for _, l := range lacks {
+	for _, l := range missing {
 		finding.Evidence = append(finding.Evidence, l.evidence...)
 	}
 	said := inspect.KubeletComplaint(env, kernelNetworkPrereqLines)
 	finding.Evidence = append(finding.Evidence, said...)
-	switch hurting := slices.IndexFunc(lacks, func(l missingPrereq) bool { return l.failsNow }); {
-	case hurting >= 0:
-		return diagnosis.Fail(msg.Raw(lacks[hurting].name), finding), nil
+	switch failing := slices.IndexFunc(missing, func(l missingPrereq) bool { return l.failsNow }); {
+	case failing >= 0:
+		return diagnosis.Fail(msg.Raw(missing[failing].name), finding), nil
 	case said != nil && env.Fails(ids.PodsCheck):
 		// A netfilter match or table may be missing, which only a failed iptables call shows.
 		return diagnosis.Fail(msg.Raw("netfilter"), finding), nil
-	case len(lacks) > 0:
-		return diagnosis.Warn(msg.Raw(lacks[0].name), finding), nil
+	case len(missing) > 0:
+		return diagnosis.Warn(msg.Raw(missing[0].name), finding), nil
 	}
 	return diagnosis.NothingWrong(nil)
 }
 
 func prepareKernelNetwork(env diagnosis.Env, _ diagnosis.Finding) (plan.Plan, error) {
-	lacks, err := missingPrereqs(env)
+	missing, err := missingPrereqs(env)
 	if err != nil {
 		return plan.Plan{}, err
 	}
-	if len(lacks) == 0 || slices.ContainsFunc(lacks, func(l missingPrereq) bool { return l.sysctl == "" }) {
+	if len(missing) == 0 || slices.ContainsFunc(missing, func(l missingPrereq) bool { return l.sysctl == "" }) {
 		return plan.Plan{}, diagnosis.ErrDoesNotApply
 	}
 	// Both change what the host's firewall sees, or lets through.
-	p := plan.Plan{Why: msg.New("why.prepare-kernel-network"), Risk: plan.Disruptive, Verify: diagnosis.VerifyBy(ids.KernelCheck)}
-	p.Effects, p.UndoEffects = []msg.Message{msg.New("effect.host-routes")}, []msg.Message{msg.New("effect.fault-returns")}
+	p := plan.Plan{
+		Why: msg.New("why.prepare-kernel-network"), Risk: plan.Disruptive, Verify: diagnosis.VerifyBy(ids.KernelCheck),
+	}
+	p.Effects = []msg.Message{msg.New("effect.host-routes")}
+	p.UndoEffects = []msg.Message{msg.New("effect.fault-returns")}
 	wanted := make(map[string]string)
-	for _, l := range lacks {
+	for _, l := range missing {
 		if wanted[l.sysctl] = "1"; l.module != "" {
 			if p.Steps, err = loadModule(env, l.module); err != nil {
 				return p, err
@@ -218,7 +257,12 @@ func prepareKernelNetwork(env diagnosis.Env, _ diagnosis.Finding) (plan.Plan, er
 
 func loadModule(env diagnosis.Env, name string) ([]plan.Step, error) {
 	// modprobe -r would unload the bridge module too, and every bridge on the host goes with that.
-	load := plan.Step{Action: &plan.Run{Args: []string{"modprobe", name}, Undo: []string{"rmmod", name}, Done: &plan.Sign{File: "/sys/module/" + name}}}
+	load := plan.Step{
+		Action: &plan.Run{
+			Args: []string{"modprobe", name}, Undo: []string{"rmmod", name},
+			Done: &plan.Sign{File: "/sys/module/" + name},
+		},
+	}
 	listed, err := facts.FileAt.Ask(env, facts.Location{Path: ownModules})
 	if err != nil || slices.Contains(strings.Split(listed.Text, "\n"), name) {
 		return []plan.Step{load}, err
@@ -229,7 +273,10 @@ func loadModule(env diagnosis.Env, name string) ([]plan.Step, error) {
 
 // cniFailingWith reports whether the pod network is down, and the pod of one of those add-ons with it.
 func cniFailingWith(env diagnosis.Env, addOns ...string) bool {
-	return env.Fails(ids.CNICheck) && slices.ContainsFunc(diagnosis.Need(env, facts.NetworkPods, env.Node.OwnObject()), func(pod facts.AddOn) bool {
-		return !pod.Ready && slices.ContainsFunc(addOns, func(name string) bool { return strings.Contains(pod.Name, name) })
-	})
+	return env.Fails(ids.CNICheck) &&
+		slices.ContainsFunc(diagnosis.Need(env, facts.NetworkPods, env.Node.OwnObject()), func(pod facts.AddOn) bool {
+			return !pod.Ready && slices.ContainsFunc(addOns, func(name string) bool {
+				return strings.Contains(pod.Name, name)
+			})
+		})
 }

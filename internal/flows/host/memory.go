@@ -33,7 +33,10 @@ var _ = Subject.AddCause(diagnosis.Cause{
 	Guide: func(env diagnosis.Env, _ diagnosis.Finding) []diagnosis.Instruction {
 		kills, _ := nodeKills(env)
 		if len(kills) > 0 && !slices.ContainsFunc(kills, func(k facts.OOMKill) bool { return k.WholeNode }) {
-			return []diagnosis.Instruction{diagnosis.Advise(msg.New("guide.memory-limit", "name", kills[len(kills)-1].Program), "journalctl", "-k", "--no-pager", "--lines=200")}
+			return []diagnosis.Instruction{
+				diagnosis.Advise(msg.New("guide.memory-limit", "name", kills[len(kills)-1].Program),
+					"journalctl", "-k", "--no-pager", "--lines=200"),
+			}
 		}
 		return []diagnosis.Instruction{
 			diagnosis.Advise(msg.New("guide.memory-users"), "ps", "-eo", "rss,pid,comm", "--sort=-rss"),
@@ -48,11 +51,15 @@ var outOfMemoryLines = diagnosis.Signatures{
 	diagnosis.Suggests("system-oom", "System OOM encountered"),
 	// A container that hit its own limit is no fault of the node.
 	diagnosis.Proves("kernel-oom", "Out of memory: Kill", "global_oom").Unless("Memory cgroup out of memory"),
-	diagnosis.Proves("component-oom", "Memory cgroup out of memory: Kill").With("(kubelet)", "(kube-apiserver)", "(etcd)", "(containerd)", "(dockerd)", "(k3s", "(rke2)"),
-	diagnosis.Suggests("unit-oom", "killed by the OOM killer", "with result 'oom-kill'").With(loglines.NodePrograms...).Unless(".scope", ".slice"),
-	diagnosis.Suggests("go-out-of-memory", "fatal error: runtime: out of memory", "fatal error: out of memory", "runtime: cannot allocate memory").By(loglines.NodePrograms...),
+	diagnosis.Proves("component-oom", "Memory cgroup out of memory: Kill").
+		With("(kubelet)", "(kube-apiserver)", "(etcd)", "(containerd)", "(dockerd)", "(k3s", "(rke2)"),
+	diagnosis.Suggests("unit-oom", "killed by the OOM killer", "with result 'oom-kill'").
+		With(loglines.NodePrograms...).Unless(".scope", ".slice"),
+	diagnosis.Suggests("go-out-of-memory", "fatal error: runtime: out of memory",
+		"fatal error: out of memory", "runtime: cannot allocate memory").By(loglines.NodePrograms...),
 	diagnosis.Suggests("memory-pressure", "NodeHasInsufficientMemory").Until(loglines.MemoryEasedEvent),
-	diagnosis.Suggests("memory-condition", "KubeletHasInsufficientMemory", "node was low on resource: memory", "node had condition: [MemoryPressure]",
+	diagnosis.Suggests("memory-condition", "KubeletHasInsufficientMemory",
+		"node was low on resource: memory", "node had condition: [MemoryPressure]",
 		"attempting to reclaim memory", `attempting to reclaim" resourceName="memory"`),
 	diagnosis.Hints("oom-killer-invoked", "invoked oom-killer").Unless("oom_score_adj=9", "oom_score_adj=1000"),
 }
@@ -83,7 +90,8 @@ func checkMemory(env diagnosis.Env) (diagnosis.Result, error) {
 		return diagnosis.Pass(msg.Message{}), err
 	}
 	last := kills[len(kills)-1]
-	detail := msg.New("detail.oom-kills", "count", human.Int(len(kills)), "name", last.Program, "ago", human.Duration(last.Ago))
+	detail := msg.New("detail.oom-kills", "count", human.Int(len(kills)),
+		"name", last.Program, "ago", human.Duration(last.Ago))
 	finding, recent, broke := diagnosis.NewFinding(OutOfMemory, diagnosis.Likely), 0, false
 	var counted time.Duration
 	for _, kill := range slices.Backward(kills) {
@@ -94,7 +102,8 @@ func checkMemory(env diagnosis.Env) (diagnosis.Result, error) {
 			if kill.WholeNode {
 				text = msg.New("evidence.oom-node", "name", kill.Program, "ago", human.Duration(kill.Ago))
 			}
-			finding.Evidence = append(finding.Evidence, diagnosis.Evidence{Text: text, Source: "dmesg", Quote: kill.Line})
+			finding.Evidence = append(finding.Evidence,
+				diagnosis.Evidence{Text: text, Source: "dmesg", Quote: kill.Line})
 		}
 		// A pod's etcd may be a workload's, however often it dies.
 		if kill.Ago <= lately && (kill.WholeNode || !kill.InPod) && (recent == 0 || kill.Ago-counted > sameMoment) {

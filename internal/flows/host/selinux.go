@@ -28,11 +28,13 @@ var _ = Subject.AddCheck(diagnosis.Check{
 const SELinuxDenied diagnosis.CauseID = "selinux-denied"
 
 var _ = Subject.AddCause(diagnosis.Cause{
-	ID:         SELinuxDenied,
-	Symptom:    ids.Kubelet,
-	Layer:      ids.HostLayer,
-	Check:      ids.SELinuxCheck,
-	Explains:   []diagnosis.CauseID{ids.RuntimeDown, ids.EtcdDataDirPermission, ids.ControlPlaneDown, ids.ServerUnreachable},
+	ID:      SELinuxDenied,
+	Symptom: ids.Kubelet,
+	Layer:   ids.HostLayer,
+	Check:   ids.SELinuxCheck,
+	Explains: []diagnosis.CauseID{
+		ids.RuntimeDown, ids.EtcdDataDirPermission, ids.ControlPlaneDown, ids.ServerUnreachable,
+	},
 	Remedies:   []diagnosis.Remedy{{ID: "restore-labels", Plan: restoreLabels, LeavesWarning: true}},
 	Signatures: selinuxDeniedLines,
 	Inspect:    []string{"ausearch", "-m", "avc", "-ts", "today"},
@@ -51,9 +53,11 @@ var _ = Subject.AddCause(diagnosis.Cause{
 
 var selinuxDeniedLines = diagnosis.Signatures{
 	diagnosis.Suggests("avc-denied", "avc: denied", "SELinux is preventing").
-		With(append([]string{"runc", "container_runtime_t", "iptables", "flannel", "calico"}, loglines.NodePrograms...)...).Unless("permissive=1"),
+		With(append([]string{"runc", "container_runtime_t", "iptables", "flannel", "calico"},
+			loglines.NodePrograms...)...).Unless("permissive=1"),
 	diagnosis.Hints("any-avc-denied", "avc: denied", "SELinux is preventing").Unless("permissive=1"),
-	diagnosis.Suggests("selinux-label-refused", "/proc/self/attr/keycreate", "/proc/self/attr/exec", "/attr/keycreate").With("permission denied", "invalid argument"),
+	diagnosis.Suggests("selinux-label-refused", "/proc/self/attr/keycreate",
+		"/proc/self/attr/exec", "/attr/keycreate").With("permission denied", "invalid argument"),
 	diagnosis.Hints("selinux-policy-absent", "but process is not running in context").With("SELinux"),
 }
 
@@ -74,7 +78,8 @@ func nodeDenials(env diagnosis.Env) (facts.Denials, []denial, error) {
 		switch {
 		case strings.HasPrefix(d.Program, "runc") || d.Program == "containerd-shim":
 			part = inspect.RuntimePart
-		case strings.Contains(d.Context, ":container_t:") && (part == inspect.KubeletPart || part == inspect.RuntimePart):
+		case strings.Contains(d.Context, ":container_t:") &&
+			(part == inspect.KubeletPart || part == inspect.RuntimePart):
 			part = inspect.NoPart // a pod's own
 		}
 		if part == inspect.NoPart || d.Ago > 24*time.Hour || len(list) == most {
@@ -117,11 +122,15 @@ func checkSELinux(env diagnosis.Env) (diagnosis.Result, error) {
 	}
 	finding := diagnosis.NewFinding(SELinuxDenied, diagnosis.Likely)
 	for _, d := range lists.First(shown, denials) {
-		text := msg.New("evidence.selinux-denial", "name", d.Program, "count", human.Int(d.Count), "ago", human.Duration(d.Ago))
+		text := msg.New("evidence.selinux-denial", "name", d.Program,
+			"count", human.Int(d.Count), "ago", human.Duration(d.Ago))
 		finding.Evidence = append(finding.Evidence, diagnosis.Evidence{Text: text, Source: all.Source, Quote: d.Line})
 		if d.label.Wanted != "" {
 			finding.Confidence = diagnosis.Confirmed
-			finding.Evidence = append(finding.Evidence, diagnosis.Evidence{Text: msg.New("evidence.selinux-label", "now", d.label.Now, "wanted", d.label.Wanted), Source: d.label.Path})
+			finding.Evidence = append(finding.Evidence, diagnosis.Evidence{
+				Text:   msg.New("evidence.selinux-label", "now", d.label.Now, "wanted", d.label.Wanted),
+				Source: d.label.Path,
+			})
 		}
 	}
 	detail := msg.New("detail.selinux-denies", "name", denials[0].Program)
@@ -141,7 +150,10 @@ func restoreLabels(env diagnosis.Env, _ diagnosis.Finding) (plan.Plan, error) {
 		return plan.Plan{}, diagnosis.ErrDoesNotApply
 	}
 	slices.SortStableFunc(denials, func(a, b denial) int { return cmp.Compare(a.label.Path, b.label.Path) })
-	p := plan.Plan{Why: msg.New("why.restore-labels"), Risk: plan.Safe, UndoRisk: plan.Disruptive, Verify: diagnosis.VerifyBy(ids.SELinuxCheck)}
+	p := plan.Plan{
+		Why: msg.New("why.restore-labels"), Risk: plan.Safe,
+		UndoRisk: plan.Disruptive, Verify: diagnosis.VerifyBy(ids.SELinuxCheck),
+	}
 	for _, d := range slices.CompactFunc(slices.Clone(denials), func(a, b denial) bool { return a.label == b.label }) {
 		file := d.label.Path
 		p.Steps = append(p.Steps, plan.Step{Action: &plan.Run{
@@ -154,8 +166,12 @@ func restoreLabels(env diagnosis.Env, _ diagnosis.Finding) (plan.Plan, error) {
 		part    inspect.NodePart
 		service facts.Service
 		check   diagnosis.CheckID
-	}{{inspect.RuntimePart, env.Node.Layout.Runtime.Service, ids.RuntimeCheck}, {inspect.KubeletPart, env.Node.Layout.Kubelet, ids.KubeletRunningCheck}} {
-		if retry.service.Name() != "" && slices.ContainsFunc(denials, func(d denial) bool { return d.part == retry.part }) && retry.part.Failing(env) {
+	}{
+		{inspect.RuntimePart, env.Node.Layout.Runtime.Service, ids.RuntimeCheck},
+		{inspect.KubeletPart, env.Node.Layout.Kubelet, ids.KubeletRunningCheck},
+	} {
+		if retry.service.Name() != "" && slices.ContainsFunc(denials,
+			func(d denial) bool { return d.part == retry.part }) && retry.part.Failing(env) {
 			p.Steps, p.Risk = append(p.Steps, plan.Do(plan.Restart, retry.service)), plan.Disruptive
 			p.Effects = append(p.Effects, msg.New("effect.service-starts-again", "name", retry.service.Name()))
 			p.Verify = append(p.Verify, string(retry.check))

@@ -28,19 +28,24 @@ var _ = Subject.AddCause(diagnosis.Cause{
 	// The kubelet meets swap first.
 	RanksBefore: []diagnosis.CauseID{ids.KernelDefaultsProtected, KmsgUnavailable},
 	Explains:    []diagnosis.CauseID{ids.ControlPlaneDown, ids.ServerUnreachable},
-	Remedies:    []diagnosis.Remedy{{ID: "turn-swap-off", Plan: turnSwapOff}, {ID: "tolerate-swap", Plan: tolerateSwap}},
-	Signatures:  swapEnabledLines,
-	Inspect:     []string{"swapon", "--show"},
+	Remedies: []diagnosis.Remedy{
+		{ID: "turn-swap-off", Plan: turnSwapOff}, {ID: "tolerate-swap", Plan: tolerateSwap},
+	},
+	Signatures: swapEnabledLines,
+	Inspect:    []string{"swapon", "--show"},
 })
 
 var swapEnabledLines = diagnosis.Signatures{
-	diagnosis.Proves("swap-refused", "running with swap on is not", "Kubelet: running with swap", "[ERROR Swap]").Unless("[WARNING", "WARNING: ", "will be a fatal error"),
+	diagnosis.Proves("swap-refused", "running with swap on is not", "Kubelet: running with swap",
+		"[ERROR Swap]").Unless("[WARNING", "WARNING: ", "will be a fatal error"),
 	diagnosis.Hints("swap-preflight", "[WARNING Swap]"),
 }.Until(loglines.KubeletStarted, loglines.KubeadmDone)
 
 func checkSwap(env diagnosis.Env) (diagnosis.Result, error) {
 	swap, err := facts.SwapState.Ask(env, facts.None{})
-	returning := slices.DeleteFunc(slices.Clone(swap.Declared), func(e facts.SwapEntry) bool { return !e.Exists || swap.OffAtBoot })
+	returning := slices.DeleteFunc(slices.Clone(swap.Declared), func(e facts.SwapEntry) bool {
+		return !e.Exists || swap.OffAtBoot
+	})
 	if err != nil || len(swap.Active)+len(returning) == 0 {
 		return diagnosis.NothingWrong(err)
 	}
@@ -53,14 +58,21 @@ func checkSwap(env diagnosis.Env) (diagnosis.Result, error) {
 	}
 	var evidence []diagnosis.Evidence
 	for _, area := range swap.Active {
-		evidence = append(evidence, diagnosis.Evidence{Text: msg.New("evidence.swap-active", "path", area.Path, "size", human.Bytes(area.Size), "used", human.Bytes(area.Used)), Source: "/proc/swaps"})
+		evidence = append(evidence, diagnosis.Evidence{
+			Text: msg.New("evidence.swap-active", "path", area.Path,
+				"size", human.Bytes(area.Size), "used", human.Bytes(area.Used)), Source: "/proc/swaps",
+		})
 	}
 	for _, entry := range returning {
-		evidence = append(evidence, diagnosis.Evidence{Text: msg.New("evidence.swap-declared", "device", entry.Device), Source: inspect.FstabFile + ":" + human.Int(entry.Line)})
+		evidence = append(evidence, diagnosis.Evidence{
+			Text:   msg.New("evidence.swap-declared", "device", entry.Device),
+			Source: inspect.FstabFile + ":" + human.Int(entry.Line),
+		})
 	}
 	evidence = append(evidence, inspect.OptionEvidence(failSwapOn, refuses))
 	if len(swap.Active) == 0 {
-		return diagnosis.Warn(msg.New("detail.swap-returns"), diagnosis.NewFinding(ids.SwapEnabled, diagnosis.Possible, evidence...)), nil
+		return diagnosis.Warn(msg.New("detail.swap-returns"),
+			diagnosis.NewFinding(ids.SwapEnabled, diagnosis.Possible, evidence...)), nil
 	}
 	return inspect.RefusedAtStart(env, msg.New("detail.swap-on"), ids.SwapEnabled, swapEnabledLines, evidence...), nil
 }
@@ -84,7 +96,9 @@ func turnSwapOff(env diagnosis.Env, f diagnosis.Finding) (plan.Plan, error) {
 			undo = []string{"swapon", "--priority", human.Int(area.Priority), area.Path}
 		}
 		gone := &plan.Sign{File: "/proc/swaps", Words: area.Listed, Not: true}
-		p.Steps = append(p.Steps, plan.Step{Action: &plan.Run{Args: []string{"swapoff", area.Path}, Undo: undo, Done: gone}})
+		p.Steps = append(p.Steps, plan.Step{
+			Action: &plan.Run{Args: []string{"swapoff", area.Path}, Undo: undo, Done: gone},
+		})
 	}
 	if used > 0 && used+spare > swap.Available {
 		return p, msg.Fail("refuse.swap-needed", "used", human.Bytes(used), "available", human.Bytes(swap.Available))
@@ -106,12 +120,14 @@ func turnSwapOff(env diagnosis.Env, f diagnosis.Finding) (plan.Plan, error) {
 func keepSwapOff(env diagnosis.Env, swap facts.Swap) ([]plan.Step, error) {
 	changes := make(map[string][]conf.Change)
 	for _, entry := range swap.Declared {
-		changes[inspect.FstabFile] = append(changes[inspect.FstabFile], conf.Change{Op: conf.CommentOut, Line: entry.Line})
+		changes[inspect.FstabFile] = append(changes[inspect.FstabFile],
+			conf.Change{Op: conf.CommentOut, Line: entry.Line})
 	}
 	steps, err := repair.ChangeFiles(env, changes)
 	// A swap file that fstab names has no other way back. systemd finds a partition by itself.
 	if err != nil || !slices.ContainsFunc(swap.Active, func(area facts.SwapArea) bool {
-		return !area.IsFile || !slices.ContainsFunc(swap.Declared, func(e facts.SwapEntry) bool { return e.Device == area.Path })
+		return !area.IsFile ||
+			!slices.ContainsFunc(swap.Declared, func(e facts.SwapEntry) bool { return e.Device == area.Path })
 	}) {
 		return steps, err
 	}

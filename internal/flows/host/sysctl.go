@@ -18,7 +18,10 @@ const ownSysctls = "/etc/sysctl.d/99-zz-node-wizard.conf"
 
 // sysctlEvidence shows a wrong value, and the file that sets it at boot if one does.
 func sysctlEvidence(key string, now facts.KernelParameter, wanted string) diagnosis.Evidence {
-	evidence := diagnosis.Evidence{Text: msg.New("evidence.sysctl", "key", key, "value", now.Value, "wanted", wanted), Source: conf.SysctlPath(key)}
+	evidence := diagnosis.Evidence{
+		Text:   msg.New("evidence.sysctl", "key", key, "value", now.Value, "wanted", wanted),
+		Source: conf.SysctlPath(key),
+	}
 	for _, set := range now.AtBoot {
 		if set.Value == now.Value {
 			evidence.Source = set.Place()
@@ -40,7 +43,9 @@ func lastingSysctls(env diagnosis.Env, wanted map[string]string) ([]plan.Step, e
 			steps = append(steps, plan.Step{Action: &plan.Sysctl{Key: key, From: now.Value, To: wanted[key]}})
 		}
 		for _, file := range sysctlFilesToChange(now, wanted[key]) {
-			changes[file] = append(changes[file], conf.Change{Op: conf.Put, Format: conf.Sysctl, Key: []string{key}, Value: wanted[key]})
+			changes[file] = append(changes[file], conf.Change{
+				Op: conf.Put, Format: conf.Sysctl, Key: []string{key}, Value: wanted[key],
+			})
 		}
 	}
 	edits, err := repair.ChangeFiles(env, changes)

@@ -39,8 +39,10 @@ const (
 // AnswerKeys lists every question.
 func AnswerKeys() []string {
 	return []string{
-		AnswerError, AnswerAddress, AnswerAbandoned, AnswerJoin, AnswerToken, AnswerServerAddress, AnswerMirror, AnswerClock, AnswerUninstalled,
-		AnswerSnapshot, AnswerOthersStopped, AnswerBackupDir, AnswerEtcdPeer, AnswerGiveUp, AnswerForeignSnapshot, AnswerUnusedMounts,
+		AnswerError, AnswerAddress, AnswerAbandoned, AnswerJoin, AnswerToken,
+		AnswerServerAddress, AnswerMirror, AnswerClock, AnswerUninstalled,
+		AnswerSnapshot, AnswerOthersStopped, AnswerBackupDir, AnswerEtcdPeer,
+		AnswerGiveUp, AnswerForeignSnapshot, AnswerUnusedMounts,
 	}
 }
 

@@ -16,6 +16,7 @@ const (
 	APIPort     = "6443"
 )
 
+// NginxProxy is RKE1's local balancer, and whether this node has one.
 func NginxProxy(env diagnosis.Env) (facts.Container, bool, error) {
 	if env.Node.Layout.APIProxy == "" {
 		return facts.Container{}, false, nil
@@ -25,6 +26,7 @@ func NginxProxy(env diagnosis.Env) (facts.Container, bool, error) {
 	return proxy, exists, err
 }
 
+// NginxUpstreams are the servers that it was told of.
 func NginxUpstreams(proxy facts.Container) []string {
 	addresses := make([]string, len(proxy.ControlPlaneHosts))
 	for i, host := range proxy.ControlPlaneHosts {
@@ -33,6 +35,7 @@ func NginxUpstreams(proxy facts.Container) []string {
 	return addresses
 }
 
+// PlainHost matches a name or an address that is safe to write into a file.
 var PlainHost = regexp.MustCompile(`^` + loglines.HostPattern + `$`)
 
 // ControlPlaneAddresses are the hosts and ports behind this node's local balancer, if it has one.
@@ -49,6 +52,7 @@ func ControlPlaneAddresses(env diagnosis.Env) []string {
 	return addresses
 }
 
+// AgentBalancers are those of an RKE2 or k3s agent.
 func AgentBalancers(env diagnosis.Env) ([]facts.Balancer, error) {
 	if distro.Of(env.Node).Supervisor() == nil || env.Node.Has(facts.ControlPlaneRole) {
 		return nil, nil

@@ -23,15 +23,18 @@ const (
 // PartNamed tells which part of this node goes by that process name. Anyone may run
 // a program called etcd, so a name counts only where the node has that job.
 func PartNamed(n facts.Node, program string) NodePart {
-	// Until it has executed the program, systemd's child bears the last eight letters of it in brackets.
+	// Until it has executed the program, systemd's child has the last eight letters of it in brackets.
 	end, launching := strings.CutPrefix(strings.TrimSuffix(program, ")"), "(")
 	is := func(names ...string) bool {
-		return slices.ContainsFunc(names, func(name string) bool { return name == program || launching && end == name[max(len(name)-8, 0):] })
+		return slices.ContainsFunc(names, func(name string) bool {
+			return name == program || launching && end == name[max(len(name)-8, 0):]
+		})
 	}
 	switch {
 	case is("kubelet", "hyperkube", "k3s", "k3s-server", "k3s-agent", "rke2"):
 		return KubeletPart
-	case is("containerd"), n.Layout.Runtime.Name == facts.Docker && is("dockerd", "dockerd-current", "cri-dockerd"), is("crio"):
+	case is("containerd"),
+		n.Layout.Runtime.Name == facts.Docker && is("dockerd", "dockerd-current", "cri-dockerd"), is("crio"):
 		return RuntimePart
 	case n.Has(facts.ControlPlaneRole) && is("kube-apiserver", "kube-controller", "kube-scheduler"):
 		return controlPlanePart

@@ -24,6 +24,7 @@ type ProxyCapture struct {
 	Missing []string
 }
 
+// Place is where its variables are set.
 func (c ProxyCapture) Place() string {
 	if c.Query.Service.Container != "" {
 		return "docker inspect " + c.Name
@@ -46,7 +47,8 @@ func SentToProxy(proxyURL, exempt string, entries []string) []string {
 		} else if strings.HasPrefix(entry, ".") {
 			host = "service.namespace" + entry
 		}
-		if via, _ := proxyFor(&url.URL{Scheme: "https", Host: net.JoinHostPort(host, port)}); via != nil && host != "" && !slices.Contains(missing, name) {
+		via, _ := proxyFor(&url.URL{Scheme: "https", Host: net.JoinHostPort(host, port)})
+		if via != nil && host != "" && !slices.Contains(missing, name) {
 			missing = append(missing, name)
 		}
 	}
@@ -59,5 +61,6 @@ func APIServerAsProxyUser(env diagnosis.Env) (ProxyCapture, bool) {
 		return ProxyCapture{Name: APIServerName, Query: facts.ProxyQuery{Service: APIServerService(env)}}, true
 	}
 	manifest, _ := APIServerManifest(env)
-	return ProxyCapture{Name: APIServerName, Query: facts.ProxyQuery{Manifest: manifest.Path}}, manifest.Path != "" && !env.Node.Layout.KubeletIsChild
+	return ProxyCapture{Name: APIServerName, Query: facts.ProxyQuery{Manifest: manifest.Path}}, manifest.Path != "" &&
+		!env.Node.Layout.KubeletIsChild
 }

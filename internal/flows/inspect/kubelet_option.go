@@ -21,19 +21,24 @@ func KubeletOption(env diagnosis.Env, option facts.KubeletOption) (facts.Setting
 	return setting, err
 }
 
+// IsTrue reads a setting as the kubelet reads a boolean.
 func IsTrue(s facts.Setting) bool {
 	on, _ := strconv.ParseBool(s.Value)
 	return on
 }
 
+// OptionEvidence shows an option's value, and where it comes from.
 func OptionEvidence(option facts.KubeletOption, s facts.Setting) diagnosis.Evidence {
 	name := option.Key[0]
 	if s.Line == 0 && s.Value == option.Default {
-		return diagnosis.Evidence{Text: msg.New("evidence.option-default", "name", name, "value", s.Value), Source: s.Path}
+		return diagnosis.Evidence{
+			Text: msg.New("evidence.option-default", "name", name, "value", s.Value), Source: s.Path,
+		}
 	}
 	return diagnosis.Evidence{Text: msg.New("evidence.option", "name", name, "value", s.Value), Source: s.Place()}
 }
 
+// KubeletMinor is 0 if the version is not known.
 func KubeletMinor(env diagnosis.Env) int {
 	minor, _ := facts.Minor(env.Node.Version)
 	return minor

@@ -27,7 +27,8 @@ func NodeLogs(env diagnosis.Env) []facts.LogSource {
 // JoinComplaint quotes a line, mere hints aside, that a program which tries to join has just written.
 func JoinComplaint(env diagnosis.Env, source facts.LogSource, about diagnosis.Signatures) []diagnosis.Evidence {
 	const retriesWithin = 3 * time.Minute
-	return diagnosis.Quote(env, about.Firm().Until(loglines.NodeRegistered, loglines.AgentStarted), diagnosis.Within(retriesWithin), source)
+	return diagnosis.Quote(env, about.Firm().Until(loglines.NodeRegistered, loglines.AgentStarted),
+		diagnosis.Within(retriesWithin), source)
 }
 
 // KubeletComplaint quotes one of those lines, mere hints aside, if a failing kubelet

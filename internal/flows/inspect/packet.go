@@ -70,7 +70,9 @@ func (p Packet) has(field facts.PacketField, value string) certainty {
 	case facts.DestinationIP:
 		return addressIn(p.To, value)
 	case facts.DestinationType:
-		return certaintyOf(value == map[facts.Direction]string{facts.Inbound: "LOCAL", facts.Outbound: "UNICAST"}[p.Direction])
+		return certaintyOf(value == map[facts.Direction]string{
+			facts.Inbound: "LOCAL", facts.Outbound: "UNICAST",
+		}[p.Direction])
 	case facts.InInterface, facts.OutInterface:
 		if p.Device == "" && value != "lo" {
 			return perhaps
@@ -166,4 +168,5 @@ func (p Packet) BlockedBy(set facts.Ruleset) string {
 	return ""
 }
 
+// PortName is such as 6443/tcp.
 func (p Packet) PortName() string { return human.Int(p.Port) + "/" + p.Protocol }

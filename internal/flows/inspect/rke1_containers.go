@@ -45,22 +45,29 @@ func FaultyContainers(env diagnosis.Env, names ...string) facts.Containers {
 	return slices.DeleteFunc(down, func(c facts.Container) bool { return waits && c.Process.State == "restarting" })
 }
 
+// ContainerEvidence gives the state of each.
 func ContainerEvidence(containers facts.Containers) (evidence []diagnosis.Evidence) {
 	for _, c := range containers {
-		text := msg.New("evidence.container-down", "name", c.Name, "state", c.Process.State, "count", human.Int(c.Process.Restarts))
+		text := msg.New("evidence.container-down", "name", c.Name,
+			"state", c.Process.State, "count", human.Int(c.Process.Restarts))
 		evidence = append(evidence, diagnosis.Evidence{Text: text, Source: "docker ps -a"})
 	}
 	return evidence
 }
 
+// ReadContainerLogs gives a step to read the log of each.
 func ReadContainerLogs(containers facts.Containers) (steps []diagnosis.Instruction) {
 	for _, c := range containers {
 		log := facts.LogSource{Service: facts.Service{Container: c.Name}}
-		steps = append(steps, diagnosis.Advise(msg.New("guide.container-log", "name", c.Name), diagnosis.LogCommand(log)...))
+		steps = append(steps,
+			diagnosis.Advise(msg.New("guide.container-log", "name", c.Name), diagnosis.LogCommand(log)...))
 	}
 	return steps
 }
 
+// AwaitsAPI is the result for a container that cannot be judged until the API server answers.
 func AwaitsAPI(c facts.Container) diagnosis.Result {
-	return diagnosis.Result{Status: diagnosis.CouldNotCheck, Advisory: true, Detail: msg.New("detail.awaits-api", "name", c.Name)}
+	return diagnosis.Result{
+		Status: diagnosis.CouldNotCheck, Advisory: true, Detail: msg.New("detail.awaits-api", "name", c.Name),
+	}
 }

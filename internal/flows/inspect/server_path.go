@@ -29,11 +29,13 @@ type ServerPath struct {
 	First bool
 }
 
+// Pasted reports whether it is the way of the operator's join command.
 func (a ServerPath) Pasted() bool { return a.Query.Handle == ids.AnswerJoin }
 
 // Joins is false for the kubeconfig, whose server no join waits for.
 func (a ServerPath) Joins() bool { return a.Query.Installer != "" }
 
+// Host is the server's name or address.
 func (a ServerPath) Host() string {
 	host, _, _ := net.SplitHostPort(a.Server.Address)
 	return host
@@ -91,7 +93,10 @@ func OwnServerPath(env diagnosis.Env) (ServerPath, error) {
 			return a, trialErr
 		}
 	}
-	return ServerPath{Trial: facts.Trial{Server: server}, Source: env.Node.Layout.Kubeconfig, Confidence: env.UnlessJustBooted(diagnosis.Confirmed)}, err
+	return ServerPath{
+		Trial: facts.Trial{Server: server}, Source: env.Node.Layout.Kubeconfig,
+		Confidence: env.UnlessJustBooted(diagnosis.Confirmed),
+	}, err
 }
 
 // WaitsToJoin reports whether RKE2 or k3s has no working kubelet, and was not merely stopped.
@@ -131,9 +136,11 @@ func ConfiguredServerPath(env diagnosis.Env) (a ServerPath, applies bool, err er
 	}
 	a = ServerPath{
 		Query: facts.JoinQuery{
-			Installer: distro.Of(env.Node).Supervisor().Installer, URL: settings.Server.Value, AsServer: settings.AsServer, Handle: facts.ConfiguredToken,
+			Installer: distro.Of(env.Node).Supervisor().Installer, URL: settings.Server.Value,
+			AsServer: settings.AsServer, Handle: facts.ConfiguredToken,
 		},
-		Source: cmp.Or(settings.Server.Place(), env.Node.Layout.Kubelet.Unit), Confidence: env.UnlessJustBooted(diagnosis.Confirmed), First: !settings.Joined,
+		Source:     cmp.Or(settings.Server.Place(), env.Node.Layout.Kubelet.Unit),
+		Confidence: env.UnlessJustBooted(diagnosis.Confirmed), First: !settings.Joined,
 	}
 	if settings.Joined {
 		a.Confidence = env.UnlessJustBooted(diagnosis.Likely) // it also remembers other servers
@@ -142,6 +149,7 @@ func ConfiguredServerPath(env diagnosis.Env) (a ServerPath, applies bool, err er
 	return a, true, err
 }
 
+// PastedServerPath tries the operator's join command, if one was given.
 func PastedServerPath(env diagnosis.Env) (a ServerPath, given bool, err error) {
 	if env.Answers[ids.AnswerJoin] == "" {
 		return a, false, nil
@@ -196,6 +204,7 @@ func (a ServerPath) Ahead() time.Duration {
 	return a.Server.Now.Sub(a.Server.Date)
 }
 
+// ToRancher reports whether the server is Rancher, and not the cluster itself.
 func (a ServerPath) ToRancher() bool {
 	return a.Query.Installer == facts.RancherAgent || a.Query.Installer == facts.SystemAgent
 }

@@ -9,6 +9,7 @@ import (
 	"k8s-wizard/internal/facts"
 )
 
+// SupervisorLog is where RKE2 or k3s itself logs.
 func SupervisorLog(env diagnosis.Env) facts.LogSource {
 	return ServiceLog(env, env.Node.Layout.Kubelet)
 }

@@ -35,22 +35,29 @@ var _ = Subject.AddCause(diagnosis.Cause{
 
 var tokenInvalidLines = diagnosis.Signatures{
 	// kubeadm retries while a new token is still being signed.
-	diagnosis.Suggests("bootstrap-token-unknown", "could not find a JWS signature in the cluster-info ConfigMap", "there is no JWS signed token in the cluster-info ConfigMap",
+	diagnosis.Suggests("bootstrap-token-unknown", "could not find a JWS signature in the cluster-info ConfigMap",
+		"there is no JWS signed token in the cluster-info ConfigMap",
 		"is invalid for this cluster", "failed to verify JWS signature of received cluster info"),
-	diagnosis.Proves("token-malformed", "invalid token CA hash length", "failed to normalize token", "failed to normalize server token", "the bootstrap token is invalid",
+	diagnosis.Proves("token-malformed", "invalid token CA hash length",
+		"failed to normalize token", "failed to normalize server token", "the bootstrap token is invalid",
 		"token is required to join a cluster", "CATTLE_TOKEN was not set"),
 	diagnosis.Proves("bootstrap-token-malformed", "was not of the form").With("bootstrap token"),
 	// Any program might say so of a token of its own.
-	diagnosis.Suggests("token-absent", "invalid token format", "token must not be empty", "--token is required", "--token is a required option").
+	diagnosis.Suggests("token-absent", "invalid token format",
+		"token must not be empty", "--token is required", "--token is a required option").
 		By("k3s", "rke2", "rancher", "agent").Unless("oauth", "jwt", "oidc"),
 	diagnosis.Suggests("supervisor-refuses-token", "not authorized", "401 Unauthorized", "not authenticated").
-		With("failed to retrieve configuration from server", "token is not valid", "/v1-k3s/", "/v1-rke2/", "starting kubernetes: preparing server", "failed to bootstrap cluster data", "failed to validate token").
+		With("failed to retrieve configuration from server", "token is not valid", "/v1-k3s/", "/v1-rke2/",
+			"starting kubernetes: preparing server", "failed to bootstrap cluster data", "failed to validate token").
 		Unless("/cacerts"),
 	diagnosis.Suggests("token-not-accepted", "token is not valid", "failed to validate token").
 		With("k3s", "rke2", "level=fatal", "FATA[").Unless("/cacerts", "CA hash", "CA cert", "https:// URLs"),
-	diagnosis.Suggests("supervisor-saw-bad-token", "Failed to authenticate request from").With("invalid username/password", "invalid bearer token").By("k3s", "rke2").AlsoAtStart(),
-	diagnosis.Suggests("bootstrap-csr-refused", "cannot create certificate signing request").With("Unauthorized", "system:anonymous", "asked for the client to provide credentials"),
-	diagnosis.Suggests("rancher-token-refused", "401 received while downloading Rancher connection information").Until(loglines.RancherTookToken),
+	diagnosis.Suggests("supervisor-saw-bad-token", "Failed to authenticate request from").
+		With("invalid username/password", "invalid bearer token").By("k3s", "rke2").AlsoAtStart(),
+	diagnosis.Suggests("bootstrap-csr-refused", "cannot create certificate signing request").
+		With("Unauthorized", "system:anonymous", "asked for the client to provide credentials"),
+	diagnosis.Suggests("rancher-token-refused", "401 received while downloading Rancher connection information").
+		Until(loglines.RancherTookToken),
 }.Until(loglines.NodeRegistered, loglines.KubeadmDone, loglines.AgentConfigured, loglines.AgentStarted)
 
 const NodePasswordRejected diagnosis.CauseID = "node-password-rejected"
@@ -70,14 +77,16 @@ var _ = Subject.AddCause(diagnosis.Cause{
 		return []diagnosis.Instruction{
 			diagnosis.Advise(msg.New("guide.who-has-name", "name", name), "kubectl", "get", "node", name, "-o", "wide"),
 			diagnosis.Advise(msg.New("guide.password-name-taken", "program", program)),
-			diagnosis.Advise(msg.New("guide.password-reinstalled"), "kubectl", "-n", "kube-system", "delete", "secret", name+".node-password."+program),
+			diagnosis.Advise(msg.New("guide.password-reinstalled"), "kubectl",
+				"-n", "kube-system", "delete", "secret", name+".node-password."+program),
 		}
 	},
 })
 
 var nodePasswordRejectedLines = diagnosis.Signatures{
 	diagnosis.Proves("node-password-refused", "Node password rejected", "Node password validation failed"),
-	diagnosis.Proves("node-password-differs", "unable to verify hash for node", "unable to verify password for node").With("hash does not match"),
+	diagnosis.Proves("node-password-differs", "unable to verify hash for node",
+		"unable to verify password for node").With("hash does not match"),
 	diagnosis.Hints("node-cert-forbidden", "/node.crt: 403 Forbidden", "-kubelet.crt: 403 Forbidden"),
 }.Until(loglines.NodeRegistered, loglines.AgentConfigured, loglines.AgentStarted)
 
@@ -105,9 +114,13 @@ func checkOwnAdmission(env diagnosis.Env) (diagnosis.Result, error) {
 	kubeconfig := env.Node.Layout.Kubeconfig
 	switch greeting, err := facts.APIVersion.Ask(env, facts.Credentials{Kubeconfig: kubeconfig}); {
 	case facts.Is(err, facts.Missing):
-		return diagnosis.Result{Status: diagnosis.CouldNotCheck, Advisory: true, Detail: msg.New("detail.no-join-command")}, nil
+		return diagnosis.Result{
+			Status: diagnosis.CouldNotCheck, Advisory: true, Detail: msg.New("detail.no-join-command"),
+		}, nil
 	case greeting.RefusesToken:
-		refused := diagnosis.Evidence{Text: msg.New("evidence.token.refused"), Source: kubeconfig, Quote: "401 Unauthorized"}
+		refused := diagnosis.Evidence{
+			Text: msg.New("evidence.token.refused"), Source: kubeconfig, Quote: "401 Unauthorized",
+		}
 		return diagnosis.Fail(refused.Text, diagnosis.NewFinding(ids.TokenInvalid, diagnosis.Confirmed, refused)), nil
 	}
 	return diagnosis.Skip(), nil
@@ -119,8 +132,12 @@ func checkAgentAdmission(env diagnosis.Env) (diagnosis.Result, error) {
 	}
 	// Asking the server about the password would register it, so only the log can tell.
 	if said := inspect.JoinComplaint(env, inspect.SupervisorLog(env), nodePasswordRejectedLines); said != nil {
-		waits := diagnosis.Evidence{Text: msg.New("evidence.password-rejected", "name", env.Node.Kubelet.NodeName), Source: "/etc/rancher/node/password"}
-		f := diagnosis.NewFinding(NodePasswordRejected, diagnosis.Confirmed, append([]diagnosis.Evidence{waits}, said...)...)
+		waits := diagnosis.Evidence{
+			Text:   msg.New("evidence.password-rejected", "name", env.Node.Kubelet.NodeName),
+			Source: "/etc/rancher/node/password",
+		}
+		f := diagnosis.NewFinding(NodePasswordRejected, diagnosis.Confirmed,
+			append([]diagnosis.Evidence{waits}, said...)...)
 		f.BlocksJoin = true
 		return diagnosis.Fail(waits.Text, f), nil
 	}
@@ -136,7 +153,9 @@ func checkAgentAdmission(env diagnosis.Env) (diagnosis.Result, error) {
 
 // judgeToken falls back on what the agent logged where the wizard may not send the token itself.
 func judgeToken(a inspect.ServerPath, said []diagnosis.Evidence) diagnosis.Result {
-	f := diagnosis.NewFinding(ids.TokenInvalid, diagnosis.Confirmed, diagnosis.Evidence{Text: msg.New("evidence.token." + string(a.Verdict)), Source: a.Source, Quote: a.Reply})
+	f := diagnosis.NewFinding(ids.TokenInvalid, diagnosis.Confirmed, diagnosis.Evidence{
+		Text: msg.New("evidence.token." + string(a.Verdict)), Source: a.Source, Quote: a.Reply,
+	})
 	f.BlocksJoin = true
 	text := f.Evidence[0].Text
 	switch {
@@ -165,17 +184,22 @@ func guideToToken(env diagnosis.Env, f diagnosis.Finding) []diagnosis.Instructio
 		asServer := env.Node.Has(facts.ControlPlaneRole) || env.Node.Has(facts.EtcdRole)
 		return []diagnosis.Instruction{
 			inspect.WhereToGetToken(facts.JoinQuery{Installer: profile.Supervisor().Installer, AsServer: asServer}),
-			diagnosis.Advise(msg.New("guide.token-put", "place", f.Evidence[0].Source), profile.RestartKubeletCommand()...),
+			diagnosis.Advise(msg.New("guide.token-put", "place", f.Evidence[0].Source),
+				profile.RestartKubeletCommand()...),
 		}
 	} else if own.Status == diagnosis.Failed {
 		return []diagnosis.Instruction{
 			inspect.WhereToGetToken(facts.JoinQuery{Installer: facts.KubeadmJoin}),
-			diagnosis.Advise(msg.New("guide.token-put", "place", env.Node.Layout.Kubeconfig), profile.RestartKubeletCommand()...),
+			diagnosis.Advise(msg.New("guide.token-put", "place", env.Node.Layout.Kubeconfig),
+				profile.RestartKubeletCommand()...),
 		}
 	}
 	pasted, _, _ := inspect.PastedServerPath(env)
 	if pasted.Verdict == facts.TokenUnsigned {
-		return []diagnosis.Instruction{diagnosis.Advise(msg.New("guide.token-unsigned"), "kubectl", "-n", "kube-system", "get", "pods", "-l", "component=kube-controller-manager")}
+		return []diagnosis.Instruction{
+			diagnosis.Advise(msg.New("guide.token-unsigned"), "kubectl", "-n",
+				"kube-system", "get", "pods", "-l", "component=kube-controller-manager"),
+		}
 	}
 	return []diagnosis.Instruction{inspect.WhereToGetToken(pasted.Query)}
 }
@@ -207,8 +231,10 @@ func storeToken(env diagnosis.Env, _ diagnosis.Finding) (plan.Plan, error) {
 	case trial.Verdict == facts.TokenWithheld && trial.Server.FailedAt == "":
 		return p, msg.Fail("refuse.token-short")
 	case trial.Verdict != facts.TokenAccepted:
-		return p, msg.Fail("refuse.token-not-accepted", "address", trial.Server.Address).With(cmp.Or(trial.Server.Error, trial.Reply))
+		return p, msg.Fail("refuse.token-not-accepted", "address", trial.Server.Address).
+			With(cmp.Or(trial.Server.Error, trial.Reply))
 	}
-	p.Why, p.Verify = msg.New("why.store-token", "address", trial.Server.Address), diagnosis.VerifyBy(ids.JoinAcceptedCheck, ids.ServerCheck, ids.KubeletRunningCheck)
+	p.Why = msg.New("why.store-token", "address", trial.Server.Address)
+	p.Verify = diagnosis.VerifyBy(ids.JoinAcceptedCheck, ids.ServerCheck, ids.KubeletRunningCheck)
 	return p, nil
 }

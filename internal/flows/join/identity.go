@@ -49,7 +49,8 @@ var _ = Subject.AddCause(diagnosis.Cause{
 
 var nodeNameConflictLines = diagnosis.Signatures{
 	diagnosis.Proves("etcd-name-taken", "duplicate node name"),
-	diagnosis.Proves("kubeadm-name-taken", "already exists in the cluster. You must delete the existing Node", "a Node with name").With("already exists", `" and status`),
+	diagnosis.Proves("kubeadm-name-taken", "already exists in the cluster. You must delete the existing Node",
+		"a Node with name").With("already exists", `" and status`),
 	diagnosis.Proves("rke-name-taken", "Cluster can't have duplicate node").Until(loglines.RKEDone),
 }.Until(loglines.Joined...)
 
@@ -67,14 +68,20 @@ var _ = Subject.AddCause(diagnosis.Cause{
 			return nil
 		}
 		valid := validName(chosenName(env))
-		return []diagnosis.Instruction{diagnosis.Advise(msg.New("guide.rename-invalid", "name", valid, "option", nameOption(env)), "hostnamectl", "set-hostname", valid)}
+		return []diagnosis.Instruction{
+			diagnosis.Advise(msg.New("guide.rename-invalid", "name", valid, "option", nameOption(env)),
+				"hostnamectl", "set-hostname", valid),
+		}
 	},
 })
 
 var nodeNameInvalidLines = diagnosis.Signatures{
-	diagnosis.Proves("node-name-refused", "a DNS-1123 subdomain must", "a lowercase RFC 1123 subdomain must", "must be no more than 63 characters").
-		With("Unable to register node", `Node "`, "nodeRegistration.name", "hostname_override", "Hostname_override").Unless("[WARNING", "label key"),
-	diagnosis.Proves("node-name-invalid", "is invalid: metadata.name", "spec.nodeName: Invalid value").With(`Node "`, "Unable to register node", "manifest file"),
+	diagnosis.Proves("node-name-refused", "a DNS-1123 subdomain must",
+		"a lowercase RFC 1123 subdomain must", "must be no more than 63 characters").
+		With("Unable to register node", `Node "`, "nodeRegistration.name",
+			"hostname_override", "Hostname_override").Unless("[WARNING", "label key"),
+	diagnosis.Proves("node-name-invalid", "is invalid: metadata.name", "spec.nodeName: Invalid value").
+		With(`Node "`, "Unable to register node", "manifest file"),
 	diagnosis.Suggests("preflight-name-invalid", "[WARNING Hostname]", "[ERROR Hostname]").With("DNS-1123", "RFC 1123"),
 	diagnosis.Suggests("host-name-invalid", "not a valid name for a Kubernetes node"),
 	diagnosis.Proves("rke-name-invalid", "Hostname_override").With("is not valid"),
@@ -95,15 +102,18 @@ var _ = Subject.AddCause(diagnosis.Cause{
 			return nil
 		}
 		return []diagnosis.Instruction{
-			diagnosis.Advise(msg.New("guide.name-back", "name", kubelet.NodeName), "hostnamectl", "set-hostname", kubelet.NodeName),
+			diagnosis.Advise(msg.New("guide.name-back", "name", kubelet.NodeName),
+				"hostnamectl", "set-hostname", kubelet.NodeName),
 			diagnosis.Advise(msg.New("guide.join-anew", "name", kubelet.OwnName, "old", kubelet.NodeName)),
 		}
 	},
 })
 
 var nodeIdentityMismatchLines = diagnosis.Signatures{
-	diagnosis.Proves("node-acts-for-another", "is not allowed to modify node", "cannot modify node", "can only access CSINode with the same name as the requesting node",
-		"can only access node lease with the same name as the requesting node", "only its own Node object", "can only create pods with spec.nodeName set to itself").
+	diagnosis.Proves("node-acts-for-another", "is not allowed to modify node",
+		"cannot modify node", "can only access CSINode with the same name as the requesting node",
+		"can only access node lease with the same name as the requesting node",
+		"only its own Node object", "can only create pods with spec.nodeName set to itself").
 		Unless("cannot read all nodes"),
 }.Until(loglines.NodeRegistered)
 
@@ -125,7 +135,9 @@ func judgeName(node facts.Node, name string) facts.JudgedName {
 	if i := slices.IndexFunc(node.JudgedNames, func(j facts.JudgedName) bool { return j.Name == name }); i >= 0 {
 		return node.JudgedNames[i]
 	}
-	return facts.JudgedName{Name: name, Valid: len(validation.IsDNS1123Subdomain(name)) == 0 && len(name) <= validation.LabelValueMaxLength}
+	return facts.JudgedName{
+		Name: name, Valid: len(validation.IsDNS1123Subdomain(name)) == 0 && len(name) <= validation.LabelValueMaxLength,
+	}
 }
 
 // JudgeNames judges the name that the node goes by, before a stand-in replaces it.
@@ -152,7 +164,8 @@ func checkIdentity(env diagnosis.Env) (diagnosis.Result, error) {
 	}
 	var f diagnosis.Finding
 	switch {
-	case !given && kubelet.OwnName != "" && distro.Of(env.Node).Supervisor() == nil: // a supervisor asks for a new certificate at each start
+	case !given && kubelet.OwnName != "" && distro.Of(env.Node).Supervisor() == nil:
+		// a supervisor asks for a new certificate at each start
 		f = mismatchFinding(env)
 	case !judgeName(env.Node, name).Valid:
 		f = invalidNameFinding(env, name, given)
@@ -175,17 +188,21 @@ func mismatchFinding(env diagnosis.Env) diagnosis.Finding {
 	kubelet := env.Node.Kubelet
 	f := diagnosis.NewFinding(NodeIdentityMismatch, diagnosis.Confirmed,
 		diagnosis.Evidence{Text: msg.New("evidence.own-name", "name", kubelet.OwnName), Source: "hostname"},
-		diagnosis.Evidence{Text: msg.New("evidence.certificate-name", "name", kubelet.NodeName), Source: env.Node.Layout.Kubeconfig})
+		diagnosis.Evidence{
+			Text: msg.New("evidence.certificate-name", "name", kubelet.NodeName), Source: env.Node.Layout.Kubeconfig,
+		})
 	said := inspect.JoinComplaint(env, env.Node.Layout.KubeletLog, nodeIdentityMismatchLines)
 	if f.Evidence = append(f.Evidence, said...); said == nil {
 		process, _ := inspect.KubeletProcess(env)
-		f.Confidence, f.Warning = diagnosis.Likely, !process.Running || inspect.KubeletJustStarted(env) || !inspect.HeartbeatLost(env)
+		f.Confidence = diagnosis.Likely
+		f.Warning = !process.Running || inspect.KubeletJustStarted(env) || !inspect.HeartbeatLost(env)
 	}
 	return f
 }
 
 func invalidNameFinding(env diagnosis.Env, name string, pasted bool) diagnosis.Finding {
-	f := diagnosis.NewFinding(NodeNameInvalid, diagnosis.Confirmed, diagnosis.Evidence{Text: msg.New("evidence.name-invalid", "name", name)})
+	f := diagnosis.NewFinding(NodeNameInvalid, diagnosis.Confirmed,
+		diagnosis.Evidence{Text: msg.New("evidence.name-invalid", "name", name)})
 	if name == strings.ToLower(env.Node.Hostname) {
 		f.Evidence[0].Source = "hostname"
 	}
@@ -195,7 +212,8 @@ func invalidNameFinding(env diagnosis.Env, name string, pasted bool) diagnosis.F
 	// Until a kubelet is set up, the join may yet give it another name.
 	_, err := inspect.APIServer(env, "")
 	process := inspect.ServiceState(env, env.Node.Layout.Kubelet)
-	f.Warning = !process.Exists || env.Node.Kubelet.Problem != nil || facts.Is(err, facts.Missing) && distro.Of(env.Node).Supervisor() == nil
+	f.Warning = !process.Exists || env.Node.Kubelet.Problem != nil ||
+		facts.Is(err, facts.Missing) && distro.Of(env.Node).Supervisor() == nil
 	f.Evidence = append(f.Evidence, inspect.JoinComplaint(env, env.Node.Layout.KubeletLog, nodeNameInvalidLines)...)
 	return f
 }
@@ -205,20 +223,23 @@ func namesakeFinding(env diagnosis.Env, name string, addresses []string) diagnos
 		return diagnosis.Finding{}
 	}
 	text := msg.New("evidence.namesake", "name", name, "addresses", strings.Join(addresses, ", "))
-	return diagnosis.NewFinding(NodeNameConflict, diagnosis.Confirmed, diagnosis.Evidence{Text: text, Source: "kubectl get node " + name + " -o wide"})
+	return diagnosis.NewFinding(NodeNameConflict, diagnosis.Confirmed,
+		diagnosis.Evidence{Text: text, Source: "kubectl get node " + name + " -o wide"})
 }
 
 func ownNamesakeFinding(env diagnosis.Env) diagnosis.Finding {
 	if inspect.WaitsToJoin(env) {
 		if said := inspect.JoinComplaint(env, inspect.SupervisorLog(env), nodeNameConflictLines); said != nil {
 			taken := diagnosis.Evidence{Text: msg.New("evidence.member-name-taken", "name", env.Node.Kubelet.NodeName)}
-			return diagnosis.NewFinding(NodeNameConflict, diagnosis.Confirmed, append([]diagnosis.Evidence{taken}, said...)...)
+			return diagnosis.NewFinding(NodeNameConflict, diagnosis.Confirmed,
+				append([]diagnosis.Evidence{taken}, said...)...)
 		}
 	}
 	// After a reboot at a new address, the Node still shows the old one for a moment.
 	node, err := inspect.NodeObject(env)
 	env.Unanswered(err)
-	if node.Heartbeat == nil || *node.Heartbeat > inspect.LeaseDuration || env.JustBooted() || inspect.KubeletJustStarted(env) {
+	if node.Heartbeat == nil || *node.Heartbeat > inspect.LeaseDuration ||
+		env.JustBooted() || inspect.KubeletJustStarted(env) {
 		return diagnosis.Finding{}
 	}
 	return namesakeFinding(env, env.Node.Kubelet.NodeName, node.Namesake)

@@ -35,7 +35,8 @@ func TestAPastedJoinCommandIsTestedInTurn(t *testing.T) {
 	}
 	k3s := func(token func(*nodetest.Node) string) paste {
 		return func(n *nodetest.Node) string {
-			return "curl -sfL https://get.k3s.io | K3S_URL=https://" + n.Supervisor("6443").Addr + " K3S_TOKEN=" + token(n) + " sh -"
+			return "curl -sfL https://get.k3s.io | K3S_URL=https://" +
+				n.Supervisor("6443").Addr + " K3S_TOKEN=" + token(n) + " sh -"
 		}
 	}
 	k3sServer := func(password string) paste {
@@ -44,10 +45,12 @@ func TestAPastedJoinCommandIsTestedInTurn(t *testing.T) {
 		}
 	}
 	agent := func(n *nodetest.Node) string {
-		return "docker run -d rancher/rancher-agent:v2.6.9 --server https://" + n.Rancher().Addr + " --token " + flowtest.StalePassword + " --worker"
+		return "docker run -d rancher/rancher-agent:v2.6.9 --server https://" +
+			n.Rancher().Addr + " --token " + flowtest.StalePassword + " --worker"
 	}
 	script := func(n *nodetest.Node) string {
-		return "curl -fL https://r.test/system-agent-install.sh | sudo sh -s - --server https://" + n.Rancher().Addr + " --token " + flowtest.StalePassword
+		return "curl -fL https://r.test/system-agent-install.sh | sudo sh -s - --server https://" +
+			n.Rancher().Addr + " --token " + flowtest.StalePassword
 	}
 	kubeadmOf := func(version string) func(*nodetest.Node) {
 		return func(n *nodetest.Node) { n.Versioned("/usr/bin/kubeadm", version) }
@@ -63,27 +66,56 @@ func TestAPastedJoinCommandIsTestedInTurn(t *testing.T) {
 		"kubeadm": {pinned(flowtest.LiveToken), fine, ok, true},
 		"name":    {at(flowtest.ServerName), "fault; confirmed dns-failure", unknown, false},
 		"route":   {at("203.0.113.9"), "fault; confirmed server-unreachable", unknown, false},
-		"port":    {pinned(flowtest.LiveToken, flowtest.APIDown), "fault; confirmed server-unreachable", unknown, false},
+		"port": {
+			pinned(flowtest.LiveToken, flowtest.APIDown), "fault; confirmed server-unreachable", unknown, false,
+		},
 		"port, with a proxy": {func(n *nodetest.Node) string {
 			return "HTTPS_PROXY=http://p.test " + pinned(flowtest.LiveToken, flowtest.APIDown)(n)
 		}, fine + "; possible server-unreachable", unknown, false},
 		"TLS": {func(n *nodetest.Node) string {
 			return "kubeadm join " + n.Listen().Addr + " --token " + flowtest.LiveToken
 		}, "fault; confirmed server-unreachable", unknown, false},
-		"CA hash":           {func(n *nodetest.Node) string { return flowtest.KubeadmJoin(n, flowtest.LiveToken, "sha256:"+otherHash) }, "fault; confirmed ca-mismatch", unknown, false},
-		"names":             {pinned(flowtest.LiveToken, flowtest.ServesCertificate(-flowtest.Day, flowtest.Year, flowtest.ServerName)), "fault; confirmed cert-san-missing", unknown, false},
-		"dates":             {pinned(flowtest.LiveToken, flowtest.ServesCertificate(-flowtest.Year, -flowtest.Day)), "other-host; confirmed cert-expired elsewhere", unknown, false},
-		"clock":             {pinned(flowtest.LiveToken, flowtest.ServerAhead(3*time.Hour), flowtest.ServesCertificate(2*time.Hour, flowtest.Year)), "fault; confirmed clock-skew", unknown, false},
-		"expired token":     {pinned(deadToken), "fault; confirmed token-invalid", failed, true},
-		"malformed token":   {pinned(flowtest.LiveToken[:20]), "fault; confirmed token-invalid", failed, false},
-		"unsigned token":    {pinned(deadToken, func(n *nodetest.Node) { n.API.AddToken(deadToken, false) }), fine + "; possible token-invalid", failed, true},
-		"a variable":        {pinned("$TOKEN"), fine, unknown, false},
-		"no hash, signed":   {func(n *nodetest.Node) string { return flowtest.KubeadmJoin(n, flowtest.LiveToken, "") }, fine, ok, true},
-		"no hash, unsigned": {func(n *nodetest.Node) string { return flowtest.KubeadmJoin(n, deadToken, "") }, "fault; confirmed token-invalid", failed, false},
-		"name taken":        {pinned(flowtest.LiveToken, nodeHeldAt("203.0.113.40")), "fault; confirmed node-name-conflict", ok, true},
-		"joined already":    {pinned(flowtest.LiveToken, nodeHeldAt(nodetest.Address)), fine, ok, true},
-		"name invalid":      {pinned(flowtest.LiveToken, hostCalled("node_2")), "fault; confirmed node-name-invalid", ok, true},
-		"kubeadm too new":   {pinned(flowtest.LiveToken, apiVersion("v1.28.2"), kubeadmOf("v1.30.0")), "fault; likely version-skew", ok, true},
+		"CA hash": {
+			func(n *nodetest.Node) string { return flowtest.KubeadmJoin(n, flowtest.LiveToken, "sha256:"+otherHash) },
+			"fault; confirmed ca-mismatch", unknown, false,
+		},
+		"names": {
+			pinned(flowtest.LiveToken, flowtest.ServesCertificate(-flowtest.Day, flowtest.Year, flowtest.ServerName)),
+			"fault; confirmed cert-san-missing", unknown, false,
+		},
+		"dates": {
+			pinned(flowtest.LiveToken, flowtest.ServesCertificate(-flowtest.Year, -flowtest.Day)),
+			"other-host; confirmed cert-expired elsewhere", unknown, false,
+		},
+		"clock": {
+			pinned(flowtest.LiveToken, flowtest.ServerAhead(3*time.Hour),
+				flowtest.ServesCertificate(2*time.Hour, flowtest.Year)), "fault; confirmed clock-skew", unknown, false,
+		},
+		"expired token":   {pinned(deadToken), "fault; confirmed token-invalid", failed, true},
+		"malformed token": {pinned(flowtest.LiveToken[:20]), "fault; confirmed token-invalid", failed, false},
+		"unsigned token": {
+			pinned(deadToken, func(n *nodetest.Node) { n.API.AddToken(deadToken, false) }),
+			fine + "; possible token-invalid", failed, true,
+		},
+		"a variable": {pinned("$TOKEN"), fine, unknown, false},
+		"no hash, signed": {
+			func(n *nodetest.Node) string { return flowtest.KubeadmJoin(n, flowtest.LiveToken, "") }, fine, ok, true,
+		},
+		"no hash, unsigned": {
+			func(n *nodetest.Node) string { return flowtest.KubeadmJoin(n, deadToken, "") },
+			"fault; confirmed token-invalid", failed, false,
+		},
+		"name taken": {
+			pinned(flowtest.LiveToken, nodeHeldAt("203.0.113.40")), "fault; confirmed node-name-conflict", ok, true,
+		},
+		"joined already": {pinned(flowtest.LiveToken, nodeHeldAt(nodetest.Address)), fine, ok, true},
+		"name invalid": {
+			pinned(flowtest.LiveToken, hostCalled("node_2")), "fault; confirmed node-name-invalid", ok, true,
+		},
+		"kubeadm too new": {
+			pinned(flowtest.LiveToken, apiVersion("v1.28.2"), kubeadmOf("v1.30.0")),
+			"fault; likely version-skew", ok, true,
+		},
 		"kubeadm one newer": {pinned(flowtest.LiveToken, apiVersion("v1.28.2"), kubeadmOf("v1.29.0")), fine, ok, true},
 
 		"k3s":              {k3s(flowtest.GoodToken), fine, ok, true},
@@ -93,17 +125,31 @@ func TestAPastedJoinCommandIsTestedInTurn(t *testing.T) {
 			n.API.AddToken(flowtest.LiveToken, true)
 			return "K10" + n.API.Checksum() + "::" + flowtest.LiveToken
 		}), fine, ok, true},
-		"a k3s server":                       {k3sServer(nodetest.ServerPassword), fine, ok, true},
-		"a k3s server with an agent's token": {k3sServer(nodetest.AgentPassword), "fault; confirmed token-invalid", failed, true},
-		"k3s, another CA":                    {k3s(func(*nodetest.Node) string { return "K10" + otherHash + "::server:" + flowtest.StalePassword }), "fault; confirmed ca-mismatch", unknown, false},
+		"a k3s server": {k3sServer(nodetest.ServerPassword), fine, ok, true},
+		"a k3s server with an agent's token": {
+			k3sServer(nodetest.AgentPassword), "fault; confirmed token-invalid", failed, true,
+		},
+		"k3s, another CA": {
+			k3s(func(*nodetest.Node) string { return "K10" + otherHash + "::server:" + flowtest.StalePassword }),
+			"fault; confirmed ca-mismatch", unknown, false,
+		},
 		"k3s over http": {func(n *nodetest.Node) string {
 			return strings.Replace(k3s(flowtest.GoodToken)(n), "URL=https", "URL=http", 1)
 		},
 			"fault; confirmed server-unreachable", unknown, false},
 
-		"Rancher's agent":        {func(n *nodetest.Node) string { return agent(n) + " --ca-checksum " + n.API.Checksum() }, fine, unknown, false},
-		"Rancher's script":       {func(n *nodetest.Node) string { return script(n) + " --ca-checksum " + n.API.Checksum() }, fine, unknown, false},
-		"Rancher's CA changed":   {func(n *nodetest.Node) string { return script(n) + " --ca-checksum " + otherHash }, "fault; confirmed ca-mismatch", unknown, false},
+		"Rancher's agent": {
+			func(n *nodetest.Node) string { return agent(n) + " --ca-checksum " + n.API.Checksum() },
+			fine, unknown, false,
+		},
+		"Rancher's script": {
+			func(n *nodetest.Node) string { return script(n) + " --ca-checksum " + n.API.Checksum() },
+			fine, unknown, false,
+		},
+		"Rancher's CA changed": {
+			func(n *nodetest.Node) string { return script(n) + " --ca-checksum " + otherHash },
+			"fault; confirmed ca-mismatch", unknown, false,
+		},
 		"a private CA, unpinned": {agent, "fault; confirmed ca-mismatch", unknown, false},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -129,7 +175,9 @@ func TestAPastedJoinCommandIsTestedInTurn(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			replay := session.New(session.Config{NewSource: func(context.Context) facts.Source { return bundle }, Answers: bundle.Answers})
+			replay := session.New(session.Config{NewSource: func(context.Context) facts.Source {
+				return bundle
+			}, Answers: bundle.Answers})
 			replayed, _ := replay.Walk(t.Context(), ids.Join, func(session.Progress) {})
 			flowtest.WantSummary(t, replayed, c.want)
 		})
@@ -139,7 +187,10 @@ func TestAPastedJoinCommandIsTestedInTurn(t *testing.T) {
 func TestAConfiguredTokenStaysOutOfTheFacts(t *testing.T) {
 	t.Parallel()
 	short := func(*nodetest.Node) string { return flowtest.StalePassword }
-	for _, build := range []flowtest.Builder{flowtest.WaitingRKE2("", staleToken), flowtest.WaitingRKE2("9345", short), waitingK3s(staleToken), flowtest.With(nodetest.KubeadmWorker, bootstrapsWith(deadToken))} {
+	for _, build := range []flowtest.Builder{
+		flowtest.WaitingRKE2("", staleToken), flowtest.WaitingRKE2("9345", short),
+		waitingK3s(staleToken), flowtest.With(nodetest.KubeadmWorker, bootstrapsWith(deadToken)),
+	} {
 		flowtest.WantNoToken(t, json.RawMessage(flowtest.Collect(t, build(t).NewRun(t.Context()), "")))
 	}
 }

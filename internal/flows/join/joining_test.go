@@ -20,7 +20,8 @@ import (
 
 func walkWithJoin(t *testing.T, n *nodetest.Node, command string) diagnosis.Report {
 	t.Helper()
-	report, err := n.Session(map[string]string{ids.AnswerJoin: command}).Walk(t.Context(), ids.Join, func(session.Progress) {})
+	report, err := n.Session(map[string]string{ids.AnswerJoin: command}).
+		Walk(t.Context(), ids.Join, func(session.Progress) {})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -36,12 +37,18 @@ func TestAStrictAgentTrustsOnlyRanchersOwnCA(t *testing.T) {
 		// staleCA has cacerts hold a CA that did not issue the certificate.
 		staleCA, pinned, pinInScript, refused bool
 	}{
-		"no checksum":                   {head: strict, command: script, refused: true},
-		"as Rancher 2.9 writes it":      {head: oldStrict, command: script, refused: true},
-		"another CA is pinned":          {head: strict, command: script, staleCA: true, pinned: true, refused: true},
-		"the script pins another CA":    {head: strict, command: script, staleCA: true, pinInScript: true, refused: true},
-		"the command asks for strict":   {head: lenient, command: "CATTLE_AGENT_STRICT_VERIFY=true " + script, refused: true},
-		"a strict container":            {command: strings.Replace(container, "run", "run -e STRICT_VERIFY=true", 1), refused: true},
+		"no checksum":              {head: strict, command: script, refused: true},
+		"as Rancher 2.9 writes it": {head: oldStrict, command: script, refused: true},
+		"another CA is pinned":     {head: strict, command: script, staleCA: true, pinned: true, refused: true},
+		"the script pins another CA": {
+			head: strict, command: script, staleCA: true, pinInScript: true, refused: true,
+		},
+		"the command asks for strict": {
+			head: lenient, command: "CATTLE_AGENT_STRICT_VERIFY=true " + script, refused: true,
+		},
+		"a strict container": {
+			command: strings.Replace(container, "run", "run -e STRICT_VERIFY=true", 1), refused: true,
+		},
 		"the right CA is pinned":        {head: strict, command: script, pinned: true},
 		"the script pins the right CA":  {head: strict, command: script, pinInScript: true},
 		"the command turns strict off":  {head: strict, command: "CATTLE_AGENT_STRICT_VERIFY=false " + script},
@@ -68,8 +75,10 @@ func TestAStrictAgentTrustsOnlyRanchersOwnCA(t *testing.T) {
 			n.Write(nodetest.AgentScript, "#!/usr/bin/env sh\n"+head+"# STRICT_VERIFY=true makes it strict\n")
 			report := walkWithJoin(t, n, command)
 			if c.refused {
-				flowtest.WantGuide(t, flowtest.FindingOf(t, report, ids.CAMismatch), "guide.agent-strict", "guide.token-rancher")
-			} else if result := flowtest.CheckOf(t, report, "join-command"); result.Detail.ID != "detail.join-verified" {
+				flowtest.WantGuide(t, flowtest.FindingOf(t, report, ids.CAMismatch),
+					"guide.agent-strict", "guide.token-rancher")
+			} else if result := flowtest.CheckOf(t, report,
+				"join-command"); result.Detail.ID != "detail.join-verified" {
 				t.Errorf("join-command gave %+v", result)
 			}
 		})
@@ -79,12 +88,14 @@ func TestAStrictAgentTrustsOnlyRanchersOwnCA(t *testing.T) {
 func TestEachRoleIsSentToItsOwnToken(t *testing.T) {
 	t.Parallel()
 	f := flowtest.FindingOf(t, flowtest.WaitingRKE2("9345", staleToken)(t).Diagnose(ids.Join, ""), ids.TokenInvalid)
-	if got, want := flowtest.GuideOf(f)[0], "guide.token-agent cat /var/lib/rancher/rke2/server/agent-token"; got != want {
+	got, want := flowtest.GuideOf(f)[0], "guide.token-agent cat /var/lib/rancher/rke2/server/agent-token"
+	if got != want {
 		t.Errorf("an agent is told %q, want %q", got, want)
 	}
 	n := nodetest.Unjoined(t)
 	report := walkWithJoin(t, n, "k3s server --server https://"+n.Supervisor("6443").Addr+" --token "+staleToken(n))
-	flowtest.WantGuide(t, flowtest.FindingOf(t, report, ids.TokenInvalid), "guide.token-supervisor cat /var/lib/rancher/k3s/server/token")
+	flowtest.WantGuide(t, flowtest.FindingOf(t, report, ids.TokenInvalid),
+		"guide.token-supervisor cat /var/lib/rancher/k3s/server/token")
 }
 
 // healthzForMembers answers strangers as a server with anonymous-auth=false does, and counts the others.
@@ -111,7 +122,8 @@ func TestAServerThatTurnsStrangersAwayIsStillAskedForItsHealth(t *testing.T) {
 		n := nodetest.RKE2Agent(t)
 		healthzForMembers(n, status)
 		report := n.Diagnose(diagnosis.NotSure, "")
-		if flowtest.WantSummary(t, report, want); len(report.Findings) > 0 && !flowtest.Quotes(report.Findings[0].Evidence, "500 [-]etcd") {
+		if flowtest.WantSummary(t, report, want); len(report.Findings) > 0 &&
+			!flowtest.Quotes(report.Findings[0].Evidence, "500 [-]etcd") {
 			t.Errorf("the failing check is not quoted: %+v", report.Findings[0].Evidence)
 		}
 	}
@@ -132,8 +144,11 @@ func TestAnUnverifiedServerIsShownNoCertificate(t *testing.T) {
 func TestAMissingRuntimeImageLeadsToTheAirGapDirectory(t *testing.T) {
 	t.Parallel()
 	const dir, archive = "/var/lib/rancher/rke2/agent/images", "rke2-images.linux-amd64.tar.zst"
-	const blocked, mkdir, restart = "guide.pull-blocked", "guide.air-gap-dir mkdir -p " + dir, "guide.air-gap-restart systemctl restart --no-block " + flowtest.RKE2AgentUnit
-	n := flowtest.With(nodetest.RKE2Agent, flowtest.SupervisorExited(flowtest.RKE2AgentUnit, `level=fatal msg="failed to get runtime image index.docker.io/rancher/rke2-runtime:v1.28.9-rke2r1: i/o timeout"`))(t)
+	const blocked, mkdir, restart = "guide.pull-blocked", "guide.air-gap-dir mkdir -p " +
+		dir, "guide.air-gap-restart systemctl restart --no-block " + flowtest.RKE2AgentUnit
+	n := flowtest.With(nodetest.RKE2Agent,
+		flowtest.SupervisorExited(flowtest.RKE2AgentUnit,
+			`level=fatal msg="failed to get runtime image index.docker.io/rancher/rke2-runtime:v1.28.9-rke2r1: i/o timeout"`))(t)
 	want := func(steps ...string) {
 		t.Helper()
 		flowtest.WantGuide(t, flowtest.FindingOf(t, n.Diagnose(diagnosis.NotSure, ""), ids.ImagePullFailed), steps...)

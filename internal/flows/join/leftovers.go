@@ -39,13 +39,18 @@ var _ = Subject.AddCause(diagnosis.Cause{
 })
 
 var staleClusterStateLines = diagnosis.Signatures{
-	diagnosis.Proves("preflight-leftovers", "[ERROR FileAvailable--", "[ERROR DirAvailable--").Until(loglines.KubeadmDone),
-	diagnosis.Suggests("preflight-leftovers-untagged", "/etc/kubernetes/manifests is not empty", "/var/lib/kubelet is not empty", "/var/lib/etcd is not empty",
-		`/etc/kubernetes/kubelet.conf", it already exists`, "/etc/kubernetes/kubelet.conf already exists", "/etc/kubernetes/pki/ca.crt already exists").Unless("[ERROR", "[WARNING").Until(loglines.KubeadmDone),
-	diagnosis.Hints("preflight-leftovers-ignored", "[WARNING FileAvailable--", "[WARNING DirAvailable--").Until(loglines.KubeadmDone),
+	diagnosis.Proves("preflight-leftovers", "[ERROR FileAvailable--",
+		"[ERROR DirAvailable--").Until(loglines.KubeadmDone),
+	diagnosis.Suggests("preflight-leftovers-untagged", "/etc/kubernetes/manifests is not empty",
+		"/var/lib/kubelet is not empty", "/var/lib/etcd is not empty",
+		`/etc/kubernetes/kubelet.conf", it already exists`, "/etc/kubernetes/kubelet.conf already exists",
+		"/etc/kubernetes/pki/ca.crt already exists").Unless("[ERROR", "[WARNING").Until(loglines.KubeadmDone),
+	diagnosis.Hints("preflight-leftovers-ignored", "[WARNING FileAvailable--",
+		"[WARNING DirAvailable--").Until(loglines.KubeadmDone),
 	diagnosis.Suggests(staleBridgeLine, "already has an IP address").With("bridge", "cni0", "different from"),
 	diagnosis.Suggests(staleCertsLine, "newer than datastore and could cause a cluster outage"),
-	diagnosis.Suggests("kubeconfig-of-another-cluster", "exists already but has got the wrong CA cert", "exists already but has got the wrong API Server URL",
+	diagnosis.Suggests("kubeconfig-of-another-cluster", "exists already but has got the wrong CA cert",
+		"exists already but has got the wrong API Server URL",
 		"exists but does not contain a trusted CA"),
 }
 
@@ -100,7 +105,9 @@ func findLeftovers(env diagnosis.Env) (leftovers, error) {
 	if l.exist() && hasCluster(env) {
 		// What pods make is then that cluster's, and old snapshots and keys alone are in nobody's way.
 		l.Network, l.Interfaces, l.Mounts, l.EtcdData = nil, nil, 0, ""
-		l.Installations = slices.DeleteFunc(l.Installations, func(i facts.Installation) bool { return len(i.Files)+len(i.Containers) == 0 })
+		l.Installations = slices.DeleteFunc(l.Installations, func(i facts.Installation) bool {
+			return len(i.Files)+len(i.Containers) == 0
+		})
 	}
 	return l, nil
 }
@@ -111,7 +118,8 @@ func hasCluster(env diagnosis.Env) bool {
 		return noPodRuns(env) != nil // under a distribution that the wizard does not know
 	}
 	_, err := inspect.APIServer(env, "")
-	return !facts.Is(err, facts.Missing) || env.Node.Layout.Etcd != nil || env.Node.Has(facts.ControlPlaneRole) || noPodRuns(env) != nil
+	return !facts.Is(err, facts.Missing) || env.Node.Layout.Etcd != nil ||
+		env.Node.Has(facts.ControlPlaneRole) || noPodRuns(env) != nil
 }
 
 func checkClean(env diagnosis.Env) (diagnosis.Result, error) {
@@ -120,7 +128,8 @@ func checkClean(env diagnosis.Env) (diagnosis.Result, error) {
 		return diagnosis.Result{}, err
 	}
 	if _, logged := staleStateLogged(env); logged != nil {
-		return diagnosis.Fail(msg.New("detail.stale-state"), diagnosis.NewFinding(StaleClusterState, diagnosis.Likely, append(logged, l.evidence()...)...)), nil
+		return diagnosis.Fail(msg.New("detail.stale-state"),
+			diagnosis.NewFinding(StaleClusterState, diagnosis.Likely, append(logged, l.evidence()...)...)), nil
 	}
 	if !l.exist() {
 		return diagnosis.Pass(msg.New("detail.clean", "count", human.Int(len(l.InTreeVolumes)))), nil
@@ -150,5 +159,7 @@ func (l leftovers) evidence() []diagnosis.Evidence {
 	if len(l.InTreeVolumes) == 0 {
 		return append(list, diagnosis.Evidence{Text: msg.New("evidence.no-in-tree-on-node")})
 	}
-	return append(list, diagnosis.Evidence{Text: msg.New("evidence.in-tree-on-node", "list", human.List(l.InTreeVolumes))})
+	return append(list, diagnosis.Evidence{
+		Text: msg.New("evidence.in-tree-on-node", "list", human.List(l.InTreeVolumes)),
+	})
 }

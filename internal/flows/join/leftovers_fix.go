@@ -102,11 +102,14 @@ func guideToCleaning(env diagnosis.Env, f diagnosis.Finding) []diagnosis.Instruc
 	case match.Signature == staleCertsLine:
 		return []diagnosis.Instruction{diagnosis.Advise(msg.New("guide.stale-certs"))}
 	case f.Reported:
-		return []diagnosis.Instruction{diagnosis.Advise(msg.New("guide.clean-first")), diagnosis.Advise(msg.New("guide.clean-named"))}
+		return []diagnosis.Instruction{
+			diagnosis.Advise(msg.New("guide.clean-first")), diagnosis.Advise(msg.New("guide.clean-named")),
+		}
 	}
 	steps := []diagnosis.Instruction{diagnosis.Advise(msg.New("guide.clean-first"))}
 	if len(l.containers()) > 0 {
-		steps = append(steps, diagnosis.Advise(msg.New("guide.clean-containers"), append([]string{"docker", "rm", "--force"}, l.containers()...)...))
+		steps = append(steps, diagnosis.Advise(msg.New("guide.clean-containers"),
+			append([]string{"docker", "rm", "--force"}, l.containers()...)...))
 	}
 	if len(l.Interfaces)+l.Mounts > 0 {
 		steps = append(steps, diagnosis.Advise(msg.New("guide.clean-reboot")))

@@ -38,11 +38,13 @@ func joinWasBlocked(env diagnosis.Env) []diagnosis.Evidence {
 			signatures = append(signatures, s.Signature)
 		}
 	}
-	pasted, _ := logs.Scan(strings.NewReader(env.Answers[ids.AnswerError]), signatures, logs.Options{}) // the check of the paste reports a failure
+	// the check of the paste reports a failure
+	pasted, _ := logs.Scan(strings.NewReader(env.Answers[ids.AnswerError]), signatures, logs.Options{})
 	if len(pasted.Matches) == 0 {
 		return nil
 	}
-	return []diagnosis.Evidence{{Text: msg.New("evidence.join-blocked")}} // the line itself comes with the paste's own finding
+	// the line itself comes with the paste's own finding
+	return []diagnosis.Evidence{{Text: msg.New("evidence.join-blocked")}}
 }
 
 var staleStateLines = staleClusterStateLines.Only(staleBridgeLine, staleCertsLine)

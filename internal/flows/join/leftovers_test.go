@@ -47,21 +47,57 @@ var _ = suite.Add(func(all flowtest.Scenarios) {
 		return flowtest.Changed(nodetest.New, changes...)
 	}
 	all[join.StaleClusterState] = flowtest.Coverage{Fires: []flowtest.Scenario{
-		{"kubeadm, after its cluster was rebuilt", worker(clusterRebuilt(nodetest.KubeletConf), flowtest.NoPods), "", rebuilt},
-		{"RKE1, the same", flowtest.Changed(nodetest.RKE1Worker, clusterRebuilt(nodetest.RKEKubeconfig), flowtest.NoPods), "", rebuilt},
-		{"k3s, the same", flowtest.Changed(nodetest.K3sAgent, clusterRebuilt("/var/lib/rancher/k3s/agent/kubelet.kubeconfig"), flowtest.NoPods), "", rebuilt},
-		{"kubeadm join ran into its files", bare(flowtest.Stabilizing(nodetest.KubeletConf, "old")), alreadyExists, "fault; likely stale-cluster-state"},
-		{"a bridge from another pod range", worker(flowtest.Journalled(time.Second, otherBridge, otherBridge)), "", "fault; likely stale-cluster-state"},
+		{
+			"kubeadm, after its cluster was rebuilt",
+			worker(clusterRebuilt(nodetest.KubeletConf), flowtest.NoPods), "", rebuilt,
+		},
+		{
+			"RKE1, the same", flowtest.Changed(nodetest.RKE1Worker,
+				clusterRebuilt(nodetest.RKEKubeconfig), flowtest.NoPods), "", rebuilt,
+		},
+		{
+			"k3s, the same", flowtest.Changed(nodetest.K3sAgent,
+				clusterRebuilt("/var/lib/rancher/k3s/agent/kubelet.kubeconfig"), flowtest.NoPods), "", rebuilt,
+		},
+		{
+			"kubeadm join ran into its files", bare(flowtest.Stabilizing(nodetest.KubeletConf, "old")),
+			alreadyExists, "fault; likely stale-cluster-state",
+		},
+		{
+			"a bridge from another pod range", worker(flowtest.Journalled(time.Second, otherBridge, otherBridge)),
+			"", "fault; likely stale-cluster-state",
+		},
 	}, NearMisses: []flowtest.Scenario{
-		{"a member's own files", worker(flowtest.Stabilizing(oldCNI, "{}"), flowtest.Stabilizing("/etc/kubernetes/pki/ca.crt", "ca")), "", "healthy"},
+		{
+			"a member's own files",
+			worker(flowtest.Stabilizing(oldCNI, "{}"), flowtest.Stabilizing("/etc/kubernetes/pki/ca.crt", "ca")),
+			"", "healthy",
+		},
 		{"a member on which the join was repeated", worker(), alreadyExists, "healthy; resolved stale-cluster-state"},
-		{"another CA, while pods run", worker(clusterRebuilt(nodetest.KubeletConf)), "", "fault; confirmed ca-mismatch"},
-		{"an earlier distribution beside a working one", flowtest.Changed(nodetest.RKE2Agent, flowtest.Stabilizing("/var/lib/rancher/k3s/agent/client-kubelet.crt", "old")), "",
+		{
+			"another CA, while pods run", worker(clusterRebuilt(nodetest.KubeletConf)),
+			"", "fault; confirmed ca-mismatch",
+		},
+		{"an earlier distribution beside a working one", flowtest.Changed(nodetest.RKE2Agent,
+			flowtest.Stabilizing("/var/lib/rancher/k3s/agent/client-kubelet.crt", "old")), "",
 			"healthy; warning stale-cluster-state"},
-		{"a machine that is not clean", bare(flowtest.Stabilizing(oldCNI, "{}")), "", "no-kubernetes; warning stale-cluster-state"},
-		{"an unknown distribution's network", bare(flowtest.Stabilizing(oldCNI, "{}"), inPod("coredns")), "", "no-kubernetes"},
-		{"a Rancher container's own k3s", flowtest.Changed(nodetest.RancherServer, flowtest.Stabilizing("/var/lib/rancher/k3s/agent/client-ca.crt", "ca")), "", "no-kubernetes"},
-		{"Podman's network", bare(flowtest.Stabilizing("/etc/cni/net.d/87-podman-bridge.conflist", "{}")), "", "no-kubernetes"},
+		{
+			"a machine that is not clean", bare(flowtest.Stabilizing(oldCNI, "{}")),
+			"", "no-kubernetes; warning stale-cluster-state",
+		},
+		{
+			"an unknown distribution's network",
+			bare(flowtest.Stabilizing(oldCNI, "{}"), inPod("coredns")), "", "no-kubernetes",
+		},
+		{
+			"a Rancher container's own k3s",
+			flowtest.Changed(nodetest.RancherServer,
+				flowtest.Stabilizing("/var/lib/rancher/k3s/agent/client-ca.crt", "ca")), "", "no-kubernetes",
+		},
+		{
+			"Podman's network",
+			bare(flowtest.Stabilizing("/etc/cni/net.d/87-podman-bridge.conflist", "{}")), "", "no-kubernetes",
+		},
 	}}
 })
 
@@ -76,16 +112,32 @@ func TestLeftoversAreMovedAsideAndBack(t *testing.T) {
 		moved, kept []string
 	}{
 		"kubeadm": {nodetest.KubeadmWorker, nodetest.KubeletConf,
-			[]string{"/etc/kubernetes/pki/ca.crt", "/etc/kubernetes/pki/apiserver.key", "/var/lib/kubelet/pki/kubelet-client-current.pem"},
-			[]string{"/etc/kubernetes/pki/ca.key", "/etc/kubernetes/pki/front-proxy-ca.key", "/etc/kubernetes/pki/etcd/ca.key", "/etc/kubernetes/pki/sa.key", "/var/lib/etcd/member/wal/0.wal"}},
+			[]string{
+				"/etc/kubernetes/pki/ca.crt", "/etc/kubernetes/pki/apiserver.key",
+				"/var/lib/kubelet/pki/kubelet-client-current.pem",
+			},
+			[]string{
+				"/etc/kubernetes/pki/ca.key", "/etc/kubernetes/pki/front-proxy-ca.key",
+				"/etc/kubernetes/pki/etcd/ca.key", "/etc/kubernetes/pki/sa.key", "/var/lib/etcd/member/wal/0.wal",
+			}},
 		"RKE1": {nodetest.RKE1Worker, nodetest.RKEKubeconfig,
 			[]string{"/etc/kubernetes/ssl/kube-ca.pem", "/etc/kubernetes/ssl/kube-node-key.pem"},
-			[]string{"/etc/kubernetes/ssl/kube-ca-key.pem", "/etc/kubernetes/ssl/kube-service-account-token-key.pem", nodetest.RKESnapshots + "/a.zip"}},
+			[]string{
+				"/etc/kubernetes/ssl/kube-ca-key.pem",
+				"/etc/kubernetes/ssl/kube-service-account-token-key.pem", nodetest.RKESnapshots + "/a.zip",
+			}},
 		"RKE2": {nodetest.RKE2Agent, "/var/lib/rancher/rke2/agent/kubelet.kubeconfig",
-			[]string{"/var/lib/rancher/rke2/agent/server-ca.crt", "/var/lib/rancher/rke2/agent/etc/rke2-agent-load-balancer.json"},
-			[]string{"/var/lib/rancher/rke2/server/token", "/var/lib/rancher/rke2/server/db/snapshots/a", "/etc/rancher/node/password"}},
+			[]string{
+				"/var/lib/rancher/rke2/agent/server-ca.crt",
+				"/var/lib/rancher/rke2/agent/etc/rke2-agent-load-balancer.json",
+			},
+			[]string{
+				"/var/lib/rancher/rke2/server/token",
+				"/var/lib/rancher/rke2/server/db/snapshots/a", "/etc/rancher/node/password",
+			}},
 		"k3s": {nodetest.K3sAgent, "/var/lib/rancher/k3s/agent/kubelet.kubeconfig",
-			[]string{"/var/lib/rancher/k3s/agent/client-kubelet.key"}, []string{"/var/lib/rancher/k3s/storage/pv/data"}},
+			[]string{"/var/lib/rancher/k3s/agent/client-kubelet.key"},
+			[]string{"/var/lib/rancher/k3s/storage/pv/data"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -96,7 +148,8 @@ func TestLeftoversAreMovedAsideAndBack(t *testing.T) {
 			}
 			moved := append([]string{c.kubeconfig, oldCNI}, c.moved...)
 			r := n.Repairs(abandoned)
-			if p := r.Fix(join.StaleClusterState, "", "move-leftovers").Plan; p.Risk != plan.Destructive || !plan.Is[*plan.Control](p.Steps[0]) {
+			p := r.Fix(join.StaleClusterState, "", "move-leftovers").Plan
+			if p.Risk != plan.Destructive || !plan.Is[*plan.Control](p.Steps[0]) {
 				t.Errorf("the plan is %s, and begins with %+v", p.Risk, p.Steps[0])
 			}
 			for _, file := range slices.Concat(moved, kept) {
@@ -122,19 +175,32 @@ func TestLeftoversStayUntilTheyAreAbandonedAndIdle(t *testing.T) {
 		answers map[string]string
 		want    string
 	}{
-		"not declared":             {flowtest.Changed(nodetest.KubeadmWorker, rebuilt, flowtest.NoPods), nil, "asks"},
-		"another answer":           {flowtest.Changed(nodetest.KubeadmWorker, rebuilt, flowtest.NoPods), map[string]string{ids.AnswerAbandoned: "no"}, "asks"},
-		"a pod runs":               {flowtest.Changed(nodetest.KubeadmWorker, rebuilt), abandoned, "refuse.pods-run"},
-		"a pod outlived a runtime": {flowtest.Changed(nodetest.KubeadmWorker, rebuilt, flowtest.Stopped(nodetest.ContainerdUnit), inPod("postgres")), abandoned, "refuse.pods-run"},
-		"etcd serves":              {flowtest.Changed(nodetest.RKE1AllRoles, clusterRebuilt(nodetest.RKEKubeconfig), flowtest.NoPods), abandoned, "refuse.etcd-runs"},
-		"RKE1's etcd was left running": {flowtest.Changed(nodetest.K3sAgent, clusterRebuilt("/var/lib/rancher/k3s/agent/kubelet.kubeconfig"), flowtest.NoPods, func(n *nodetest.Node) {
-			n.AddDocker().AddRKE(nodetest.Container{Name: "etcd", Image: "rancher/mirrored-coreos-etcd:v3.5.3"})
-		}), abandoned, "refuse.etcd-runs"},
-		"a member cut off": {flowtest.Changed(nodetest.KubeadmWorker, flowtest.NoPods, flowtest.APIDown), abandoned, "refuse.no-longer"},
+		"not declared": {flowtest.Changed(nodetest.KubeadmWorker, rebuilt, flowtest.NoPods), nil, "asks"},
+		"another answer": {
+			flowtest.Changed(nodetest.KubeadmWorker, rebuilt, flowtest.NoPods),
+			map[string]string{ids.AnswerAbandoned: "no"}, "asks",
+		},
+		"a pod runs": {flowtest.Changed(nodetest.KubeadmWorker, rebuilt), abandoned, "refuse.pods-run"},
+		"a pod outlived a runtime": {
+			flowtest.Changed(nodetest.KubeadmWorker, rebuilt,
+				flowtest.Stopped(nodetest.ContainerdUnit), inPod("postgres")), abandoned, "refuse.pods-run",
+		},
+		"etcd serves": {
+			flowtest.Changed(nodetest.RKE1AllRoles, clusterRebuilt(nodetest.RKEKubeconfig), flowtest.NoPods),
+			abandoned, "refuse.etcd-runs",
+		},
+		"RKE1's etcd was left running": {flowtest.Changed(nodetest.K3sAgent,
+			clusterRebuilt("/var/lib/rancher/k3s/agent/kubelet.kubeconfig"), flowtest.NoPods, func(n *nodetest.Node) {
+				n.AddDocker().AddRKE(nodetest.Container{Name: "etcd", Image: "rancher/mirrored-coreos-etcd:v3.5.3"})
+			}), abandoned, "refuse.etcd-runs"},
+		"a member cut off": {
+			flowtest.Changed(nodetest.KubeadmWorker, flowtest.NoPods, flowtest.APIDown), abandoned, "refuse.no-longer",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			_, err := c.build(t).Session(c.answers).Plan(t.Context(), diagnosis.Finding{Cause: join.StaleClusterState}, "move-leftovers")
+			_, err := c.build(t).Session(c.answers).Plan(t.Context(),
+				diagnosis.Finding{Cause: join.StaleClusterState}, "move-leftovers")
 			got := flowtest.Refusal(err)
 			if _, asks := errors.AsType[*diagnosis.Question](err); asks {
 				got = "asks"
@@ -153,11 +219,15 @@ func TestAMachineIsToldWhatAnEarlierClusterLeft(t *testing.T) {
 		t.Errorf("a clean machine: %+v", r)
 	}
 	const volumes = "/var/lib/kubelet/pods/uid/volumes/kubernetes.io~"
-	for _, file := range []string{nodetest.KubeletConf, oldCNI, "/var/lib/etcd/member/wal/0.wal", volumes + "cinder/pv1/a", volumes + "nfs/pv2/a"} {
+	for _, file := range []string{
+		nodetest.KubeletConf, oldCNI, "/var/lib/etcd/member/wal/0.wal", volumes + "cinder/pv1/a", volumes + "nfs/pv2/a",
+	} {
 		n.Write(file, "old")
 	}
 	n.Append("/proc/self/mounts", "/dev/vdc "+volumes+"cinder/pv1 ext4 rw 0 0")
-	n.Host.Interfaces = func() (map[string][]net.IP, error) { return map[string][]net.IP{"eth0": nil, "flannel.1": nil}, nil }
+	n.Host.Interfaces = func() (map[string][]net.IP, error) {
+		return map[string][]net.IP{"eth0": nil, "flannel.1": nil}, nil
+	}
 	f := flowtest.FindingOf(t, n.Diagnose(ids.Join, ""), join.StaleClusterState)
 	for id, want := range map[string]string{
 		"left-files": nodetest.KubeletConf, "left-network": oldCNI, "left-interfaces": "flannel.1", "left-mounts": "1",
@@ -196,7 +266,8 @@ func TestAJoinCommandTellsWhoseFilesTheseAre(t *testing.T) {
 			if n.Write("/etc/kubernetes/pki/ca.crt", string(trust.CA)); c.cutOff {
 				flowtest.APIDown(n)
 			}
-			report, _ := n.Session(map[string]string{ids.AnswerJoin: c.command(n)}).Walk(t.Context(), ids.Join, func(session.Progress) {})
+			report, _ := n.Session(map[string]string{ids.AnswerJoin: c.command(n)}).
+				Walk(t.Context(), ids.Join, func(session.Progress) {})
 			if flowtest.Fired(report, join.StaleClusterState) != c.stale {
 				t.Errorf("got %s", flowtest.Summary(report))
 			}

@@ -1,4 +1,5 @@
-// Package join diagnoses a node's admission to its cluster: token, name, version, roles and an earlier cluster's leftovers.
+// Package join diagnoses a node's admission to its cluster: token, name, version, roles and an
+// earlier cluster's leftovers.
 package join
 
 import (

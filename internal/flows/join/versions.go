@@ -34,20 +34,29 @@ var _ = Subject.AddCause(diagnosis.Cause{
 			return nil
 		}
 		install := distro.Of(env.Node).InstallVersion(server)
-		return []diagnosis.Instruction{diagnosis.Advise(install), diagnosis.Advise(msg.New("guide.version-upgrade-order"))}
+		return []diagnosis.Instruction{
+			diagnosis.Advise(install), diagnosis.Advise(msg.New("guide.version-upgrade-order")),
+		}
 	},
 })
 
 var versionSkewLines = diagnosis.Signatures{
-	diagnosis.Suggests("csinode-api-absent", "the server could not find the requested resource").With("CSINode", "*v1.CSIDriver", "*v1beta1.CSIDriver", "*v1.RuntimeClass", "*v1beta1.RuntimeClass", "node lease"),
-	diagnosis.Proves("kubelet-too-new", "the kubelet version is higher than the control plane version").Unless("[WARNING"),
-	diagnosis.Proves("kubeadm-skew", "this version of kubeadm only supports deploying clusters with the control plane version", "is lower than kubeadm can support",
-		"kubeadm can upgrade only 1 minor version at a time", "is at least one minor release higher than the kubeadm minor release",
+	diagnosis.Suggests("csinode-api-absent", "the server could not find the requested resource").With("CSINode",
+		"*v1.CSIDriver", "*v1beta1.CSIDriver", "*v1.RuntimeClass", "*v1beta1.RuntimeClass", "node lease"),
+	diagnosis.Proves("kubelet-too-new", "the kubelet version is higher than the control plane version").
+		Unless("[WARNING"),
+	diagnosis.Proves("kubeadm-skew",
+		"this version of kubeadm only supports deploying clusters with the control plane version",
+		"is lower than kubeadm can support",
+		"kubeadm can upgrade only 1 minor version at a time",
+		"is at least one minor release higher than the kubeadm minor release",
 		"There are kubelets in this cluster that are too old", "your configuration file uses an old API spec"),
 	diagnosis.Suggests("kubelet-configmap-of-other-version", `"kubelet-config-1.`).With("is forbidden", "not found"),
 	// The client that Docker turns away need not be the node's.
-	diagnosis.Suggests("docker-api-skew", "is too old. Minimum supported API version", "is too new. Maximum supported API version", "docker API version is older than", "client is newer than server"),
-	diagnosis.Suggests("rke-docker-unsupported", "Unsupported Docker version found").With("FATA", "level=fatal", "Failed").Until(loglines.RKEDone),
+	diagnosis.Suggests("docker-api-skew", "is too old. Minimum supported API version",
+		"is too new. Maximum supported API version", "docker API version is older than", "client is newer than server"),
+	diagnosis.Suggests("rke-docker-unsupported", "Unsupported Docker version found").
+		With("FATA", "level=fatal", "Failed").Until(loglines.RKEDone),
 	diagnosis.Hints("kubeadm-skew-warning", "[WARNING KubeletVersion]", "[WARNING KubernetesVersion]"),
 }.Until(loglines.KubeadmDone)
 
@@ -76,7 +85,8 @@ func checkVersions(env diagnosis.Env) (diagnosis.Result, error) {
 	mine, compared := facts.Minor(env.Node.Version)
 	if compared && (mine > theirs || theirs-mine > kubeletLag(mine)) {
 		f.Evidence = []diagnosis.Evidence{versionEvidence("kubelet", env.Node.Version, server, mine > theirs)}
-		if said := inspect.JoinComplaint(env, env.Node.Layout.KubeletLog, versionSkewLines); said != nil && !joining && inspect.HeartbeatLost(env) {
+		said := inspect.JoinComplaint(env, env.Node.Layout.KubeletLog, versionSkewLines)
+		if said != nil && !joining && inspect.HeartbeatLost(env) {
 			f.Confidence, f.Warning, f.Evidence = diagnosis.Confirmed, false, append(f.Evidence, said...)
 		}
 	}
@@ -114,7 +124,13 @@ func kubeletLag(minor int) int {
 
 func versionEvidence(program, version, server string, newer bool) diagnosis.Evidence {
 	if newer {
-		return diagnosis.Evidence{Text: msg.New("evidence.version-newer", "program", program, "version", version, "server", server), Source: "GET /version"}
+		return diagnosis.Evidence{
+			Text:   msg.New("evidence.version-newer", "program", program, "version", version, "server", server),
+			Source: "GET /version",
+		}
 	}
-	return diagnosis.Evidence{Text: msg.New("evidence.version-older", "program", program, "version", version, "server", server), Source: "GET /version"}
+	return diagnosis.Evidence{
+		Text:   msg.New("evidence.version-older", "program", program, "version", version, "server", server),
+		Source: "GET /version",
+	}
 }

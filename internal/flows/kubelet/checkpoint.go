@@ -40,18 +40,24 @@ var _ = Subject.AddCause(diagnosis.Cause{
 	Signatures: kubeletCheckpointCorruptLines,
 	Guide: func(env diagnosis.Env, _ diagnosis.Finding) []diagnosis.Instruction {
 		return []diagnosis.Instruction{
-			diagnosis.Advise(msg.New("guide.checkpoint-drain"), "kubectl", "drain", env.Node.Kubelet.NodeName, "--ignore-daemonsets"),
+			diagnosis.Advise(msg.New("guide.checkpoint-drain"), "kubectl",
+				"drain", env.Node.Kubelet.NodeName, "--ignore-daemonsets"),
 			diagnosis.Advise(msg.New("guide.checkpoint-move", "path", env.Node.Kubelet.Storage.Root())),
 		}
 	},
 })
 
 var kubeletCheckpointCorruptLines = diagnosis.Signatures{
-	diagnosis.Proves("checkpoint-refused", "could not restore state from checkpoint", "please drain this node and delete the", "please drain node and remove policy state file"),
-	diagnosis.Proves("checkpoint-unreadable", "checkpoint is corrupted", "failed to initialize checkpoint manager for pod allocation",
-		"Failed to initialize allocation checkpoint manager", "Could not initialize pod allocation checkpoint manager").Unless("Continue after failing", "sandbox"),
-	diagnosis.Proves("cpu-state-differs", "current set of available CPUs", "not all reserved cpus", "the expected machine state is different from the real one"),
-	diagnosis.Hints("device-checkpoint-skipped", "Continue after failing to read checkpoint file").Unless("checkpoint is not found"),
+	diagnosis.Proves("checkpoint-refused", "could not restore state from checkpoint",
+		"please drain this node and delete the", "please drain node and remove policy state file"),
+	diagnosis.Proves("checkpoint-unreadable", "checkpoint is corrupted",
+		"failed to initialize checkpoint manager for pod allocation",
+		"Failed to initialize allocation checkpoint manager", "Could not initialize pod allocation checkpoint manager").
+		Unless("Continue after failing", "sandbox"),
+	diagnosis.Proves("cpu-state-differs", "current set of available CPUs",
+		"not all reserved cpus", "the expected machine state is different from the real one"),
+	diagnosis.Hints("device-checkpoint-skipped", "Continue after failing to read checkpoint file").
+		Unless("checkpoint is not found"),
 }.Until(loglines.ManagersStarted)
 
 // checkpointWords are how the kubelet's errors speak of a file that they do not name.
@@ -96,7 +102,9 @@ func badCheckpoints(env diagnosis.Env) (all []facts.Checkpoint, bad []badCheckpo
 
 func blames(match logs.Match, file facts.Checkpoint) bool {
 	name, text := path.Base(file.Path), strings.ToLower(match.Text)
-	return strings.Contains(text, name) || slices.ContainsFunc(checkpointWords[name], func(words string) bool { return strings.Contains(text, words) })
+	return strings.Contains(text, name) || slices.ContainsFunc(checkpointWords[name], func(words string) bool {
+		return strings.Contains(text, words)
+	})
 }
 
 func (b badCheckpoint) stopsKubelet() bool { return b.refusal != nil || b.listsPins() }
@@ -131,7 +139,10 @@ func checkCheckpoints(env diagnosis.Env) (diagnosis.Result, error) {
 
 func moveCheckpoints(env diagnosis.Env, f diagnosis.Finding) (plan.Plan, error) {
 	_, bad, err := badCheckpoints(env)
-	p := plan.Plan{Why: msg.New("why.move-checkpoint"), Risk: plan.Safe, UndoRisk: plan.Disruptive, Verify: diagnosis.VerifyBy(checkpointCheck, ids.KubeletRunningCheck)}
+	p := plan.Plan{
+		Why: msg.New("why.move-checkpoint"), Risk: plan.Safe, UndoRisk: plan.Disruptive,
+		Verify: diagnosis.VerifyBy(checkpointCheck, ids.KubeletRunningCheck),
+	}
 	for _, b := range bad {
 		p.Steps = append(p.Steps, plan.Step{Action: &plan.MoveAside{Path: b.Path, Regenerated: true}})
 	}

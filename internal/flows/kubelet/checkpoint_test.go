@@ -15,7 +15,8 @@ const (
 	cpuState      = "/var/lib/kubelet/cpu_manager_state"
 	pinnedCPUs    = `{"policyName":"static","entries":{"uid":{"app":"2-3"}},"checksum":1}`
 	policyChanged = `E0102 03:04:05.000006 77 cpu_manager.go:1] "Could not initialize checkpoint manager" err="could not restore state from checkpoint: the policy differs, ` +
-		`please drain this node and delete the CPU manager checkpoint file \"` + cpuState + `\" before restarting Kubelet"`
+		`please drain this node and delete the CPU manager checkpoint file \"` +
+		cpuState + `\" before restarting Kubelet"`
 )
 
 var _ = suite.Add(func(all flowtest.Scenarios) {
@@ -24,25 +25,41 @@ var _ = suite.Add(func(all flowtest.Scenarios) {
 	}
 	kubeletDown := flowtest.Stopped(nodetest.KubeletUnit)
 	all[kubelet.KubeletCheckpointCorrupt] = flowtest.Coverage{Fires: []flowtest.Scenario{
-		{"written under another policy", worker(flowtest.Stabilizing(cpuState, pinnedCPUs), flowtest.Journalled(time.Second, policyChanged), kubeletDown), "",
+		{"written under another policy", worker(flowtest.Stabilizing(cpuState, pinnedCPUs),
+			flowtest.Journalled(time.Second, policyChanged), kubeletDown), "",
 			"fault; confirmed kubelet-checkpoint-corrupt"},
-		{"emptied by a power cut", flowtest.Changed(nodetest.RKE1Worker, flowtest.Stabilizing(cpuState, ""), func(n *nodetest.Node) { n.Docker.StopContainer("kubelet") }), "",
+		{"emptied by a power cut", flowtest.Changed(nodetest.RKE1Worker, flowtest.Stabilizing(cpuState, ""),
+			func(n *nodetest.Node) { n.Docker.StopContainer("kubelet") }), "",
 			"fault; likely kubelet-checkpoint-corrupt"},
-		{"in a moved root directory", worker(flowtest.Stabilizing("/data/kubelet/memory_manager_state", "{\x00"), func(n *nodetest.Node) {
-			n.SetKubelet("v1.27.4", "--root-dir /data/kubelet")
-		}, kubeletDown), "", "fault; likely kubelet-checkpoint-corrupt"},
+		{"in a moved root directory", worker(flowtest.Stabilizing("/data/kubelet/memory_manager_state", "{\x00"),
+			func(n *nodetest.Node) {
+				n.SetKubelet("v1.27.4", "--root-dir /data/kubelet")
+			}, kubeletDown), "", "fault; likely kubelet-checkpoint-corrupt"},
 	}, NearMisses: []flowtest.Scenario{
-		{"refused before the kubelet came up", worker(flowtest.Stabilizing(cpuState, pinnedCPUs), flowtest.Journalled(time.Minute, policyChanged)), "", "healthy"},
-		{"written anew since it was refused", worker(flowtest.Journalled(time.Hour, policyChanged), func(n *nodetest.Node) { n.Edit(cpuState, "{}") }, kubeletDown), "", "unexplained"},
-		{"damaged under a running kubelet", worker(flowtest.Stabilizing(cpuState, "{")), "", "healthy; warning kubelet-checkpoint-corrupt"},
-		{"the device checkpoint stops nothing", worker(flowtest.Stabilizing("/var/lib/kubelet/device-plugins/kubelet_internal_checkpoint", "{"), kubeletDown), "",
+		{
+			"refused before the kubelet came up",
+			worker(flowtest.Stabilizing(cpuState, pinnedCPUs), flowtest.Journalled(time.Minute, policyChanged)),
+			"", "healthy",
+		},
+		{
+			"written anew since it was refused",
+			worker(flowtest.Journalled(time.Hour, policyChanged),
+				func(n *nodetest.Node) { n.Edit(cpuState, "{}") }, kubeletDown), "", "unexplained",
+		},
+		{
+			"damaged under a running kubelet", worker(flowtest.Stabilizing(cpuState, "{")),
+			"", "healthy; warning kubelet-checkpoint-corrupt",
+		},
+		{"the device checkpoint stops nothing", worker(
+			flowtest.Stabilizing("/var/lib/kubelet/device-plugins/kubelet_internal_checkpoint", "{"), kubeletDown), "",
 			"unexplained; warning kubelet-checkpoint-corrupt"},
 	}}
 })
 
 func TestACheckpointIsMovedAsideAndBack(t *testing.T) {
 	t.Parallel()
-	n := flowtest.Changed(nodetest.KubeadmWorker, flowtest.Stabilizing(cpuState, pinnedCPUs), flowtest.Journalled(time.Minute, policyChanged), flowtest.Stopped(nodetest.KubeletUnit))(t)
+	n := flowtest.Changed(nodetest.KubeadmWorker, flowtest.Stabilizing(cpuState, pinnedCPUs),
+		flowtest.Journalled(time.Minute, policyChanged), flowtest.Stopped(nodetest.KubeletUnit))(t)
 	const memoryState, fresh = "/var/lib/kubelet/memory_manager_state", `{"policyName":"none"}`
 	n.Write(memoryState, "{}")
 	n.OnStart(nodetest.KubeletUnit, func() {
@@ -70,15 +87,22 @@ func TestACheckpointIsSafeToMoveOnlyIfNothingIsLost(t *testing.T) {
 		build flowtest.Builder
 		want  plan.Risk
 	}{
-		"no pins": {flowtest.Changed(nodetest.KubeadmWorker, flowtest.Stabilizing(cpuState, unpinned), flowtest.Journalled(0, policyChanged), flowtest.Stopped(flowtest.KubeletUnit)), plan.Safe},
+		"no pins": {
+			flowtest.Changed(nodetest.KubeadmWorker, flowtest.Stabilizing(cpuState, unpinned),
+				flowtest.Journalled(0, policyChanged), flowtest.Stopped(flowtest.KubeletUnit)), plan.Safe,
+		},
 		"device claims": {flowtest.Changed(nodetest.KubeadmWorker, flowtest.Stabilizing(claims, `{"Data":"{}"}`),
-			flowtest.Journalled(0, `"command failed" err="failed to create claimInfo cache: checkpoint is corrupted"`), flowtest.Stopped(flowtest.KubeletUnit)), plan.Disruptive},
+			flowtest.Journalled(0, `"command failed" err="failed to create claimInfo cache: checkpoint is corrupted"`),
+			flowtest.Stopped(flowtest.KubeletUnit)), plan.Disruptive},
 		"k3s restarts": {flowtest.Changed(nodetest.K3sAgent, flowtest.Stabilizing(cpuState, unpinned),
-			func(n *nodetest.Node) { n.Journal(flowtest.K3sAgentUnit, 0, policyChanged) }, flowtest.Stopped(flowtest.K3sAgentUnit)), plan.Disruptive},
+			func(n *nodetest.Node) { n.Journal(flowtest.K3sAgentUnit, 0, policyChanged) },
+			flowtest.Stopped(flowtest.K3sAgentUnit)), plan.Disruptive},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			if got := flowtest.FindingOf(t, c.build(t).Diagnose(ids.Kubelet, ""), kubelet.KubeletCheckpointCorrupt).Options[0].Plan.Risk; got != c.want {
+			got := flowtest.FindingOf(t, c.build(t).Diagnose(ids.Kubelet, ""),
+				kubelet.KubeletCheckpointCorrupt).Options[0].Plan.Risk
+			if got != c.want {
 				t.Errorf("the risk is %s, want %s", got, c.want)
 			}
 		})

@@ -31,18 +31,22 @@ var _ = Subject.AddCause(diagnosis.Cause{
 	Signatures: csiMigrationDisabledLines,
 	Guide: func(env diagnosis.Env, _ diagnosis.Finding) []diagnosis.Instruction {
 		name := env.Node.Kubelet.NodeName
-		return append([]diagnosis.Instruction{diagnosis.Advise(msg.New("guide.time-own-name", "name", name), "getent", "hosts", name)},
+		return append([]diagnosis.Instruction{
+			diagnosis.Advise(msg.New("guide.time-own-name", "name", name), "getent", "hosts", name),
+		},
 			repair.ChangeKubeletArgs(env, msg.New("guide.remove-settings", "names", csiMigrationGate+"=false"))...)
 	},
 })
 
 var csiMigrationDisabledLines = diagnosis.Signatures{
-	diagnosis.Warns("csimigration-gate-off", "CSIMigration=false", "CSIMigration:false").With("--feature-gates", "feature gates:"),
+	diagnosis.Warns("csimigration-gate-off", "CSIMigration=false",
+		"CSIMigration:false").With("--feature-gates", "feature gates:"),
 }
 
 func refusesCSIMigration(env diagnosis.Env, gate facts.NamedSetting) bool {
 	minor := inspect.KubeletMinor(env)
-	return gate.Name == csiMigrationGate && (minor >= csiMigrationGone || minor >= csiMigrationLocked && !inspect.IsTrue(gate.Setting))
+	return gate.Name == csiMigrationGate &&
+		(minor >= csiMigrationGone || minor >= csiMigrationLocked && !inspect.IsTrue(gate.Setting))
 }
 
 func csiMigrationMentions(env diagnosis.Env) []refusedSetting {
@@ -58,18 +62,28 @@ func csiMigrationMentions(env diagnosis.Env) []refusedSetting {
 
 func checkCSIMigration(env diagnosis.Env) (diagnosis.Result, error) {
 	mentions := csiMigrationMentions(env)
-	if len(mentions) == 0 || inspect.KubeletMinor(env) >= csiMigrationLocked || inspect.IsTrue(mentions[len(mentions)-1].Setting) {
+	if len(mentions) == 0 || inspect.KubeletMinor(env) >= csiMigrationLocked ||
+		inspect.IsTrue(mentions[len(mentions)-1].Setting) {
 		return diagnosis.NothingWrong(nil)
 	}
-	evidence := []diagnosis.Evidence{{Text: msg.New("evidence.option", "name", csiMigrationGate, "value", "false"), Source: mentions[len(mentions)-1].Place()}}
+	evidence := []diagnosis.Evidence{
+		{
+			Text:   msg.New("evidence.option", "name", csiMigrationGate, "value", "false"),
+			Source: mentions[len(mentions)-1].Place(),
+		},
+	}
 	switch volumes, err := facts.InTreeVolumes.Ask(env, facts.None{}); {
 	case err != nil:
 	case len(volumes) == 0:
 		evidence = append(evidence, diagnosis.Evidence{Text: msg.New("evidence.no-migrated-volumes")})
 	default:
-		evidence = append(evidence, diagnosis.Evidence{Text: msg.New("evidence.migrated-volumes", "count", human.Int(len(volumes))), Quote: strings.Join(lists.First(5, volumes), " ")})
+		evidence = append(evidence, diagnosis.Evidence{
+			Text:  msg.New("evidence.migrated-volumes", "count", human.Int(len(volumes))),
+			Quote: strings.Join(lists.First(5, volumes), " "),
+		})
 	}
-	return diagnosis.Warn(msg.Raw(csiMigrationGate+"=false"), diagnosis.NewFinding(CSIMigrationDisabled, diagnosis.Confirmed, evidence...)), nil
+	return diagnosis.Warn(msg.Raw(csiMigrationGate+"=false"),
+		diagnosis.NewFinding(CSIMigrationDisabled, diagnosis.Confirmed, evidence...)), nil
 }
 
 func restoreCSIMigration(env diagnosis.Env, f diagnosis.Finding) (plan.Plan, error) {
@@ -88,6 +102,7 @@ func restoreCSIMigration(env diagnosis.Env, f diagnosis.Finding) (plan.Plan, err
 		return plan.Plan{}, msg.Fail("refuse.migrated-volumes", "name", env.Node.Kubelet.NodeName)
 	}
 	return repair.ThenRestartKubelet(env, f, plan.Plan{
-		Why: msg.New("why.restore-csimigration"), Steps: steps, Lasting: repair.OverwrittenBy(env, steps), Verify: diagnosis.VerifyBy(kubeletConfigCheck),
+		Why: msg.New("why.restore-csimigration"), Steps: steps,
+		Lasting: repair.OverwrittenBy(env, steps), Verify: diagnosis.VerifyBy(kubeletConfigCheck),
 	})
 }

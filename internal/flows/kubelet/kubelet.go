@@ -15,16 +15,22 @@ import (
 )
 
 var _ = Subject.AddCheck(diagnosis.Check{
-	ID:         ids.KubeletRunningCheck,
-	Run:        checkKubeletRunning,
-	DependsOn:  []diagnosis.CheckID{ids.RuntimeCheck, kubeletConfigCheck, ids.KernelCheck, ids.CgroupDriverCheck, checkpointCheck, ids.PortsCheck, ids.CertificatesCheck, ids.BinariesCheck, ids.LeftoversCheck, ids.DiskCheck, ids.MemoryCheck, ids.SELinuxCheck},
+	ID:  ids.KubeletRunningCheck,
+	Run: checkKubeletRunning,
+	DependsOn: []diagnosis.CheckID{
+		ids.RuntimeCheck, kubeletConfigCheck, ids.KernelCheck, ids.CgroupDriverCheck, checkpointCheck,
+		ids.PortsCheck, ids.CertificatesCheck, ids.BinariesCheck,
+		ids.LeftoversCheck, ids.DiskCheck, ids.MemoryCheck, ids.SELinuxCheck,
+	},
 	NeedsAgent: true,
 })
 
 var _ = Subject.AddCheck(diagnosis.Check{
-	ID:         ids.PodsCheck,
-	Run:        checkPods,
-	DependsOn:  []diagnosis.CheckID{ids.KubeletRunningCheck, ids.RuntimeCheck, ids.CgroupDriverCheck, ids.ImagesCheck, kubeletConfigCheck},
+	ID:  ids.PodsCheck,
+	Run: checkPods,
+	DependsOn: []diagnosis.CheckID{
+		ids.KubeletRunningCheck, ids.RuntimeCheck, ids.CgroupDriverCheck, ids.ImagesCheck, kubeletConfigCheck,
+	},
 	NeedsAgent: true,
 })
 
@@ -48,7 +54,8 @@ func checkKubeletRunning(env diagnosis.Env) (diagnosis.Result, error) {
 	case !process.Running:
 		detail = msg.Raw(process.State)
 	case process.Restarts >= loopRestarts && process.UpFor < provenAfter:
-		detail = msg.New("detail.restarting", "count", human.Int(process.Restarts), "for", human.Duration(process.UpFor))
+		detail = msg.New("detail.restarting", "count", human.Int(process.Restarts),
+			"for", human.Duration(process.UpFor))
 	case process.Restarts > 0 && process.UpFor < stillStarting && exited(env, 1, process.UpFor+restartDelay):
 		detail = msg.New("detail.just-exited", "for", human.Duration(process.UpFor))
 	case process.UpFor < provenAfter && keepsExiting(env):
@@ -56,7 +63,8 @@ func checkKubeletRunning(env diagnosis.Env) (diagnosis.Result, error) {
 	default:
 		return diagnosis.Pass(msg.New("detail.up-for", "for", human.Duration(process.UpFor))), nil
 	}
-	return diagnosis.FailWithoutCause(detail, diagnosis.Quote(env, loglines.ExitLines, diagnosis.AnyTime, env.Node.Layout.KubeletLog)...), nil
+	return diagnosis.FailWithoutCause(detail,
+		diagnosis.Quote(env, loglines.ExitLines, diagnosis.AnyTime, env.Node.Layout.KubeletLog)...), nil
 }
 
 // keepsExiting reads the log where nothing counts restarts: under RKE2, and under systemd before 235.
@@ -67,7 +75,8 @@ func keepsExiting(env diagnosis.Env) bool {
 
 // exited reports whether the kubelet gave up that often, last within that time, and has not registered since.
 func exited(env diagnosis.Env, times int, lately time.Duration) bool {
-	last, said := diagnosis.OptionalLog(env, env.Node.Layout.KubeletLog).Latest(loglines.ExitLines, diagnosis.Within(lately))
+	last, said := diagnosis.OptionalLog(env, env.Node.Layout.KubeletLog).
+		Latest(loglines.ExitLines, diagnosis.Within(lately))
 	return said && last.Count >= times
 }
 
@@ -90,8 +99,10 @@ func checkPods(env diagnosis.Env) (diagnosis.Result, error) {
 	switch {
 	case len(waiting) > 0:
 		named := diagnosis.Evidence{Text: msg.New("evidence.pods-waiting", "names", strings.Join(waiting, ", "))}
-		said := diagnosis.Quote(env, loglines.SandboxFailLines, diagnosis.Within(inspect.BackOffHorizon), env.Node.Layout.KubeletLog)
-		return diagnosis.FailWithoutCause(msg.New("detail.pods-waiting", "count", human.Int(len(waiting))), append([]diagnosis.Evidence{named}, said...)...), nil
+		said := diagnosis.Quote(env, loglines.SandboxFailLines,
+			diagnosis.Within(inspect.BackOffHorizon), env.Node.Layout.KubeletLog)
+		return diagnosis.FailWithoutCause(msg.New("detail.pods-waiting", "count", human.Int(len(waiting))),
+			append([]diagnosis.Evidence{named}, said...)...), nil
 	case len(running) == 0:
 		return diagnosis.Skip(), nil
 	}

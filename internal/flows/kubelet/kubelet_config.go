@@ -34,13 +34,19 @@ var _ = Subject.AddCause(diagnosis.Cause{
 })
 
 var kubeletConfigMissingLines = diagnosis.Signatures{
-	diagnosis.Proves("kubelet-config-absent", "failed to read kubelet config file", "failed to load Kubelet config file").With(loglines.NoSuchFile),
+	diagnosis.Proves("kubelet-config-absent", "failed to read kubelet config file",
+		"failed to load Kubelet config file").With(loglines.NoSuchFile),
 	// A pager cuts the line off before it gives the reason, which is nearly always this one.
-	diagnosis.Suggests("kubelet-config-unread", "failed to read kubelet config file", "failed to load Kubelet config file").
-		Unless(loglines.NoSuchFile, "decode", "permission denied", "is a directory", "was empty", "yaml: line", "unmarshal"),
-	diagnosis.Proves("kubelet-kubeconfig-absent", "unable to load bootstrap kubeconfig", "invalid kubeconfig", "kubelet.conf: no such file").With(loglines.NoSuchFile).By(loglines.ByKubelet...),
-	diagnosis.Suggests("kubelet-kubeconfig-unusable", "unable to load bootstrap kubeconfig", "failed to run Kubelet: invalid kubeconfig").Unless(loglines.NoSuchFile).By(loglines.ByKubelet...),
-	diagnosis.Suggests("kubelet-ca-absent", "unable to load client CA file /etc/kubernetes/pki/ca.crt").Unless("does not contain", "permission denied").By(loglines.ByKubelet...),
+	diagnosis.Suggests("kubelet-config-unread",
+		"failed to read kubelet config file", "failed to load Kubelet config file").
+		Unless(loglines.NoSuchFile, "decode", "permission denied",
+			"is a directory", "was empty", "yaml: line", "unmarshal"),
+	diagnosis.Proves("kubelet-kubeconfig-absent", "unable to load bootstrap kubeconfig",
+		"invalid kubeconfig", "kubelet.conf: no such file").With(loglines.NoSuchFile).By(loglines.ByKubelet...),
+	diagnosis.Suggests("kubelet-kubeconfig-unusable", "unable to load bootstrap kubeconfig",
+		"failed to run Kubelet: invalid kubeconfig").Unless(loglines.NoSuchFile).By(loglines.ByKubelet...),
+	diagnosis.Suggests("kubelet-ca-absent", "unable to load client CA file /etc/kubernetes/pki/ca.crt").
+		Unless("does not contain", "permission denied").By(loglines.ByKubelet...),
 }.Until(loglines.KubeletStarted, loglines.KubeadmDone)
 
 func checkKubeletConfig(env diagnosis.Env) (diagnosis.Result, error) {
@@ -51,7 +57,8 @@ func checkKubeletConfig(env diagnosis.Env) (diagnosis.Result, error) {
 		}
 		return diagnosis.NothingWrong(nil)
 	}
-	return diagnosis.AllOf(env, msg.Raw(env.Node.Version), checkFilesExist, checkConfigAccepted, checkResolvConf, checkCSIMigration, readable), nil
+	return diagnosis.AllOf(env, msg.Raw(env.Node.Version), checkFilesExist,
+		checkConfigAccepted, checkResolvConf, checkCSIMigration, readable), nil
 }
 
 func checkFilesExist(env diagnosis.Env) (diagnosis.Result, error) {
@@ -65,7 +72,8 @@ func checkFilesExist(env diagnosis.Env) (diagnosis.Result, error) {
 	}
 	detail := msg.New("detail.missing", "names", start.Absent[0])
 	if start.NeverJoined {
-		detail, evidence = msg.New("detail.never-joined"), append(evidence, diagnosis.Evidence{Text: msg.New("evidence.never-joined")})
+		detail = msg.New("detail.never-joined")
+		evidence = append(evidence, diagnosis.Evidence{Text: msg.New("evidence.never-joined")})
 	}
 	return inspect.RefusedAtStart(env, detail, ids.KubeletConfigMissing, kubeletConfigMissingLines, evidence...), nil
 }

@@ -38,21 +38,31 @@ var kubeletConfigInvalidLines = append(diagnosis.Signatures{
 	diagnosis.Proves("kubelet-flag-unparsed", "failed to parse kubelet flag"),
 	// Without the kubelet's name on it, the flag could be any program's.
 	diagnosis.Suggests("kubelet-flag-removed", "unknown flag: --").By(loglines.ByKubelet...).With(
-		"--network-plugin", "--cni-", "--container-runtime", "--pod-infra-container-image", "--docker-", "--image-pull-progress-deadline",
-		"--dynamic-config-dir", "--allow-privileged", "--cadvisor-port", "--require-kubeconfig", "--api-servers", "--logtostderr", "--alsologtostderr",
-		"--log-file", "--log-dir", "--keep-terminated-pod-volumes", "--azure-container-registry-config", "--cloud-config", "--experimental-", "server.go", "kubelet"),
-	diagnosis.Proves("kubelet-gate-refused", "unrecognized feature gate", "cannot set feature gate").By(loglines.ByKubelet...).
-		Unless(`for "--feature-gates" flag: unrecognized`, "feature_gate.go", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kube-proxy"),
-	diagnosis.Proves("kubelet-config-unparsed", "failed to load Kubelet config file", "failed to merge kubelet config", "failed to walk through kubelet dropin",
+		"--network-plugin", "--cni-", "--container-runtime",
+		"--pod-infra-container-image", "--docker-", "--image-pull-progress-deadline",
+		"--dynamic-config-dir", "--allow-privileged", "--cadvisor-port",
+		"--require-kubeconfig", "--api-servers", "--logtostderr", "--alsologtostderr",
+		"--log-file", "--log-dir", "--keep-terminated-pod-volumes", "--azure-container-registry-config",
+		"--cloud-config", "--experimental-", "server.go", "kubelet"),
+	diagnosis.Proves("kubelet-gate-refused", "unrecognized feature gate",
+		"cannot set feature gate").By(loglines.ByKubelet...).
+		Unless(`for "--feature-gates" flag: unrecognized`, "feature_gate.go",
+			"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kube-proxy"),
+	diagnosis.Proves("kubelet-config-unparsed", "failed to load Kubelet config file",
+		"failed to merge kubelet config", "failed to walk through kubelet dropin",
 		"failed to load drop-in kubelet config file").
 		With("decode", "was empty", "yaml: line", "unmarshal", "no kind"),
-	diagnosis.Proves("kubelet-config-rejected", "failed to validate kubelet configuration", "failed to validate kubelet flags", "in the 'kubernetes.io' namespace must begin with",
-		"unknown 'kubernetes.io' or 'k8s.io' labels").Unless("in a future release", "will become an error", labelsUsage),
+	diagnosis.Proves("kubelet-config-rejected", "failed to validate kubelet configuration",
+		"failed to validate kubelet flags", "in the 'kubernetes.io' namespace must begin with",
+		"unknown 'kubernetes.io' or 'k8s.io' labels").
+		Unless("in a future release", "will become an error", labelsUsage),
 	diagnosis.Suggests("kubelet-setting-rejected", "invalid configuration:", "unsupported CRI runtime").
-		With("failed to run Kubelet", "command failed", "server.go").By(loglines.ByKubelet...).Unless("no configuration has been provided", "unable to read", "cgroup v1"),
+		With("failed to run Kubelet", "command failed", "server.go").By(loglines.ByKubelet...).
+		Unless("no configuration has been provided", "unable to read", "cgroup v1"),
 }.Until(loglines.KubeletStarted),
 	// The container manager checks this after the kubelet has said that it started.
-	diagnosis.Proves("kubelet-reserves-too-much", "invalid Node Allocatable configuration").Until(loglines.ManagersStarted),
+	diagnosis.Proves("kubelet-reserves-too-much", "invalid Node Allocatable configuration").
+		Until(loglines.ManagersStarted),
 )
 
 const dockershimRemoved, klogFlagsRemoved = 24, 26
@@ -65,9 +75,11 @@ var removedFlags = map[int][]string{
 		"--network-plugin", "--network-plugin-mtu", "--cni-conf-dir", "--cni-bin-dir", "--cni-cache-dir",
 		"--docker-endpoint", "--image-pull-progress-deadline", "--dynamic-config-dir",
 	},
-	klogFlagsRemoved: {"--logtostderr", "--alsologtostderr", "--stderrthreshold", "--log-dir", "--log-file", "--log-file-max-size"},
-	27:               {"--container-runtime"},
-	35:               {"--pod-infra-container-image"},
+	klogFlagsRemoved: {
+		"--logtostderr", "--alsologtostderr", "--stderrthreshold", "--log-dir", "--log-file", "--log-file-max-size",
+	},
+	27: {"--container-runtime"},
+	35: {"--pod-infra-container-image"},
 }
 
 var (
@@ -127,7 +139,8 @@ func checkConfigAccepted(env diagnosis.Env) (diagnosis.Result, error) {
 			text = msg.New("evidence.kubelet-file-kind")
 		}
 		place := facts.Setting{Path: file.Path, Line: file.Line}.Place()
-		evidence, names = append(evidence, diagnosis.Evidence{Text: text, Source: place, Quote: file.Error}), append(names, place)
+		evidence = append(evidence, diagnosis.Evidence{Text: text, Source: place, Quote: file.Error})
+		names = append(names, place)
 	}
 	for _, r := range refusedSettings(env, start) {
 		text := msg.New("evidence.flag-refused", "name", r.Name, "version", env.Node.Version)
@@ -137,11 +150,14 @@ func checkConfigAccepted(env diagnosis.Env) (diagnosis.Result, error) {
 		evidence, names = append(evidence, diagnosis.Evidence{Text: text, Source: r.Place()}), append(names, r.Name)
 	}
 	if len(evidence) > 0 {
-		return inspect.RefusedAtStart(env, msg.Raw(names[0]), ids.KubeletConfigInvalid, kubeletConfigInvalidLines, evidence...), nil
+		return inspect.RefusedAtStart(env, msg.Raw(names[0]),
+			ids.KubeletConfigInvalid, kubeletConfigInvalidLines, evidence...), nil
 	}
 	// Only the kubelet itself knows every value that it rejects.
-	if said := inspect.KubeletComplaint(env, kubeletConfigInvalidLines); said != nil && len(start.Absent) == 0 && inspect.KubeletFailing(env) {
-		return diagnosis.Fail(msg.New("detail.config-rejected"), diagnosis.NewFinding(ids.KubeletConfigInvalid, diagnosis.Likely, said...)), nil
+	said := inspect.KubeletComplaint(env, kubeletConfigInvalidLines)
+	if said != nil && len(start.Absent) == 0 && inspect.KubeletFailing(env) {
+		return diagnosis.Fail(msg.New("detail.config-rejected"),
+			diagnosis.NewFinding(ids.KubeletConfigInvalid, diagnosis.Likely, said...)), nil
 	}
 	return diagnosis.NothingWrong(nil)
 }
@@ -170,9 +186,14 @@ func removeRefused(env diagnosis.Env, f diagnosis.Finding) (plan.Plan, error) {
 // stillOnDockershim spots a node that was upgraded without moving to a CRI. With its
 // flags gone it would still not start, or would quietly leave Docker's pods behind.
 func stillOnDockershim(env diagnosis.Env, refused []refusedSetting) bool {
-	endpoint, _ := inspect.KubeletOption(env, facts.KubeletOption{Flag: "--container-runtime-endpoint", Key: []string{"containerRuntimeEndpoint"}})
-	return !env.Node.Layout.Runtime.Generated && (endpoint.Value == "" || strings.Contains(endpoint.Value, "dockershim.sock")) &&
-		slices.ContainsFunc(refused, func(r refusedSetting) bool { return r.Name == "--network-plugin" || r.Name == "--docker-endpoint" })
+	endpoint, _ := inspect.KubeletOption(env, facts.KubeletOption{
+		Flag: "--container-runtime-endpoint", Key: []string{"containerRuntimeEndpoint"},
+	})
+	return !env.Node.Layout.Runtime.Generated &&
+		(endpoint.Value == "" || strings.Contains(endpoint.Value, "dockershim.sock")) &&
+		slices.ContainsFunc(refused, func(r refusedSetting) bool {
+			return r.Name == "--network-plugin" || r.Name == "--docker-endpoint"
+		})
 }
 
 func removeSettings(env diagnosis.Env, refused []refusedSetting) ([]plan.Step, error) {
@@ -206,13 +227,17 @@ func guideToKubeletConfig(env diagnosis.Env, _ diagnosis.Finding) []diagnosis.In
 	start, _ := inspect.KubeletInputs(env)
 	var steps []diagnosis.Instruction
 	for _, file := range start.Broken {
-		steps = append(steps, diagnosis.Advise(msg.New("guide.correct-file", "place", facts.Setting{Path: file.Path, Line: file.Line}.Place())))
+		steps = append(steps,
+			diagnosis.Advise(msg.New("guide.correct-file",
+				"place", facts.Setting{Path: file.Path, Line: file.Line}.Place())))
 	}
 	if refused := refusedSettings(env, start); len(refused) > 0 {
-		return append(steps, repair.ChangeKubeletArgs(env, msg.New("guide.remove-settings", "names", refusedNames(refused)))...)
+		return append(steps,
+			repair.ChangeKubeletArgs(env, msg.New("guide.remove-settings", "names", refusedNames(refused)))...)
 	}
 	if steps == nil {
-		return repair.ChangeKubeletArgs(env, msg.New("guide.correct-named-value", "name", env.Node.Layout.Kubelet.Name()))
+		return repair.ChangeKubeletArgs(env,
+			msg.New("guide.correct-named-value", "name", env.Node.Layout.Kubelet.Name()))
 	}
 	return steps
 }

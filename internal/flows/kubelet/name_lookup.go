@@ -33,7 +33,9 @@ var _ = Subject.AddCause(diagnosis.Cause{
 	Remedies: []diagnosis.Remedy{{ID: "add-hosts-entry", Plan: addHostsEntry}},
 	Inspect:  []string{"cat", "/etc/resolv.conf", "/etc/hosts"},
 	Guide: func(diagnosis.Env, diagnosis.Finding) []diagnosis.Instruction {
-		return []diagnosis.Instruction{diagnosis.Advise(msg.New("guide.repair-dns")), diagnosis.Advise(msg.New("guide.no-csimigration"))}
+		return []diagnosis.Instruction{
+			diagnosis.Advise(msg.New("guide.repair-dns")), diagnosis.Advise(msg.New("guide.no-csimigration")),
+		}
 	},
 })
 
@@ -48,7 +50,10 @@ func checkNameLookup(env diagnosis.Env) (diagnosis.Result, error) {
 	switch {
 	case err != nil:
 		// On a node that has registered it could only have warned.
-		return diagnosis.Result{Status: diagnosis.CouldNotCheck, Advisory: inspect.AcceptsThisNode(env), Problem: facts.ProblemOf(kubelet.NodeName, err)}, nil
+		return diagnosis.Result{
+			Status: diagnosis.CouldNotCheck, Advisory: inspect.AcceptsThisNode(env),
+			Problem: facts.ProblemOf(kubelet.NodeName, err),
+		}, nil
 	case lookup.Local:
 		return diagnosis.Pass(msg.New("detail.lookup-local")), nil
 	case lookup.Stall < noticeable:
@@ -58,14 +63,20 @@ func checkNameLookup(env diagnosis.Env) (diagnosis.Result, error) {
 	hosts := facts.Location{Container: env.Node.Layout.Kubelet.Container, Path: inspect.HostsFile}
 	finding := diagnosis.NewFinding(ids.NodeNameLookupSlow, diagnosis.Likely,
 		diagnosis.Evidence{Text: msg.New("evidence.no-hosts-entry", "name", kubelet.NodeName), Source: hosts.String()},
-		diagnosis.Evidence{Text: msg.New("evidence.lookup-stall", "for", human.Duration(lookup.Stall), "patience", human.Duration(csiNodePatience))})
+		diagnosis.Evidence{
+			Text: msg.New("evidence.lookup-stall", "for", human.Duration(lookup.Stall),
+				"patience", human.Duration(csiNodePatience)),
+		})
 	if len(lookup.Silent) > 0 {
-		silent := diagnosis.Evidence{Text: msg.New("evidence.dns-silent", "servers", strings.Join(lookup.Silent, ", ")), Source: hostResolvConf}
+		silent := diagnosis.Evidence{
+			Text: msg.New("evidence.dns-silent", "servers", strings.Join(lookup.Silent, ", ")), Source: hostResolvConf,
+		}
 		finding.Evidence = slices.Insert(finding.Evidence, 1, silent)
 	}
 	// Slow DNS is the fault only if it is what keeps the Node from appearing.
 	node, err := inspect.NodeObject(env)
-	rejected := diagnosis.Quote(env, loglines.RejectedLines, diagnosis.Within(inspect.RetryHorizon), env.Node.Layout.KubeletLog) != nil
+	rejected := diagnosis.Quote(env, loglines.RejectedLines,
+		diagnosis.Within(inspect.RetryHorizon), env.Node.Layout.KubeletLog) != nil
 	_, looping := csiNodeLoop(env)
 	switch {
 	case err != nil || node.Found || rejected || !looping && lookup.Stall < csiNodePatience:

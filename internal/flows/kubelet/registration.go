@@ -15,24 +15,31 @@ import (
 const csiNodePatience = 23 * time.Second
 
 var _ = Subject.AddCheck(diagnosis.Check{
-	ID:         ids.NodeRegisteredCheck,
-	Run:        checkRegistered,
-	DependsOn:  []diagnosis.CheckID{ids.ServerCheck, ids.KubeletRunningCheck, ids.JoinAcceptedCheck, ids.NodeNameCheck, ids.VersionCheck, ids.NameLookupCheck, ids.CertificatesCheck},
+	ID:  ids.NodeRegisteredCheck,
+	Run: checkRegistered,
+	DependsOn: []diagnosis.CheckID{
+		ids.ServerCheck, ids.KubeletRunningCheck, ids.JoinAcceptedCheck,
+		ids.NodeNameCheck, ids.VersionCheck, ids.NameLookupCheck, ids.CertificatesCheck,
+	},
 	NeedsAgent: true,
 })
 
 var _ = Subject.AddCheck(diagnosis.Check{
-	ID:         ids.HeartbeatCheck,
-	Run:        checkHeartbeat,
-	DependsOn:  []diagnosis.CheckID{ids.KubeletRunningCheck, ids.ServerCheck, ids.HTTPProxyCheck, ids.CertificatesCheck, ids.NodeNameCheck},
+	ID:  ids.HeartbeatCheck,
+	Run: checkHeartbeat,
+	DependsOn: []diagnosis.CheckID{
+		ids.KubeletRunningCheck, ids.ServerCheck, ids.HTTPProxyCheck, ids.CertificatesCheck, ids.NodeNameCheck,
+	},
 	Requires:   ids.NodeRegisteredCheck,
 	NeedsAgent: true,
 })
 
 var _ = Subject.AddCheck(diagnosis.Check{
-	ID:         ids.NodeReadyCheck,
-	Run:        checkReady,
-	DependsOn:  []diagnosis.CheckID{ids.HeartbeatCheck, ids.RuntimeCheck, ids.PLEGCheck, ids.CNICheck, ids.DiskCheck, ids.MemoryCheck},
+	ID:  ids.NodeReadyCheck,
+	Run: checkReady,
+	DependsOn: []diagnosis.CheckID{
+		ids.HeartbeatCheck, ids.RuntimeCheck, ids.PLEGCheck, ids.CNICheck, ids.DiskCheck, ids.MemoryCheck,
+	},
 	Requires:   ids.NodeRegisteredCheck,
 	NeedsAgent: true,
 })
@@ -55,9 +62,12 @@ var csiExitLines = csiNodeInitTimeoutLines.Only("csinode-gave-up")
 
 var csiNodeInitTimeoutLines = diagnosis.Signatures{
 	// With "could not find the requested resource" it is version skew instead.
-	diagnosis.Suggests("csinode-without-node", "Failed to initialize CSINode").With(`nodes "`).With("not found").By(loglines.ByKubelet...),
-	diagnosis.Suggests("csinode-gave-up", "Failed to initialize CSINode after retrying", "Failed to initialize CSINodeInfo after retrying").By(loglines.ByKubelet...),
-	diagnosis.Hints("csinode-retrying", "Failed to initialize CSINode").With("error updating CSINode annotation").By(loglines.ByKubelet...).AlsoAtStart(),
+	diagnosis.Suggests("csinode-without-node", "Failed to initialize CSINode").
+		With(`nodes "`).With("not found").By(loglines.ByKubelet...),
+	diagnosis.Suggests("csinode-gave-up", "Failed to initialize CSINode after retrying",
+		"Failed to initialize CSINodeInfo after retrying").By(loglines.ByKubelet...),
+	diagnosis.Hints("csinode-retrying", "Failed to initialize CSINode").
+		With("error updating CSINode annotation").By(loglines.ByKubelet...).AlsoAtStart(),
 }.Until(loglines.NodeRegistered)
 
 // csiNodeLoop reports whether the kubelet keeps giving up on its Node, and has not registered since.
@@ -81,10 +91,14 @@ func checkRegistered(env diagnosis.Env) (diagnosis.Result, error) {
 		return diagnosis.Pass(msg.Raw(name)), err
 	}
 	result := diagnosis.Fail(msg.New("detail.no-node", "name", name))
-	evidence := append([]diagnosis.Evidence{{Text: msg.New("evidence.no-node", "name", name), Source: "kubectl get node " + name}}, diagnosis.Quote(env, loglines.RejectedLines, diagnosis.AnyTime, env.Node.Layout.KubeletLog)...)
+	evidence := append([]diagnosis.Evidence{{
+		Text: msg.New("evidence.no-node", "name", name), Source: "kubectl get node " + name,
+	}}, diagnosis.Quote(env, loglines.RejectedLines, diagnosis.AnyTime, env.Node.Layout.KubeletLog)...)
 	if confidence, looping := csiNodeLoop(env); looping {
 		said := diagnosis.Quote(env, csiNodeInitTimeoutLines.Firm(), diagnosis.AnyTime, env.Node.Layout.KubeletLog)
-		result.Findings = []diagnosis.Finding{diagnosis.NewFinding(ids.CSINodeInitTimeout, confidence, append(evidence, said...)...)}
+		result.Findings = []diagnosis.Finding{
+			diagnosis.NewFinding(ids.CSINodeInitTimeout, confidence, append(evidence, said...)...),
+		}
 	} else {
 		result.Evidence = evidence
 	}

@@ -35,14 +35,16 @@ var _ = Subject.AddCause(diagnosis.Cause{
 		setting, _ := inspect.KubeletOption(env, resolvConfOption)
 		steps := repair.ChangeKubeletArgs(env, msg.New("guide.provide-resolv-conf", "path", setting.Value))
 		if strings.HasPrefix(setting.Value, "/run/systemd/resolve/") {
-			steps = append(steps, diagnosis.Advise(msg.New("guide.start-resolved"), "systemctl", "enable", "--now", "systemd-resolved"))
+			steps = append(steps,
+				diagnosis.Advise(msg.New("guide.start-resolved"), "systemctl", "enable", "--now", "systemd-resolved"))
 		}
 		return steps
 	},
 })
 
 var resolvConfMissingLines = diagnosis.Signatures{
-	diagnosis.Proves("resolv-conf-absent", "resolv.conf: no such file or directory").With("sandbox", "Could not open resolv conf file", "dns.go").
+	diagnosis.Proves("resolv-conf-absent", "resolv.conf: no such file or directory").
+		With("sandbox", "Could not open resolv conf file", "dns.go").
 		Unless("/sandboxes/", "/containers/", "ResolvConfPath", "rewrite resolv.conf"),
 	diagnosis.Suggests("resolved-file-absent", "open /run/systemd/resolve/resolv.conf: no such file"),
 }.Until(loglines.SandboxStarted)
@@ -60,7 +62,8 @@ func checkResolvConf(env diagnosis.Env) (diagnosis.Result, error) {
 		return diagnosis.NothingWrong(err)
 	}
 	detail := msg.New("detail.missing", "names", file)
-	finding := diagnosis.NewFinding(ResolvConfMissing, diagnosis.Likely, inspect.OptionEvidence(resolvConfOption, setting), diagnosis.Evidence{Text: msg.New("evidence.kubelet-file-absent", "path", file)})
+	finding := diagnosis.NewFinding(ResolvConfMissing, diagnosis.Likely, inspect.OptionEvidence(resolvConfOption,
+		setting), diagnosis.Evidence{Text: msg.New("evidence.kubelet-file-absent", "path", file)})
 	switch said := inspect.KubeletComplaint(env, resolvConfMissingLines); {
 	case env.JustBooted() && (madeAtBoot || file == hostResolvConf):
 		return diagnosis.NothingWrong(nil)
@@ -74,7 +77,9 @@ func checkResolvConf(env diagnosis.Env) (diagnosis.Result, error) {
 
 // usableResolvConf finds a file whose name servers a pod can reach. A loopback one would make CoreDNS ask itself.
 func usableResolvConf(env diagnosis.Env) (file string, servers []string, err error) {
-	for _, file := range []string{hostResolvConf, "/run/systemd/resolve/resolv.conf", "/run/NetworkManager/no-stub-resolv.conf"} {
+	for _, file := range []string{
+		hostResolvConf, "/run/systemd/resolve/resolv.conf", "/run/NetworkManager/no-stub-resolv.conf",
+	} {
 		content, err := facts.FileAt.Ask(env, facts.Location{Path: file})
 		if err != nil {
 			return "", nil, err

@@ -16,10 +16,14 @@ func TestOnlyAKubeletThatJustStartedIsExcused(t *testing.T) {
 	notReady := func(message string) func(*nodetest.Node) {
 		return func(n *nodetest.Node) {
 			condition := corev1.NodeCondition{Type: corev1.NodeReady, Status: corev1.ConditionFalse, Message: message}
-			n.API.Put(nodetest.NodePath, &corev1.Node{Status: corev1.NodeStatus{Conditions: []corev1.NodeCondition{condition}}})
+			n.API.Put(nodetest.NodePath, &corev1.Node{
+				Status: corev1.NodeStatus{Conditions: []corev1.NodeCondition{condition}},
+			})
 		}
 	}
-	silentFor := func(age time.Duration) func(*nodetest.Node) { return func(n *nodetest.Node) { n.API.RenewLease(age) } }
+	silentFor := func(age time.Duration) func(*nodetest.Node) {
+		return func(n *nodetest.Node) { n.API.RenewLease(age) }
+	}
 	exited := func(times int) func(*nodetest.Node) {
 		return func(n *nodetest.Node) {
 			for range times {
@@ -33,9 +37,11 @@ func TestOnlyAKubeletThatJustStartedIsExcused(t *testing.T) {
 		state func(*nodetest.Node)
 		want  diagnosis.Verdict
 	}{
-		"not ready yet":                   {10 * time.Second, notReady(starting), diagnosis.Healthy},
-		"still not ready":                 {time.Hour, notReady(starting), diagnosis.Unexplained},
-		"not ready for another reason":    {10 * time.Second, notReady("cni plugin not initialized"), diagnosis.Unexplained},
+		"not ready yet":   {10 * time.Second, notReady(starting), diagnosis.Healthy},
+		"still not ready": {time.Hour, notReady(starting), diagnosis.Unexplained},
+		"not ready for another reason": {
+			10 * time.Second, notReady("cni plugin not initialized"), diagnosis.Unexplained,
+		},
 		"no heartbeat across the restart": {10 * time.Second, silentFor(45 * time.Second), diagnosis.Healthy},
 		"no heartbeat for long":           {10 * time.Second, silentFor(time.Hour), diagnosis.Unexplained},
 		"no heartbeat and no restart":     {time.Hour, silentFor(45 * time.Second), diagnosis.Unexplained},
@@ -62,7 +68,8 @@ func TestANodeThatNeverJoinedIsTestedWithItsBootstrapKubeconfig(t *testing.T) {
 	n.Remove(nodetest.KubeletConf)
 	n.API.Stop()
 	report := n.Diagnose(ids.Join, "")
-	if len(report.Findings) != 1 || report.Findings[0].Cause != ids.ServerUnreachable || report.Findings[0].Evidence[0].Source != bootstrap {
+	if len(report.Findings) != 1 || report.Findings[0].Cause != ids.ServerUnreachable ||
+		report.Findings[0].Evidence[0].Source != bootstrap {
 		t.Errorf("got %+v", report.Findings)
 	}
 }

@@ -1,4 +1,5 @@
-// Package kubelet diagnoses the kubelet: its configuration, checkpoints and registration, and the supervisor that starts it.
+// Package kubelet diagnoses the kubelet: its configuration, checkpoints and registration, and the
+// supervisor that starts it.
 package kubelet
 
 import (

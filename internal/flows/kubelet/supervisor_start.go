@@ -17,7 +17,9 @@ var _ = Subject.AddCheck(diagnosis.Check{
 })
 
 // supervisorDownSymptoms follow when RKE2 or k3s exits before it has started anything.
-var supervisorDownSymptoms = []diagnosis.CauseID{ids.RuntimeDown, ids.EtcdStopped, ids.ControlPlaneDown, ids.ServerUnreachable}
+var supervisorDownSymptoms = []diagnosis.CauseID{
+	ids.RuntimeDown, ids.EtcdStopped, ids.ControlPlaneDown, ids.ServerUnreachable,
+}
 
 const SupervisorFlagUnknown diagnosis.CauseID = "supervisor-flag-unknown"
 
@@ -33,7 +35,8 @@ var _ = Subject.AddCause(diagnosis.Cause{
 			return nil
 		}
 		return []diagnosis.Instruction{
-			diagnosis.Advise(msg.New("guide.supervisor-flag", "path", distro.Of(env.Node).Supervisor().File("config.yaml")), "systemctl", "cat", env.Node.Layout.Kubelet.Unit),
+			diagnosis.Advise(msg.New("guide.supervisor-flag", "path", distro.Of(env.Node).
+				Supervisor().File("config.yaml")), "systemctl", "cat", env.Node.Layout.Kubelet.Unit),
 			diagnosis.Advise(msg.New("guide.supervisor-reload"), "systemctl", "daemon-reload"),
 		}
 	},
@@ -41,7 +44,8 @@ var _ = Subject.AddCause(diagnosis.Cause{
 
 var supervisorFlagUnknownLines = diagnosis.Signatures{
 	// Any Go program says so of a flag of its own.
-	diagnosis.Suggests("supervisor-flag-undefined", "flag provided but not defined").With("Incorrect Usage", "level=fatal", "FATA[").By("k3s", "rke2"),
+	diagnosis.Suggests("supervisor-flag-undefined", "flag provided but not defined").
+		With("Incorrect Usage", "level=fatal", "FATA[").By("k3s", "rke2"),
 }.Until(loglines.AgentConfigured, loglines.AgentStarted)
 
 const EtcdUserMissing diagnosis.CauseID = "etcd-user-missing"
@@ -60,13 +64,15 @@ var _ = Subject.AddCause(diagnosis.Cause{
 		}
 		return []diagnosis.Instruction{
 			diagnosis.Advise(msg.New("guide.add-etcd-group"), "groupadd", "--system", "--force", "etcd"),
-			diagnosis.Advise(msg.New("guide.add-etcd-user"), "useradd", "--system", "--gid", "etcd", "--no-create-home", "--shell", "/sbin/nologin", "etcd"),
+			diagnosis.Advise(msg.New("guide.add-etcd-user"), "useradd", "--system",
+				"--gid", "etcd", "--no-create-home", "--shell", "/sbin/nologin", "etcd"),
 		}
 	},
 })
 
 var etcdUserMissingLines = diagnosis.Signatures{
-	diagnosis.Proves("cis-etcd-user-absent", "unknown user etcd", "unknown group etcd").With("missing required", "user: unknown", "group: unknown").By("rke2"),
+	diagnosis.Proves("cis-etcd-user-absent", "unknown user etcd", "unknown group etcd").
+		With("missing required", "user: unknown", "group: unknown").By("rke2"),
 }.Until(loglines.AgentConfigured, loglines.AgentStarted)
 
 const ServerConfigMismatch diagnosis.CauseID = "server-config-mismatch"
@@ -84,7 +90,8 @@ var _ = Subject.AddCause(diagnosis.Cause{
 		}
 		return []diagnosis.Instruction{
 			diagnosis.Advise(msg.New("guide.mismatch-log"), diagnosis.LogCommand(inspect.SupervisorLog(env))...),
-			diagnosis.Advise(msg.New("guide.mismatch-copy", "path", distro.Of(env.Node).Supervisor().File("config.yaml"))),
+			diagnosis.Advise(msg.New("guide.mismatch-copy",
+				"path", distro.Of(env.Node).Supervisor().File("config.yaml"))),
 		}
 	},
 })
@@ -109,8 +116,11 @@ func checkSupervisorStarts(env diagnosis.Env) (diagnosis.Result, error) {
 		{ServerConfigMismatch, serverConfigMismatchLines},
 	} {
 		if said := diagnosis.Quote(env, refusal.lines, diagnosis.Within(3*restartDelay), sources...); said != nil {
-			exits := diagnosis.Evidence{Text: msg.New("evidence.supervisor-exits", "unit", env.Node.Layout.Kubelet.Unit)}
-			return diagnosis.Fail(exits.Text, diagnosis.NewFinding(refusal.cause, diagnosis.Confirmed, exits, said[0])), nil
+			exits := diagnosis.Evidence{
+				Text: msg.New("evidence.supervisor-exits", "unit", env.Node.Layout.Kubelet.Unit),
+			}
+			return diagnosis.Fail(exits.Text,
+				diagnosis.NewFinding(refusal.cause, diagnosis.Confirmed, exits, said[0])), nil
 		}
 	}
 	for _, source := range sources {

@@ -10,23 +10,39 @@ import (
 
 // The writers of a log. k3s, RKE2 and k0s run the kubelet or etcd in their own process or pass on its output.
 var (
-	ByKubelet = []string{"kubelet", "hyperkube", "kubelite", "k3s", "rke2", "k0s", "origin-node", "openshift", "microshift"}
-	ByEtcd    = []string{"etcd", "k3s", "rke2", "k0s", "rancher", "microshift", "docker", "podman", "bash"}
+	ByKubelet = []string{
+		"kubelet", "hyperkube", "kubelite", "k3s", "rke2", "k0s", "origin-node", "openshift", "microshift",
+	}
+	ByEtcd = []string{"etcd", "k3s", "rke2", "k0s", "rancher", "microshift", "docker", "podman", "bash"}
 	// dockerd keeps bbolt files of its own, and panics over them in etcd's words.
 	ByEtcdNotDocker = []string{"etcd", "k3s", "rke2", "k0s", "rancher", "microshift", "bash"}
 )
 
-// What a network error is about. The same error means one fault for the API server, and others for a webhook or a registry.
+// What a network error is about.
+// The same error means one fault for the API server, and others for a webhook or a registry.
 var (
 	AboutServer = []string{
-		":6443", ":9345", ":6444", ":8443/api", "/api/v1/nodes", "/api/v1/services", "/api/v1/pods", "/api/v1/namespaces",
-		"/apis/", "/cacerts", ":443/version", ":443/api?", "Unable to connect to the server", "couldn't get current server API group list",
+		":6443", ":9345", ":6444", ":8443/api", "/api/v1/nodes",
+		"/api/v1/services", "/api/v1/pods", "/api/v1/namespaces",
+		"/apis/", "/cacerts", ":443/version", ":443/api?",
+		"Unable to connect to the server", "couldn't get current server API group list",
 	}
-	AboutRancher  = []string{"/v3/connect", "/ping is not accessible", "/v3/settings/", "/v3/import/", "system-agent-install.sh", "testing Rancher connection"}
-	AboutWebhook  = []string{"calling webhook", "call webhook", "calling admission webhook", "conversion webhook", "/v1/webhook/", "/validate-", "/mutate-", "/validate?timeout=", "/mutate?timeout="}
-	AboutRegistry = []string{"/v2/", "pull image", "pulling image", "PullImage", "ErrImagePull", "resolve reference", "docker.io"}
+	AboutRancher = []string{
+		"/v3/connect", "/ping is not accessible", "/v3/settings/",
+		"/v3/import/", "system-agent-install.sh", "testing Rancher connection",
+	}
+	AboutWebhook = []string{
+		"calling webhook", "call webhook", "calling admission webhook", "conversion webhook",
+		"/v1/webhook/", "/validate-", "/mutate-", "/validate?timeout=", "/mutate?timeout=",
+	}
+	AboutRegistry = []string{
+		"/v2/", "pull image", "pulling image", "PullImage", "ErrImagePull", "resolve reference", "docker.io",
+	}
 	// Calls that the API server or the kubelet makes to pods, whose paths look like the API's own.
-	AboutPods = []string{"failing or missing response", "Trying to reach", "error trying to reach service", "probe failed", ":10250", "proxy error from"}
+	AboutPods = []string{
+		"failing or missing response", "Trying to reach",
+		"error trying to reach service", "probe failed", ":10250", "proxy error from",
+	}
 )
 
 // Errors that the signatures of several causes look for.
@@ -40,7 +56,10 @@ const (
 
 // How a dial ends when packets are lost, and when they are turned away.
 var (
-	LostDials    = []string{"i/o timeout", "connection timed out", "no route to host", "connect: no route", "canceled while waiting for connection"}
+	LostDials = []string{
+		"i/o timeout", "connection timed out", "no route to host",
+		"connect: no route", "canceled while waiting for connection",
+	}
 	RefusedDials = []string{"connection refused", "network is unreachable"}
 	Refusals     = slices.Concat(RefusedDials, []string{ConnectionReset})
 )
@@ -52,16 +71,21 @@ var (
 )
 
 // NodePrograms are the names that the kernel and systemd give a node's own processes.
-var NodePrograms = []string{"kubelet", "hyperkube", "kube-apiserver", "kube-controller", "kube-scheduler", "kube-proxy", "etcd", "containerd", "dockerd", "crio", "k3s", "rke2"}
+var NodePrograms = []string{
+	"kubelet", "hyperkube", "kube-apiserver", "kube-controller", "kube-scheduler",
+	"kube-proxy", "etcd", "containerd", "dockerd", "crio", "k3s", "rke2",
+}
 
 // HostPattern captures a name or an address, and nothing that could pass for a flag or a command.
 const HostPattern = `(?P<host>[0-9A-Za-z][0-9A-Za-z.:-]*)`
 
 var (
 	RKEHost        = regexp.MustCompile(`host \[` + HostPattern + `\]`)
-	webhookService = regexp.MustCompile(`https://(?P<service>[a-z0-9][a-z0-9-]*)\.(?P<namespace>[a-z0-9][a-z0-9-]*)\.svc`)
+	webhookService = regexp.MustCompile(
+		`https://(?P<service>[a-z0-9][a-z0-9-]*)\.(?P<namespace>[a-z0-9][a-z0-9-]*)\.svc`)
 )
 
+// NotTheCluster marks an error about a webhook or a registry.
 var NotTheCluster = slices.Concat(AboutWebhook, AboutRegistry)
 
 // WebhookCall narrows a signature to the API server's call to a webhook, and names its Service.
@@ -76,4 +100,7 @@ var (
 )
 
 // The API server's certificate gives itself away by the names that it does cover.
-var AboutNodeCert = slices.Concat(AboutAnyServer, []string{":2379", ":2380", ":10250", "kubernetes.default", "10.96.0.1,", "10.43.0.1,", "Kubernetes cluster", "rejected connection"})
+var AboutNodeCert = slices.Concat(AboutAnyServer, []string{
+	":2379", ":2380", ":10250", "kubernetes.default", "10.96.0.1,",
+	"10.43.0.1,", "Kubernetes cluster", "rejected connection",
+})

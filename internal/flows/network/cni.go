@@ -35,17 +35,23 @@ var _ = Subject.AddCause(diagnosis.Cause{
 })
 
 var cniNotReadyLines = diagnosis.Signatures{
-	diagnosis.Suggests("cni-uninitialised", "cni plugin not initialized", "cni config uninitialized", "NetworkPluginNotReady", "No CNI configuration file in",
+	diagnosis.Suggests("cni-uninitialised", "cni plugin not initialized",
+		"cni config uninitialized", "NetworkPluginNotReady", "No CNI configuration file in",
 		"no network config found in").Unless("failed to load cni during init").AlsoAtStart().Until(loglines.NodeReady),
 	// dockershim looks once even where it uses no CNI, and every five seconds where it does.
-	diagnosis.Suggests("cni-config-absent", "Unable to update cni config").Repeated(2).AlsoAtStart().Until(loglines.NodeReady),
+	diagnosis.Suggests("cni-config-absent", "Unable to update cni config").
+		Repeated(2).AlsoAtStart().Until(loglines.NodeReady),
 	// containerd says so once at every start, even under a Docker that has no use for CNI.
 	diagnosis.Hints("cni-absent-at-start", "failed to load cni during init").AlsoAtStart().Until(loglines.NodeReady),
-	diagnosis.Suggests("cni-binary-absent", "failed to find plugin").With("in path").AlsoAtStart().Until(loglines.NodeReady),
-	diagnosis.Suggests("flannel-subnet-absent", "/run/flannel/subnet.env: no such file").AlsoAtStart().Until(loglines.FlannelStarted),
-	diagnosis.Suggests("cni-agent-absent", "/var/lib/calico/nodename: no such file", "unable to connect to Cilium daemon", "unable to connect to Cilium agent").
+	diagnosis.Suggests("cni-binary-absent", "failed to find plugin").
+		With("in path").AlsoAtStart().Until(loglines.NodeReady),
+	diagnosis.Suggests("flannel-subnet-absent", "/run/flannel/subnet.env: no such file").
+		AlsoAtStart().Until(loglines.FlannelStarted),
+	diagnosis.Suggests("cni-agent-absent", "/var/lib/calico/nodename: no such file",
+		"unable to connect to Cilium daemon", "unable to connect to Cilium agent").
 		AlsoAtStart().Until(loglines.CalicoStarted),
-	diagnosis.Suggests("cni-no-pod-range", "pod cidr not assigned", "specified in the flannel net config doesn't contain").AlsoAtStart().Until(loglines.FlannelStarted),
+	diagnosis.Suggests("cni-no-pod-range", "pod cidr not assigned",
+		"specified in the flannel net config doesn't contain").AlsoAtStart().Until(loglines.FlannelStarted),
 }
 
 // cniTrouble is the Node's condition or, on a Node that is Ready, a sandbox that has just failed over the CNI.
@@ -93,10 +99,13 @@ func checkCNI(env diagnosis.Env) (diagnosis.Result, error) {
 		finding.Evidence = cniFileEvidence(cni)
 	}
 	if pods, err := networkPods(env); err == nil && len(pods) == 0 && !distro.Of(env.Node).EmbedsCNI() {
-		finding.Evidence = append(finding.Evidence, diagnosis.Evidence{Text: msg.New("evidence.no-add-on"), Source: "kubectl get pods -A -o wide"})
+		finding.Evidence = append(finding.Evidence, diagnosis.Evidence{
+			Text: msg.New("evidence.no-add-on"), Source: "kubectl get pods -A -o wide",
+		})
 	} else {
 		for _, pod := range slices.DeleteFunc(pods, func(pod facts.AddOn) bool { return pod.Ready }) {
-			text := msg.New("evidence.add-on-down", "name", pod.Namespace+"/"+pod.Name, "state", pod.State, "count", human.Int(pod.Restarts))
+			text := msg.New("evidence.add-on-down", "name", pod.Namespace+"/"+pod.Name,
+				"state", pod.State, "count", human.Int(pod.Restarts))
 			finding.Evidence = append(finding.Evidence, diagnosis.Evidence{Text: text, Quote: pod.Message})
 		}
 	}
@@ -114,7 +123,12 @@ func cniFileEvidence(cni facts.CNI) []diagnosis.Evidence {
 	case cni.Error != "":
 		return []diagnosis.Evidence{{Text: msg.New("evidence.cni-config-broken"), Source: cni.Config, Quote: cni.Error}}
 	case len(cni.Absent) > 0:
-		return []diagnosis.Evidence{{Text: msg.New("evidence.no-cni-plugin", "names", strings.Join(cni.Absent, ", "), "dirs", strings.Join(cni.BinDirs, ", ")), Source: cni.Config}}
+		return []diagnosis.Evidence{
+			{
+				Text: msg.New("evidence.no-cni-plugin", "names", strings.Join(cni.Absent, ", "),
+					"dirs", strings.Join(cni.BinDirs, ", ")), Source: cni.Config,
+			},
+		}
 	}
 	return nil
 }
@@ -124,20 +138,25 @@ func guideToCNI(env diagnosis.Env, _ diagnosis.Finding) []diagnosis.Instruction 
 	pods, _ := networkPods(env)
 	for _, pod := range pods {
 		if !pod.Ready {
-			steps = append(steps, diagnosis.Advise(msg.New("guide.add-on-log"), "kubectl", "-n", pod.Namespace, "logs", pod.Name, "--all-containers"))
+			steps = append(steps, diagnosis.Advise(msg.New("guide.add-on-log"),
+				"kubectl", "-n", pod.Namespace, "logs", pod.Name, "--all-containers"))
 		}
 	}
 	switch cni := diagnosis.Optional(env, facts.CNIFiles, env.Node.Layout.Runtime); {
 	case cni.Error != "":
 		steps = append(steps, diagnosis.Advise(msg.New("guide.correct-cni-config", "path", cni.Config)))
 	case len(cni.Absent) > 0:
-		steps = append(steps, diagnosis.Advise(msg.New("guide.install-cni-plugins", "names", strings.Join(cni.Absent, ", "), "dir", cni.BinDirs[0], "path", cni.Config)))
+		steps = append(steps,
+			diagnosis.Advise(msg.New("guide.install-cni-plugins",
+				"names", strings.Join(cni.Absent, ", "), "dir", cni.BinDirs[0], "path", cni.Config)))
 	case len(pods) == 0 && distro.Of(env.Node).EmbedsCNI():
-		steps = append(steps, diagnosis.Advise(msg.New("guide.k3s-flannel"), diagnosis.LogCommand(env.Node.Layout.KubeletLog)...))
+		steps = append(steps,
+			diagnosis.Advise(msg.New("guide.k3s-flannel"), diagnosis.LogCommand(env.Node.Layout.KubeletLog)...))
 	case len(pods) == 0:
 		steps = append(steps, diagnosis.Advise(msg.New("guide.install-add-on"), "kubectl", "get", "daemonsets", "-A"))
 	case steps == nil:
-		steps = append(steps, diagnosis.Advise(msg.New("guide.recreate-add-on"), "kubectl", "-n", pods[0].Namespace, "delete", "pod", pods[0].Name))
+		steps = append(steps, diagnosis.Advise(msg.New("guide.recreate-add-on"),
+			"kubectl", "-n", pods[0].Namespace, "delete", "pod", pods[0].Name))
 	}
 	return steps
 }

@@ -11,29 +11,59 @@ import (
 var _ = suite.Add(func(all flowtest.Scenarios) {
 	all[ids.CNINotReady] = flowtest.Coverage{Fires: []flowtest.Scenario{
 		{"no add-on", flowtest.OnWorker(flowtest.CNIUninitialised), "", "fault; confirmed cni-not-ready"},
-		{"its pod cannot start", flowtest.Changed(nodetest.RKE1Worker, flowtest.CNIUninitialised, flowtest.FlannelIs(false)), "", "fault; confirmed cni-not-ready"},
+		{
+			"its pod cannot start",
+			flowtest.Changed(nodetest.RKE1Worker, flowtest.CNIUninitialised, flowtest.FlannelIs(false)),
+			"", "fault; confirmed cni-not-ready",
+		},
 		{"a plugin is absent on a Ready node", flowtest.PortmapAbsent, "", "fault; confirmed cni-not-ready"},
 	}, NearMisses: []flowtest.Scenario{
 		{"just booted", flowtest.OnWorker(flowtest.CNIUninitialised, flowtest.JustBooted), "", "unexplained"},
-		{"the kubelet is down", flowtest.OnWorker(flowtest.CNIUninitialised, flowtest.Stopped(flowtest.KubeletUnit)), "", "unexplained"},
-		{"the pod has started since", flowtest.With(flowtest.PortmapAbsent, func(n *nodetest.Node) { n.CRI.Set(func(s *nodetest.CRIState) { s.Pods = []string{"shop/cart-1"} }) }), "", "healthy"},
+		{
+			"the kubelet is down",
+			flowtest.OnWorker(flowtest.CNIUninitialised, flowtest.Stopped(flowtest.KubeletUnit)), "", "unexplained",
+		},
+		{
+			"the pod has started since",
+			flowtest.With(flowtest.PortmapAbsent, func(n *nodetest.Node) {
+				n.CRI.Set(func(s *nodetest.CRIState) { s.Pods = []string{"shop/cart-1"} })
+			}), "", "healthy",
+		},
 	}}
 })
 
 func withCilium(n *nodetest.Node) {
 	n.Host.Interfaces = func() (map[string][]net.IP, error) {
-		return map[string][]net.IP{"eth0": {net.ParseIP(nodetest.Address)}, "cilium_host": {net.ParseIP("10.42.3.7")}}, nil
+		return map[string][]net.IP{
+			"eth0": {net.ParseIP(nodetest.Address)}, "cilium_host": {net.ParseIP("10.42.3.7")},
+		}, nil
 	}
 }
 
 var _ = suite.Add(func(all flowtest.Scenarios) {
 	all[ids.KubeProxyDown] = flowtest.Coverage{Fires: []flowtest.Scenario{
-		{"stopped", flowtest.With(nodetest.RKE1Worker, flowtest.ContainersStopped("kube-proxy")), "", "fault; confirmed kube-proxy-down"},
-		{"crashing", flowtest.With(nodetest.RKE1Worker, flowtest.ContainerCrashes("kube-proxy")), "", "fault; confirmed kube-proxy-down"},
+		{
+			"stopped", flowtest.With(nodetest.RKE1Worker, flowtest.ContainersStopped("kube-proxy")),
+			"", "fault; confirmed kube-proxy-down",
+		},
+		{
+			"crashing", flowtest.With(nodetest.RKE1Worker, flowtest.ContainerCrashes("kube-proxy")),
+			"", "fault; confirmed kube-proxy-down",
+		},
 	}, NearMisses: []flowtest.Scenario{
 		{"removed", flowtest.With(nodetest.RKE1Worker, flowtest.ContainerRemoved("kube-proxy")), "", "unexplained"},
-		{"stopped for Cilium", flowtest.Changed(nodetest.RKE1Worker, withCilium, flowtest.ContainersStopped("kube-proxy")), "", "healthy"},
-		{"removed for Cilium", flowtest.Changed(nodetest.RKE1Worker, withCilium, flowtest.ContainerRemoved("kube-proxy")), "", "healthy"},
-		{"crashing for want of an API", flowtest.Changed(nodetest.RKE1Worker, flowtest.APIDown, flowtest.ContainerCrashes("kube-proxy")), "", "fault; confirmed server-unreachable"},
+		{
+			"stopped for Cilium",
+			flowtest.Changed(nodetest.RKE1Worker, withCilium, flowtest.ContainersStopped("kube-proxy")), "", "healthy",
+		},
+		{
+			"removed for Cilium",
+			flowtest.Changed(nodetest.RKE1Worker, withCilium, flowtest.ContainerRemoved("kube-proxy")), "", "healthy",
+		},
+		{
+			"crashing for want of an API",
+			flowtest.Changed(nodetest.RKE1Worker, flowtest.APIDown, flowtest.ContainerCrashes("kube-proxy")),
+			"", "fault; confirmed server-unreachable",
+		},
 	}}
 })

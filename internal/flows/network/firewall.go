@@ -25,11 +25,14 @@ var _ = Subject.AddCheck(diagnosis.Check{
 const FirewallBlocksPort diagnosis.CauseID = "firewall-blocks-port"
 
 var _ = Subject.AddCause(diagnosis.Cause{
-	ID:         FirewallBlocksPort,
-	Symptom:    ids.Join,
-	Layer:      ids.NetworkLayer,
-	Check:      ids.FirewallCheck,
-	Explains:   []diagnosis.CauseID{ids.EtcdQuorumLost, ids.ProxyUpstreamWrong, ids.ServerUnreachable, ids.WebhookUnreachable, ids.APIServiceUnavailable},
+	ID:      FirewallBlocksPort,
+	Symptom: ids.Join,
+	Layer:   ids.NetworkLayer,
+	Check:   ids.FirewallCheck,
+	Explains: []diagnosis.CauseID{
+		ids.EtcdQuorumLost, ids.ProxyUpstreamWrong, ids.ServerUnreachable,
+		ids.WebhookUnreachable, ids.APIServiceUnavailable,
+	},
 	Remedies:   []diagnosis.Remedy{{ID: "allow-ports", Plan: allowPorts}},
 	Signatures: firewallBlocksPortLines,
 	Guide: func(env diagnosis.Env, f diagnosis.Finding) []diagnosis.Instruction {
@@ -38,17 +41,21 @@ var _ = Subject.AddCause(diagnosis.Cause{
 			return nil
 		}
 		return []diagnosis.Instruction{
-			diagnosis.Advise(msg.New("guide.firewall-allow", "ports", blockedPorts(blocks)), strings.Fields(blocks[0].set.Command)...),
+			diagnosis.Advise(msg.New("guide.firewall-allow", "ports", blockedPorts(blocks)),
+				strings.Fields(blocks[0].set.Command)...),
 			diagnosis.Advise(msg.New("guide.firewall-outside")),
 		}
 	},
 })
 
 var firewallBlocksPortLines = diagnosis.Signatures{
-	diagnosis.Suggests("rke-port-check", "is not able to connect to the following ports").Unless("exec format error").Remote().Until(loglines.RKEDone),
-	diagnosis.Suggests("firewall-logged-drop", "[UFW BLOCK]", "_REJECT: IN=", "_DROP: IN=").With("DPT=6443 ", "DPT=9345 ", "DPT=2379 ", "DPT=2380 ", "DPT=10250 ", "DPT=8472 ", "DPT=4789 ").Repeated(3),
+	diagnosis.Suggests("rke-port-check", "is not able to connect to the following ports").
+		Unless("exec format error").Remote().Until(loglines.RKEDone),
+	diagnosis.Suggests("firewall-logged-drop", "[UFW BLOCK]", "_REJECT: IN=", "_DROP: IN=").
+		With("DPT=6443 ", "DPT=9345 ", "DPT=2379 ", "DPT=2380 ", "DPT=10250 ", "DPT=8472 ", "DPT=4789 ").Repeated(3),
 	// firewalld rejects with "host prohibited", which a dial reports like a host that is down.
-	diagnosis.Hints("kubelet-port-rejected", ":10250: connect: no route to host", ":10250: getsockopt: no route to host", ":10250: i/o timeout").Remote(),
+	diagnosis.Hints("kubelet-port-rejected", ":10250: connect: no route to host",
+		":10250: getsockopt: no route to host", ":10250: i/o timeout").Remote(),
 	diagnosis.Hints("preflight-firewalld", "[WARNING Firewalld]").Until(loglines.KubeadmDone),
 }
 
@@ -68,7 +75,8 @@ func servedPorts(env diagnosis.Env, routing facts.Routing) []inspect.Packet {
 		}
 		tcp = append(tcp, port)
 	}
-	if supervisor := distro.Of(env.Node).Supervisor(); supervisor != nil && supervisor.OwnPort && holdsClusterState(env) {
+	supervisor := distro.Of(env.Node).Supervisor()
+	if supervisor != nil && supervisor.OwnPort && holdsClusterState(env) {
 		tcp = append(tcp, supervisor.Port)
 	}
 	if env.Node.Layout.Etcd != nil {
@@ -83,7 +91,8 @@ func servedPorts(env diagnosis.Env, routing facts.Routing) []inspect.Packet {
 		packets = append(packets, inspect.Packet{Direction: facts.Inbound, Protocol: "tcp", Port: port})
 	}
 	for _, device := range routing.Interfaces {
-		if p := (inspect.Packet{Direction: facts.Inbound, Protocol: "udp", Port: inspect.OverlayPorts[device]}); p.Port != 0 && !slices.Contains(packets, p) {
+		p := (inspect.Packet{Direction: facts.Inbound, Protocol: "udp", Port: inspect.OverlayPorts[device]})
+		if p.Port != 0 && !slices.Contains(packets, p) {
 			packets = append(packets, p)
 		}
 	}
@@ -106,7 +115,9 @@ func clusterAddress(env diagnosis.Env) (netip.Addr, string) {
 // knownPeers are the servers whose own addresses this node knows. A kubeconfig's may be a virtual one.
 func knownPeers(env diagnosis.Env) (peers []netip.Addr) {
 	for _, address := range inspect.ControlPlaneAddresses(env) {
-		if peer, err := netip.ParseAddrPort(address); err == nil && peer.Addr().Is4() && !env.Node.IsSelf(peer.Addr().String()) && !slices.Contains(peers, peer.Addr()) {
+		peer, err := netip.ParseAddrPort(address)
+		if err == nil && peer.Addr().Is4() && !env.Node.IsSelf(peer.Addr().String()) &&
+			!slices.Contains(peers, peer.Addr()) {
 			peers = append(peers, peer.Addr())
 		}
 	}
@@ -135,7 +146,9 @@ func clusterTraffic(env diagnosis.Env, routing facts.Routing) (traffic []block) 
 			continue
 		}
 		route, _ := inspect.RouteTo(routing, silent.ip)
-		p := inspect.Packet{Direction: facts.Outbound, Protocol: "tcp", Port: silent.port, To: silent.ip, Device: route.Interface}
+		p := inspect.Packet{
+			Direction: facts.Outbound, Protocol: "tcp", Port: silent.port, To: silent.ip, Device: route.Interface,
+		}
 		if env.Node.IsSelf(silent.ip.String()) {
 			p.Device = "lo"
 			arriving := p
@@ -156,7 +169,8 @@ func clusterTraffic(env diagnosis.Env, routing facts.Routing) (traffic []block) 
 			}
 			// With several interfaces, and no word on which is the cluster's, it may come by any.
 			if nodeIP, _ := netip.ParseAddr(env.Node.Kubelet.NodeIP); nodeIP != own && !p.From.IsValid() &&
-				slices.ContainsFunc(reachableAddresses(env), func(a facts.Address) bool { return a.Interface != device }) {
+				slices.ContainsFunc(reachableAddresses(env),
+					func(a facts.Address) bool { return a.Interface != device }) {
 				p.To, p.Device = netip.Addr{}, ""
 			}
 			if own.IsValid() {
@@ -170,7 +184,8 @@ func clusterTraffic(env diagnosis.Env, routing facts.Routing) (traffic []block) 
 // lostInOverlay quotes the pods whose replies would arrive in such a packet.
 func lostInOverlay(routing facts.Routing, pods []silentPeer, p inspect.Packet) (harm []diagnosis.Evidence) {
 	for _, pod := range pods {
-		if route, _ := inspect.RouteTo(routing, pod.ip); p.Protocol == "udp" && inspect.OverlayPorts[route.Interface] == p.Port {
+		route, _ := inspect.RouteTo(routing, pod.ip)
+		if p.Protocol == "udp" && inspect.OverlayPorts[route.Interface] == p.Port {
 			harm = append(harm, pod.evidence)
 		}
 	}
@@ -212,7 +227,8 @@ func checkFirewall(env diagnosis.Env) (diagnosis.Result, error) {
 	case blocks == nil:
 		return diagnosis.Pass(msg.Message{}), nil
 	}
-	finding, detail := diagnosis.NewFinding(FirewallBlocksPort, diagnosis.Confirmed), msg.New("detail.ports-blocked", "ports", blockedPorts(blocks))
+	finding := diagnosis.NewFinding(FirewallBlocksPort, diagnosis.Confirmed)
+	detail := msg.New("detail.ports-blocked", "ports", blockedPorts(blocks))
 	for i, b := range blocks {
 		alike := func(other block) bool { return other.rule == b.rule && other.Direction == b.Direction }
 		if slices.IndexFunc(blocks, alike) < i {
@@ -223,15 +239,22 @@ func checkFirewall(env diagnosis.Env) (diagnosis.Result, error) {
 		if b.Direction == facts.Outbound {
 			text = msg.New("evidence.blocked-out", "ports", ports, "address", b.To.String())
 		}
-		finding.Evidence = append(append(finding.Evidence, diagnosis.Evidence{Text: text, Source: b.set.Command, Quote: b.rule}), b.harm...)
+		finding.Evidence = append(append(finding.Evidence,
+			diagnosis.Evidence{Text: text, Source: b.set.Command, Quote: b.rule}), b.harm...)
 	}
-	if finding.BlocksEgress = slices.ContainsFunc(blocks, func(b block) bool { return b.harm != nil }); finding.BlocksEgress {
+	finding.BlocksEgress = slices.ContainsFunc(blocks, func(b block) bool { return b.harm != nil })
+	if finding.BlocksEgress {
 		return diagnosis.Fail(detail, finding), nil
 	}
-	if etcd := env.Node.Layout.Etcd; etcd != nil && etcd.Problem == nil && !env.JustBooted() && slices.ContainsFunc(blocks, func(b block) bool { return b.Port == 2380 }) {
-		if health, err := facts.EtcdHealth.Ask(env, etcd.Health); err == nil && health.Listening && strings.Contains(health.Detail, "NO LEADER") {
+	etcd := env.Node.Layout.Etcd
+	if etcd != nil && etcd.Problem == nil && !env.JustBooted() &&
+		slices.ContainsFunc(blocks, func(b block) bool { return b.Port == 2380 }) {
+		if health, err := facts.EtcdHealth.Ask(env, etcd.Health); err == nil &&
+			health.Listening && strings.Contains(health.Detail, "NO LEADER") {
 			finding.Confidence = diagnosis.Likely
-			finding.Evidence = append(finding.Evidence, diagnosis.Evidence{Text: msg.New("evidence.blocked-etcd"), Source: etcd.Health.URL, Quote: health.Detail})
+			finding.Evidence = append(finding.Evidence, diagnosis.Evidence{
+				Text: msg.New("evidence.blocked-etcd"), Source: etcd.Health.URL, Quote: health.Detail,
+			})
 			return diagnosis.Fail(detail, finding), nil
 		}
 	}

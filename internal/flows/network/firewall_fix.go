@@ -42,7 +42,8 @@ func peerRange(env diagnosis.Env, b block) (string, bool) {
 	routing := diagnosis.Need(env, facts.Routes, facts.None{})
 	for _, lan := range attachedLANs(env, routing) {
 		prefix, _ := netip.ParsePrefix(lan.To)
-		if prefix.Contains(b.To) && prefix.Addr().IsPrivate() && (!peer.IsValid() || b.Protocol == "udp" && prefix.Contains(peer)) {
+		if prefix.Contains(b.To) && prefix.Addr().IsPrivate() &&
+			(!peer.IsValid() || b.Protocol == "udp" && prefix.Contains(peer)) {
 			return lan.To, true
 		}
 	}
@@ -81,7 +82,9 @@ func allowPorts(env diagnosis.Env, _ diagnosis.Finding) (plan.Plan, error) {
 	ranges := diagnosis.Optional(env, facts.ClusterRanges, facts.None{}) // the ports matter more
 	for _, r := range slices.Concat(ranges.Pods, ranges.Services) {
 		prefix, _ := netip.ParsePrefix(r.Value)
-		if onlyPodsIn(env, prefix) && (inspect.Packet{Direction: facts.Inbound, Protocol: "tcp", Port: 1, From: prefix.Addr().Next(), To: own, Device: "cni0"}).BlockedBy(blocks[0].set) != "" {
+		if onlyPodsIn(env, prefix) &&
+			(inspect.Packet{Direction: facts.Inbound, Protocol: "tcp", Port: 1, From: prefix.Addr().
+				Next(), To: own, Device: "cni0"}).BlockedBy(blocks[0].set) != "" {
 			openings = append(openings, opening{direction: facts.Inbound, peer: r.Value})
 		}
 	}
@@ -90,7 +93,8 @@ func allowPorts(env diagnosis.Env, _ diagnosis.Finding) (plan.Plan, error) {
 		peers = lists.AppendNew(peers, o.peer)
 	}
 	p := plan.Plan{
-		Why: msg.New("why.allow-ports", "ports", blockedPorts(blocks)), Risk: plan.Disruptive, UndoRisk: plan.Disruptive,
+		Why:  msg.New("why.allow-ports", "ports", blockedPorts(blocks)),
+		Risk: plan.Disruptive, UndoRisk: plan.Disruptive,
 		Effects:     []msg.Message{msg.New("effect.firewall-opens", "ranges", strings.Join(peers, ", "))},
 		UndoEffects: []msg.Message{msg.New("effect.firewall-closes")},
 		Verify:      diagnosis.VerifyBy(ids.FirewallCheck, ids.ServerCheck),
@@ -99,10 +103,14 @@ func allowPorts(env diagnosis.Env, _ diagnosis.Finding) (plan.Plan, error) {
 		p.Verify = append(p.Verify, string(ids.WebhookNetworkCheck))
 	}
 	hasChain := func(part string) bool {
-		return slices.ContainsFunc(blocks[0].set.Chains, func(c facts.Chain) bool { return strings.Contains(c.Name, part) })
+		return slices.ContainsFunc(blocks[0].set.Chains, func(c facts.Chain) bool {
+			return strings.Contains(c.Name, part)
+		})
 	}
-	// firewalld's and ufw's chains remain once they are stopped, and a rule written by hand may stand before those chains.
-	byHand := strings.HasPrefix(blocks[0].rule, "-A INPUT ") && strings.Contains(blocks[0].rule, "--dport") || strings.HasPrefix(blocks[0].rule, "-A OUTPUT ")
+	// firewalld's and ufw's chains remain once they are stopped, and a rule written by hand may
+	// stand before those chains.
+	byHand := strings.HasPrefix(blocks[0].rule, "-A INPUT ") && strings.Contains(blocks[0].rule, "--dport") ||
+		strings.HasPrefix(blocks[0].rule, "-A OUTPUT ")
 	switch {
 	case !byHand && (hasChain("INPUT_ZONES") || hasChain("INPUT_POLICIES")) && unitRuns(env, "firewalld.service"):
 		p.Steps, err = firewalldSteps(env, device, openings)
@@ -132,7 +140,9 @@ func firewalldSteps(env diagnosis.Env, device string, openings []opening) (steps
 		if o.direction == facts.Outbound {
 			return nil, diagnosis.ErrDoesNotApply
 		}
-		in, rule := zone, fmt.Sprintf(`rich-rule=rule family="ipv4" source address="%s" port port="%s" protocol="%s" accept`, o.peer, o.port, o.protocol)
+		in := zone
+		rule := fmt.Sprintf(`rich-rule=rule family="ipv4" source address="%s" port port="%s" protocol="%s" accept`,
+			o.peer, o.port, o.protocol)
 		if o.port == "" {
 			in, rule = "trusted", "source="+o.peer
 		}
@@ -140,7 +150,8 @@ func firewalldSteps(env diagnosis.Env, device string, openings []opening) (steps
 			command := func(verb string) []string {
 				return slices.Concat(scope, []string{"--zone=" + in, "--" + verb + "-" + rule})
 			}
-			steps = append(steps, repair.Reversible(command("add"), command("remove"), plan.Sign{Args: command("query")}))
+			steps = append(steps,
+				repair.Reversible(command("add"), command("remove"), plan.Sign{Args: command("query")}))
 		}
 	}
 	return steps, err
@@ -166,7 +177,9 @@ func ufwSteps(openings []opening, denied bool) (steps []plan.Step) {
 	return steps
 }
 
-func iptablesSteps(env diagnosis.Env, program string, openings []opening) (steps []plan.Step, lasting msg.Message, err error) {
+func iptablesSteps(
+	env diagnosis.Env, program string, openings []opening,
+) (steps []plan.Step, lasting msg.Message, err error) {
 	var lines string
 	for _, o := range openings {
 		rule := "INPUT -s " + o.peer
@@ -179,7 +192,8 @@ func iptablesSteps(env diagnosis.Env, program string, openings []opening) (steps
 		// The comment tells it from an equal rule that stands too late to help.
 		rule += " -m comment --comment node-wizard -j ACCEPT"
 		command := func(verb string) []string { return strings.Fields(program + " -w " + verb + " " + rule) }
-		steps, lines = append(steps, repair.Reversible(command("-I"), command("-D"), plan.Sign{Args: command("-C")})), lines+"-A "+rule+"\n"
+		steps = append(steps, repair.Reversible(command("-I"), command("-D"), plan.Sign{Args: command("-C")}))
+		lines = lines + "-A " + rule + "\n"
 	}
 	// iptables-save would also store the rules of Docker and the CNI, so only these lines are added.
 	for _, file := range []string{"/etc/sysconfig/iptables", "/etc/iptables/rules.v4"} {
@@ -189,7 +203,9 @@ func iptablesSteps(env diagnosis.Env, program string, openings []opening) (steps
 		}
 		if _, filter, found := strings.Cut("\n"+text, "\n*filter"); found && strings.Contains(filter, "\nCOMMIT") {
 			at := len(text) - len(filter) + strings.Index(strings.Replace(filter, "\nCOMMIT", "\n-", 1), "\n-") + 1
-			edit, err := repair.EditFile(env, plan.Edit{File: facts.Location{Path: file}, Replace: &plan.Content{Text: text[:at] + lines + text[at:]}})
+			edit, err := repair.EditFile(env, plan.Edit{
+				File: facts.Location{Path: file}, Replace: &plan.Content{Text: text[:at] + lines + text[at:]},
+			})
 			return append(steps, edit), lasting, err
 		}
 	}

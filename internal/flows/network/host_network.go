@@ -23,11 +23,13 @@ var _ = Subject.AddCheck(diagnosis.Check{
 const NoDefaultRoute diagnosis.CauseID = "no-default-route"
 
 var _ = Subject.AddCause(diagnosis.Cause{
-	ID:         NoDefaultRoute,
-	Symptom:    ids.Join,
-	Layer:      ids.HostLayer,
-	Check:      ids.HostNetworkCheck,
-	Explains:   []diagnosis.CauseID{ids.NodeIPWrong, ids.ControlPlaneDown, ids.ProxyUpstreamWrong, ids.ServerUnreachable},
+	ID:      NoDefaultRoute,
+	Symptom: ids.Join,
+	Layer:   ids.HostLayer,
+	Check:   ids.HostNetworkCheck,
+	Explains: []diagnosis.CauseID{
+		ids.NodeIPWrong, ids.ControlPlaneDown, ids.ProxyUpstreamWrong, ids.ServerUnreachable,
+	},
 	Signatures: noDefaultRouteLines,
 	Inspect:    []string{"ip", "route"},
 	Guide: func(env diagnosis.Env, f diagnosis.Finding) []diagnosis.Instruction {
@@ -37,15 +39,18 @@ var _ = Subject.AddCause(diagnosis.Cause{
 			return nil
 		}
 		return []diagnosis.Instruction{
-			diagnosis.Advise(msg.New("guide.default-route", "range", lans[0].To), "ip", "route", "add", "default", "via", "GATEWAY", "dev", lans[0].Interface),
-			diagnosis.Advise(msg.New("guide.default-route-offline"), "ip", "route", "add", "default", "dev", lans[0].Interface, "metric", "1000"),
+			diagnosis.Advise(msg.New("guide.default-route", "range", lans[0].To),
+				"ip", "route", "add", "default", "via", "GATEWAY", "dev", lans[0].Interface),
+			diagnosis.Advise(msg.New("guide.default-route-offline"), "ip", "route",
+				"add", "default", "dev", lans[0].Interface, "metric", "1000"),
 			diagnosis.Advise(msg.New("guide.default-route-lasting", "interface", lans[0].Interface)),
 		}
 	},
 })
 
 var noDefaultRouteLines = diagnosis.Signatures{
-	diagnosis.Proves("no-default-routes", "no default routes found in", "unable to select an IP from default routes", "Unable to find default route", "failed to get default interface").
+	diagnosis.Proves("no-default-routes", "no default routes found in", "unable to select an IP from default routes",
+		"Unable to find default route", "failed to get default interface").
 		Unless("default v6 route", "default IPv6").AlsoAtStart(),
 	diagnosis.Suggests("agent-needs-address", "--address is a required option"),
 }.Until(loglines.NodeRegistered, loglines.KubeadmDone, loglines.AgentConfigured, loglines.AgentStarted)
@@ -79,37 +84,45 @@ func faultIf(f diagnosis.Finding, harm ...diagnosis.Evidence) []diagnosis.Findin
 }
 
 func missingDefaultRoute(env diagnosis.Env, routing facts.Routing) []diagnosis.Finding {
-	if routing.DefaultIPv6 || slices.ContainsFunc(routing.Routes, func(r facts.Route) bool { return strings.HasPrefix(r.To, "0.0.0.0/") }) {
+	if routing.DefaultIPv6 ||
+		slices.ContainsFunc(routing.Routes, func(r facts.Route) bool { return strings.HasPrefix(r.To, "0.0.0.0/") }) {
 		return nil
 	}
 	harm := diagnosis.Quote(env, noDefaultRouteLines, diagnosis.Within(inspect.RetryHorizon), inspect.NodeLogs(env)...)
 	if env.Fails(ids.APIServerCheck) {
 		ownLog := inspect.ComponentLogs(env, inspect.APIServerName, inspect.APIServerService(env))[0]
-		harm = append(harm, diagnosis.Quote(env, noDefaultRouteLines, diagnosis.Within(inspect.BackOffHorizon), ownLog)...)
+		harm = append(harm,
+			diagnosis.Quote(env, noDefaultRouteLines, diagnosis.Within(inspect.BackOffHorizon), ownLog)...)
 	}
 	for _, peer := range silentPeers(env) {
 		if _, routed := inspect.RouteTo(routing, peer.ip); !routed && peer.ip.Is4() && !peer.ip.IsLoopback() {
 			harm = append(harm, peer.evidence)
 		}
 	}
-	return faultIf(diagnosis.NewFinding(NoDefaultRoute, diagnosis.Confirmed, diagnosis.Evidence{Text: msg.New("evidence.no-default-route"), Source: "ip route"}), lists.First(1, harm)...)
+	return faultIf(diagnosis.NewFinding(NoDefaultRoute, diagnosis.Confirmed,
+		diagnosis.Evidence{Text: msg.New("evidence.no-default-route"), Source: "ip route"}), lists.First(1, harm)...)
 }
 
 // isContainerInterface knows the devices of Docker and of the common CNIs.
 func isContainerInterface(name string) bool {
 	const dockerNetwork = len("br-0123456789ab")
-	prefixes := []string{"docker", "cni", "flannel", "cali", "tunl", "vxlan.calico", "cilium_", "kube-", "weave", "veth", "cbr", "antrea-", "nodelocaldns"}
-	return strings.HasPrefix(name, "br-") && len(name) == dockerNetwork || slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(name, p) })
+	prefixes := []string{
+		"docker", "cni", "flannel", "cali", "tunl", "vxlan.calico", "cilium_",
+		"kube-", "weave", "veth", "cbr", "antrea-", "nodelocaldns",
+	}
+	return strings.HasPrefix(name, "br-") && len(name) == dockerNetwork ||
+		slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(name, p) })
 }
 
 // attachedLANs are the real networks on which this host has an address.
 func attachedLANs(env diagnosis.Env, routing facts.Routing) []facts.Route {
 	return slices.DeleteFunc(slices.Clone(routing.Routes), func(route facts.Route) bool {
 		prefix, _ := netip.ParsePrefix(route.To)
-		return route.Gateway != "" || prefix.Bits() < 8 || isContainerInterface(route.Interface) || !slices.ContainsFunc(env.Node.Addresses, func(a facts.Address) bool {
-			ip, _ := netip.ParseAddr(a.IP)
-			return a.Interface == route.Interface && prefix.Contains(ip)
-		})
+		return route.Gateway != "" || prefix.Bits() < 8 || isContainerInterface(route.Interface) ||
+			!slices.ContainsFunc(env.Node.Addresses, func(a facts.Address) bool {
+				ip, _ := netip.ParseAddr(a.IP)
+				return a.Interface == route.Interface && prefix.Contains(ip)
+			})
 	})
 }
 
@@ -138,6 +151,11 @@ func silentPeers(env diagnosis.Env) []silentPeer {
 		if err != nil {
 			return nil
 		}
-		return []silentPeer{{at.Addr(), int(at.Port()), diagnosis.Evidence{Text: msg.New("evidence.peer-silent", "address", address), Quote: connection.Error}}}
+		return []silentPeer{
+			{
+				at.Addr(), int(at.Port()),
+				diagnosis.Evidence{Text: msg.New("evidence.peer-silent", "address", address), Quote: connection.Error},
+			},
+		}
 	})...)
 }

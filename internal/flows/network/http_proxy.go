@@ -21,11 +21,14 @@ var _ = Subject.AddCheck(diagnosis.Check{
 })
 
 var _ = Subject.AddCause(diagnosis.Cause{
-	ID:         ids.HTTPProxyIntercepts,
-	Symptom:    ids.Join,
-	Layer:      ids.NetworkLayer,
-	Check:      ids.HTTPProxyCheck,
-	Explains:   []diagnosis.CauseID{ids.DNSFailure, ids.ServerUnreachable, ids.WebhookUnreachable, ids.APIServiceUnavailable, ids.RancherAgentDisconnected},
+	ID:      ids.HTTPProxyIntercepts,
+	Symptom: ids.Join,
+	Layer:   ids.NetworkLayer,
+	Check:   ids.HTTPProxyCheck,
+	Explains: []diagnosis.CauseID{
+		ids.DNSFailure, ids.ServerUnreachable, ids.WebhookUnreachable,
+		ids.APIServiceUnavailable, ids.RancherAgentDisconnected,
+	},
 	Remedies:   []diagnosis.Remedy{{ID: "extend-no-proxy", Plan: extendNoProxy}},
 	Signatures: httpProxyInterceptsLines,
 	Guide: func(env diagnosis.Env, _ diagnosis.Finding) []diagnosis.Instruction {
@@ -34,9 +37,11 @@ var _ = Subject.AddCause(diagnosis.Cause{
 		for _, c := range captures {
 			entries := strings.Join(c.Missing, ",")
 			if c.Query.Service.Container != "" {
-				steps = append(steps, diagnosis.Advise(msg.New("guide.no-proxy-rke1", "name", c.Name, "entries", entries)))
+				steps = append(steps,
+					diagnosis.Advise(msg.New("guide.no-proxy-rke1", "name", c.Name, "entries", entries)))
 			} else {
-				steps = append(steps, diagnosis.Advise(msg.New("guide.no-proxy", "name", c.Name, "entries", entries, "place", c.Place())))
+				steps = append(steps,
+					diagnosis.Advise(msg.New("guide.no-proxy", "name", c.Name, "entries", entries, "place", c.Place())))
 			}
 		}
 		return steps
@@ -45,14 +50,20 @@ var _ = Subject.AddCause(diagnosis.Cause{
 
 // Go reports a proxy's refusal to CONNECT as the bare status text, straight after the URL.
 var proxyRefusals = []string{
-	": Forbidden", ": Service Unavailable", ": Gateway Timeout", ": Gateway Time-out", ": Bad Gateway", ": Proxy Authentication Required",
+	": Forbidden", ": Service Unavailable", ": Gateway Timeout",
+	": Gateway Time-out", ": Bad Gateway", ": Proxy Authentication Required",
 	": Method Not Allowed", ": URLBlocked", ": cannotconnect", ": notresolvable", ": Tunnel or SSL Forbidden",
 }
 
 var httpProxyInterceptsLines = diagnosis.Signatures{
-	diagnosis.Proves("proxy-dial-failed", "proxyconnect tcp", "socks connect tcp").With(slices.Concat(loglines.AboutAnyServer, loglines.AboutWebhook, []string{":10250", ":2379"})...).Unless(loglines.AboutRegistry...),
-	diagnosis.Suggests("proxy-refused", proxyRefusals...).With(slices.Concat(loglines.AboutServer, loglines.AboutWebhook, []string{":10250"})...).Unless(loglines.AboutRegistry...).
-		Matching(`(?:(?:Get|Post|Put|Patch) "?https://\S+|connect to the server): (?:Forbidden|Service Unavailable|Gateway Time-?out|Bad Gateway|Proxy Auth|Method Not Allowed|URLBlocked|cannotconnect|notresolvable|Tunnel or SSL)`),
+	diagnosis.Proves("proxy-dial-failed", "proxyconnect tcp", "socks connect tcp").
+		With(slices.Concat(loglines.AboutAnyServer, loglines.AboutWebhook, []string{":10250", ":2379"})...).
+		Unless(loglines.AboutRegistry...),
+	diagnosis.Suggests("proxy-refused", proxyRefusals...).With(slices.Concat(loglines.AboutServer,
+		loglines.AboutWebhook, []string{":10250"})...).Unless(loglines.AboutRegistry...).
+		Matching(`(?:(?:Get|Post|Put|Patch) "?https://\S+|connect to the server): ` +
+			`(?:Forbidden|Service Unavailable|Gateway Time-?out|Bad Gateway|Proxy Auth|` +
+			`Method Not Allowed|URLBlocked|cannotconnect|notresolvable|Tunnel or SSL)`),
 	diagnosis.Hints("preflight-proxy", "[WARNING HTTPProxy", "If that is not intended, adjust your proxy settings"),
 }.Until(loglines.Joined...)
 
@@ -105,7 +116,8 @@ func proxyCaptures(env diagnosis.Env) (captures []inspect.ProxyCapture, proxied 
 		if proxied = true; c.Name == inspect.APIServerName {
 			destinations = apiServerDestinations
 		}
-		if c.Missing = inspect.SentToProxy(c.Proxy.URL.Value, c.Proxy.Exempt.Value, destinations(env)); c.Missing != nil {
+		c.Missing = inspect.SentToProxy(c.Proxy.URL.Value, c.Proxy.Exempt.Value, destinations(env))
+		if c.Missing != nil {
 			captures = append(captures, c)
 		}
 	}
@@ -121,13 +133,17 @@ func harmOf(env diagnosis.Env, c inspect.ProxyCapture) (diagnosis.Confidence, []
 			return diagnosis.Confirmed, failures[:1]
 		}
 	}
-	if said := diagnosis.Quote(env, httpProxyInterceptsLines.Firm(), diagnosis.Within(inspect.RetryHorizon), sources...); said != nil {
+	said := diagnosis.Quote(env, httpProxyInterceptsLines.Firm(), diagnosis.Within(inspect.RetryHorizon), sources...)
+	if said != nil {
 		return diagnosis.Confirmed, said
 	}
 	// The wizard goes straight to the server, so its answer sets the proxy apart.
 	server, err := inspect.APIServer(env, "")
-	if c.Name != inspect.APIServerName && err == nil && server.FailedAt == "" && !env.JustBooted() && !env.Fails(ids.KubeletRunningCheck) && env.Fails(ids.HeartbeatCheck) {
-		return diagnosis.Likely, []diagnosis.Evidence{{Text: msg.New("evidence.proxy-direct-works", "address", server.Address)}}
+	if c.Name != inspect.APIServerName && err == nil && server.FailedAt == "" &&
+		!env.JustBooted() && !env.Fails(ids.KubeletRunningCheck) && env.Fails(ids.HeartbeatCheck) {
+		return diagnosis.Likely, []diagnosis.Evidence{
+			{Text: msg.New("evidence.proxy-direct-works", "address", server.Address)},
+		}
 	}
 	return diagnosis.Possible, nil
 }
@@ -146,7 +162,8 @@ func checkHTTPProxy(env diagnosis.Env) (diagnosis.Result, error) {
 		if confidence.Weight() > finding.Confidence.Weight() {
 			finding.Confidence = confidence
 		}
-		text := msg.New("evidence.proxy-captures", "name", c.Name, "proxy", c.Proxy.URL.Value, "entries", strings.Join(c.Missing, ", "))
+		text := msg.New("evidence.proxy-captures", "name", c.Name,
+			"proxy", c.Proxy.URL.Value, "entries", strings.Join(c.Missing, ", "))
 		finding.Evidence = append(append(finding.Evidence, diagnosis.Evidence{Text: text, Source: c.Place()}), harm...)
 	}
 	detail := msg.New("detail.proxy-captures", "name", captures[0].Name, "entry", captures[0].Missing[0])

@@ -19,7 +19,10 @@ func extendNoProxy(env diagnosis.Env, _ diagnosis.Finding) (plan.Plan, error) {
 	if err != nil {
 		return plan.Plan{}, err
 	}
-	p := plan.Plan{Risk: plan.Safe, UndoRisk: plan.Disruptive, Lasting: msg.New("lasting.no-proxy"), Verify: diagnosis.VerifyBy(ids.HTTPProxyCheck, ids.ServerCheck, ids.KubeletRunningCheck)}
+	p := plan.Plan{
+		Risk: plan.Safe, UndoRisk: plan.Disruptive, Lasting: msg.New("lasting.no-proxy"),
+		Verify: diagnosis.VerifyBy(ids.HTTPProxyCheck, ids.ServerCheck, ids.KubeletRunningCheck),
+	}
 	var entries []string
 	for _, c := range captures {
 		exempt := exemptInUnit
@@ -28,7 +31,8 @@ func extendNoProxy(env diagnosis.Env, _ diagnosis.Finding) (plan.Plan, error) {
 			exempt, effect = exemptInManifest, msg.New("effect.api-restarts")
 			p.Risk, p.UndoRisk = plan.Destructive, plan.Destructive
 			if callsLostToProxy(env) != nil {
-				p.Verify = append(p.Verify, string(ids.WebhookListCheck), string(ids.WebhookEgressCheck), string(ids.WebhookAdmissionCheck))
+				p.Verify = append(p.Verify, string(ids.WebhookListCheck),
+					string(ids.WebhookEgressCheck), string(ids.WebhookAdmissionCheck))
 			}
 		} else {
 			p.Verify = append(p.Verify, string(ids.HeartbeatCheck))
@@ -37,10 +41,12 @@ func extendNoProxy(env diagnosis.Env, _ diagnosis.Finding) (plan.Plan, error) {
 		if err != nil {
 			return p, err
 		}
-		p.Steps, p.Effects, entries = append(p.Steps, steps...), append(p.Effects, effect), append(entries, c.Missing...)
+		p.Steps, p.Effects, entries = append(p.Steps,
+			steps...), append(p.Effects, effect), append(entries, c.Missing...)
 	}
 	slices.Sort(entries)
-	p.Why, p.UndoEffects = msg.New("why.extend-no-proxy", "entries", strings.Join(slices.Compact(entries), ", ")), p.Effects
+	p.Why, p.UndoEffects = msg.New("why.extend-no-proxy",
+		"entries", strings.Join(slices.Compact(entries), ", ")), p.Effects
 	return p, nil
 }
 
@@ -57,7 +63,9 @@ func exemptInUnit(env diagnosis.Env, c inspect.ProxyCapture) ([]plan.Step, error
 	if at.Path == "" {
 		return nil, diagnosis.ErrDoesNotApply
 	}
-	edit, err := repair.ChangeFile(env, at.Path, conf.Change{Op: conf.AddPart, Format: at.Format, Key: exempt.Key, Value: strings.Join(c.Missing, ",")})
+	edit, err := repair.ChangeFile(env, at.Path, conf.Change{
+		Op: conf.AddPart, Format: at.Format, Key: exempt.Key, Value: strings.Join(c.Missing, ","),
+	})
 	return append([]plan.Step{edit}, repair.Restart(c.Query.Service)...), err
 }
 
@@ -70,10 +78,14 @@ func exemptInManifest(env diagnosis.Env, c inspect.ProxyCapture) ([]plan.Step, e
 	}
 	lines := strings.SplitAfter(text, "\n")
 	// In a flow mapping, a comma would end an unquoted value.
-	if exempt.Value == "" || exempt.Line > len(lines) || strings.Count(lines[exempt.Line-1], exempt.Value) != 1 || strings.ContainsAny(lines[exempt.Line-1], "{}") {
+	if exempt.Value == "" || exempt.Line > len(lines) || strings.Count(lines[exempt.Line-1], exempt.Value) != 1 ||
+		strings.ContainsAny(lines[exempt.Line-1], "{}") {
 		return nil, diagnosis.ErrDoesNotApply
 	}
-	lines[exempt.Line-1] = strings.Replace(lines[exempt.Line-1], exempt.Value, exempt.Value+","+strings.Join(c.Missing, ","), 1)
-	edit, err := repair.EditFile(env, plan.Edit{File: facts.Location{Path: c.Query.Manifest}, Replace: &plan.Content{Text: strings.Join(lines, "")}})
+	lines[exempt.Line-1] = strings.Replace(lines[exempt.Line-1],
+		exempt.Value, exempt.Value+","+strings.Join(c.Missing, ","), 1)
+	edit, err := repair.EditFile(env, plan.Edit{
+		File: facts.Location{Path: c.Query.Manifest}, Replace: &plan.Content{Text: strings.Join(lines, "")},
+	})
 	return []plan.Step{edit}, err
 }

@@ -29,7 +29,9 @@ var _ = Subject.AddCause(diagnosis.Cause{
 		if wrong == nil || f.Elsewhere {
 			return nil
 		}
-		steps := []diagnosis.Instruction{diagnosis.Advise(msg.New("guide.node-ip-return", "address", wrong[0]), "ip", "-brief", "address")}
+		steps := []diagnosis.Instruction{
+			diagnosis.Advise(msg.New("guide.node-ip-return", "address", wrong[0]), "ip", "-brief", "address"),
+		}
 		switch change := distro.Of(env.Node).ChangeNodeIP(); {
 		case !change.IsZero():
 			return append(steps, diagnosis.Advise(change))
@@ -41,11 +43,16 @@ var _ = Subject.AddCause(diagnosis.Cause{
 })
 
 var nodeIPWrongLines = diagnosis.Signatures{
-	diagnosis.Proves("node-ip-not-local", "not found in the host's network interfaces", "failed to validate nodeIP", "failed to validate secondaryNodeIP").AlsoAtStart(),
-	diagnosis.Suggests("node-ip-unknown", "can't get ip address of node", "failed to get node address from cloud provider that matches ip", "failed to find interface with specified node ip",
-		"unable to find interface: ", "flannel exited: failed to find the interface", "Failed to find interface to use that matches").AlsoAtStart(),
+	diagnosis.Proves("node-ip-not-local", "not found in the host's network interfaces",
+		"failed to validate nodeIP", "failed to validate secondaryNodeIP").AlsoAtStart(),
+	diagnosis.Suggests("node-ip-unknown", "can't get ip address of node",
+		"failed to get node address from cloud provider that matches ip",
+		"failed to find interface with specified node ip",
+		"unable to find interface: ", "flannel exited: failed to find the interface",
+		"Failed to find interface to use that matches").AlsoAtStart(),
 	diagnosis.Proves("node-ip-unusable", "nodeIP can't be ", "bad --node-ip", "invalid node-ip"),
-	diagnosis.Suggests("api-address-not-local", "bind: cannot assign requested address").With(":6443", ":9345", ":10250"),
+	diagnosis.Suggests("api-address-not-local", "bind: cannot assign requested address").
+		With(":6443", ":9345", ":10250"),
 	diagnosis.Suggests("calico-address-taken", "is already using the IPv4 address"),
 }
 
@@ -55,7 +62,9 @@ func holdsClusterState(env diagnosis.Env) bool {
 
 // reachableAddresses leaves out the containers' bridges, which no peer can reach.
 func reachableAddresses(env diagnosis.Env) []facts.Address {
-	return slices.DeleteFunc(slices.Clone(env.Node.Addresses), func(a facts.Address) bool { return isContainerInterface(a.Interface) })
+	return slices.DeleteFunc(slices.Clone(env.Node.Addresses), func(a facts.Address) bool {
+		return isContainerInterface(a.Interface)
+	})
 }
 
 func ownAddresses(env diagnosis.Env) string {
@@ -85,8 +94,11 @@ func wrongNodeIP(env diagnosis.Env) []diagnosis.Finding {
 	}
 	setting, _ := distro.Of(env.Node).KubeletFlag(env, "--node-ip") // it only gives the place
 	finding := diagnosis.NewFinding(ids.NodeIPWrong, diagnosis.Confirmed,
-		diagnosis.Evidence{Text: msg.New("evidence.node-ip-unfit", "address", strings.Join(unfit, ", ")), Source: setting.Place()},
-		diagnosis.Evidence{Text: msg.New("evidence.own-addresses", "addresses", ownAddresses(env)), Source: "ip -brief address"})
+		diagnosis.Evidence{Text: msg.New("evidence.node-ip-unfit",
+			"address", strings.Join(unfit, ", ")), Source: setting.Place()},
+		diagnosis.Evidence{
+			Text: msg.New("evidence.own-addresses", "addresses", ownAddresses(env)), Source: "ip -brief address",
+		})
 	// The kubelet complains at each status update, every ten seconds.
 	harm := diagnosis.Quote(env, nodeIPWrongLines, diagnosis.Within(inspect.RetryHorizon), inspect.NodeLogs(env)...)
 	if harm == nil && (env.Fails(ids.KubeletRunningCheck) || env.Fails(ids.NodeRegisteredCheck)) {
@@ -108,7 +120,9 @@ func setNodeIP(env diagnosis.Env, _ diagnosis.Finding) (plan.Plan, error) {
 	env.Node.Addresses = reachableAddresses(env)
 	// Even a lone address need not lead to the cluster: the interface that does may just be down.
 	if env.Answers[ids.AnswerAddress] == "" && len(env.Node.Addresses) > 0 {
-		question := &diagnosis.Question{Key: ids.AnswerAddress, Because: msg.New("because.node-ip-moves", "address", env.Node.Kubelet.NodeIP)}
+		question := &diagnosis.Question{
+			Key: ids.AnswerAddress, Because: msg.New("because.node-ip-moves", "address", env.Node.Kubelet.NodeIP),
+		}
 		for _, a := range env.Node.Addresses {
 			question.Choices = append(question.Choices, a.IP)
 		}
@@ -119,7 +133,9 @@ func setNodeIP(env diagnosis.Env, _ diagnosis.Finding) (plan.Plan, error) {
 		return plan.Plan{}, err
 	}
 	edit, err := repair.ChangeSetting(env, setting, address)
-	effects := []msg.Message{msg.New("effect.service-restarts", "name", env.Node.Layout.Kubelet.Unit), msg.New("effect.node-ip-changes")}
+	effects := []msg.Message{
+		msg.New("effect.service-restarts", "name", env.Node.Layout.Kubelet.Unit), msg.New("effect.node-ip-changes"),
+	}
 	return plan.Plan{
 		Why: msg.New("why.set-node-ip", "address", address), Risk: plan.Disruptive, UndoRisk: plan.Disruptive,
 		Steps: slices.Concat(edit, repair.Restart(env.Node.Layout.Kubelet)), Effects: effects, UndoEffects: effects,

@@ -25,11 +25,13 @@ var _ = Subject.AddCheck(diagnosis.Check{
 })
 
 var _ = Subject.AddCause(diagnosis.Cause{
-	ID:         ids.PortInUse,
-	Symptom:    ids.Kubelet,
-	Layer:      ids.AccessLayer,
-	Check:      ids.PortsCheck,
-	Explains:   []diagnosis.CauseID{ids.CAMismatch, ids.ControlPlaneDown, ids.ProxyUpstreamWrong, ids.ServerUnreachable},
+	ID:      ids.PortInUse,
+	Symptom: ids.Kubelet,
+	Layer:   ids.AccessLayer,
+	Check:   ids.PortsCheck,
+	Explains: []diagnosis.CauseID{
+		ids.CAMismatch, ids.ControlPlaneDown, ids.ProxyUpstreamWrong, ids.ServerUnreachable,
+	},
 	Remedies:   []diagnosis.Remedy{{ID: "stop-leftover-unit", Plan: stopLeftoverUnits}},
 	Signatures: portInUseLines,
 	Inspect:    []string{"ss", "-ltnp"},
@@ -37,7 +39,8 @@ var _ = Subject.AddCause(diagnosis.Cause{
 		conflicts, _ := portConflicts(env)
 		var steps []diagnosis.Instruction
 		for _, c := range conflicts {
-			text := msg.New("guide.port-holder", "name", c.holder.Name, "port", human.Int(c.holder.Port), "owner", c.claim.name)
+			text := msg.New("guide.port-holder", "name", c.holder.Name,
+				"port", human.Int(c.holder.Port), "owner", c.claim.name)
 			steps = append(steps, diagnosis.Advise(text, "systemctl", "status", human.Int(c.holder.PID)))
 		}
 		return steps
@@ -47,13 +50,16 @@ var _ = Subject.AddCause(diagnosis.Cause{
 var portInUseLines = diagnosis.Signatures{
 	diagnosis.Proves("preflight-port", "[ERROR Port-").With("is in use").Until(loglines.KubeadmDone),
 	// Early kubeadm listed its errors without their tags.
-	diagnosis.Suggests("preflight-port-untagged", " is in use").With("Port 10", "Port 6443", "Port 23").Unless("[ERROR", "[WARNING").Until(loglines.KubeadmDone),
+	diagnosis.Suggests("preflight-port-untagged", " is in use").With("Port 10",
+		"Port 6443", "Port 23").Unless("[ERROR", "[WARNING").Until(loglines.KubeadmDone),
 	diagnosis.Hints("preflight-port-ignored", "[WARNING Port-").Until(loglines.KubeadmDone),
 	// Restarting components race their own last run for a moment.
 	diagnosis.Proves("node-port-taken", "address already in use", "98: Address in use").
-		With(":10250", ":10248", ":10249", ":10251", ":10252", ":10255", ":10256", ":10257", ":10258", ":10259", ":10010", ":6443", ":6444", ":9345", ":9099", ":2379", ":2380", ":2381", ":2382").
+		With(":10250", ":10248", ":10249", ":10251", ":10252", ":10255", ":10256", ":10257", ":10258",
+			":10259", ":10010", ":6443", ":6444", ":9345", ":9099", ":2379", ":2380", ":2381", ":2382").
 		AlsoAtStart(),
-	diagnosis.Suggests("rke-port-taken", "port is already allocated", "address already in use").With("rke-etcd-port-listener", "rke-cp-port-listener", "rke-worker-port-listener"),
+	diagnosis.Suggests("rke-port-taken", "port is already allocated", "address already in use").
+		With("rke-etcd-port-listener", "rke-cp-port-listener", "rke-worker-port-listener"),
 	diagnosis.Hints("any-port-taken", "bind: address already in use"),
 }
 
@@ -73,15 +79,19 @@ type portClaim struct {
 func portClaims(env diagnosis.Env) []portClaim {
 	layout := env.Node.Layout
 	claims := []portClaim{{
-		name: "kubelet", ports: []int{10250, 10248}, service: layout.Kubelet, programs: []string{"kubelet", "hyperkube"},
-		failing: env.Fails(ids.KubeletRunningCheck), logs: inspect.NodeLogs(env),
+		name: "kubelet", ports: []int{10250, 10248}, service: layout.Kubelet,
+		programs: []string{"kubelet", "hyperkube"},
+		failing:  env.Fails(ids.KubeletRunningCheck), logs: inspect.NodeLogs(env),
 	}}
 	if claim := apiClaim(env); len(claim.ports) > 0 {
 		claims = append(claims, claim)
 	}
 	if etcd := layout.Etcd; etcd != nil && etcd.Problem == nil {
 		health, err := facts.EtcdHealth.Ask(env, etcd.Health)
-		claim := portClaim{name: "etcd", ports: []int{2379, 2380}, service: etcd.Service, programs: []string{"etcd"}, failing: err == nil && !health.Listening}
+		claim := portClaim{
+			name: "etcd", ports: []int{2379, 2380}, service: etcd.Service,
+			programs: []string{"etcd"}, failing: err == nil && !health.Listening,
+		}
 		if claim.failing {
 			claim.logs = inspect.ComponentLogs(env, "etcd", etcd.Service)
 		}
@@ -96,7 +106,9 @@ func apiClaim(env diagnosis.Env) portClaim {
 	server, err := inspect.APIServer(env, "")
 	_, port, _ := net.SplitHostPort(server.Address)
 	dialled, _ := strconv.Atoi(port)
-	claim := portClaim{name: inspect.APIServerName, service: layout.Kubelet, programs: []string{inspect.APIServerName, "hyperkube"}}
+	claim := portClaim{
+		name: inspect.APIServerName, service: layout.Kubelet, programs: []string{inspect.APIServerName, "hyperkube"},
+	}
 	if local := distro.Of(env.Node).LocalAPI(dialled); local.Ports != nil {
 		claim = portClaim{name: local.Name, ports: local.Ports, service: local.Service, programs: local.Programs}
 	} else if manifest, _ := inspect.APIServerManifest(env); manifest.Path != "" {
@@ -126,7 +138,8 @@ func portConflicts(env diagnosis.Env) ([]portConflict, error) {
 	for _, claim := range portClaims(env) {
 		for _, port := range claim.ports {
 			complaint := diagnosis.Quote(env, portInUseLines, func(log diagnosis.Log, match logs.Match) bool {
-				return log.Within(match, inspect.BackOffHorizon) && strings.Contains(match.Text, ":"+human.Int(port)+":")
+				return log.Within(match, inspect.BackOffHorizon) &&
+					strings.Contains(match.Text, ":"+human.Int(port)+":")
 			}, claim.logs...)
 			if !claim.failing && len(complaint) == 0 {
 				continue
@@ -139,7 +152,8 @@ func portConflicts(env diagnosis.Env) ([]portConflict, error) {
 				continue
 			}
 			// A listener on one address, such as a balancer's virtual one, may be in nobody's way.
-			if ip, _ := netip.ParseAddr(holders[0].IP); ip.IsUnspecified() || ip.IsLoopback() && !claim.sharesLoopback || len(complaint) > 0 {
+			ip, _ := netip.ParseAddr(holders[0].IP)
+			if ip.IsUnspecified() || ip.IsLoopback() && !claim.sharesLoopback || len(complaint) > 0 {
 				conflicts = append(conflicts, portConflict{claim, holders[0], complaint})
 			}
 		}
@@ -164,11 +178,14 @@ func checkPorts(env diagnosis.Env) (diagnosis.Result, error) {
 	finding := diagnosis.NewFinding(ids.PortInUse, diagnosis.Likely)
 	for _, c := range conflicts {
 		address, pid := net.JoinHostPort(c.holder.IP, human.Int(c.holder.Port)), human.Int(c.holder.PID)
-		text := msg.New("evidence.port-held", "address", address, "owner", c.claim.name, "name", c.holder.Name, "pid", pid)
+		text := msg.New("evidence.port-held", "address", address,
+			"owner", c.claim.name, "name", c.holder.Name, "pid", pid)
 		if c.holder.Unit != "" {
-			text = msg.New("evidence.port-held-by-unit", "address", address, "owner", c.claim.name, "name", c.holder.Name, "pid", pid, "unit", c.holder.Unit)
+			text = msg.New("evidence.port-held-by-unit", "address", address,
+				"owner", c.claim.name, "name", c.holder.Name, "pid", pid, "unit", c.holder.Unit)
 		}
-		finding.Evidence = append(append(finding.Evidence, diagnosis.Evidence{Text: text, Source: "ss -ltnp"}), c.complaint...)
+		finding.Evidence = append(append(finding.Evidence, diagnosis.Evidence{Text: text, Source: "ss -ltnp"}),
+			c.complaint...)
 		if len(c.complaint) > 0 {
 			finding.Confidence = diagnosis.Confirmed
 		}

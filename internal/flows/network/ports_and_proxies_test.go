@@ -40,58 +40,86 @@ func proxyRefuses(n *nodetest.Node) { n.Journal(nodetest.KubeletUnit, 5*time.Sec
 
 func proxiedAPIServer(exempt string) flowtest.Builder {
 	return flowtest.With(nodetest.KubeadmControlPlane, func(n *nodetest.Node) {
-		n.Append(flowtest.APIManifest, "    - --service-cluster-ip-range=10.96.0.0/12\n    env:\n    - name: https_proxy\n      value: http://proxy.test:3128\n"+
-			"    - name: no_proxy\n      value: "+exempt+" # from the installer")
+		n.Append(flowtest.APIManifest,
+			"    - --service-cluster-ip-range=10.96.0.0/12\n    env:\n    - name: https_proxy\n      value: http://proxy.test:3128\n"+
+				"    - name: no_proxy\n      value: "+exempt+" # from the installer")
 	})
 }
 
 func webhookProxied(n *nodetest.Node) {
-	n.PodLog("kube-system/kube-apiserver-ash", "kube-apiserver", 9*time.Second, `failed calling webhook "a.test": Post "https://hook.shop.svc:443/check": Forbidden`)
+	n.PodLog("kube-system/kube-apiserver-ash", "kube-apiserver", 9*time.Second,
+		`failed calling webhook "a.test": Post "https://hook.shop.svc:443/check": Forbidden`)
 }
 
 var _ = suite.Add(func(all flowtest.Scenarios) {
 	crashing := flowtest.With(nodetest.KubeadmWorker, kubeletCrashing)
 	all[ids.PortInUse] = flowtest.Coverage{Fires: []flowtest.Scenario{
 		{"a leftover kubelet", flowtest.With(nodetest.K3sAgent, leftoverKubelet), "", "fault; confirmed port-in-use"},
-		{"a stranger, and no word in the log", flowtest.With(crashing, stranger("0.0.0.0:10250")), "", "fault; likely port-in-use"},
+		{
+			"a stranger, and no word in the log",
+			flowtest.With(crashing, stranger("0.0.0.0:10250")), "", "fault; likely port-in-use",
+		},
 		{"a web server on the API's port", flowtest.With(nodetest.KubeadmControlPlane, func(n *nodetest.Node) {
 			flowtest.APIPodDown(n)
 			stranger("192.0.2.10:6443")(n)
-			n.PodLog("kube-system/kube-apiserver-ash", "kube-apiserver", time.Minute, "Error: failed to create listener: listen tcp 0.0.0.0:6443: bind: address already in use")
+			n.PodLog("kube-system/kube-apiserver-ash", "kube-apiserver", time.Minute,
+				"Error: failed to create listener: listen tcp 0.0.0.0:6443: bind: address already in use")
 		}), "", "fault; confirmed port-in-use; confirmed control-plane-down from port-in-use; confirmed server-unreachable from control-plane-down"},
 		{"a stranger on nginx-proxy's port", flowtest.With(nodetest.RKE1Worker, func(n *nodetest.Node) {
 			n.API.Stop()
 			stranger(n.API.Addr)(n)
 		}), "", "fault; likely port-in-use; confirmed server-unreachable from port-in-use"},
 	}, NearMisses: []flowtest.Scenario{
-		{"a kubelet that works on another port", flowtest.With(nodetest.KubeadmWorker, stranger("0.0.0.0:10250")), "", "healthy"},
+		{
+			"a kubelet that works on another port",
+			flowtest.With(nodetest.KubeadmWorker, stranger("0.0.0.0:10250")), "", "healthy",
+		},
 		{"a failing kubelet holds its own port", flowtest.With(crashing, func(n *nodetest.Node) {
 			n.HoldPort(n.Unit(nodetest.KubeletUnit).PID, "/podruntime", "0.0.0.0:10250")
 			n.Journal(nodetest.KubeletUnit, 20*time.Second, portTaken)
 		}), "", "unexplained"},
 		{"a listener on one other address", flowtest.With(crashing, stranger("192.0.2.77:10250")), "", "unexplained"},
-		{"a balancer on loopback beside an API server that is down", flowtest.Changed(nodetest.KubeadmControlPlane, flowtest.APIPodDown, stranger("127.0.0.1:6443")), "",
+		{"a balancer on loopback beside an API server that is down", flowtest.Changed(nodetest.KubeadmControlPlane,
+			flowtest.APIPodDown, stranger("127.0.0.1:6443")), "",
 			"fault; confirmed control-plane-down; confirmed server-unreachable from control-plane-down"},
 	}}
 
 	all[ids.HTTPProxyIntercepts] = flowtest.Coverage{Fires: []flowtest.Scenario{
-		{"the kubelet's proxy refuses", flowtest.With(flowtest.ProxiedKubelet("NO_PROXY=localhost"), proxyRefuses), "", "fault; confirmed http-proxy-intercepts"},
-		{"the kubelet is silent and the server answers", flowtest.With(flowtest.ProxiedKubelet(""), func(n *nodetest.Node) { n.API.RenewLease(time.Hour) }), "",
+		{
+			"the kubelet's proxy refuses", flowtest.With(flowtest.ProxiedKubelet("NO_PROXY=localhost"), proxyRefuses),
+			"", "fault; confirmed http-proxy-intercepts",
+		},
+		{"the kubelet is silent and the server answers", flowtest.With(flowtest.ProxiedKubelet(""),
+			func(n *nodetest.Node) { n.API.RenewLease(time.Hour) }), "",
 			"fault; likely http-proxy-intercepts"},
-		{"the API server's webhook calls", flowtest.With(proxiedAPIServer("localhost,10.96.0.1"), webhookProxied), "", "fault; confirmed http-proxy-intercepts"},
+		{
+			"the API server's webhook calls", flowtest.With(proxiedAPIServer("localhost,10.96.0.1"), webhookProxied),
+			"", "fault; confirmed http-proxy-intercepts",
+		},
 		{"RKE1's API server", flowtest.With(nodetest.RKE1AllRoles, func(n *nodetest.Node) {
-			n.Docker.Change("kube-apiserver", func(c *nodetest.Container) { c.Env = []string{"HTTPS_PROXY=proxy.test:3128"} })
-			n.Docker.Log("kube-apiserver", time.Second, `Get "https://192.0.2.10:10250/pods": proxyconnect tcp: i/o timeout`)
+			n.Docker.Change("kube-apiserver", func(c *nodetest.Container) {
+				c.Env = []string{"HTTPS_PROXY=proxy.test:3128"}
+			})
+			n.Docker.Log("kube-apiserver", time.Second,
+				`Get "https://192.0.2.10:10250/pods": proxyconnect tcp: i/o timeout`)
 		}), "", "fault; confirmed http-proxy-intercepts"},
 		{"a joining RKE2 server", flowtest.With(nodetest.RKE2Server, func(n *nodetest.Node) {
-			n.DropIn("rke2-server.service", "proxy.conf", "Environment=HTTPS_PROXY=http://proxy.test:3128 RKE2_URL=https://203.0.113.5:9345")
+			n.DropIn("rke2-server.service", "proxy.conf",
+				"Environment=HTTPS_PROXY=http://proxy.test:3128 RKE2_URL=https://203.0.113.5:9345")
 			n.Journal("rke2-server.service", time.Second, `Get "https://203.0.113.5:9345/cacerts": Service Unavailable`)
 		}), "", "fault; confirmed http-proxy-intercepts"},
 	}, NearMisses: []flowtest.Scenario{
-		{"exempt by its domain", flowtest.With(flowtest.ProxiedKubelet("no_proxy=.cluster.test"), proxyRefuses), "", "healthy"},
+		{
+			"exempt by its domain",
+			flowtest.With(flowtest.ProxiedKubelet("no_proxy=.cluster.test"), proxyRefuses), "", "healthy",
+		},
 		{"exempt by ranges", proxiedAPIServer(".svc,10.0.0.0/8,192.0.2.0/24"), "", "healthy"},
 		{"the proxy passes it on", flowtest.ProxiedKubelet(""), "", "healthy; warning http-proxy-intercepts"},
-		{"only plain HTTP is proxied", flowtest.With(flowtest.ProxiedKubelet("HTTPS_PROXY= HTTP_PROXY=http://proxy.test"), proxyRefuses), "", "healthy"},
+		{
+			"only plain HTTP is proxied",
+			flowtest.With(flowtest.ProxiedKubelet("HTTPS_PROXY= HTTP_PROXY=http://proxy.test"), proxyRefuses),
+			"", "healthy",
+		},
 		{"written, and not yet in force", flowtest.With(nodetest.KubeadmWorker, func(n *nodetest.Node) {
 			n.NameAPI("api.cluster.test")
 			n.ShowEnvironment(nodetest.KubeletUnit)
@@ -119,7 +147,8 @@ func TestALeftoverUnitIsStoppedAndAStrangerIsNot(t *testing.T) {
 	flowtest.WantNoFix(t, n, ids.PortInUse) // its cluster answers, so it is no leftover
 	flowtest.ServesCertificate(-flowtest.Year, -flowtest.Day)(n)
 	flowtest.WantNoFix(t, n, ids.PortInUse)
-	flowtest.WantNoFix(t, flowtest.With(flowtest.With(nodetest.KubeadmWorker, kubeletCrashing), stranger("0.0.0.0:10250"))(t), ids.PortInUse)
+	flowtest.WantNoFix(t, flowtest.With(flowtest.With(nodetest.KubeadmWorker, kubeletCrashing),
+		stranger("0.0.0.0:10250"))(t), ids.PortInUse)
 }
 
 func TestNoProxyIsExtendedWhereItIsSet(t *testing.T) {
@@ -128,13 +157,20 @@ func TestNoProxyIsExtendedWhereItIsSet(t *testing.T) {
 		build      flowtest.Builder
 		file, want string
 	}{
-		"in a drop-in":     {flowtest.ProxiedKubelet("no_proxy=localhost"), proxyDropIn, flowtest.ProxyPassword + `@proxy.test:3128" no_proxy=localhost,api.cluster.test`},
+		"in a drop-in": {
+			flowtest.ProxiedKubelet("no_proxy=localhost"), proxyDropIn,
+			flowtest.ProxyPassword + `@proxy.test:3128" no_proxy=localhost,api.cluster.test`,
+		},
 		"beside the proxy": {flowtest.ProxiedKubelet(""), proxyDropIn, "NO_PROXY=api.cluster.test"},
-		"in an environment file, which outranks the drop-in": {flowtest.With(flowtest.ProxiedKubelet("NO_PROXY=unused"), func(n *nodetest.Node) {
-			n.Write("/etc/default/kubelet", "NO_PROXY=\"a.test\"\n")
-			n.Boot(nodetest.KubeletUnit)
-		}), "/etc/default/kubelet", `NO_PROXY="a.test,api.cluster.test"`},
-		"in a manifest": {proxiedAPIServer("localhost"), flowtest.APIManifest, "value: localhost,.svc,10.96.0.0/12,192.0.2.10 # from the installer"},
+		"in an environment file, which outranks the drop-in": {flowtest.With(flowtest.ProxiedKubelet("NO_PROXY=unused"),
+			func(n *nodetest.Node) {
+				n.Write("/etc/default/kubelet", "NO_PROXY=\"a.test\"\n")
+				n.Boot(nodetest.KubeletUnit)
+			}), "/etc/default/kubelet", `NO_PROXY="a.test,api.cluster.test"`},
+		"in a manifest": {
+			proxiedAPIServer("localhost"), flowtest.APIManifest,
+			"value: localhost,.svc,10.96.0.0/12,192.0.2.10 # from the installer",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -147,7 +183,9 @@ func TestNoManifestIsEditedWhileItsBackupMayBeTheOneInForce(t *testing.T) {
 	t.Parallel()
 	n := proxiedAPIServer("localhost")(t)
 	n.Write(flowtest.APIManifest+".bak", n.Read(flowtest.APIManifest))
-	if got := flowtest.Refusal(flowtest.FindingOf(t, n.Diagnose(diagnosis.NotSure, ""), ids.HTTPProxyIntercepts).Options[0].Err); got != "refuse.second-manifest" {
+	got := flowtest.Refusal(flowtest.FindingOf(t,
+		n.Diagnose(diagnosis.NotSure, ""), ids.HTTPProxyIntercepts).Options[0].Err)
+	if got != "refuse.second-manifest" {
 		t.Errorf("got %q", got)
 	}
 }

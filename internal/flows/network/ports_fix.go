@@ -17,7 +17,8 @@ import (
 // etcd.service is not among them: it may be anyone's database.
 var leftoverUnits = map[string]bool{
 	"kubelet.service": false, "k3s-agent.service": false, "k3s-node.service": false, "rke2-agent.service": false,
-	"k3s.service": true, "rke2-server.service": true, "kube-apiserver.service": true, "snap.microk8s.daemon-kubelite.service": true,
+	"k3s.service": true, "rke2-server.service": true,
+	"kube-apiserver.service": true, "snap.microk8s.daemon-kubelite.service": true,
 }
 
 // hasLiveCluster reports whether the unit's own API server answers. Then it may be the
@@ -34,7 +35,10 @@ func stopLeftoverUnits(env diagnosis.Env, _ diagnosis.Finding) (plan.Plan, error
 	if err != nil {
 		return plan.Plan{}, err
 	}
-	p := plan.Plan{Risk: plan.Disruptive, UndoRisk: plan.Disruptive, Verify: diagnosis.VerifyBy(ids.PortsCheck, ids.KubeletRunningCheck, ids.ServerCheck)}
+	p := plan.Plan{
+		Risk: plan.Disruptive, UndoRisk: plan.Disruptive,
+		Verify: diagnosis.VerifyBy(ids.PortsCheck, ids.KubeletRunningCheck, ids.ServerCheck),
+	}
 	var units []string
 	var owners []facts.Service
 	for _, c := range conflicts {

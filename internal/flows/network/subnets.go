@@ -27,7 +27,8 @@ var _ = Subject.AddCause(diagnosis.Cause{
 })
 
 var subnetOverlapLines = diagnosis.Signatures{
-	diagnosis.Suggests("docker-range-overlaps", "could not find an available, non-overlapping IPv4 address pool", "networks have overlapping IPv4", "overlaps with existing route",
+	diagnosis.Suggests("docker-range-overlaps", "could not find an available, non-overlapping IPv4 address pool",
+		"networks have overlapping IPv4", "overlaps with existing route",
 		"list bridge addresses failed: no available network", "list bridge addresses failed: PredefinedLocalScope"),
 }
 
@@ -42,19 +43,28 @@ type overlap struct {
 func overlaps(env diagnosis.Env, routing facts.Routing) []overlap {
 	var all []overlap
 	for _, peer := range silentPeers(env) {
-		if route, _ := inspect.RouteTo(routing, peer.ip); isContainerInterface(route.Interface) && !env.Node.IsSelf(peer.ip.String()) {
-			text := msg.New("evidence.peer-captured", "address", peer.ip.String(), "interface", route.Interface, "range", route.To)
-			all = append(all, overlap{route.Interface, route.To, []diagnosis.Evidence{{Text: text, Source: "ip route get " + peer.ip.String()}, peer.evidence}, true})
+		if route, _ := inspect.RouteTo(routing, peer.ip); isContainerInterface(route.Interface) &&
+			!env.Node.IsSelf(peer.ip.String()) {
+			text := msg.New("evidence.peer-captured", "address", peer.ip.String(),
+				"interface", route.Interface, "range", route.To)
+			all = append(all, overlap{
+				route.Interface, route.To,
+				[]diagnosis.Evidence{{Text: text, Source: "ip route get " + peer.ip.String()}, peer.evidence}, true,
+			})
 		}
 	}
 	note := func(device, text, source string) {
 		prefix, _ := netip.ParsePrefix(text)
 		for _, lan := range attachedLANs(env, routing) {
 			// Some CNIs give pods single addresses of the LAN on purpose.
-			if attached, _ := netip.ParsePrefix(lan.To); prefix.Overlaps(attached) && !prefix.IsSingleIP() && !attached.IsSingleIP() &&
+			attached, _ := netip.ParsePrefix(lan.To)
+			if prefix.Overlaps(attached) && !prefix.IsSingleIP() && !attached.IsSingleIP() &&
 				!slices.ContainsFunc(all, func(o overlap) bool { return o.prefix == text }) {
-				said := msg.New("evidence.overlap", "range", strings.TrimSpace(device+" "+text), "lan", lan.To, "interface", lan.Interface)
-				all = append(all, overlap{device: device, prefix: text, evidence: []diagnosis.Evidence{{Text: said, Source: source}}})
+				said := msg.New("evidence.overlap", "range", strings.TrimSpace(device+" "+text),
+					"lan", lan.To, "interface", lan.Interface)
+				all = append(all, overlap{
+					device: device, prefix: text, evidence: []diagnosis.Evidence{{Text: said, Source: source}},
+				})
 			}
 		}
 	}
@@ -95,7 +105,10 @@ func guideToSubnets(env diagnosis.Env, f diagnosis.Finding) []diagnosis.Instruct
 	case first.device == "docker0":
 		return []diagnosis.Instruction{diagnosis.Advise(msg.New("guide.overlap-bip", "range", first.prefix))}
 	case ofDocker:
-		return []diagnosis.Instruction{diagnosis.Advise(msg.New("guide.overlap-network", "range", first.prefix), "docker", "network", "inspect", id)}
+		return []diagnosis.Instruction{
+			diagnosis.Advise(msg.New("guide.overlap-network", "range", first.prefix),
+				"docker", "network", "inspect", id),
+		}
 	}
 	return []diagnosis.Instruction{diagnosis.Advise(msg.New("guide.overlap-cluster", "range", first.prefix))}
 }

@@ -8,7 +8,8 @@ import (
 	"k8s-wizard/internal/msg"
 )
 
-// This check passes once the text is read. What that points to is weighed against the live checks when the walk concludes.
+// This check passes once the text is read.
+// What that points to is weighed against the live checks when the walk concludes.
 var _ = Subject.AddCheck(diagnosis.Check{
 	ID:                ids.PastedErrorCheck,
 	Run:               readPastedError,

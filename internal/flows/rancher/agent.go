@@ -32,25 +32,32 @@ var _ = Subject.AddCheck(diagnosis.Check{
 })
 
 var _ = Subject.AddCause(diagnosis.Cause{
-	ID:         ids.RancherAgentDisconnected,
-	Symptom:    ids.Join,
-	Layer:      ids.ManagementLayer,
-	Check:      rancherAgentCheck,
-	Remedies:   []diagnosis.Remedy{{ID: "start-agent", Plan: startRancherAgent}, {ID: "alias-rancher", Plan: aliasRancher}},
+	ID:      ids.RancherAgentDisconnected,
+	Symptom: ids.Join,
+	Layer:   ids.ManagementLayer,
+	Check:   rancherAgentCheck,
+	Remedies: []diagnosis.Remedy{
+		{ID: "start-agent", Plan: startRancherAgent}, {ID: "alias-rancher", Plan: aliasRancher},
+	},
 	Signatures: rancherAgentDisconnectedLines,
 	Guide:      guideToRancherAgent,
 })
 
 var rancherAgentDisconnectedLines = diagnosis.Signatures{
 	diagnosis.Suggests("rancher-no-dialer", "can not build dialer to").Capturing(loglines.RKEHost).Remote(),
-	diagnosis.Suggests("cluster-agent-gone", "Cluster agent is not connected", "cluster agent disconnected", "waiting for cluster agent to connect").AlsoAtStart().Remote(),
+	diagnosis.Suggests("cluster-agent-gone", "Cluster agent is not connected",
+		"cluster agent disconnected", "waiting for cluster agent to connect").AlsoAtStart().Remote(),
 	// Rancher's own replicas fail the same handshake with each other as they start.
-	diagnosis.Suggests("agent-handshake-refused", "websocket: bad handshake").With("Failed to connect to proxy", "Remotedialer proxy error").
-		Unless("/v1-k3s/", "/v1-rke2/", "connect to peer").By("agent", "rancher", "docker").AlsoAtStart().Until(loglines.AgentAccepted),
+	diagnosis.Suggests("agent-handshake-refused", "websocket: bad handshake").
+		With("Failed to connect to proxy", "Remotedialer proxy error").
+		Unless("/v1-k3s/", "/v1-rke2/", "connect to peer").
+		By("agent", "rancher", "docker").AlsoAtStart().Until(loglines.AgentAccepted),
 	diagnosis.Suggests("agent-config-refused", "Error while getting agent config").Until(loglines.AgentAccepted),
-	diagnosis.Proves("agent-strict-tls", "Strict CA verification is enabled but encountered error", "kubeconfig was empty while strict verify was enabled",
+	diagnosis.Proves("agent-strict-tls", "Strict CA verification is enabled but encountered error",
+		"kubeconfig was empty while strict verify was enabled",
 		"Aborting system-agent installation due to requested strict CA verification"),
-	diagnosis.Suggests("system-agent-gave-up", "error while connecting to Kubernetes cluster", "connection info file not found", "unable to parse connection info file").
+	diagnosis.Suggests("system-agent-gave-up", "error while connecting to Kubernetes cluster",
+		"connection info file not found", "unable to parse connection info file").
 		By("rancher").AlsoAtStart(),
 	diagnosis.Hints("rancher-no-session", "failed to find Session for client").AlsoAtStart(),
 }
@@ -69,7 +76,9 @@ func agentInPod(name string, log facts.PodLog) rancherAgent {
 	const firstAttempt = 30 * time.Second
 	agent := rancherAgent{name: name, log: facts.LogSource{Path: log.Path, Component: "agent"}}
 	if log.Restarts > 0 && log.Begun < firstAttempt {
-		agent.earlier = facts.LogSource{Path: path.Join(path.Dir(log.Path), human.Int(log.Restarts-1)+".log"), Component: "agent"}
+		agent.earlier = facts.LogSource{
+			Path: path.Join(path.Dir(log.Path), human.Int(log.Restarts-1)+".log"), Component: "agent",
+		}
 	}
 	return agent
 }
@@ -95,7 +104,9 @@ func rancherAgents(env diagnosis.Env) ([]rancherAgent, error) {
 	service := facts.Service{Unit: facts.SystemAgentUnit}
 	process, err := facts.ServiceState.Ask(env, service)
 	if process.Exists {
-		agents = append(agents, rancherAgent{name: facts.SystemAgentUnit, service: service, process: process, log: facts.LogSource{Service: service}})
+		agents = append(agents, rancherAgent{
+			name: facts.SystemAgentUnit, service: service, process: process, log: facts.LogSource{Service: service},
+		})
 	}
 	return agents, err
 }
@@ -104,7 +115,8 @@ func rancherAgents(env diagnosis.Env) ([]rancherAgent, error) {
 func registeringAgent(env diagnosis.Env) ([]rancherAgent, error) {
 	docker, err := facts.DockerState.Ask(env, facts.None{})
 	containers := slices.DeleteFunc(docker.Containers, func(c facts.Container) bool {
-		return !facts.ImageIs(c.Image, "rancher/rancher-agent") || !slices.Contains(c.Args, "--server") || slices.Contains(c.Args, "--no-register") || c.Name == "share-mnt"
+		return !facts.ImageIs(c.Image, "rancher/rancher-agent") || !slices.Contains(c.Args, "--server") ||
+			slices.Contains(c.Args, "--no-register") || c.Name == "share-mnt"
 	})
 	if err != nil || len(containers) == 0 {
 		return nil, err
@@ -114,12 +126,20 @@ func registeringAgent(env diagnosis.Env) ([]rancherAgent, error) {
 		return nil, err
 	}
 	// Each run of the command leaves one more.
-	latest := slices.MaxFunc(containers, func(a, b facts.Container) int { return strings.Compare(a.Process.Run, b.Process.Run) })
-	if i := slices.IndexFunc(containers, func(c facts.Container) bool { return c.Process.Running }); i >= 0 && !latest.Process.Running {
+	latest := slices.MaxFunc(containers, func(a, b facts.Container) int {
+		return strings.Compare(a.Process.Run, b.Process.Run)
+	})
+	i := slices.IndexFunc(containers, func(c facts.Container) bool { return c.Process.Running })
+	if i >= 0 && !latest.Process.Running {
 		latest = containers[i]
 	}
 	service := facts.Service{Container: latest.Name}
-	return []rancherAgent{{name: latest.Name, service: service, process: latest.Process, log: facts.LogSource{Service: service, Component: "agent"}}}, nil
+	return []rancherAgent{
+		{
+			name: latest.Name, service: service, process: latest.Process,
+			log: facts.LogSource{Service: service, Component: "agent"},
+		},
+	}, nil
 }
 
 func (a rancherAgent) stopped() bool { return a.process.Exists && !a.process.Running }
@@ -132,9 +152,12 @@ func (a rancherAgent) podRuns(env diagnosis.Env) bool {
 func checkRancherAgents(env diagnosis.Env) (diagnosis.Result, error) {
 	agents, err := rancherAgents(env)
 	switch {
-	case err == nil && agents == nil && distro.Of(env.Node).InstalledBy(facts.RancherAgent) && env.Answers[ids.AnswerError] != "":
+	case err == nil && agents == nil && distro.Of(env.Node).InstalledBy(facts.RancherAgent) &&
+		env.Answers[ids.AnswerError] != "":
 		// Rancher may be complaining of this very host, which "not applicable" would rule out.
-		return diagnosis.Result{Status: diagnosis.CouldNotCheck, Advisory: true, Detail: msg.New("detail.no-agent")}, nil
+		return diagnosis.Result{
+			Status: diagnosis.CouldNotCheck, Advisory: true, Detail: msg.New("detail.no-agent"),
+		}, nil
 	case err != nil || agents == nil:
 		return diagnosis.Skip(), err
 	}
@@ -146,11 +169,14 @@ func checkRancherAgents(env diagnosis.Env) (diagnosis.Result, error) {
 		switch {
 		case a.stopped():
 			finding.Confidence = diagnosis.Confirmed
-			finding.Evidence = append(finding.Evidence, diagnosis.Evidence{Text: msg.New("evidence.service-state", "name", a.name, "state", a.process.State)})
+			finding.Evidence = append(finding.Evidence, diagnosis.Evidence{
+				Text: msg.New("evidence.service-state", "name", a.name, "state", a.process.State),
+			})
 		case err != nil:
 			return diagnosis.Result{}, err
 		case complaint != nil:
-			finding.Evidence = append(finding.Evidence, diagnosis.Evidence{Text: msg.New("evidence.agent-failing", "name", a.name)})
+			finding.Evidence = append(finding.Evidence,
+				diagnosis.Evidence{Text: msg.New("evidence.agent-failing", "name", a.name)})
 		}
 		finding.Evidence = append(finding.Evidence, complaint...)
 	}
@@ -169,13 +195,15 @@ func guideToRancherAgent(env diagnosis.Env, f diagnosis.Finding) []diagnosis.Ins
 		if f.Elsewhere || complaint == nil && !a.stopped() {
 			continue
 		}
-		steps = append(steps, diagnosis.Advise(msg.New("guide.agent-log", "name", a.name), diagnosis.LogCommand(a.log)...))
+		steps = append(steps,
+			diagnosis.Advise(msg.New("guide.agent-log", "name", a.name), diagnosis.LogCommand(a.log)...))
 		if complaint != nil {
 			steps = append(steps, a.advice(strings.ToLower(complaint[0].Quote)))
 		}
 	}
 	if steps == nil {
-		steps = append(steps, diagnosis.Advise(msg.New("guide.agent-find"), "docker", "ps", "-a", "--filter", "name=agent"))
+		steps = append(steps,
+			diagnosis.Advise(msg.New("guide.agent-find"), "docker", "ps", "-a", "--filter", "name=agent"))
 	}
 	return append(steps, diagnosis.Advise(msg.New("guide.agent-before-restore")))
 }
@@ -188,7 +216,8 @@ func (a rancherAgent) advice(said string) diagnosis.Instruction {
 	const aliases = `{"spec":{"template":{"spec":{"hostAliases":[{"ip":"RANCHER_IP","hostnames":["RANCHER_NAME"]}]}}}}`
 	switch {
 	case blamesDNS(said) && a.name == clusterAgent:
-		return diagnosis.Advise(msg.New("guide.agent-pod-dns"), "kubectl", "-n", agentNamespace, "patch", "deployment", clusterAgent, "--patch", aliases)
+		return diagnosis.Advise(msg.New("guide.agent-pod-dns"), "kubectl", "-n",
+			agentNamespace, "patch", "deployment", clusterAgent, "--patch", aliases)
 	case blamesDNS(said):
 		return diagnosis.Advise(msg.New("guide.agent-dns"))
 	case strings.Contains(said, "bad handshake"):
@@ -205,7 +234,9 @@ func startRancherAgent(env diagnosis.Env, _ diagnosis.Finding) (plan.Plan, error
 		return plan.Plan{}, err
 	}
 	// One that systemd or Docker is already restarting needs its reason removed instead.
-	i := slices.IndexFunc(agents, func(a rancherAgent) bool { return a.stopped() && !strings.Contains(a.process.State, "restart") })
+	i := slices.IndexFunc(agents, func(a rancherAgent) bool {
+		return a.stopped() && !strings.Contains(a.process.State, "restart")
+	})
 	if i < 0 {
 		return plan.Plan{}, diagnosis.ErrDoesNotApply
 	}

@@ -38,7 +38,8 @@ func checkAgentRollout(env diagnosis.Env) (diagnosis.Result, error) {
 func failedLookup(env diagnosis.Env) string {
 	agents, _ := rancherAgents(env)
 	for _, a := range agents {
-		if complaint, _ := a.complaint(env); a.name == clusterAgent && complaint != nil && blamesDNS(complaint[0].Quote) {
+		complaint, _ := a.complaint(env)
+		if a.name == clusterAgent && complaint != nil && blamesDNS(complaint[0].Quote) {
 			return complaint[0].Quote
 		}
 	}
@@ -57,7 +58,8 @@ func aliasRancher(env diagnosis.Env, _ diagnosis.Finding) (plan.Plan, error) {
 	server, err := url.Parse(agent.URL)
 	// The name that fails may be an HTTP proxy's.
 	if err != nil || !inspect.PlainHost.MatchString(server.Hostname()) || !strings.Contains(said, server.Hostname()) ||
-		slices.ContainsFunc(agent.Aliases, func(a facts.HostAlias) bool { return slices.Contains(a.Hostnames, server.Hostname()) }) {
+		slices.ContainsFunc(agent.Aliases,
+			func(a facts.HostAlias) bool { return slices.Contains(a.Hostnames, server.Hostname()) }) {
 		return plan.Plan{}, diagnosis.ErrDoesNotApply
 	}
 	ip, err := provenRancher(env, agent, server)
@@ -65,12 +67,14 @@ func aliasRancher(env diagnosis.Env, _ diagnosis.Finding) (plan.Plan, error) {
 		return plan.Plan{}, err
 	}
 	was, _ := json.Marshal(agent.Aliases) // strings always encode
-	now, _ := json.Marshal(append(agent.Aliases, facts.HostAlias{IP: ip.String(), Hostnames: []string{server.Hostname()}}))
+	now, _ := json.Marshal(append(agent.Aliases,
+		facts.HostAlias{IP: ip.String(), Hostnames: []string{server.Hostname()}}))
 	replaced := msg.New("effect.agent-replaced")
 	return guardReconnect(env, plan.Plan{
 		Why: msg.New("why.alias-rancher", "name", server.Hostname(), "address", ip.String()), Risk: plan.Disruptive,
 		Steps: []plan.Step{{Action: &plan.SetField{
-			Credentials: admin, Object: facts.ClusterAgentPath, Field: []string{"spec", "template", "spec", "hostAliases"}, From: string(was), To: string(now),
+			Credentials: admin, Object: facts.ClusterAgentPath,
+			Field: []string{"spec", "template", "spec", "hostAliases"}, From: string(was), To: string(now),
 		}}},
 		Effects: []msg.Message{replaced, msg.New("effect.agent-acts")}, UndoEffects: []msg.Message{replaced},
 		Lasting: msg.New("lasting.agent-alias", "name", server.Hostname()),
@@ -84,13 +88,16 @@ func provenRancher(env diagnosis.Env, agent facts.AgentDeployment, server *url.U
 	if err != nil {
 		return ip, err
 	}
-	query := facts.JoinQuery{Installer: facts.RancherAgent, URL: agent.URL, Via: net.JoinHostPort(ip.String(), cmp.Or(server.Port(), "443"))}
+	query := facts.JoinQuery{
+		Installer: facts.RancherAgent, URL: agent.URL, Via: net.JoinHostPort(ip.String(), cmp.Or(server.Port(), "443")),
+	}
 	if agent.Pin != "" {
 		query.Pins = []string{agent.Pin}
 	}
 	trial, err := facts.JoinTrial.Ask(env, query)
 	if err == nil && !trial.Server.Verified {
-		err = msg.Fail("refuse.server-unproven", "address", query.Via, "name", server.Hostname()).With(trial.Server.Error)
+		err = msg.Fail("refuse.server-unproven", "address", query.Via,
+			"name", server.Hostname()).With(trial.Server.Error)
 	}
 	return ip, err
 }

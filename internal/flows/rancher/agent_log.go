@@ -28,7 +28,8 @@ func (a rancherAgent) complaint(env diagnosis.Env) ([]diagnosis.Evidence, error)
 	}
 	if a.earlier.Path != "" {
 		earlier := diagnosis.OptionalLog(env, a.earlier) // the kubelet may have removed it
-		if last, said := a.lastFailure(env, earlier); said && !isConnected(earlier, last) && earlier.Within(last, inspect.BackOffHorizon) {
+		if last, said := a.lastFailure(env, earlier); said && !isConnected(earlier, last) &&
+			earlier.Within(last, inspect.BackOffHorizon) {
 			return []diagnosis.Evidence{earlier.Evidence(last)}, nil
 		}
 	}
@@ -41,7 +42,8 @@ func isConnected(log diagnosis.Log, failure logs.Match) bool {
 	const failsWithin = 30 * time.Second
 	accepted, _ := log.Last(loglines.AgentAccepted)
 	attempt, _ := log.Last(loglines.TunnelDialLine)
-	return accepted.End() > failure.End() || attempt.End() > failure.End() && !attempt.Last.IsZero() && !log.Within(attempt, failsWithin)
+	return accepted.End() > failure.End() ||
+		attempt.End() > failure.End() && !attempt.Last.IsZero() && !log.Within(attempt, failsWithin)
 }
 
 // lastFailure is the latest line that shows a failure to reach Rancher. An agent also logs its
@@ -52,9 +54,12 @@ func (a rancherAgent) lastFailure(env diagnosis.Env, log diagnosis.Log) (logs.Ma
 		about = append(about, "/secrets") // it watches one Secret, which holds its plan
 	}
 	own := append(rancherAgentDisconnectedLines.Firm(), loglines.TunnelFailLine)
-	network := slices.Concat(env.Catalog.Cause(ids.DNSFailure).Signatures, env.Catalog.Cause(ids.ServerUnreachable).Signatures)
+	network := slices.Concat(env.Catalog.Cause(ids.DNSFailure).Signatures,
+		env.Catalog.Cause(ids.ServerUnreachable).Signatures)
 	for _, match := range slices.Backward(log.Matches) {
-		toRancher := network.Has(match) && slices.ContainsFunc(about, func(part string) bool { return strings.Contains(match.Text, part) })
+		toRancher := network.Has(match) && slices.ContainsFunc(about, func(part string) bool {
+			return strings.Contains(match.Text, part)
+		})
 		if own.Has(match) || toRancher {
 			return match, true
 		}

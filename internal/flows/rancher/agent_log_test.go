@@ -49,11 +49,19 @@ func TestOnlyAFailureToReachRancherDisconnectsAnAgent(t *testing.T) {
 		{Name: "a chart repository", Build: flowtest.Changed(nodetest.K3sAgent, lately(noCharts)), Want: "healthy"},
 		{Name: "its own cluster", Build: flowtest.Changed(nodetest.K3sAgent, lately(noOwnAPI)), Want: "healthy"},
 		{Name: "Rancher's name", Build: flowtest.Changed(nodetest.K3sAgent, lately(unresolved)), Want: likely},
-		{Name: "Rancher's name, then a chart repository", Build: flowtest.Changed(nodetest.K3sAgent, lately(unresolved), lately(noCharts)), Want: likely},
+		{
+			Name:  "Rancher's name, then a chart repository",
+			Build: flowtest.Changed(nodetest.K3sAgent, lately(unresolved), lately(noCharts)), Want: likely,
+		},
 		{Name: "Rancher's address", Build: flowtest.Changed(nodetest.K3sAgent, lately(timedOut)), Want: likely},
-		{Name: "an attempt under way", Build: flowtest.Changed(nodetest.K3sAgent, clusterAgentSaid(15*time.Second, timedOut), lately(connecting)), Want: likely},
+		{
+			Name:  "an attempt under way",
+			Build: flowtest.Changed(nodetest.K3sAgent, clusterAgentSaid(15*time.Second, timedOut), lately(connecting)),
+			Want:  likely,
+		},
 		{Name: "an attempt that has held", Want: "healthy",
-			Build: flowtest.Changed(nodetest.K3sAgent, clusterAgentSaid(70*time.Second, timedOut), clusterAgentSaid(time.Minute, connecting))},
+			Build: flowtest.Changed(nodetest.K3sAgent, clusterAgentSaid(70*time.Second, timedOut),
+				clusterAgentSaid(time.Minute, connecting))},
 		{Name: "the system agent's plan", Build: systemAgentSaid(noPlan), Want: likely},
 		{Name: "a command of that plan", Build: systemAgentSaid(planOutput), Want: "healthy"},
 	} {
@@ -67,10 +75,12 @@ func TestOnlyAFailureToReachRancherDisconnectsAnAgent(t *testing.T) {
 func TestRancherGetsNoAliasWhenAnotherNameFails(t *testing.T) {
 	t.Parallel()
 	for name, offered := range map[string]bool{"rancher.test": true, "proxy.test": false} {
-		n := flowtest.With(nodetest.K3sServer, clusterAgentSaid(5*time.Second, tunnelFailed("dial tcp: lookup "+name+": no such host")))(t)
+		n := flowtest.With(nodetest.K3sServer,
+			clusterAgentSaid(5*time.Second, tunnelFailed("dial tcp: lookup "+name+": no such host")))(t)
 		_, port, _ := net.SplitHostPort(n.Rancher().Addr)
 		n.AddClusterAgent("https://rancher.test:"+port, func([]corev1.HostAlias) {})
-		if options := flowtest.FindingOf(t, n.Diagnose(diagnosis.NotSure, ""), ids.RancherAgentDisconnected).Options; len(options) > 0 != offered {
+		options := flowtest.FindingOf(t, n.Diagnose(diagnosis.NotSure, ""), ids.RancherAgentDisconnected).Options
+		if len(options) > 0 != offered {
 			t.Errorf("when %s does not resolve, it offers %+v", name, options)
 		}
 	}

@@ -45,22 +45,50 @@ var _ = suite.Add(func(all flowtest.Scenarios) {
 	const likely, confirmed = "fault; likely rancher-agent-disconnected", "fault; confirmed rancher-agent-disconnected"
 	c := all[ids.RancherAgentDisconnected]
 	c.Fires = append(c.Fires, []flowtest.Scenario{
-		{"the system agent is stopped", flowtest.Changed(nodetest.RKE2Agent, withSystemAgent, flowtest.Stopped(systemAgent)), "", confirmed},
-		{"the node agent is stopped", flowtest.With(nodetest.RKE1Worker, flowtest.AgentContainer("calm_wren", "exited")), "", confirmed},
-		{"its upgrade is refused", flowtest.With(nodetest.RKE1Worker, flowtest.AgentContainer("calm_wren", "", badHandshake, badHandshake, badHandshake)), "", likely},
-		{"the cluster agent cannot resolve Rancher", flowtest.With(nodetest.K3sAgent, clusterAgentUnresolved), "", likely},
-		{"it is in its next attempt", flowtest.With(nodetest.K3sAgent, clusterAgentRestarted(2*time.Second)), "", likely},
+		{
+			"the system agent is stopped",
+			flowtest.Changed(nodetest.RKE2Agent, withSystemAgent, flowtest.Stopped(systemAgent)), "", confirmed,
+		},
+		{
+			"the node agent is stopped",
+			flowtest.With(nodetest.RKE1Worker, flowtest.AgentContainer("calm_wren", "exited")), "", confirmed,
+		},
+		{
+			"its upgrade is refused",
+			flowtest.With(nodetest.RKE1Worker,
+				flowtest.AgentContainer("calm_wren", "", badHandshake, badHandshake, badHandshake)), "", likely,
+		},
+		{
+			"the cluster agent cannot resolve Rancher",
+			flowtest.With(nodetest.K3sAgent, clusterAgentUnresolved), "", likely,
+		},
+		{
+			"it is in its next attempt",
+			flowtest.With(nodetest.K3sAgent, clusterAgentRestarted(2*time.Second)), "", likely,
+		},
 	}...)
 	c.NearMisses = append(c.NearMisses, []flowtest.Scenario{
 		{"the system agent runs", flowtest.With(nodetest.RKE2Agent, withSystemAgent), "", "healthy"},
-		{"it has connected since", flowtest.With(nodetest.RKE1Worker, flowtest.AgentContainer("calm_wren", "", badHandshake, badHandshake, badHandshake, "Starting plan monitor")), "", "healthy"},
-		{"its next attempt has lasted", flowtest.With(nodetest.K3sAgent, clusterAgentRestarted(time.Minute)), "", "healthy"},
-		{"one failure", flowtest.With(nodetest.RKE1Worker, flowtest.AgentContainer("calm_wren", "", badHandshake)), "", "healthy"},
+		{
+			"it has connected since",
+			flowtest.With(nodetest.RKE1Worker, flowtest.AgentContainer("calm_wren", "",
+				badHandshake, badHandshake, badHandshake, "Starting plan monitor")), "", "healthy",
+		},
+		{
+			"its next attempt has lasted",
+			flowtest.With(nodetest.K3sAgent, clusterAgentRestarted(time.Minute)), "", "healthy",
+		},
+		{
+			"one failure", flowtest.With(nodetest.RKE1Worker, flowtest.AgentContainer("calm_wren", "", badHandshake)),
+			"", "healthy",
+		},
 		{"an earlier run and share-mnt have exited", flowtest.Changed(nodetest.RKE1Worker,
-			flowtest.AgentContainer("calm_wren", ""), flowtest.AgentContainer("old_heron", "exited"), flowtest.AgentContainer("share-mnt", "exited")), "", "healthy"},
-		{"a pod has taken over", flowtest.Changed(nodetest.RKE1Worker, flowtest.AgentContainer("calm_wren", "exited"), func(n *nodetest.Node) {
-			n.Docker.AddPod("cattle-system/cattle-node-agent-x1")
-		}), "", "healthy"},
+			flowtest.AgentContainer("calm_wren", ""), flowtest.AgentContainer("old_heron",
+				"exited"), flowtest.AgentContainer("share-mnt", "exited")), "", "healthy"},
+		{"a pod has taken over", flowtest.Changed(nodetest.RKE1Worker,
+			flowtest.AgentContainer("calm_wren", "exited"), func(n *nodetest.Node) {
+				n.Docker.AddPod("cattle-system/cattle-node-agent-x1")
+			}), "", "healthy"},
 	}...)
 	all[ids.RancherAgentDisconnected] = c
 })
@@ -91,7 +119,8 @@ func TestNoAgentIsStartedOverEmptyEtcdData(t *testing.T) {
 			t.Errorf("with its data: %s", got)
 		}
 		flowtest.EtcdWiped(n)
-		if got := flowtest.Obstacle(t, n, nil, ids.RancherAgentDisconnected, "start-agent"); got != "refuse.etcd-empty" {
+		if got := flowtest.Obstacle(t, n, nil, ids.RancherAgentDisconnected,
+			"start-agent"); got != "refuse.etcd-empty" {
 			t.Errorf("without its data: %q", got)
 		}
 	}
@@ -99,7 +128,8 @@ func TestNoAgentIsStartedOverEmptyEtcdData(t *testing.T) {
 
 func TestTheClusterAgentIsToldOfHostAliases(t *testing.T) {
 	t.Parallel()
-	guide := flowtest.FindingOf(t, flowtest.With(nodetest.K3sAgent, clusterAgentUnresolved)(t).Diagnose(diagnosis.NotSure, ""), ids.RancherAgentDisconnected).Guide
+	guide := flowtest.FindingOf(t, flowtest.With(nodetest.K3sAgent, clusterAgentUnresolved)(t).
+		Diagnose(diagnosis.NotSure, ""), ids.RancherAgentDisconnected).Guide
 	if guide[1].Text.ID != "guide.agent-pod-dns" {
 		t.Errorf("the guide is %+v", guide)
 	}
@@ -115,7 +145,8 @@ func TestTheClusterAgentGetsOnlyAProvenAddress(t *testing.T) {
 		aliases <- fmt.Sprint(now)
 	})
 	answers := map[string]string{ids.AnswerServerAddress: n.Loopback}
-	if got := flowtest.Obstacle(t, n, answers, ids.RancherAgentDisconnected, "alias-rancher"); got != "refuse.server-unproven" {
+	if got := flowtest.Obstacle(t, n, answers, ids.RancherAgentDisconnected,
+		"alias-rancher"); got != "refuse.server-unproven" {
 		t.Errorf("with a certificate for another name: %q", got)
 	}
 	flowtest.ServesCertificate(-flowtest.Day, flowtest.Year, "rancher.test", n.Loopback)(n)
@@ -138,11 +169,24 @@ var _ = suite.Add(func(all flowtest.Scenarios) {
 		})
 	}
 	all[ids.RancherAgentDisconnected] = flowtest.Coverage{Fires: []flowtest.Scenario{
-		{"pasted", nodetest.RKE1AllRoles, flowtest.NoDialer, "other-host; likely rancher-agent-disconnected elsewhere 203.0.113.7"},
-		{"in Rancher's log", rancherLogged(time.Minute), "", "other-host; likely rancher-agent-disconnected elsewhere 203.0.113.7"},
+		{
+			"pasted", nodetest.RKE1AllRoles, flowtest.NoDialer,
+			"other-host; likely rancher-agent-disconnected elsewhere 203.0.113.7",
+		},
+		{
+			"in Rancher's log", rancherLogged(time.Minute), "",
+			"other-host; likely rancher-agent-disconnected elsewhere 203.0.113.7",
+		},
 	}, NearMisses: []flowtest.Scenario{
-		{"pasted on that very host", nodetest.RKE1AllRoles, strings.Replace(flowtest.NoDialer, "203.0.113.7", nodetest.Address, 1), "unexplained; possible rancher-agent-disconnected"},
-		{"in Rancher's log, hours ago", rancherLogged(3 * time.Hour), "", "no-kubernetes; warning rancher-agent-disconnected"},
+		{
+			"pasted on that very host", nodetest.RKE1AllRoles,
+			strings.Replace(flowtest.NoDialer, "203.0.113.7", nodetest.Address, 1),
+			"unexplained; possible rancher-agent-disconnected",
+		},
+		{
+			"in Rancher's log, hours ago", rancherLogged(3 * time.Hour),
+			"", "no-kubernetes; warning rancher-agent-disconnected",
+		},
 	}}
 })
 

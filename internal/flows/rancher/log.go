@@ -13,7 +13,8 @@ import (
 // Rancher retries a failing operation every few minutes, so an older line has stopped recurring.
 const rancherLogHorizon = 30 * time.Minute
 
-// This check passes once the log is read. What that points to is weighed against the live checks when the walk concludes.
+// This check passes once the log is read.
+// What that points to is weighed against the live checks when the walk concludes.
 var _ = Subject.AddCheck(diagnosis.Check{
 	ID:                ids.RancherLogCheck,
 	Run:               readRancherLog,

@@ -30,6 +30,7 @@ func NodeAddress(env diagnosis.Env) (string, error) {
 	return "", &diagnosis.Question{Key: ids.AnswerAddress, Choices: all}
 }
 
+// AnsweredAddress is the server's address as the operator gave it, or the question for it.
 func AnsweredAddress(env diagnosis.Env) (netip.Addr, error) {
 	answer := env.Answers[ids.AnswerServerAddress]
 	ip, err := netip.ParseAddr(answer)

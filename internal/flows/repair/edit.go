@@ -78,13 +78,16 @@ func WholeText(env diagnosis.Env, path string) (string, error) {
 	return file.Text, err
 }
 
+// Reversible is a command with its undo, and the sign by which to tell that it has run.
 func Reversible(do, undo []string, done plan.Sign) plan.Step {
 	return plan.Step{Action: &plan.Run{Args: do, Undo: undo, Done: &done}}
 }
 
+// MountStep mounts a disk as fstab or its unit declares it.
 func MountStep(disk facts.UnmountedDisk) plan.Step {
 	if disk.Unit != "" {
 		return plan.Do(plan.Start, facts.Service{Unit: disk.Unit})
 	}
-	return Reversible([]string{"mount", disk.Point}, []string{"umount", disk.Point}, plan.Sign{File: "/proc/self/mounts", Words: disk.Point})
+	return Reversible([]string{"mount", disk.Point}, []string{"umount", disk.Point},
+		plan.Sign{File: "/proc/self/mounts", Words: disk.Point})
 }

@@ -38,6 +38,7 @@ stream {
 }
 `
 
+// WriteProxyConfig writes what confd would have written for RKE1's local balancer.
 func WriteProxyConfig(env diagnosis.Env, finding diagnosis.Finding) (plan.Plan, error) {
 	proxy, exists, err := inspect.NginxProxy(env)
 	switch {
@@ -45,7 +46,9 @@ func WriteProxyConfig(env diagnosis.Env, finding diagnosis.Finding) (plan.Plan, 
 		return plan.Plan{}, err
 	case !exists || finding.Warning:
 		return plan.Plan{}, diagnosis.ErrDoesNotApply
-	case len(proxy.ControlPlaneHosts) == 0 || slices.ContainsFunc(proxy.ControlPlaneHosts, func(h string) bool { return !inspect.PlainHost.MatchString(h) }):
+	case len(proxy.ControlPlaneHosts) == 0 || slices.ContainsFunc(proxy.ControlPlaneHosts, func(h string) bool {
+		return !inspect.PlainHost.MatchString(h)
+	}):
 		return plan.Plan{}, msg.Fail("refuse.cp-hosts").With(strings.Join(proxy.ControlPlaneHosts, ","))
 	}
 	var servers strings.Builder
@@ -68,6 +71,7 @@ func WriteProxyConfig(env diagnosis.Env, finding diagnosis.Finding) (plan.Plan, 
 		Effects:     []msg.Message{msg.New("effect.proxy-restarts")},
 		UndoEffects: []msg.Message{msg.New("effect.node-cut-off")},
 		Lasting:     msg.New("lasting.rke-tools", "version", FirstGoodRKETools),
-		Verify:      diagnosis.VerifyBy(ids.BinariesCheck, ids.ServerCheck, ids.NodeRegisteredCheck, ids.HeartbeatCheck),
+		Verify: diagnosis.VerifyBy(ids.BinariesCheck,
+			ids.ServerCheck, ids.NodeRegisteredCheck, ids.HeartbeatCheck),
 	}, err
 }

@@ -10,10 +10,14 @@ import (
 	"k8s-wizard/internal/plan"
 )
 
+// ThenRestartSupervisor is an edit that RKE2 or k3s reads only as it starts.
 func ThenRestartSupervisor(env diagnosis.Env, edit plan.Step) plan.Plan {
 	supervisor := env.Node.Layout.Kubelet
 	restarts := msg.New("effect.supervisor-restarts", "unit", supervisor.Unit)
-	return plan.Plan{Steps: append([]plan.Step{edit}, Restart(supervisor)...), Effects: []msg.Message{restarts}, UndoEffects: []msg.Message{restarts}}
+	return plan.Plan{
+		Steps:   append([]plan.Step{edit}, Restart(supervisor)...),
+		Effects: []msg.Message{restarts}, UndoEffects: []msg.Message{restarts},
+	}
 }
 
 // JoinSettingPlan changes what RKE2 or k3s joins with, and has it try again.
@@ -25,7 +29,9 @@ func JoinSettingPlan(env diagnosis.Env, setting facts.Setting, value, secret str
 	if setting.Format == conf.Flags {
 		put.Line = setting.Line
 	}
-	edit, err := EditFile(env, plan.Edit{File: facts.Location{Path: setting.Path}, Changes: []conf.Change{put}, Secret: secret})
+	edit, err := EditFile(env, plan.Edit{
+		File: facts.Location{Path: setting.Path}, Changes: []conf.Change{put}, Secret: secret,
+	})
 	p := ThenRestartSupervisor(env, edit)
 	p.Risk = plan.Safe
 	if path.Base(setting.Path) == "50-rancher.yaml" {

@@ -35,7 +35,8 @@ var _ = Subject.AddCause(diagnosis.Cause{
 		}
 		upgrade := diagnosis.Advise(msg.New("guide.upgrade-rke-tools", "version", repair.FirstGoodRKETools))
 		if env.Node.Layout.WithoutRancher {
-			upgrade = diagnosis.Advise(msg.New("guide.upgrade-with-rke", "version", repair.FirstGoodRKETools), "rke", "up")
+			upgrade = diagnosis.Advise(msg.New("guide.upgrade-with-rke", "version", repair.FirstGoodRKETools),
+				"rke", "up")
 		}
 		return []diagnosis.Instruction{upgrade, diagnosis.Advise(msg.New("guide.no-retag"))}
 	},
@@ -46,11 +47,15 @@ var execFormatLines = binaryWrongArchLines.Only("exec-format-error")
 var binaryWrongArchLines = diagnosis.Signatures{
 	// A workload's image of the wrong architecture is not a fault of the node.
 	diagnosis.Suggests("exec-format-error", "exec format error", "cannot execute binary file").With(
-		"confd", "/kubelet", "kubeadm", "kube-proxy", "kube-apiserver", "kube-scheduler", "kube-controller", "hyperkube", "/etcd", "/pause", "bin/runc",
-		"bin/containerd", "bin/dockerd", "bin/k3s", "bin/rke2", "k3s.service", "kubelet.service", "rancher-system-agent", "/opt/cni/bin", "flanneld", "rke-tools").
+		"confd", "/kubelet", "kubeadm", "kube-proxy", "kube-apiserver",
+		"kube-scheduler", "kube-controller", "hyperkube", "/etcd", "/pause", "bin/runc",
+		"bin/containerd", "bin/dockerd", "bin/k3s", "bin/rke2", "k3s.service",
+		"kubelet.service", "rancher-system-agent", "/opt/cni/bin", "flanneld", "rke-tools").
 		Unless("/var/lib/kubelet/pods"),
-	diagnosis.Suggests("rke-helper-format-error", "exec format error").With("on host [", "following ports", "container logs:"),
-	diagnosis.Hints("entrypoint-format-error", `exec user process caused "exec format error"`, "exec user process caused: exec format error"),
+	diagnosis.Suggests("rke-helper-format-error", "exec format error").
+		With("on host [", "following ports", "container logs:"),
+	diagnosis.Hints("entrypoint-format-error", `exec user process caused "exec format error"`,
+		"exec user process caused: exec format error"),
 }
 
 func checkBinaries(env diagnosis.Env) (diagnosis.Result, error) {
@@ -66,7 +71,8 @@ func checkBinaries(env diagnosis.Env) (diagnosis.Result, error) {
 	if err != nil || !isForeign(env, binary) || env.Node.Version != "" {
 		return diagnosis.Pass(msg.Raw("kubelet " + binary.Arch)), err
 	}
-	return diagnosis.Fail(archDetail(env, "kubelet", binary), diagnosis.NewFinding(ids.BinaryWrongArch, diagnosis.Confirmed, archEvidence(env, at, binary))), nil
+	return diagnosis.Fail(archDetail(env, "kubelet", binary),
+		diagnosis.NewFinding(ids.BinaryWrongArch, diagnosis.Confirmed, archEvidence(env, at, binary))), nil
 }
 
 func isForeign(env diagnosis.Env, binary facts.Binary) bool {
@@ -74,12 +80,14 @@ func isForeign(env diagnosis.Env, binary facts.Binary) bool {
 }
 
 func archDetail(env diagnosis.Env, name string, binary facts.Binary) msg.Message {
-	return msg.New("detail.wrong-arch", "name", name, "bits", human.Int(binary.Bits), "arch", binary.Arch, "host", env.Node.Arch)
+	return msg.New("detail.wrong-arch", "name", name,
+		"bits", human.Int(binary.Bits), "arch", binary.Arch, "host", env.Node.Arch)
 }
 
 func archEvidence(env diagnosis.Env, at facts.Location, binary facts.Binary) diagnosis.Evidence {
 	return diagnosis.Evidence{
-		Text:   msg.New("evidence.elf", "bits", human.Int(binary.Bits), "arch", binary.Arch, "machine", human.Int(binary.Machine), "host", env.Node.Arch),
+		Text: msg.New("evidence.elf", "bits", human.Int(binary.Bits),
+			"arch", binary.Arch, "machine", human.Int(binary.Machine), "host", env.Node.Arch),
 		Source: at.String(),
 	}
 }
@@ -103,21 +111,29 @@ func checkConfd(env diagnosis.Env) (diagnosis.Result, error) {
 		return diagnosis.Result{}, err
 	}
 	finding := diagnosis.NewFinding(ids.BinaryWrongArch, diagnosis.Confirmed, archEvidence(env, at, binary))
-	said := diagnosis.Quote(env, execFormatLines, diagnosis.AnyTime, facts.LogSource{Service: facts.Service{Container: proxy.Name}})
+	said := diagnosis.Quote(env, execFormatLines, diagnosis.AnyTime,
+		facts.LogSource{Service: facts.Service{Container: proxy.Name}})
 	complained := said != nil
 	finding.Evidence = append(finding.Evidence, said...)
-	forwards := slices.ContainsFunc(inspect.NginxUpstreams(proxy), func(address string) bool { return strings.Contains(config.Text, address) })
+	forwards := slices.ContainsFunc(inspect.NginxUpstreams(proxy), func(address string) bool {
+		return strings.Contains(config.Text, address)
+	})
 	switch {
 	case forwards && complained:
-		finding.Evidence = append(finding.Evidence, diagnosis.Evidence{Text: msg.New("evidence.proxy-patched"), Source: configAt.String()})
+		finding.Evidence = append(finding.Evidence,
+			diagnosis.Evidence{Text: msg.New("evidence.proxy-patched"), Source: configAt.String()})
 		return diagnosis.Warn(archDetail(env, "confd", binary), finding), nil
 	case forwards:
 		return diagnosis.Pass(msg.New("detail.foreign-but-runs", "arch", binary.Arch)), nil
 	case !proxy.Process.Running && !complained:
-		return diagnosis.Result{Status: diagnosis.CouldNotCheck, Problem: &facts.Problem{Reason: facts.Down, Subject: proxy.Name, Detail: proxy.Process.State}}, nil
+		return diagnosis.Result{
+			Status:  diagnosis.CouldNotCheck,
+			Problem: &facts.Problem{Reason: facts.Down, Subject: proxy.Name, Detail: proxy.Process.State},
+		}, nil
 	}
 	finding.Evidence = append(finding.Evidence, diagnosis.Evidence{
-		Text:   msg.New("evidence.proxy-empty", "image", proxy.Image, "hosts", strings.Join(proxy.ControlPlaneHosts, ", ")),
+		Text: msg.New("evidence.proxy-empty", "image", proxy.Image,
+			"hosts", strings.Join(proxy.ControlPlaneHosts, ", ")),
 		Source: configAt.String(),
 	})
 	return diagnosis.Fail(archDetail(env, "confd", binary), finding), nil

@@ -44,7 +44,8 @@ var _ = Subject.AddCause(diagnosis.Cause{
 
 var cgroupDriverMismatchLines = diagnosis.Signatures{
 	diagnosis.Proves("runc-wants-slice", "expected cgroupsPath to be of format").Until(loglines.SandboxStarted),
-	diagnosis.Proves("dockershim-driver", "is different from docker cgroup driver", "misconfiguration: kubelet cgroup", "Kubelet: misconfiguration").Until(loglines.KubeletStarted),
+	diagnosis.Proves("dockershim-driver", "is different from docker cgroup driver",
+		"misconfiguration: kubelet cgroup", "Kubelet: misconfiguration").Until(loglines.KubeletStarted),
 	diagnosis.Proves("docker-wants-slice", "cgroup-parent for systemd cgroup should be a valid slice"),
 	diagnosis.Proves("crio-driver", "cgroup manager, but").With("cri-o configured with").Until(loglines.SandboxStarted),
 }
@@ -79,9 +80,12 @@ func checkCgroupDrivers(env diagnosis.Env) (diagnosis.Result, error) {
 	name := string(env.Node.Layout.Runtime.Name)
 	complaint := cgroupComplaint(env)
 	detail := msg.Raw("kubelet " + mine.Value + ", " + name + " " + theirs.Value)
-	finding := diagnosis.NewFinding(ids.CgroupDriverMismatch, diagnosis.Confirmed, slices.Concat(driverEvidence("kubelet", mine), driverEvidence(name, theirs), unusedDockerEvidence(env), complaint)...)
+	finding := diagnosis.NewFinding(ids.CgroupDriverMismatch, diagnosis.Confirmed,
+		slices.Concat(driverEvidence("kubelet", mine),
+			driverEvidence(name, theirs), unusedDockerEvidence(env), complaint)...)
 	// Only these pairs are refused outright; the others run, more or less well.
-	refused := theirs.Value == systemdDriver || env.Node.Layout.Runtime.Dockershim || env.Node.Layout.Runtime.Name == facts.CRIO
+	refused := theirs.Value == systemdDriver || env.Node.Layout.Runtime.Dockershim ||
+		env.Node.Layout.Runtime.Name == facts.CRIO
 	switch {
 	case mine.Value == theirs.Value && complaint == nil:
 		return diagnosis.Pass(msg.Raw(mine.Value)), nil
@@ -117,7 +121,9 @@ func driverEvidence(program string, s facts.Setting) []diagnosis.Evidence {
 	}
 	evidence := []diagnosis.Evidence{{Text: text, Source: s.Place()}}
 	if s.Overrides != nil {
-		evidence = append(evidence, diagnosis.Evidence{Text: msg.New("evidence.driver-overridden", "driver", s.Overrides.Value), Source: s.Overrides.Place()})
+		evidence = append(evidence, diagnosis.Evidence{
+			Text: msg.New("evidence.driver-overridden", "driver", s.Overrides.Value), Source: s.Overrides.Place(),
+		})
 	}
 	return evidence
 }
@@ -162,7 +168,8 @@ func switchRuntimeDriver(env diagnosis.Env, _ diagnosis.Finding) (plan.Plan, err
 		// A sandbox keeps the driver it was made with. One left on systemd would go on
 		// refusing the kubelet's cgroupfs paths, and its pod would never start.
 		return plan.Plan{}, diagnosis.ErrDoesNotApply
-	case layout.Runtime.Name != facts.Containerd, layout.Runtime.Generated, setting.Value == kubelet.Value, kubelet.Written != "",
+	case layout.Runtime.Name != facts.Containerd, layout.Runtime.Generated,
+		setting.Value == kubelet.Value, kubelet.Written != "",
 		setting.Line == 0: // a key added to a file without it would leave the runtime's table half declared
 		return plan.Plan{}, diagnosis.ErrDoesNotApply
 	}
@@ -170,7 +177,9 @@ func switchRuntimeDriver(env diagnosis.Env, _ diagnosis.Finding) (plan.Plan, err
 	if setting.Written != systemdDriver {
 		edit, err = repair.ChangeSetting(env, setting, "true")
 	}
-	p := driverPlan(slices.Concat(edit, []plan.Step{plan.Do(plan.Restart, layout.Runtime.Service), plan.Do(plan.Restart, layout.Kubelet)}))
+	p := driverPlan(slices.Concat(edit, []plan.Step{
+		plan.Do(plan.Restart, layout.Runtime.Service), plan.Do(plan.Restart, layout.Kubelet),
+	}))
 	p.Why = msg.New("why.switch-runtime", "driver", kubelet.Value)
 	p.Effects = append(p.Effects, msg.New("effect.containerd-restarts"))
 	p.Lasting = msg.New("lasting.installer", "driver", kubelet.Value)

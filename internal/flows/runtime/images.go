@@ -24,38 +24,51 @@ var _ = Subject.AddCheck(diagnosis.Check{
 })
 
 var _ = Subject.AddCause(diagnosis.Cause{
-	ID:         ids.ImagePullFailed,
-	Symptom:    ids.Join,
-	Layer:      ids.AccessLayer,
-	Check:      ids.ImagesCheck,
-	Explains:   []diagnosis.CauseID{ids.ControlPlaneDown, ids.ServerUnreachable, ids.CNINotReady},
-	Remedies:   []diagnosis.Remedy{{ID: "import-image", Plan: importImage}, {ID: "use-local-pause", Plan: useLocalPause}, {ID: "add-mirror", Plan: addMirror}},
+	ID:       ids.ImagePullFailed,
+	Symptom:  ids.Join,
+	Layer:    ids.AccessLayer,
+	Check:    ids.ImagesCheck,
+	Explains: []diagnosis.CauseID{ids.ControlPlaneDown, ids.ServerUnreachable, ids.CNINotReady},
+	Remedies: []diagnosis.Remedy{
+		{ID: "import-image", Plan: importImage},
+		{ID: "use-local-pause", Plan: useLocalPause}, {ID: "add-mirror", Plan: addMirror},
+	},
 	Signatures: imagePullFailedLines,
 	Guide:      guideToImages,
 })
 
 // systemImages are those without which a node cannot join or run any pod.
 var systemImages = []string{
-	"/pause:", "-pause:", "/pause-amd64", "/pause-arm", "/kube-apiserver", "/kube-controller-manager", "/kube-scheduler", "/kube-proxy", "/etcd:", "coreos-etcd", "/coredns",
-	"rancher/hyperkube", "rancher/rke-tools", "rke2-runtime", "rancher/hardened-", "rancher/mirrored-", "rancher/rancher-agent", "rancher/system-agent-installer",
+	"/pause:", "-pause:", "/pause-amd64", "/pause-arm", "/kube-apiserver",
+	"/kube-controller-manager", "/kube-scheduler", "/kube-proxy", "/etcd:", "coreos-etcd", "/coredns",
+	"rancher/hyperkube", "rancher/rke-tools", "rke2-runtime", "rancher/hardened-",
+	"rancher/mirrored-", "rancher/rancher-agent", "rancher/system-agent-installer",
 	"calico/node", "calico/cni", "/flannel", "cilium/cilium",
 }
 
 var imagePullFailedLines = diagnosis.Signatures{
-	diagnosis.Proves("sandbox-image-unpulled", "failed to get sandbox image", "error creating pod sandbox with name", "Failed to create pod sandbox", "Failed create pod sandbox", "CreatePodSandbox",
+	diagnosis.Proves("sandbox-image-unpulled", "failed to get sandbox image", "error creating pod sandbox with name",
+		"Failed to create pod sandbox", "Failed create pod sandbox", "CreatePodSandbox",
 		"RunPodSandbox from runtime service failed").
-		With("failed to pull", "failed pulling image", "get sandbox image", "pinging container registry", "pinging docker registry", "image pull failed").Until(loglines.SandboxStarted),
+		With("failed to pull", "failed pulling image", "get sandbox image", "pinging container registry",
+			"pinging docker registry", "image pull failed").Until(loglines.SandboxStarted),
 	diagnosis.Proves("preflight-image-unpulled", "[ERROR ImagePull]").Until(loglines.KubeadmDone),
-	diagnosis.Proves("runtime-image-unpulled", "failed to get runtime image").Until(loglines.AgentConfigured, loglines.AgentStarted),
-	diagnosis.Suggests("system-image-unpulled", "failed to pull", "failed pulling image", "ErrImagePull", "ImagePullBackOff", "Back-off pulling image", "Can't pull Docker image",
+	diagnosis.Proves("runtime-image-unpulled", "failed to get runtime image").
+		Until(loglines.AgentConfigured, loglines.AgentStarted),
+	diagnosis.Suggests("system-image-unpulled", "failed to pull", "failed pulling image",
+		"ErrImagePull", "ImagePullBackOff", "Back-off pulling image", "Can't pull Docker image",
 		"PullImage from image service failed").With(systemImages...).Until(loglines.RKEDone),
 	// These registries hold little else than Kubernetes itself.
-	diagnosis.Suggests("system-registry-unreachable", "k8s.gcr.io/v", "registry.k8s.io/v2", "docker.pkg.dev/v2/k8s-artifacts").With(slices.Concat(loglines.Timeouts, loglines.Refusals, []string{"lookup ", "403 Forbidden"})...),
-	diagnosis.Hints("registry-unreachable", "server gave HTTP response to HTTPS client", "Failed to get image from endpoint"),
+	diagnosis.Suggests("system-registry-unreachable", "k8s.gcr.io/v", "registry.k8s.io/v2",
+		"docker.pkg.dev/v2/k8s-artifacts").
+		With(slices.Concat(loglines.Timeouts, loglines.Refusals, []string{"lookup ", "403 Forbidden"})...),
+	diagnosis.Hints("registry-unreachable",
+		"server gave HTTP response to HTTPS client", "Failed to get image from endpoint"),
 }
 
 // pulledImage finds the name in a pull's error, in quotes that may be escaped. It cannot pass for a flag.
-var pulledImage = regexp.MustCompile(`(?:image[ =]|reference )\\*"([a-z0-9][\w.:/@-]*)\\*"|runtime image ([a-z0-9][\w.:/@-]*\w)`)
+var pulledImage = regexp.MustCompile(
+	`(?:image[ =]|reference )\\*"([a-z0-9][\w.:/@-]*)\\*"|runtime image ([a-z0-9][\w.:/@-]*\w)`)
 
 // forSandbox tells the runtime's pause image from one that a placeholder pod runs as its container.
 var forSandbox = regexp.MustCompile(`(?i)pod ?sandbox|sandbox (?:image|for pod)`)
@@ -88,9 +101,12 @@ func failedPulls(env diagnosis.Env) ([]failedPull, error) {
 			continue
 		}
 		name := match[1] + match[2]
-		pull := failedPull{sandbox: strings.Contains(path.Base(name), "pause") && forSandbox.MatchString(said.Quote), said: said}
+		pull := failedPull{
+			sandbox: strings.Contains(path.Base(name), "pause") && forSandbox.MatchString(said.Quote), said: said,
+		}
 		var err error
-		pull.Images, err = facts.ImageState.Ask(env, facts.ImageQuery{Runtime: env.Node.Layout.Runtime, Image: name, Sandbox: pull.sandbox})
+		pull.Images, err = facts.ImageState.Ask(env,
+			facts.ImageQuery{Runtime: env.Node.Layout.Runtime, Image: name, Sandbox: pull.sandbox})
 		// RKE2 takes containerd itself out of its runtime image, so a containerd that answers shows that it came.
 		switch holdsRuntime := match[2] != ""; {
 		case holdsRuntime && facts.Is(err, facts.Down):
@@ -100,7 +116,8 @@ func failedPulls(env diagnosis.Env) ([]failedPull, error) {
 		case holdsRuntime:
 			continue
 		}
-		if !pull.Present && !slices.ContainsFunc(pulls, func(p failedPull) bool { return p.Wanted.Value == pull.Wanted.Value }) {
+		if !pull.Present &&
+			!slices.ContainsFunc(pulls, func(p failedPull) bool { return p.Wanted.Value == pull.Wanted.Value }) {
 			pulls = append(pulls, pull)
 		}
 	}
@@ -113,14 +130,17 @@ func checkImages(env diagnosis.Env) (diagnosis.Result, error) {
 		return diagnosis.Result{}, err
 	}
 	if pulls == nil {
-		if _, err = diagnosis.ReadLog(env, env.Node.Layout.KubeletLog); err == nil && env.Fails(ids.KubeletRunningCheck) {
+		_, err = diagnosis.ReadLog(env, env.Node.Layout.KubeletLog)
+		if err == nil && env.Fails(ids.KubeletRunningCheck) {
 			return diagnosis.CannotCheck(msg.New("detail.no-pulls-tried")), nil
 		}
 		return diagnosis.Pass(msg.Message{}), err
 	}
 	finding := diagnosis.NewFinding(ids.ImagePullFailed, env.UnlessJustBooted(diagnosis.Confirmed))
 	for _, pull := range pulls {
-		absent := diagnosis.Evidence{Text: msg.New("evidence.image-absent", "image", pull.Wanted.Value), Source: pull.Wanted.Place()}
+		absent := diagnosis.Evidence{
+			Text: msg.New("evidence.image-absent", "image", pull.Wanted.Value), Source: pull.Wanted.Place(),
+		}
 		finding.Evidence = append(finding.Evidence, absent, pull.said)
 	}
 	// An add-on's image may be missing from a node that works.
@@ -163,7 +183,8 @@ func guideToImages(env diagnosis.Env, f diagnosis.Finding) []diagnosis.Instructi
 		text = msg.New("guide.pull-ca", "registry", registry, "place", place)
 	case strings.Contains(said, "http response to https"):
 		text = msg.New("guide.pull-http", "registry", registry, "place", place)
-	case strings.Contains(said, "unauthorized"), strings.Contains(said, "access denied"), strings.Contains(said, "no basic auth"):
+	case strings.Contains(said, "unauthorized"),
+		strings.Contains(said, "access denied"), strings.Contains(said, "no basic auth"):
 		text = msg.New("guide.pull-credentials", "registry", registry)
 	}
 	steps := append([]diagnosis.Instruction{diagnosis.Advise(text)}, airGapSteps(env, image)...)
@@ -171,5 +192,6 @@ func guideToImages(env diagnosis.Env, f diagnosis.Finding) []diagnosis.Instructi
 	if _, err := inspect.Runtime(env); err != nil && runtime.Generated {
 		return steps
 	}
-	return append(steps, diagnosis.Advise(msg.New("guide.pull-import", "image", image), importCommand(env, "FILE.tar")...))
+	return append(steps,
+		diagnosis.Advise(msg.New("guide.pull-import", "image", image), importCommand(env, "FILE.tar")...))
 }

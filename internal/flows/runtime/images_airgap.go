@@ -26,12 +26,18 @@ func airGapSteps(env diagnosis.Env, image string) []diagnosis.Instruction {
 			elsewhere = append(elsewhere, archive)
 		}
 	}
-	steps := []diagnosis.Instruction{diagnosis.Advise(msg.New("guide.air-gap-dir", "image", image, "version", version, "arch", env.Node.Arch), "mkdir", "-p", dir)}
+	steps := []diagnosis.Instruction{
+		diagnosis.Advise(msg.New("guide.air-gap-dir", "image", image, "version", version, "arch", env.Node.Arch),
+			"mkdir", "-p", dir),
+	}
 	if placed != nil {
-		steps = append(steps, diagnosis.Advise(msg.New("guide.air-gap-placed", "names", strings.Join(placed, ", "), "version", version)))
+		steps = append(steps,
+			diagnosis.Advise(msg.New("guide.air-gap-placed", "names", strings.Join(placed, ", "), "version", version)))
 	}
 	if elsewhere != nil {
-		steps = append(steps, diagnosis.Advise(msg.New("guide.air-gap-found", "version", version), slices.Concat([]string{"cp"}, elsewhere, []string{dir})...))
+		steps = append(steps, diagnosis.Advise(msg.New("guide.air-gap-found", "version", version),
+			slices.Concat([]string{"cp"}, elsewhere, []string{dir})...))
 	}
-	return append(steps, diagnosis.Advise(msg.New("guide.air-gap-restart"), distro.Of(env.Node).RestartKubeletCommand()...))
+	return append(steps,
+		diagnosis.Advise(msg.New("guide.air-gap-restart"), distro.Of(env.Node).RestartKubeletCommand()...))
 }

@@ -46,11 +46,13 @@ func importImage(env diagnosis.Env, _ diagnosis.Finding) (plan.Plan, error) {
 			return plan.Plan{}, diagnosis.ErrDoesNotApply
 		}
 		if !slices.Contains(archives, holding[0]) {
-			archives, steps = append(archives, holding[0]), append(steps, plan.Step{Action: &plan.Run{Args: importCommand(env, holding[0])}})
+			archives = append(archives, holding[0])
+			steps = append(steps, plan.Step{Action: &plan.Run{Args: importCommand(env, holding[0])}})
 		}
 	}
 	return plan.Plan{
-		Why: msg.New("why.import-image", "path", strings.Join(archives, ", "), "image", pulls[0].Wanted.Value), Risk: plan.Disruptive, Steps: steps,
+		Why:  msg.New("why.import-image", "path", strings.Join(archives, ", "), "image", pulls[0].Wanted.Value),
+		Risk: plan.Disruptive, Steps: steps,
 		Effects: []msg.Message{msg.New("effect.images-imported")},
 		Lasting: msg.New("lasting.images"),
 		Verify:  diagnosis.VerifyBy(ids.ImagesCheck),
@@ -83,7 +85,8 @@ func useLocalPause(env diagnosis.Env, _ diagnosis.Finding) (plan.Plan, error) {
 		pause = setting.Written // the file is right already
 	} else {
 		var edit plan.Step
-		edit, err = repair.ChangeFile(env, setting.Path, conf.Change{Op: conf.Put, Format: setting.Format, Key: setting.Key, Value: pause})
+		edit, err = repair.ChangeFile(env, setting.Path,
+			conf.Change{Op: conf.Put, Format: setting.Format, Key: setting.Key, Value: pause})
 		steps = append(steps, edit)
 	}
 	effects := []msg.Message{msg.New("effect.service-restarts", "name", runtime.Service.Unit)}

@@ -16,7 +16,8 @@ import (
 )
 
 // mirrorURL has no path or password: Docker would not start with either.
-var mirrorURL = regexp.MustCompile(`^https?://(?:[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?|\[[0-9a-fA-F:]+\])(?::\d{1,5})?$`)
+var mirrorURL = regexp.MustCompile(
+	`^https?://(?:[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?|\[[0-9a-fA-F:]+\])(?::\d{1,5})?$`)
 
 // mirrorSetter plans the edits that give a runtime one more mirror, and the steps that have it read them.
 type mirrorSetter func(mirror string) (plan.Plan, error)
@@ -50,8 +51,10 @@ func addMirror(env diagnosis.Env, _ diagnosis.Finding) (plan.Plan, error) {
 		p.Effects = append(p.Effects, msg.New("effect.mirror-plain"))
 	}
 	// A container's pull waits out a back-off of minutes, which a new kubelet does not remember.
-	if layout := env.Node.Layout; !layout.Runtime.Generated && slices.ContainsFunc(pulls, func(p failedPull) bool { return !p.sandbox }) {
-		p.Steps, p.Effects = append(p.Steps, repair.Restart(layout.Kubelet)...), append(p.Effects, msg.New("effect.kubelet-restarts"))
+	layout := env.Node.Layout
+	if !layout.Runtime.Generated && slices.ContainsFunc(pulls, func(p failedPull) bool { return !p.sandbox }) {
+		p.Steps, p.Effects = append(p.Steps,
+			repair.Restart(layout.Kubelet)...), append(p.Effects, msg.New("effect.kubelet-restarts"))
 	}
 	p.Verify = diagnosis.VerifyBy(ids.RuntimeCheck, ids.ImagesCheck)
 	return p, nil
@@ -63,7 +66,8 @@ func mirrorSetterFor(env diagnosis.Env, registry string) (mirrorSetter, error) {
 		return func(mirror string) (plan.Plan, error) { return supervisorMirror(env, registry, mirror) }, nil
 	}
 	// Docker mirrors only its own Hub.
-	if runtime.Service.Unit == "" || runtime.Name != facts.Containerd && (runtime.Name != facts.Docker || registry != dockerHub) {
+	if runtime.Service.Unit == "" ||
+		runtime.Name != facts.Containerd && (runtime.Name != facts.Docker || registry != dockerHub) {
 		return nil, diagnosis.ErrDoesNotApply
 	}
 	place, err := facts.MirrorPlace.Ask(env, runtime)
@@ -74,7 +78,9 @@ func mirrorSetterFor(env diagnosis.Env, registry string) (mirrorSetter, error) {
 		return func(mirror string) (plan.Plan, error) { return containerdMirror(env, place, registry, mirror) }, nil
 	}
 	return func(mirror string) (plan.Plan, error) {
-		edit, err := repair.ChangeFile(env, place.File, conf.Change{Op: conf.Put, Format: conf.JSON, Key: []string{"registry-mirrors"}, Item: mirror})
+		edit, err := repair.ChangeFile(env, place.File, conf.Change{
+			Op: conf.Put, Format: conf.JSON, Key: []string{"registry-mirrors"}, Item: mirror,
+		})
 		return plan.Plan{
 			Steps:       []plan.Step{edit, plan.Do(plan.Reload, runtime.Service)},
 			Effects:     []msg.Message{msg.New("effect.docker-reloads")},
@@ -93,16 +99,22 @@ func supervisorMirror(env diagnosis.Env, registry, mirror string) (plan.Plan, er
 	if now := diagnosis.Optional(env, facts.FileAt, facts.Location{Path: file}); strings.HasPrefix(now.Text, "{") {
 		format = conf.JSON // as Rancher writes it
 	}
-	edit, err := repair.ChangeFile(env, file, conf.Change{Op: conf.Put, Format: format, Key: []string{"mirrors", registry, "endpoint"}, Item: mirror})
+	edit, err := repair.ChangeFile(env, file, conf.Change{
+		Op: conf.Put, Format: format, Key: []string{"mirrors", registry, "endpoint"}, Item: mirror,
+	})
 	p := repair.ThenRestartSupervisor(env, edit)
-	if agent := diagnosis.Optional(env, facts.FileAt, facts.Location{Path: facts.SystemAgentConfig}); agent.SHA256 != "" {
+	agent := diagnosis.Optional(env, facts.FileAt, facts.Location{Path: facts.SystemAgentConfig})
+	if agent.SHA256 != "" {
 		p.Lasting = msg.New("lasting.rancher-rewrites", "path", file)
 	}
 	return p, err
 }
 
 func containerdMirror(env diagnosis.Env, place facts.Mirrors, registry, mirror string) (p plan.Plan, err error) {
-	put := conf.Change{Op: conf.Put, Format: conf.TOML, Key: slices.Concat(place.Table, []string{"mirrors", registry, "endpoint"}), Item: mirror}
+	put := conf.Change{
+		Op: conf.Put, Format: conf.TOML,
+		Key: slices.Concat(place.Table, []string{"mirrors", registry, "endpoint"}), Item: mirror,
+	}
 	if !place.Inline {
 		hosts, err := addToHostsFile(env, place, registry, mirror)
 		// containerd reads these files at every pull.

@@ -29,18 +29,35 @@ func TestAMirrorGoesWhereTheRuntimeReadsIt(t *testing.T) {
 		files map[string]string
 		order string
 	}{
-		"containerd with no config_path": {registryTable("  config_path = \"\"\n[plugins.\"io.containerd.grpc.v1.cri\".registry.mirrors]"), map[string]string{
-			"/etc/containerd/certs.d/registry.test/hosts.toml": hostEntry, nodetest.ContainerdConfig: `config_path = "/etc/containerd/certs.d"`,
+		"containerd with no config_path": {registryTable(
+			"  config_path = \"\"\n[plugins.\"io.containerd.grpc.v1.cri\".registry.mirrors]"), map[string]string{
+			"/etc/containerd/certs.d/registry.test/hosts.toml": hostEntry,
+			nodetest.ContainerdConfig:                          `config_path = "/etc/containerd/certs.d"`,
 		}, "systemctl --no-block restart containerd.service"},
-		"containerd with one": {registryTable(`  config_path = "/etc/hosts.d:/etc/docker/certs.d"`), map[string]string{"/etc/hosts.d/registry.test/hosts.toml": hostEntry}, ""},
+		"containerd with one": {
+			registryTable(`  config_path = "/etc/hosts.d:/etc/docker/certs.d"`),
+			map[string]string{"/etc/hosts.d/registry.test/hosts.toml": hostEntry}, "",
+		},
 		"containerd with mirrors in its own file": {registryTable("[plugins.\"io.containerd.grpc.v1.cri\".registry.mirrors.\"registry.test\"]\n  endpoint = [\"https://old.test\"]"),
-			map[string]string{nodetest.ContainerdConfig: `["https://old.test", "` + mirror + `"]`}, "systemctl --no-block restart containerd.service"},
-		"containerd with TLS settings there": {registryTable("[plugins.\"io.containerd.grpc.v1.cri\".registry.configs.\"harbor.test\".tls]\n  ca_file = \"/ca.crt\""),
-			map[string]string{nodetest.ContainerdConfig: `endpoint = ["` + mirror + `"]`}, "systemctl --no-block restart containerd.service"},
-		"Docker": {flowtest.With(nodetest.RKE1Worker, dockerLacksPause), map[string]string{nodetest.DaemonJSON: `"registry-mirrors": ["` + mirror + `"]`}, "systemctl reload docker.service"},
-		"k3s":    {flowtest.With(nodetest.K3sAgent, k3sLacksPause), map[string]string{registries: mirror}, "systemctl --no-block restart k3s-agent.service"},
-		"k3s under Rancher": {flowtest.Changed(nodetest.K3sAgent, k3sLacksPause, flowtest.Writes(registries, `{"configs":{},"mirrors":null}`)),
-			map[string]string{registries: `{"registry.test": {"endpoint": ["` + mirror + `"]}}`}, "systemctl --no-block restart k3s-agent.service"},
+			map[string]string{nodetest.ContainerdConfig: `["https://old.test", "` + mirror + `"]`},
+			"systemctl --no-block restart containerd.service"},
+		"containerd with TLS settings there": {registryTable(
+			"[plugins.\"io.containerd.grpc.v1.cri\".registry.configs.\"harbor.test\".tls]\n  ca_file = \"/ca.crt\""),
+			map[string]string{nodetest.ContainerdConfig: `endpoint = ["` + mirror + `"]`},
+			"systemctl --no-block restart containerd.service"},
+		"Docker": {
+			flowtest.With(nodetest.RKE1Worker, dockerLacksPause),
+			map[string]string{nodetest.DaemonJSON: `"registry-mirrors": ["` + mirror + `"]`},
+			"systemctl reload docker.service",
+		},
+		"k3s": {
+			flowtest.With(nodetest.K3sAgent, k3sLacksPause), map[string]string{registries: mirror},
+			"systemctl --no-block restart k3s-agent.service",
+		},
+		"k3s under Rancher": {flowtest.Changed(nodetest.K3sAgent, k3sLacksPause,
+			flowtest.Writes(registries, `{"configs":{},"mirrors":null}`)),
+			map[string]string{registries: `{"registry.test": {"endpoint": ["` + mirror + `"]}}`},
+			"systemctl --no-block restart k3s-agent.service"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -73,17 +90,21 @@ func TestAMirrorGoesWhereTheRuntimeReadsIt(t *testing.T) {
 
 func TestAMirrorThatWouldBreakTheRuntimeIsRefused(t *testing.T) {
 	t.Parallel()
-	n := flowtest.Changed(registryTable(`  config_path = "/etc/hosts.d"`), flowtest.Writes("/etc/hosts.d/registry.test/hosts.toml", `[host."`+mirror+`"]`))(t)
+	n := flowtest.Changed(registryTable(`  config_path = "/etc/hosts.d"`),
+		flowtest.Writes("/etc/hosts.d/registry.test/hosts.toml", `[host."`+mirror+`"]`))(t)
 	for answer, want := range map[string]string{
 		"": ids.AnswerMirror, mirror: "refuse.mirror-listed", "http://[fd00::5]:5000": "",
-		"mirror.test": "refuse.not-a-mirror", mirror + "/v2/hub": "refuse.not-a-mirror", "https://ops:hush@mirror.test": "refuse.not-a-mirror", `https://a"]`: "refuse.not-a-mirror",
+		"mirror.test": "refuse.not-a-mirror", mirror + "/v2/hub": "refuse.not-a-mirror",
+		"https://ops:hush@mirror.test": "refuse.not-a-mirror", `https://a"]`: "refuse.not-a-mirror",
 	} {
-		if got := flowtest.Obstacle(t, n, map[string]string{ids.AnswerMirror: answer}, ids.ImagePullFailed, "add-mirror"); got != want {
+		got := flowtest.Obstacle(t, n, map[string]string{ids.AnswerMirror: answer}, ids.ImagePullFailed, "add-mirror")
+		if got != want {
 			t.Errorf("%q: got %q, want %q", answer, got, want)
 		}
 	}
 	n = flowtest.Changed(nodetest.RKE1Worker, dockerLacksPause, func(n *nodetest.Node) {
-		n.DropIn("docker.service", "mirror.conf", "ExecStart=\nExecStart=/usr/bin/dockerd --registry-mirror=https://old.test")
+		n.DropIn("docker.service", "mirror.conf",
+			"ExecStart=\nExecStart=/usr/bin/dockerd --registry-mirror=https://old.test")
 	})(t)
 	flowtest.WantNoFix(t, n, ids.ImagePullFailed)
 }
@@ -98,11 +119,21 @@ func TestAMirrorKeepsTheRegistrysCertificatesInUse(t *testing.T) {
 		want string
 	}{
 		"a CA and a client's pair": {[]string{own + "ca.crt", own + "me.cert", own + "me.key", own + "notes.txt"},
-			own + `hosts.toml ca = ["` + own + `ca.crt"]` + "\n" + `client = [["` + own + `me.cert", "` + own + `me.key"]]` + "\n" + entry},
-		"a CA that a hosts.toml already hides":  {[]string{own + "ca.crt", own + "hosts.toml"}, own + "hosts.toml # mine\n" + entry},
-		"a CA in the second part of the path":   {[]string{second + "ca.crt"}, second + `hosts.toml ca = ["` + second + `ca.crt"]` + "\n" + entry},
-		"a CA for every registry":               {[]string{shared + "ca.crt", second + "ca.crt"}, own + `hosts.toml ca = ["` + shared + `ca.crt"]` + "\n" + entry},
-		"another registry's CA":                 {[]string{"/etc/hosts.d/other.test/ca.crt"}, own + "hosts.toml " + entry},
+			own + `hosts.toml ca = ["` + own + `ca.crt"]` + "\n" + `client = [["` +
+				own + `me.cert", "` + own + `me.key"]]` + "\n" + entry},
+		"a CA that a hosts.toml already hides": {
+			[]string{own + "ca.crt", own + "hosts.toml"}, own + "hosts.toml # mine\n" + entry,
+		},
+		"a CA in the second part of the path": {
+			[]string{second + "ca.crt"}, second + `hosts.toml ca = ["` + second + `ca.crt"]` + "\n" + entry,
+		},
+		"a CA for every registry": {
+			[]string{shared + "ca.crt", second + "ca.crt"},
+			own + `hosts.toml ca = ["` + shared + `ca.crt"]` + "\n" + entry,
+		},
+		"another registry's CA": {
+			[]string{"/etc/hosts.d/other.test/ca.crt"}, own + "hosts.toml " + entry,
+		},
 		"a hosts.toml that every registry uses": {[]string{shared + "hosts.toml"}, "refuse.default-hosts"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -111,7 +142,8 @@ func TestAMirrorKeepsTheRegistrysCertificatesInUse(t *testing.T) {
 			for _, file := range c.files {
 				n.Write(file, "# mine\n")
 			}
-			p, err := n.Session(map[string]string{ids.AnswerMirror: mirror}).Plan(t.Context(), diagnosis.Finding{Cause: ids.ImagePullFailed}, "add-mirror")
+			p, err := n.Session(map[string]string{ids.AnswerMirror: mirror}).
+				Plan(t.Context(), diagnosis.Finding{Cause: ids.ImagePullFailed}, "add-mirror")
 			got := flowtest.Refusal(err)
 			if err == nil {
 				after, _ := plan.As[*plan.Edit](p.Steps[0]).After()

@@ -46,13 +46,15 @@ var plegUnhealthyLines = diagnosis.Signatures{
 	diagnosis.Proves("pleg-stale", "pleg was last seen active").Unless("2562047h"),
 	// Older kubelets give an endless age instead, once or twice.
 	diagnosis.Suggests("pleg-never-ran", "pleg was last seen active 2562047h").Repeated(3).AlsoAtStart(),
-	diagnosis.Hints("pleg-cannot-list", "GenericPLEG: Unable to retrieve pods").With("DeadlineExceeded", "operation timeout", "larger than max").By(loglines.ByKubelet...),
+	diagnosis.Hints("pleg-cannot-list", "GenericPLEG: Unable to retrieve pods").
+		With("DeadlineExceeded", "operation timeout", "larger than max").By(loglines.ByKubelet...),
 }.Until(loglines.NodeReady)
 
 func checkPLEG(env diagnosis.Env) (diagnosis.Result, error) {
 	node, err := inspect.NodeObject(env)
 	// The largest duration there is stands for "never", in a kubelet that has just started.
-	if err != nil || !strings.Contains(node.NotReady, "pleg was last seen active") || strings.Contains(node.NotReady, "2562047h") {
+	if err != nil || !strings.Contains(node.NotReady, "pleg was last seen active") ||
+		strings.Contains(node.NotReady, "2562047h") {
 		return diagnosis.Skip(), err
 	}
 	if env.Fails(ids.RuntimeCheck) || inspect.KubeletFailing(env) {
@@ -69,10 +71,12 @@ func checkPLEG(env diagnosis.Env) (diagnosis.Result, error) {
 	case !relist.Listed:
 		seen.Text = msg.New("evidence.relist-hangs", "name", name, "for", human.Duration(relist.Took))
 	case len(relist.Stuck) > 0:
-		seen.Text = msg.New("evidence.relist-stuck", "name", name, "containers", strings.Join(lists.First(5, relist.Stuck), ", "))
+		seen.Text = msg.New("evidence.relist-stuck", "name", name,
+			"containers", strings.Join(lists.First(5, relist.Stuck), ", "))
 	default:
 		finding.Confidence = diagnosis.Likely
-		seen.Text = msg.New("evidence.relist-answers", "name", name, "count", human.Int(relist.Containers), "for", relist.Took.String())
+		seen.Text = msg.New("evidence.relist-answers", "name", name,
+			"count", human.Int(relist.Containers), "for", relist.Took.String())
 	}
 	finding.Evidence = slices.Insert(finding.Evidence, 0, seen)
 	return diagnosis.Fail(msg.Raw("PLEG"), finding), nil
@@ -103,7 +107,8 @@ func restartRuntime(env diagnosis.Env, _ diagnosis.Finding) (plan.Plan, error) {
 		effect = msg.New("effect.docker-stops-containers")
 	}
 	return plan.Plan{
-		Why: msg.New("why.restart-runtime", "name", runtime.Service.Unit), Risk: plan.Disruptive, RestartsPods: runtime.Name == facts.Docker,
+		Why:  msg.New("why.restart-runtime", "name", runtime.Service.Unit),
+		Risk: plan.Disruptive, RestartsPods: runtime.Name == facts.Docker,
 		Steps: []plan.Step{plan.Do(plan.Restart, runtime.Service)}, Effects: []msg.Message{effect},
 		Verify: diagnosis.VerifyBy(ids.RuntimeCheck, ids.PLEGCheck, ids.NodeReadyCheck),
 	}, nil

@@ -18,23 +18,27 @@ import (
 )
 
 var _ = Subject.AddCheck(diagnosis.Check{
-	ID:         ids.RuntimeCheck,
-	Run:        checkRuntime,
-	DependsOn:  []diagnosis.CheckID{ids.SupervisorCheck, ids.KernelCheck, ids.DiskCheck, ids.MemoryCheck, ids.SELinuxCheck},
+	ID:  ids.RuntimeCheck,
+	Run: checkRuntime,
+	DependsOn: []diagnosis.CheckID{
+		ids.SupervisorCheck, ids.KernelCheck, ids.DiskCheck, ids.MemoryCheck, ids.SELinuxCheck,
+	},
 	Reads:      []diagnosis.CheckID{ids.KubeletRunningCheck},
 	Annotate:   noteRuntimeVersion,
 	NeedsAgent: true,
 })
 
 var _ = Subject.AddCause(diagnosis.Cause{
-	ID:         ids.RuntimeDown,
-	Symptom:    ids.Kubelet,
-	Layer:      ids.RuntimeLayer,
-	Check:      ids.RuntimeCheck,
-	Traits:     []diagnosis.Trait{ids.StopsRuntime},
-	Expected:   runtimeAwaitsJoin,
-	Explains:   []diagnosis.CauseID{ids.EtcdStopped, ids.ServerUnreachable},
-	Remedies:   []diagnosis.Remedy{{ID: "mount-and-start-runtime", Plan: mountThenStartRuntime}, {ID: "start-runtime", Plan: startRuntime}},
+	ID:       ids.RuntimeDown,
+	Symptom:  ids.Kubelet,
+	Layer:    ids.RuntimeLayer,
+	Check:    ids.RuntimeCheck,
+	Traits:   []diagnosis.Trait{ids.StopsRuntime},
+	Expected: runtimeAwaitsJoin,
+	Explains: []diagnosis.CauseID{ids.EtcdStopped, ids.ServerUnreachable},
+	Remedies: []diagnosis.Remedy{
+		{ID: "mount-and-start-runtime", Plan: mountThenStartRuntime}, {ID: "start-runtime", Plan: startRuntime},
+	},
 	Signatures: runtimeDownLines,
 	Inspect:    []string{"journalctl", "-e", "-u", "containerd", "-u", "docker", "-u", "crio"},
 	Guide: func(env diagnosis.Env, _ diagnosis.Finding) []diagnosis.Instruction {
@@ -44,9 +48,14 @@ var _ = Subject.AddCause(diagnosis.Cause{
 		}
 		if embeddedRuntimeExit(env) != nil {
 			template := msg.New("guide.containerd-template", "path", env.Node.Layout.Runtime.Config)
-			return []diagnosis.Instruction{diagnosis.Advise(msg.New("guide.runtime-log"), diagnosis.LogCommand(inspect.RuntimeLog(env))...), diagnosis.Advise(template, "systemctl", "restart", "--no-block", service.Unit)}
+			return []diagnosis.Instruction{
+				diagnosis.Advise(msg.New("guide.runtime-log"), diagnosis.LogCommand(inspect.RuntimeLog(env))...),
+				diagnosis.Advise(template, "systemctl", "restart", "--no-block", service.Unit),
+			}
 		}
-		return []diagnosis.Instruction{diagnosis.Advise(msg.New("guide.runtime-log"), diagnosis.LogCommand(inspect.ServiceLog(env, service))...)}
+		return []diagnosis.Instruction{
+			diagnosis.Advise(msg.New("guide.runtime-log"), diagnosis.LogCommand(inspect.ServiceLog(env, service))...),
+		}
 	},
 })
 
@@ -59,10 +68,13 @@ var cadvisorProbes = []string{
 var runtimeDownLines = slices.Concat(dockerDownLines, anyRuntimeDownLines)
 
 var dockerDownLines = diagnosis.Signatures{
-	diagnosis.Suggests("docker-no-daemon", "Cannot connect to the Docker daemon", "failed to connect to the docker API at", "cannot connect to Docker endpoint").Unless(cadvisorProbes...).Capturing(loglines.RKEHost).Until(loglines.RKEDone),
+	diagnosis.Suggests("docker-no-daemon", "Cannot connect to the Docker daemon",
+		"failed to connect to the docker API at", "cannot connect to Docker endpoint").
+		Unless(cadvisorProbes...).Capturing(loglines.RKEHost).Until(loglines.RKEDone),
 	diagnosis.Suggests("kubelet-no-docker", "failed to get docker version").Unless("API version", "permission denied"),
 	diagnosis.Proves("docker-config-unparsed", "unable to configure the Docker daemon with file"),
-	diagnosis.Suggests("docker-not-started", "Failed to start Docker Application Container Engine", "Failed to start docker.service"),
+	diagnosis.Suggests("docker-not-started",
+		"Failed to start Docker Application Container Engine", "Failed to start docker.service"),
 	// What keeps Docker's network from starting is a cause of its own.
 	diagnosis.Suggests("dockerd-gave-up", "failed to start daemon", "Error starting daemon").By("docker").
 		Unless("iptables", "overlapping", "list bridge addresses failed", "ensure docker is not running"),
@@ -72,16 +84,23 @@ var anyRuntimeDownLines = diagnosis.Signatures{
 	// crictl and kubeadm try every socket they know, so a missing dockershim.sock proves nothing.
 	diagnosis.Suggests("cri-no-socket", "containerd.sock", "crio.sock", "cri-dockerd.sock", "docker.sock").
 		With("connect: no such file", "connect: connection refused").Unless(cadvisorProbes...).AlsoAtStart(),
-	diagnosis.Suggests("preflight-runtime", "[ERROR CRI]", "[ERROR Service-Docker]", "[ERROR IsDockerSystemdCheck]").Until(loglines.KubeadmDone),
-	diagnosis.Suggests("kubelet-runtime-down", "container runtime is down").Unless("PLEG is not healthy: pleg has yet").Repeated(3).AlsoAtStart().Until(loglines.NodeReady),
-	diagnosis.Hints("kubelet-runtime-lost", "Container runtime sanity check failed").AlsoAtStart().Until(loglines.NodeReady),
-	diagnosis.Proves("runtime-config-unparsed", "containerd: failed to load TOML", "containerd: failed to unmarshal TOML", "containerd: invalid disabled plugin URI"),
-	diagnosis.Suggests("runtime-not-started", "Failed to start containerd container runtime", "Failed to start containerd.service",
+	diagnosis.Suggests("preflight-runtime", "[ERROR CRI]", "[ERROR Service-Docker]",
+		"[ERROR IsDockerSystemdCheck]").Until(loglines.KubeadmDone),
+	diagnosis.Suggests("kubelet-runtime-down", "container runtime is down").
+		Unless("PLEG is not healthy: pleg has yet").Repeated(3).AlsoAtStart().Until(loglines.NodeReady),
+	diagnosis.Hints("kubelet-runtime-lost", "Container runtime sanity check failed").
+		AlsoAtStart().Until(loglines.NodeReady),
+	diagnosis.Proves("runtime-config-unparsed", "containerd: failed to load TOML",
+		"containerd: failed to unmarshal TOML", "containerd: invalid disabled plugin URI"),
+	diagnosis.Suggests("runtime-not-started",
+		"Failed to start containerd container runtime", "Failed to start containerd.service",
 		"Failed to start Container Runtime Interface for OCI", "Failed to start crio.service"),
 	diagnosis.Suggests("containerd-cri-died", "Failed to run CRI service"),
 	// A pager cuts the reason off, which may also be a disabled CRI plugin.
-	diagnosis.Hints("kubelet-cri-unanswered", "validate service connection", "validate CRI v1 runtime API").With("failed to run Kubelet").Unless("Unimplemented", "not implemented"),
-	diagnosis.Suggests("containerd-exited", "containerd exited").Unless("signal: terminated", "signal: killed", "context canceled").By("k3s", "rke2"),
+	diagnosis.Hints("kubelet-cri-unanswered", "validate service connection", "validate CRI v1 runtime API").
+		With("failed to run Kubelet").Unless("Unimplemented", "not implemented"),
+	diagnosis.Suggests("containerd-exited", "containerd exited").
+		Unless("signal: terminated", "signal: killed", "context canceled").By("k3s", "rke2"),
 }.Until(loglines.RuntimeStarted, loglines.RuntimeAnswered)
 
 func checkRuntime(env diagnosis.Env) (diagnosis.Result, error) {
@@ -98,7 +117,10 @@ func checkRuntime(env diagnosis.Env) (diagnosis.Result, error) {
 	}
 	problem := facts.ProblemOf("", err)
 	detail := msg.New("detail.no-answer", "name", problem.Subject)
-	silence := diagnosis.Evidence{Text: msg.New("evidence.runtime-silent", "name", problem.Subject), Source: cmp.Or(runtime.Shim, runtime.Socket), Quote: problem.Detail}
+	silence := diagnosis.Evidence{
+		Text:   msg.New("evidence.runtime-silent", "name", problem.Subject),
+		Source: cmp.Or(runtime.Shim, runtime.Socket), Quote: problem.Detail,
+	}
 	finding := diagnosis.NewFinding(ids.RuntimeDown, env.UnlessJustBooted(diagnosis.Confirmed), silence)
 	if runtime.Service.Unit == "" {
 		return diagnosis.Fail(detail, finding), nil
@@ -110,11 +132,15 @@ func checkRuntime(env diagnosis.Env) (diagnosis.Result, error) {
 		return diagnosis.FailWithoutCause(detail, silence), nil
 	}
 	if service.Exists {
-		finding.Evidence = append(finding.Evidence, diagnosis.Evidence{Text: msg.New("evidence.service-state", "name", runtime.Service.Unit, "state", service.State)})
+		finding.Evidence = append(finding.Evidence, diagnosis.Evidence{
+			Text: msg.New("evidence.service-state", "name", runtime.Service.Unit, "state", service.State),
+		})
 	}
 	finding.Evidence = append(finding.Evidence, exit...)
 	if complaint := runtimeConfigError(env); complaint != "" {
-		finding.Evidence = append(finding.Evidence, diagnosis.Evidence{Text: msg.New("evidence.config-broken"), Source: runtime.Config, Quote: complaint})
+		finding.Evidence = append(finding.Evidence, diagnosis.Evidence{
+			Text: msg.New("evidence.config-broken"), Source: runtime.Config, Quote: complaint,
+		})
 	}
 	return diagnosis.Fail(detail, finding), nil
 }
@@ -158,7 +184,8 @@ func mountThenStartRuntime(env diagnosis.Env, f diagnosis.Finding) (plan.Plan, e
 		return plan.Plan{}, diagnosis.ErrDoesNotApply
 	}
 	p, err := startRuntime(env, f)
-	p.Why = msg.New("why.mount-and-start", "mounts", strings.Join(points, ", "), "name", env.Node.Layout.Runtime.Service.Unit)
+	p.Why = msg.New("why.mount-and-start", "mounts", strings.Join(points, ", "),
+		"name", env.Node.Layout.Runtime.Service.Unit)
 	p.Steps, p.Risk = append(mounts, p.Steps...), p.Risk.AtLeast(plan.Disruptive)
 	return p, err
 }

@@ -1,4 +1,5 @@
-// Package runtime diagnoses the container runtime: its service, CRI, cgroup driver and images, and the programs that it runs.
+// Package runtime diagnoses the container runtime: its service, CRI, cgroup driver and images, and
+// the programs that it runs.
 package runtime
 
 import (

@@ -25,6 +25,7 @@ type backend struct {
 
 func (b backend) byURL() bool { return b.ref == facts.ServiceRef{} }
 
+// Target is the Service's namespace and name, or the URL's address.
 func (b backend) Target() string {
 	if b.byURL() {
 		return b.all[0].Address
@@ -42,7 +43,8 @@ func (b backend) failsOpen() bool {
 
 // namedIn reports whether an error is about a call to this backend.
 func (b backend) namedIn(text string) bool {
-	return strings.Contains(text, "//"+b.ref.Host()) || b.byURL() && slices.ContainsFunc(b.all, func(h facts.Webhook) bool { return failedCalling(text, h) })
+	return strings.Contains(text, "//"+b.ref.Host()) ||
+		b.byURL() && slices.ContainsFunc(b.all, func(h facts.Webhook) bool { return failedCalling(text, h) })
 }
 
 func failedCalling(text string, hook facts.Webhook) bool {
@@ -66,9 +68,13 @@ func (b backend) consequence() diagnosis.Evidence {
 	case !hook.Admits():
 		return diagnosis.Evidence{Text: Blocks(hook)}
 	case hook.FailsOpen:
-		return diagnosis.Evidence{Text: msg.New("evidence.webhook-fails-open", "count", human.Int(len(b.hooks)), "name", hook.Name)}
+		return diagnosis.Evidence{
+			Text: msg.New("evidence.webhook-fails-open", "count", human.Int(len(b.hooks)), "name", hook.Name),
+		}
 	}
-	return diagnosis.Evidence{Text: msg.New("evidence.webhook-blocks", "count", human.Int(len(b.hooks)), "name", hook.Name)}
+	return diagnosis.Evidence{
+		Text: msg.New("evidence.webhook-blocks", "count", human.Int(len(b.hooks)), "name", hook.Name),
+	}
 }
 
 // own makes a finding this backend's.
@@ -128,7 +134,8 @@ func groupByBackend(env diagnosis.Env, hooks []facts.Webhook) (list []backend) {
 		if b.Target() == "" || env.Target != "" && b.Target() != env.Target {
 			continue
 		}
-		if i := slices.IndexFunc(list, func(other backend) bool { return other.ref == b.ref && other.Target() == b.Target() }); i >= 0 {
+		if i := slices.IndexFunc(list,
+			func(other backend) bool { return other.ref == b.ref && other.Target() == b.Target() }); i >= 0 {
 			list[i].all = append(list[i].all, hook)
 		} else {
 			list = append(list, b)
@@ -144,7 +151,8 @@ func (b backend) load(env diagnosis.Env) (_ backend, err error) {
 	if b.byURL() {
 		b.Backend = facts.Backend{Found: true, HasPort: true, External: true, Address: b.Target()}
 	} else {
-		b.Backend, err = facts.BackendState.Ask(env, facts.BackendQuery{Credentials: env.Node.Layout.Admin, Service: b.ref})
+		b.Backend, err = facts.BackendState.Ask(env,
+			facts.BackendQuery{Credentials: env.Node.Layout.Admin, Service: b.ref})
 	}
 	if b.External && b.Address != "" {
 		b.Endpoints = []facts.Endpoint{{Address: b.Address}}
@@ -162,7 +170,9 @@ func (j judge) run(env diagnosis.Env, b backend) diagnosis.Result {
 		result, err = j(env, b)
 	}
 	if err != nil {
-		return diagnosis.Result{Status: diagnosis.CouldNotCheck, Advisory: result.Advisory, Problem: facts.ProblemOf(b.Target(), err)}
+		return diagnosis.Result{
+			Status: diagnosis.CouldNotCheck, Advisory: result.Advisory, Problem: facts.ProblemOf(b.Target(), err),
+		}
 	}
 	return result
 }
@@ -207,9 +217,13 @@ func (b backend) dryRun(env diagnosis.Env) (facts.Admission, error) {
 
 func admissionEvidence(admission facts.Admission) diagnosis.Evidence {
 	if strings.HasPrefix(admission.Request, "GET ") {
-		return diagnosis.Evidence{Text: msg.New("evidence.read-failed"), Source: admission.Request, Quote: admission.Error}
+		return diagnosis.Evidence{
+			Text: msg.New("evidence.read-failed"), Source: admission.Request, Quote: admission.Error,
+		}
 	}
-	return diagnosis.Evidence{Text: msg.New("evidence.dry-run-failed"), Source: admission.Request, Quote: admission.Error}
+	return diagnosis.Evidence{
+		Text: msg.New("evidence.dry-run-failed"), Source: admission.Request, Quote: admission.Error,
+	}
 }
 
 // backendOf is nil for a finding that only a log shows.

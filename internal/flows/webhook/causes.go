@@ -37,11 +37,15 @@ var _ = Subject.AddCause(diagnosis.Cause{
 	Signatures:  webhookServiceMissingLines,
 	Inspect:     listWebhooks,
 	Guide: func(_ diagnosis.Env, f diagnosis.Finding) []diagnosis.Instruction {
-		steps := []diagnosis.Instruction{diagnosis.Advise(msg.New("guide.webhook-reinstall"), inNamespace(f, "get", "service,deployment")...)}
-		if backendOf(f) != nil && slices.ContainsFunc(backendOf(f).all, func(h facts.Webhook) bool { return h.Conversion }) {
+		steps := []diagnosis.Instruction{
+			diagnosis.Advise(msg.New("guide.webhook-reinstall"), inNamespace(f, "get", "service,deployment")...),
+		}
+		if backendOf(f) != nil &&
+			slices.ContainsFunc(backendOf(f).all, func(h facts.Webhook) bool { return h.Conversion }) {
 			steps = append(steps, diagnosis.Advise(msg.New("guide.keep-crd")))
 		} else if f.Target == "cattle-system/rancher-webhook" {
-			steps = append(steps, diagnosis.Advise(msg.New("guide.rancher-reinstalls"), "kubectl", "-n", "cattle-system", "get", "apps.catalog.cattle.io", "rancher-webhook"))
+			steps = append(steps, diagnosis.Advise(msg.New("guide.rancher-reinstalls"), "kubectl",
+				"-n", "cattle-system", "get", "apps.catalog.cattle.io", "rancher-webhook"))
 		}
 		return append(steps, diagnosis.Advise(msg.New("guide.webhook-keep")))
 	},
@@ -69,7 +73,8 @@ var _ = Subject.AddCause(diagnosis.Cause{
 
 var webhookDeadlockLines = diagnosis.Signatures{
 	// Whether the pod that cannot be created is the webhook's own, only the cluster can tell.
-	loglines.WebhookCall(diagnosis.Hints("webhook-blocks-pods", "FailedCreate", "Error creating:").With("no endpoints available", "connection refused")),
+	loglines.WebhookCall(diagnosis.Hints("webhook-blocks-pods", "FailedCreate",
+		"Error creating:").With("no endpoints available", "connection refused")),
 }
 
 var _ = Subject.AddCause(diagnosis.Cause{
@@ -87,8 +92,10 @@ var _ = Subject.AddCause(diagnosis.Cause{
 })
 
 var webhookBackendDownLines = diagnosis.Signatures{
-	loglines.WebhookCall(diagnosis.Suggests("webhook-refused", "connection refused").Unless("proxyconnect", "lookup ", "proxy error from")),
-	loglines.WebhookCall(diagnosis.Hints("webhook-hung-up", ": EOF", "unexpected EOF", "connection reset by peer", "client connection lost")),
+	loglines.WebhookCall(diagnosis.Suggests("webhook-refused", "connection refused").
+		Unless("proxyconnect", "lookup ", "proxy error from")),
+	loglines.WebhookCall(diagnosis.Hints("webhook-hung-up", ": EOF",
+		"unexpected EOF", "connection reset by peer", "client connection lost")),
 }
 
 var _ = Subject.AddCause(diagnosis.Cause{
@@ -124,7 +131,10 @@ var _ = Subject.AddCause(diagnosis.Cause{
 })
 
 var webhookUnreachableLines = diagnosis.Signatures{
-	loglines.WebhookCall(diagnosis.Suggests("webhook-timed-out", slices.Concat(loglines.Timeouts, []string{"network is unreachable", "Address is not allowed", "connect: operation not permitted"})...).Unless("proxyconnect")),
+	loglines.WebhookCall(diagnosis.Suggests("webhook-timed-out",
+		slices.Concat(loglines.Timeouts,
+			[]string{"network is unreachable", "Address is not allowed", "connect: operation not permitted"})...).
+		Unless("proxyconnect")),
 }
 
 const VXLANChecksumOffload diagnosis.CauseID = "vxlan-checksum-offload"
@@ -158,7 +168,8 @@ var _ = Subject.AddCause(diagnosis.Cause{
 	Explains:    []diagnosis.CauseID{ids.WebhookProxyDialFailed},
 	Inspect:     listPods,
 	Guide: func(env diagnosis.Env, f diagnosis.Finding) []diagnosis.Instruction {
-		return append([]diagnosis.Instruction{diagnosis.Advise(msg.New("guide.webhook-node"), "wizard", "--symptom", string(ids.Kubelet))}, guideToPod(env, f)...)
+		return append([]diagnosis.Instruction{diagnosis.Advise(msg.New("guide.webhook-node"),
+			"wizard", "--symptom", string(ids.Kubelet))}, guideToPod(env, f)...)
 	},
 })
 
@@ -184,8 +195,10 @@ var _ = Subject.AddCause(diagnosis.Cause{
 })
 
 var webhookProxyDialFailedLines = diagnosis.Signatures{
-	loglines.WebhookCall(diagnosis.Suggests("webhook-proxy-dial", "while dialing").With("code 502", "code 503", "code 500")),
-	loglines.WebhookCall(diagnosis.Suggests("webhook-no-tunnel", "No agent available", "No backend available", "failed to find Session for client", "No SSH tunnels currently open")),
+	loglines.WebhookCall(diagnosis.Suggests("webhook-proxy-dial", "while dialing").
+		With("code 502", "code 503", "code 500")),
+	loglines.WebhookCall(diagnosis.Suggests("webhook-no-tunnel", "No agent available",
+		"No backend available", "failed to find Session for client", "No SSH tunnels currently open")),
 }
 
 var _ = Subject.AddCause(diagnosis.Cause{
@@ -195,9 +208,11 @@ var _ = Subject.AddCause(diagnosis.Cause{
 	Check:       webhookTLSCheck,
 	AlsoFoundBy: hopChecks,
 	Path:        pathOf,
-	Remedies:    []diagnosis.Remedy{reloading, onBackend("renew-webhook-certificate", renewRancherCertificate), lastResort(webhookTLSCheck)},
-	Signatures:  webhookCertExpiredLines,
-	Inspect:     listWebhooks,
+	Remedies: []diagnosis.Remedy{
+		reloading, onBackend("renew-webhook-certificate", renewRancherCertificate), lastResort(webhookTLSCheck),
+	},
+	Signatures: webhookCertExpiredLines,
+	Inspect:    listWebhooks,
 })
 
 var webhookCertExpiredLines = diagnosis.Signatures{
@@ -219,8 +234,11 @@ var _ = Subject.AddCause(diagnosis.Cause{
 })
 
 var webhookCAMismatchLines = diagnosis.Signatures{
-	loglines.WebhookCall(diagnosis.Proves("webhook-unknown-authority", "unknown authority", "unable to load root certificates")),
-	loglines.WebhookCall(diagnosis.Proves("webhook-cert-lacks-name", "x509: certificate is valid for", "certificate is not valid for any names", "certificate relies on legacy Common Name field", "doesn't contain any IP SANs")),
+	loglines.WebhookCall(diagnosis.Proves("webhook-unknown-authority",
+		"unknown authority", "unable to load root certificates")),
+	loglines.WebhookCall(diagnosis.Proves("webhook-cert-lacks-name", "x509: certificate is valid for",
+		"certificate is not valid for any names",
+		"certificate relies on legacy Common Name field", "doesn't contain any IP SANs")),
 }
 
 var _ = Subject.AddCause(diagnosis.Cause{
@@ -240,21 +258,30 @@ var _ = Subject.AddCause(diagnosis.Cause{
 	AlsoFoundBy: hopChecks,
 	Path:        pathOf,
 	Explains:    []diagnosis.CauseID{ids.WebhookProxyDialFailed},
-	Remedies:    []diagnosis.Remedy{scalingUp, rescheduling, replacingPod, raisingLimit, reloading, correctingBundle, removingLeftEntry},
-	Signatures:  apiServiceUnavailableLines,
-	Inspect:     []string{"kubectl", "get", "apiservices"},
+	Remedies: []diagnosis.Remedy{
+		scalingUp, rescheduling, replacingPod, raisingLimit, reloading, correctingBundle, removingLeftEntry,
+	},
+	Signatures: apiServiceUnavailableLines,
+	Inspect:    []string{"kubectl", "get", "apiservices"},
 	Guide: func(_ diagnosis.Env, f diagnosis.Finding) []diagnosis.Instruction {
 		if backendOf(f) == nil {
 			return nil
 		}
-		return append([]diagnosis.Instruction{diagnosis.Advise(msg.New("guide.api-condition"), "kubectl", "describe", "apiservice", backendOf(f).all[0].Name)}, podReading(f)...)
+		return append([]diagnosis.Instruction{diagnosis.Advise(msg.New("guide.api-condition"),
+			"kubectl", "describe", "apiservice", backendOf(f).all[0].Name)}, podReading(f)...)
 	},
 })
 
 var apiServiceUnavailableLines = diagnosis.Signatures{
-	diagnosis.Suggests("apiservice-no-response", "failing or missing response from", "FailedDiscoveryCheck", "(MissingEndpoints)", "(ServiceNotFound)").AlsoAtStart(),
-	diagnosis.Suggests("apiservice-dial-failed", " failed with: ").With("available_controller.go").With(slices.Concat(loglines.Timeouts, loglines.Refusals, []string{"bad status", "x509"})...).AlsoAtStart(),
-	diagnosis.Suggests("apiservice-503", "the server is currently unable to handle the request", "stale GroupVersion discovery").
-		With("metrics.k8s.io", "discovery", "server APIs", "resource list for", "/v1beta1:", "/v1alpha1:", "calling admission webhook", "calling webhook").Unless("current server API group list").AlsoAtStart(),
-	diagnosis.Suggests("apiservice-no-spec", "loading OpenAPI spec for", "OpenAPI AggregationController: action for item").With("ResponseCode: 503", "service unavailable").AlsoAtStart(),
+	diagnosis.Suggests("apiservice-no-response", "failing or missing response from",
+		"FailedDiscoveryCheck", "(MissingEndpoints)", "(ServiceNotFound)").AlsoAtStart(),
+	diagnosis.Suggests("apiservice-dial-failed", " failed with: ").With("available_controller.go").
+		With(slices.Concat(loglines.Timeouts, loglines.Refusals, []string{"bad status", "x509"})...).AlsoAtStart(),
+	diagnosis.Suggests("apiservice-503",
+		"the server is currently unable to handle the request", "stale GroupVersion discovery").
+		With("metrics.k8s.io", "discovery", "server APIs", "resource list for", "/v1beta1:", "/v1alpha1:",
+			"calling admission webhook", "calling webhook").Unless("current server API group list").AlsoAtStart(),
+	diagnosis.Suggests("apiservice-no-spec", "loading OpenAPI spec for",
+		"OpenAPI AggregationController: action for item").
+		With("ResponseCode: 503", "service unavailable").AlsoAtStart(),
 }

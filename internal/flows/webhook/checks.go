@@ -89,10 +89,13 @@ var _ = Subject.AddCheck(diagnosis.Check{
 })
 
 var _ = Subject.AddCheck(diagnosis.Check{
-	ID:        ids.WebhookAdmissionCheck,
-	Run:       eachOf(backends, judgeAdmission),
-	DependsOn: []diagnosis.CheckID{ids.WebhookEgressCheck, webhookServiceCheck, webhookEndpointsCheck, ids.WebhookNetworkCheck, webhookPodCheck, webhookStableCheck, webhookTLSCheck},
-	Requires:  ids.WebhookListCheck,
+	ID:  ids.WebhookAdmissionCheck,
+	Run: eachOf(backends, judgeAdmission),
+	DependsOn: []diagnosis.CheckID{
+		ids.WebhookEgressCheck, webhookServiceCheck, webhookEndpointsCheck,
+		ids.WebhookNetworkCheck, webhookPodCheck, webhookStableCheck, webhookTLSCheck,
+	},
+	Requires: ids.WebhookListCheck,
 })
 
 var _ = Subject.AddCheck(diagnosis.Check{
@@ -104,7 +107,8 @@ var _ = Subject.AddCheck(diagnosis.Check{
 
 // hopChecks are those at which a fault of a backend can show.
 var hopChecks = []diagnosis.CheckID{
-	ids.WebhookEgressCheck, webhookServiceCheck, webhookEndpointsCheck, ids.WebhookNetworkCheck, webhookPodCheck, webhookStableCheck, webhookTLSCheck, ids.WebhookAdmissionCheck, ids.AggregatedAPIsCheck,
+	ids.WebhookEgressCheck, webhookServiceCheck, webhookEndpointsCheck, ids.WebhookNetworkCheck,
+	webhookPodCheck, webhookStableCheck, webhookTLSCheck, ids.WebhookAdmissionCheck, ids.AggregatedAPIsCheck,
 }
 
 func checkWebhookList(env diagnosis.Env) (diagnosis.Result, error) {
@@ -136,7 +140,9 @@ func checkRelaxed(env diagnosis.Env) (diagnosis.Result, error) {
 		}
 		finding := diagnosis.NewFinding(ids.WebhookLeftRelaxed, diagnosis.Confirmed)
 		for _, hook := range b.hooks {
-			finding.Evidence = append(finding.Evidence, diagnosis.Evidence{Text: msg.New("evidence.left-relaxed", "name", hook.Name, "requests", strings.Join(hook.Matches, "; "))})
+			finding.Evidence = append(finding.Evidence, diagnosis.Evidence{
+				Text: msg.New("evidence.left-relaxed", "name", hook.Name, "requests", strings.Join(hook.Matches, "; ")),
+			})
 		}
 		results = append(results, diagnosis.Warn(msg.Raw(b.hooks[0].Name), b.own(env, finding)))
 	}
@@ -154,7 +160,8 @@ func judgeService(env diagnosis.Env, b backend) (diagnosis.Result, error) {
 	if b.Found {
 		text = msg.New("evidence.no-service-port", "service", b.ref.String(), "port", human.Int(b.ref.Port))
 	}
-	return b.broken(env, text, diagnosis.NewFinding(WebhookServiceMissing, diagnosis.Confirmed, diagnosis.Evidence{Text: text, Source: b.kubectl("get service " + b.ref.Name)})), nil
+	return b.broken(env, text, diagnosis.NewFinding(WebhookServiceMissing, diagnosis.Confirmed,
+		diagnosis.Evidence{Text: text, Source: b.kubectl("get service " + b.ref.Name)})), nil
 }
 
 func (b backend) kubectl(command string) string {
@@ -177,7 +184,10 @@ func judgeAdmission(env diagnosis.Env, b backend) (diagnosis.Result, error) {
 	case admission.Stalled:
 		return diagnosis.CannotCheck(msg.New("detail.dry-run-stalled", "service", b.Target())), nil
 	case !admission.CallFailed:
-		return diagnosis.Result{Status: diagnosis.CouldNotCheck, Advisory: true, Detail: msg.New("detail.no-dry-run", "service", b.Target())}, nil
+		return diagnosis.Result{
+			Status: diagnosis.CouldNotCheck, Advisory: true,
+			Detail: msg.New("detail.no-dry-run", "service", b.Target()),
+		}, nil
 	}
 	result := b.broken(env, msg.New("detail.dry-run-failed", "service", b.Target()), b.blamedBy(env, admission)...)
 	result.Evidence = []diagnosis.Evidence{admissionEvidence(admission)}
@@ -190,13 +200,15 @@ func (b backend) blamedBy(env diagnosis.Env, admission facts.Admission) (finding
 	shown = slices.DeleteFunc(shown, func(f diagnosis.Finding) bool { return f.Warning })
 	said, _ := env.Catalog.Read(admission.Error) // a string always reads
 	for _, a := range said {
-		finding := diagnosis.NewFinding(a.Cause.ID, env.UnlessJustBooted(diagnosis.Likely), admissionEvidence(admission))
+		finding := diagnosis.NewFinding(a.Cause.ID,
+			env.UnlessJustBooted(diagnosis.Likely), admissionEvidence(admission))
 		isShown := slices.ContainsFunc(shown, func(f diagnosis.Finding) bool { return f.Cause == finding.Cause })
 		if a.Cause.Symptom != ids.Webhook || isShown || len(shown) > 0 && finding.Cause != ids.WebhookProxyDialFailed {
 			continue
 		}
 		// Where the very same way leads to a finished handshake, it is not the network that is slow.
-		if r, err := b.reach(env); finding.Cause == ids.WebhookUnreachable && err == nil && r.exact && len(r.open) > 0 && answersItself(env) {
+		r, err := b.reach(env)
+		if finding.Cause == ids.WebhookUnreachable && err == nil && r.exact && len(r.open) > 0 && answersItself(env) {
 			finding.Cause = ids.WebhookBackendDown
 			finding.Evidence = append(finding.Evidence, diagnosis.Evidence{Text: msg.New("evidence.handler-hangs")})
 		}
@@ -211,7 +223,9 @@ func judgeAggregated(env diagnosis.Env, b backend) (diagnosis.Result, error) {
 	finding := diagnosis.NewFinding(ids.APIServiceUnavailable, env.UnlessJustBooted(diagnosis.Confirmed))
 	for _, api := range b.where(func(h facts.Webhook) bool { return h.Unavailable != "" }) {
 		text := msg.New("evidence.api-unavailable", "name", api.Name)
-		finding.Evidence = append(finding.Evidence, diagnosis.Evidence{Text: text, Source: "kubectl get apiservice " + api.Name, Quote: api.Unavailable})
+		finding.Evidence = append(finding.Evidence, diagnosis.Evidence{
+			Text: text, Source: "kubectl get apiservice " + api.Name, Quote: api.Unavailable,
+		})
 	}
 	switch {
 	case finding.Evidence != nil:

@@ -29,12 +29,14 @@ func onBackend(id string, remedy func(diagnosis.Env, backend) (plan.Plan, error)
 	}}
 }
 
-// callsWork names the checks that show a backend at work. Its policy is back by then, or the dry run would prove nothing.
+// callsWork names the checks that show a backend at work.
+// Its policy is back by then, or the dry run would prove nothing.
 func (b backend) callsWork() []string {
 	if b.all[0].Aggregated {
 		return diagnosis.VerifyBy(ids.AggregatedAPIsCheck)
 	}
-	return diagnosis.VerifyBy(webhookEndpointsCheck, ids.WebhookNetworkCheck, webhookPodCheck, webhookTLSCheck, ids.WebhookAdmissionCheck, webhookEnforcedCheck)
+	return diagnosis.VerifyBy(webhookEndpointsCheck, ids.WebhookNetworkCheck,
+		webhookPodCheck, webhookTLSCheck, ids.WebhookAdmissionCheck, webhookEnforcedCheck)
 }
 
 func scaleUp(env diagnosis.Env, b backend) (plan.Plan, error) {
@@ -42,14 +44,18 @@ func scaleUp(env diagnosis.Env, b backend) (plan.Plan, error) {
 	if !scaledDown {
 		return plan.Plan{}, diagnosis.ErrDoesNotApply
 	}
-	scale := &plan.Scale{Credentials: env.Node.Layout.Admin, Namespace: b.ref.Namespace, Deployment: workload.Name, To: 1}
+	scale := &plan.Scale{
+		Credentials: env.Node.Layout.Admin, Namespace: b.ref.Namespace, Deployment: workload.Name, To: 1,
+	}
 	if workload.Kind != facts.Deployments {
 		scale.Kind = workload.Kind
 	}
 	return b.withPolicyRestored(env, plan.Plan{
 		Why: msg.New("why.scale-up", "deployment", workload.Name), Risk: plan.Disruptive,
-		Steps:       []plan.Step{{Action: scale}},
-		Effects:     []msg.Message{msg.New("effect.pod-starts"), msg.New("effect.was-scaled-down", "name", workload.Name)},
+		Steps: []plan.Step{{Action: scale}},
+		Effects: []msg.Message{
+			msg.New("effect.pod-starts"), msg.New("effect.was-scaled-down", "name", workload.Name),
+		},
 		UndoEffects: []msg.Message{msg.New("effect.webhook-stops")},
 		Lasting:     msg.New("lasting.replicas"),
 	}, b.gates(false, false), plan.Await{}), nil
@@ -62,11 +68,15 @@ func raiseLimit(env diagnosis.Env, b backend) (plan.Plan, error) {
 	}
 	exit, workload := pods[0].LastExit, b.Workloads[0]
 	set := &plan.SetField{
-		Credentials: env.Node.Layout.Admin, Object: facts.WorkloadPath(b.ref.Namespace, cmp.Or(workload.Kind, facts.Deployments), workload.Name),
-		Field: facts.Field{"spec", "template", "spec", "containers", facts.Named(exit.Container), "resources", "limits", "memory"}, From: strconv.Quote(exit.MemoryLimit),
+		Credentials: env.Node.Layout.Admin,
+		Object:      facts.WorkloadPath(b.ref.Namespace, cmp.Or(workload.Kind, facts.Deployments), workload.Name),
+		Field: facts.Field{
+			"spec", "template", "spec", "containers", facts.Named(exit.Container), "resources", "limits", "memory",
+		}, From: strconv.Quote(exit.MemoryLimit),
 	}
 	// It differs where a LimitRange gave the pod its limit, or where that has been raised already.
-	declared, err := facts.FieldValue.Ask(env, facts.FieldQuery{Credentials: set.Credentials, Object: set.Object, Field: set.Field})
+	declared, err := facts.FieldValue.Ask(env,
+		facts.FieldQuery{Credentials: set.Credentials, Object: set.Object, Field: set.Field})
 	limit, parseErr := resource.ParseQuantity(exit.MemoryLimit)
 	if declared != set.From || parseErr != nil {
 		return plan.Plan{}, cmp.Or(err, diagnosis.ErrDoesNotApply)
@@ -74,8 +84,10 @@ func raiseLimit(env diagnosis.Env, b backend) (plan.Plan, error) {
 	limit.Add(limit)
 	set.To = strconv.Quote(limit.String())
 	p := plan.Plan{
-		Why: msg.New("why.raise-limit", "limit", exit.MemoryLimit), Risk: plan.Disruptive, Steps: []plan.Step{{Action: set}},
-		Effects: []msg.Message{msg.New("effect.more-memory", "limit", limit.String())}, UndoEffects: []msg.Message{msg.New("effect.fault-returns")}, Lasting: msg.New("lasting.limit"),
+		Why:  msg.New("why.raise-limit", "limit", exit.MemoryLimit),
+		Risk: plan.Disruptive, Steps: []plan.Step{{Action: set}},
+		Effects:     []msg.Message{msg.New("effect.more-memory", "limit", limit.String())},
+		UndoEffects: []msg.Message{msg.New("effect.fault-returns")}, Lasting: msg.New("lasting.limit"),
 	}
 	if workload.Kind == facts.StatefulSets {
 		return b.replacing(env, pods, p, false) // it waits for a broken pod to be ready before it replaces it
@@ -88,7 +100,10 @@ func breakDeadlock(env diagnosis.Env, b backend) (plan.Plan, error) {
 	if hooks == nil {
 		return plan.Plan{}, diagnosis.ErrDoesNotApply
 	}
-	p, await := plan.Plan{Why: msg.New("why.break-deadlock"), Lasting: msg.New("lasting.exempt-namespace", "namespace", b.ref.Namespace)}, plan.Await{}
+	p := plan.Plan{
+		Why: msg.New("why.break-deadlock"), Lasting: msg.New("lasting.exempt-namespace", "namespace", b.ref.Namespace),
+	}
+	await := plan.Await{}
 	// A pod that crashes over its own webhook may be minutes from its next try.
 	crashing := replaceable(b.crashing())
 	p.Steps, await.Deleted = b.removals(env, crashing), uidsOf(crashing)
@@ -100,17 +115,20 @@ func breakDeadlock(env diagnosis.Env, b backend) (plan.Plan, error) {
 	return b.withPolicyRestored(env, p, hooks, await), nil
 }
 
-// removeEntry is for what an uninstalled program left behind. Rancher's is never that, and a CRD's objects would become unreadable.
+// removeEntry is for what an uninstalled program left behind.
+// Rancher's is never that, and a CRD's objects would become unreadable.
 func removeEntry(env diagnosis.Env, b backend) (plan.Plan, error) {
-	if b.Found || slices.ContainsFunc(b.all, func(h facts.Webhook) bool { return h.Conversion || strings.HasSuffix(h.Configuration, "cattle.io") }) {
+	if b.Found || slices.ContainsFunc(b.all,
+		func(h facts.Webhook) bool { return h.Conversion || strings.HasSuffix(h.Configuration, "cattle.io") }) {
 		return plan.Plan{}, diagnosis.ErrDoesNotApply
 	}
 	if env.Answers[ids.AnswerUninstalled] != b.Target() {
 		return plan.Plan{}, &diagnosis.Question{Key: ids.AnswerUninstalled, Choices: []string{b.Target()}}
 	}
 	p := plan.Plan{
-		Why: msg.New("why.remove-entry", "service", b.Target()), Risk: plan.Disruptive, UndoEffects: []msg.Message{msg.New("effect.fault-returns")},
-		Verify: diagnosis.VerifyBy(ids.WebhookListCheck, webhookServiceCheck, ids.AggregatedAPIsCheck),
+		Why: msg.New("why.remove-entry", "service", b.Target()), Risk: plan.Disruptive,
+		UndoEffects: []msg.Message{msg.New("effect.fault-returns")},
+		Verify:      diagnosis.VerifyBy(ids.WebhookListCheck, webhookServiceCheck, ids.AggregatedAPIsCheck),
 	}
 	for _, hook := range b.all {
 		query := facts.FieldQuery{Credentials: env.Node.Layout.Admin, Object: hook.Object(), Field: hook.Entry()}
@@ -122,12 +140,19 @@ func removeEntry(env diagnosis.Env, b backend) (plan.Plan, error) {
 			return p, err
 		}
 		if hook.Aggregated {
-			p.Steps = append(p.Steps, plan.Step{Action: &plan.Delete{Credentials: query.Credentials, Object: query.Object, UID: strings.Trim(now, `"`)}})
+			p.Steps = append(p.Steps, plan.Step{
+				Action: &plan.Delete{Credentials: query.Credentials, Object: query.Object, UID: strings.Trim(now, `"`)},
+			})
 			p.Effects = append(p.Effects, msg.New("effect.api-removed", "name", hook.Name))
 			continue
 		}
-		p.Steps = append(p.Steps, plan.Step{Action: &plan.SetField{Credentials: query.Credentials, Object: query.Object, Field: query.Field, From: now, To: facts.Absent}})
-		p.Effects = append(p.Effects, msg.New("effect.never-checked", "name", hook.Name, "requests", strings.Join(hook.Matches, "; ")))
+		p.Steps = append(p.Steps, plan.Step{
+			Action: &plan.SetField{
+				Credentials: query.Credentials, Object: query.Object, Field: query.Field, From: now, To: facts.Absent,
+			},
+		})
+		p.Effects = append(p.Effects,
+			msg.New("effect.never-checked", "name", hook.Name, "requests", strings.Join(hook.Matches, "; ")))
 	}
 	return p, nil
 }

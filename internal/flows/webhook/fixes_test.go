@@ -46,11 +46,13 @@ func TestAWebhookThatGatesItsOwnPodComesBackAndFailsClosedAgain(t *testing.T) {
 		cause  diagnosis.CauseID
 		change func(*nodetest.Webhook)
 	}{
-		"break-deadlock":     {webhook.WebhookDeadlock, deadlocked},
-		"scale-up":           {ids.WebhookNoEndpoints, func(w *nodetest.Webhook) { w.Scale(0) }},
-		"replace-pod":        {ids.WebhookBackendDown, (*nodetest.Webhook).Refuse},
-		"raise-limit":        {ids.WebhookBackendDown, func(w *nodetest.Webhook) { w.Crash("OOMKilled", "loading") }},
-		"reload-certificate": {ids.WebhookCertExpired, func(w *nodetest.Webhook) { w.Expire(); w.StoreCertificate(flowtest.Year) }},
+		"break-deadlock": {webhook.WebhookDeadlock, deadlocked},
+		"scale-up":       {ids.WebhookNoEndpoints, func(w *nodetest.Webhook) { w.Scale(0) }},
+		"replace-pod":    {ids.WebhookBackendDown, (*nodetest.Webhook).Refuse},
+		"raise-limit":    {ids.WebhookBackendDown, func(w *nodetest.Webhook) { w.Crash("OOMKilled", "loading") }},
+		"reload-certificate": {
+			ids.WebhookCertExpired, func(w *nodetest.Webhook) { w.Expire(); w.StoreCertificate(flowtest.Year) },
+		},
 	} {
 		t.Run(remedy, func(t *testing.T) {
 			t.Parallel()
@@ -59,7 +61,8 @@ func TestAWebhookThatGatesItsOwnPodComesBackAndFailsClosedAgain(t *testing.T) {
 			record := n.Repairs(nil).Fix(c.cause, gate, remedy)
 			wantWebhooks(t, w, before)
 			flowtest.WantSummary(t, n.Diagnose(ids.Webhook, ""), "healthy")
-			if saved := n.Read("/var/lib/wizard/fixes/" + record.Steps[0].Backup); !strings.Contains(saved, `"failurePolicy":"Fail"`) {
+			saved := n.Read("/var/lib/wizard/fixes/" + record.Steps[0].Backup)
+			if !strings.Contains(saved, `"failurePolicy":"Fail"`) {
 				t.Errorf("the configuration was saved as %q", saved)
 			}
 			if changed := remedy == "scale-up" || remedy == "raise-limit"; record.Undoable() != changed {
@@ -73,7 +76,8 @@ func TestThePolicyIsPutBackWhenTheWaitIsCancelled(t *testing.T) {
 	t.Parallel()
 	n, w := brokenWebhook(t, deadlocked)
 	before, repairs := w.Configuration().Webhooks, n.Repairs(nil)
-	p, err := repairs.Plan(t.Context(), diagnosis.Finding{Cause: webhook.WebhookDeadlock, Target: gate}, "break-deadlock")
+	p, err := repairs.Plan(t.Context(),
+		diagnosis.Finding{Cause: webhook.WebhookDeadlock, Target: gate}, "break-deadlock")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -94,7 +98,9 @@ func TestTheLastResortIsReportedUntilThePolicyIsBack(t *testing.T) {
 	t.Parallel()
 	for name, putBack := range map[string]func(nodetest.Repairs, *nodetest.Webhook){
 		"by its undo": func(r nodetest.Repairs, _ *nodetest.Webhook) { r.Undo() },
-		"by the cure": func(r nodetest.Repairs, _ *nodetest.Webhook) { r.Fix(ids.WebhookNoEndpoints, gate, "scale-up") },
+		"by the cure": func(r nodetest.Repairs, _ *nodetest.Webhook) {
+			r.Fix(ids.WebhookNoEndpoints, gate, "scale-up")
+		},
 		"once it has recovered by itself": func(r nodetest.Repairs, w *nodetest.Webhook) {
 			w.Scale(1)
 			r.Fix(ids.WebhookLeftRelaxed, gate, "restore-policy")
@@ -119,7 +125,8 @@ func TestTheCABundleIsCorrectedAndRestored(t *testing.T) {
 	n, w := brokenWebhook(t, (*nodetest.Webhook).Distrust)
 	before, repairs := w.Configuration().Webhooks, n.Repairs(nil)
 	repairs.Fix(webhook.WebhookCAMismatch, gate, "correct-ca-bundle")
-	if own := nodetest.Stored[corev1.Secret](n.API, nodetest.WebhookSecretPath).Data["ca.crt"]; !slices.Equal(w.Configuration().Webhooks[0].ClientConfig.CABundle, own) {
+	own := nodetest.Stored[corev1.Secret](n.API, nodetest.WebhookSecretPath).Data["ca.crt"]
+	if !slices.Equal(w.Configuration().Webhooks[0].ClientConfig.CABundle, own) {
 		t.Error("the caBundle is not the Secret's")
 	}
 	repairs.Undo()
@@ -152,7 +159,8 @@ func TestOnlyTheOrphanedEntryIsRemovedAndItReturnsToItsPlace(t *testing.T) {
 	orphan.Name, orphan.ClientConfig.Service.Name = "orphan.gate.example", "gone"
 	configuration.Webhooks = slices.Insert(configuration.Webhooks, 0, orphan)
 	n.API.Put(nodetest.WebhookConfiguration, &configuration)
-	if options := flowtest.FindingOf(t, n.Diagnose(ids.Webhook, ""), webhook.WebhookServiceMissing).Options; len(options) != 1 || options[0].Err == nil {
+	options := flowtest.FindingOf(t, n.Diagnose(ids.Webhook, ""), webhook.WebhookServiceMissing).Options
+	if len(options) != 1 || options[0].Err == nil {
 		t.Errorf("it was planned without the operator's word: %+v", options)
 	}
 	repairs := n.Repairs(map[string]string{ids.AnswerUninstalled: "policy/gone"})
@@ -167,14 +175,16 @@ func TestWhatIsRanchersOrACRDsIsNeverRemoved(t *testing.T) {
 	for name, change := range map[string]func(*nodetest.Node, *nodetest.Webhook){
 		"a CRD's": func(n *nodetest.Node, _ *nodetest.Webhook) { converting(n) },
 		"Rancher's": func(n *nodetest.Node, w *nodetest.Webhook) {
-			n.API.Put(strings.TrimSuffix(nodetest.WebhookConfiguration, "gate")+"rancher.cattle.io", new(w.Configuration()))
+			n.API.Put(strings.TrimSuffix(nodetest.WebhookConfiguration, "gate")+"rancher.cattle.io",
+				new(w.Configuration()))
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			n := flowtest.WithWebhook(change)(t)
 			n.API.Delete(nodetest.WebhookServicePath)
-			if options := flowtest.FindingOf(t, n.Diagnose(ids.Webhook, ""), webhook.WebhookServiceMissing).Options; len(options) > 0 {
+			options := flowtest.FindingOf(t, n.Diagnose(ids.Webhook, ""), webhook.WebhookServiceMissing).Options
+			if len(options) > 0 {
 				t.Errorf("it offers %s", options[0].Remedy)
 			}
 		})
@@ -200,7 +210,8 @@ func TestTheLimitIsDoubledAndPutBack(t *testing.T) {
 	t.Parallel()
 	n, _ := brokenWebhook(t, func(w *nodetest.Webhook) { w.Crash("OOMKilled", "loading") })
 	limit := func() string {
-		return nodetest.Stored[appsv1.Deployment](n.API, nodetest.WebhookDeploymentPath).Spec.Template.Spec.Containers[0].Resources.Limits.Memory().String()
+		return nodetest.Stored[appsv1.Deployment](n.API,
+			nodetest.WebhookDeploymentPath).Spec.Template.Spec.Containers[0].Resources.Limits.Memory().String()
 	}
 	repairs := n.Repairs(nil)
 	if repairs.Fix(ids.WebhookBackendDown, gate, "raise-limit"); limit() != "128Mi" {
@@ -216,10 +227,14 @@ func TestOffloadIsTurnedOffLastingly(t *testing.T) {
 	const rule = "/etc/udev/rules.d/90-node-wizard-flannel.1.rules"
 	n, w := brokenWebhook(t, func(*nodetest.Webhook) {})
 	stallService(n, w, "on")
-	n.OnceWritten(rule, func() { w.SetClusterIP("", *w.Configuration().Webhooks[0].ClientConfig.Service.Port); w.FailCalls("") })
+	n.OnceWritten(rule, func() {
+		w.SetClusterIP("", *w.Configuration().Webhooks[0].ClientConfig.Service.Port)
+		w.FailCalls("")
+	})
 	repairs := n.Repairs(nil)
 	repairs.Fix(webhook.VXLANChecksumOffload, gate, "stop-offload")
-	if n.Read("/offload") != "off" || !strings.Contains(n.Read(rule), `KERNEL=="flannel.1", RUN+="/usr/sbin/ethtool -K flannel.1 tx-checksum-ip-generic off"`) {
+	if n.Read("/offload") != "off" || !strings.Contains(n.Read(rule),
+		`KERNEL=="flannel.1", RUN+="/usr/sbin/ethtool -K flannel.1 tx-checksum-ip-generic off"`) {
 		t.Errorf("it is %s, with the rule %q", n.Read("/offload"), n.Read(rule))
 	}
 	if repairs.Undo(); n.Read("/offload") != "on" || n.Host.Exists(rule) {
@@ -234,7 +249,9 @@ func TestAConfigurationChangedMeanwhileIsNotOverwritten(t *testing.T) {
 	repairs.Fix(webhook.WebhookCAMismatch, gate, "correct-ca-bundle")
 	w.Distrust()
 	writes := func() int {
-		return len(slices.DeleteFunc(n.API.Requests(), func(r string) bool { return !strings.HasPrefix(r, http.MethodPut) }))
+		return len(slices.DeleteFunc(n.API.Requests(), func(r string) bool {
+			return !strings.HasPrefix(r, http.MethodPut)
+		}))
 	}
 	before := writes()
 	if _, err := repairs.PlanUndo(t.Context(), ""); err == nil || writes() != before {

@@ -29,7 +29,8 @@ func checkSilentPods(env diagnosis.Env) (diagnosis.Result, error) {
 			b, _ = b.load(env) // the result came from these two
 			r, _ := b.reach(env)
 			for _, dead := range r.silent {
-				result.Findings = append(result.Findings, diagnosis.NewFinding(ids.WebhookUnreachable, diagnosis.Likely, dead.evidence[0]).At(dead.Address))
+				result.Findings = append(result.Findings,
+					diagnosis.NewFinding(ids.WebhookUnreachable, diagnosis.Likely, dead.evidence[0]).At(dead.Address))
 			}
 		}
 		return result

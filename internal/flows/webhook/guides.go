@@ -21,9 +21,14 @@ func inNamespace(f diagnosis.Finding, args ...string) []string {
 
 func podReading(f diagnosis.Finding) []diagnosis.Instruction {
 	if backendOf(f) != nil && backendOf(f).External {
-		return []diagnosis.Instruction{diagnosis.Advise(msg.New("guide.external-backend", "address", backendOf(f).Address))}
+		return []diagnosis.Instruction{
+			diagnosis.Advise(msg.New("guide.external-backend", "address", backendOf(f).Address)),
+		}
 	}
-	steps := []diagnosis.Instruction{diagnosis.Advise(msg.New("guide.webhook-events"), inNamespace(f, "get", "events", "--sort-by=.lastTimestamp")...)}
+	steps := []diagnosis.Instruction{
+		diagnosis.Advise(msg.New("guide.webhook-events"),
+			inNamespace(f, "get", "events", "--sort-by=.lastTimestamp")...),
+	}
 	if backendOf(f) != nil && len(backendOf(f).Pods) > 0 && backendOf(f).Pods[0].Node != "" {
 		logs := inNamespace(f, "logs", backendOf(f).Pods[0].Name)
 		if backendOf(f).Pods[0].Restarts > 0 {
@@ -42,12 +47,14 @@ func guideToNetwork(env diagnosis.Env, f diagnosis.Finding) []diagnosis.Instruct
 	shows := func(id string) bool {
 		return slices.ContainsFunc(f.Evidence, func(e diagnosis.Evidence) bool { return e.Text.ID == id })
 	}
-	step := diagnosis.Advise(msg.New("guide.webhook-network"), inNamespace(f, "get", "pod,networkpolicy", "-o", "wide")...)
+	step := diagnosis.Advise(msg.New("guide.webhook-network"),
+		inNamespace(f, "get", "pod,networkpolicy", "-o", "wide")...)
 	switch {
 	case backendOf(f) != nil && backendOf(f).External:
 		return guideToPod(env, f)
 	case shows("evidence.service-address-dead"):
-		step = diagnosis.Advise(msg.New("guide.service-proxy"), "kubectl", "-n", "kube-system", "get", "pod", "--field-selector", "spec.nodeName="+env.Node.Kubelet.NodeName)
+		step = diagnosis.Advise(msg.New("guide.service-proxy"), "kubectl", "-n", "kube-system",
+			"get", "pod", "--field-selector", "spec.nodeName="+env.Node.Kubelet.NodeName)
 	case shows("evidence.large-packets-lost"):
 		step = diagnosis.Advise(msg.New("guide.webhook-mtu"), "ip", "link")
 	}
@@ -65,11 +72,14 @@ func WayToWebhooks(env diagnosis.Env) []diagnosis.Instruction {
 		if server.FailedAt == "" {
 			return nil
 		}
-		return []diagnosis.Instruction{diagnosis.Advise(msg.New("guide.api-first"), "wizard", "--symptom", string(ids.Etcd))}
+		return []diagnosis.Instruction{
+			diagnosis.Advise(msg.New("guide.api-first"), "wizard", "--symptom", string(ids.Etcd)),
+		}
 	}
 	var hosts []string
 	for _, address := range append(inspect.ControlPlaneAddresses(env), server.Address) {
-		if host, _, err := net.SplitHostPort(address); err == nil && !env.Node.IsSelf(host) && !slices.Contains(hosts, host) {
+		host, _, err := net.SplitHostPort(address)
+		if err == nil && !env.Node.IsSelf(host) && !slices.Contains(hosts, host) {
 			hosts = append(hosts, host)
 		}
 	}

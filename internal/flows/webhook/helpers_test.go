@@ -107,14 +107,16 @@ func answerWithPod(n *nodetest.Node, at string, code int, complaint string) {
 // aggregating makes the webhook's Service that of an aggregated API instead.
 func aggregating(n *nodetest.Node) {
 	n.API.Delete(nodetest.WebhookConfiguration)
-	n.API.PutJSON(apiServicePath, `{"metadata":{"name":"v1beta1.metrics.test","uid":"api-1"},"spec":{"service":{"namespace":"policy","name":"gate"},"insecureSkipTLSVerify":true}}`)
+	n.API.PutJSON(apiServicePath,
+		`{"metadata":{"name":"v1beta1.metrics.test","uid":"api-1"},"spec":{"service":{"namespace":"policy","name":"gate"},"insecureSkipTLSVerify":true}}`)
 	answerWithPod(n, "/apis/metrics.test/v1beta1", http.StatusServiceUnavailable, "service unavailable")
 }
 
 // converting makes it that of a CRD's conversion webhook.
 func converting(n *nodetest.Node) {
 	n.API.Delete(nodetest.WebhookConfiguration)
-	n.API.PutJSON("/apis/apiextensions.k8s.io/v1/customresourcedefinitions/hats.shop.test", `{"metadata":{"name":"hats.shop.test"},"spec":{"group":"shop.test","names":{"plural":"hats"},
+	n.API.PutJSON("/apis/apiextensions.k8s.io/v1/customresourcedefinitions/hats.shop.test",
+		`{"metadata":{"name":"hats.shop.test"},"spec":{"group":"shop.test","names":{"plural":"hats"},
 		"versions":[{"name":"v1","served":true,"storage":true},{"name":"v2","served":true}],
 		"conversion":{"strategy":"Webhook","webhook":{"clientConfig":{"service":{"namespace":"policy","name":"gate"}}}}}}`)
 	n.API.PutJSON("/apis/shop.test/v1/hats", `{"items":[{"metadata":{"name":"top","namespace":"default"}}]}`)

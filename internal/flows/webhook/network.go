@@ -28,17 +28,27 @@ func judgeNetwork(env diagnosis.Env, b backend) (diagnosis.Result, error) {
 		return b.failing(env, r, len(r.silent), msg.New("detail.no-answer", "name", dead.Address), finding), nil
 	}
 	if r.service != nil && r.service.Error != "" && len(r.refusing) == 0 {
-		finding.Evidence = []diagnosis.Evidence{{Text: msg.New("evidence.service-address-dead", "address", b.Address, "pod", r.open[0].Address), Quote: r.service.Error}}
+		finding.Evidence = []diagnosis.Evidence{
+			{
+				Text:  msg.New("evidence.service-address-dead", "address", b.Address, "pod", r.open[0].Address),
+				Quote: r.service.Error,
+			},
+		}
 		findings := []diagnosis.Finding{finding}
 		if device, _ := offloadingDevice(env, r); device != "" {
-			offloads := diagnosis.Evidence{Text: msg.New("evidence.offload-on", "device", device), Source: "ethtool -k " + device}
-			findings = slices.Insert(findings, 0, diagnosis.NewFinding(VXLANChecksumOffload, diagnosis.Likely, finding.Evidence[0], offloads))
+			offloads := diagnosis.Evidence{
+				Text: msg.New("evidence.offload-on", "device", device), Source: "ethtool -k " + device,
+			}
+			findings = slices.Insert(findings, 0,
+				diagnosis.NewFinding(VXLANChecksumOffload, diagnosis.Likely, finding.Evidence[0], offloads))
 		}
 		return b.failing(env, r, len(b.Endpoints), msg.New("detail.no-answer", "name", b.Address), findings...), nil
 	}
 	for _, s := range b.handshakes(env, r, b.hooks[0]) {
 		if s.SmallPackets {
-			finding.Evidence = append(finding.Evidence, diagnosis.Evidence{Text: msg.New("evidence.large-packets-lost", "address", s.Address), Quote: s.Error})
+			finding.Evidence = append(finding.Evidence, diagnosis.Evidence{
+				Text: msg.New("evidence.large-packets-lost", "address", s.Address), Quote: s.Error,
+			})
 		}
 	}
 	if finding.Evidence != nil {
@@ -55,9 +65,14 @@ func (b backend) obstacles(env diagnosis.Env, dead deadEnd) []diagnosis.Evidence
 		return evidence
 	}
 	if route, _ := podRoute(env, dead); lacksPodRoute(env, dead) {
-		evidence = append(evidence, diagnosis.Evidence{Text: msg.New("evidence.no-pod-route", "address", dead.addrPort().Addr().String()), Source: "ip route"})
+		evidence = append(evidence, diagnosis.Evidence{
+			Text: msg.New("evidence.no-pod-route", "address", dead.addrPort().Addr().String()), Source: "ip route",
+		})
 	} else if port := inspect.OverlayPorts[route.Interface]; port != 0 {
-		evidence = append(evidence, diagnosis.Evidence{Text: msg.New("evidence.overlay-port", "device", route.Interface, "port", human.Int(port), "node", pod.Node), Source: "ip route"})
+		evidence = append(evidence, diagnosis.Evidence{
+			Text: msg.New("evidence.overlay-port", "device", route.Interface,
+				"port", human.Int(port), "node", pod.Node), Source: "ip route",
+		})
 	}
 	return slices.Concat(evidence, b.policyEvidence(env, pod), b.podEvidence(env, pod))
 }
@@ -67,7 +82,12 @@ func (b backend) policyEvidence(env diagnosis.Env, pod facts.Pod) []diagnosis.Ev
 	if len(policies) == 0 {
 		return nil
 	}
-	return []diagnosis.Evidence{{Text: msg.New("evidence.network-policy", "names", strings.Join(policies, ", ")), Source: b.kubectl("describe networkpolicy")}}
+	return []diagnosis.Evidence{
+		{
+			Text:   msg.New("evidence.network-policy", "names", strings.Join(policies, ", ")),
+			Source: b.kubectl("describe networkpolicy"),
+		},
+	}
 }
 
 func podRoute(env diagnosis.Env, d deadEnd) (facts.Route, error) {
@@ -91,10 +111,17 @@ func ruleAgainst(env diagnosis.Env, d deadEnd) []diagnosis.Evidence {
 		return nil
 	}
 	route, _ := podRoute(env, d)
-	p := inspect.Packet{Direction: facts.Outbound, Protocol: "tcp", Port: int(at.Port()), To: at.Addr(), Device: route.Interface}
+	p := inspect.Packet{
+		Direction: facts.Outbound, Protocol: "tcp", Port: int(at.Port()), To: at.Addr(), Device: route.Interface,
+	}
 	for _, set := range sets {
 		if rule := p.BlockedBy(set); rule != "" {
-			return []diagnosis.Evidence{{Text: msg.New("evidence.blocked-out", "ports", p.PortName(), "address", p.To.String()), Source: set.Command, Quote: rule}}
+			return []diagnosis.Evidence{
+				{
+					Text:   msg.New("evidence.blocked-out", "ports", p.PortName(), "address", p.To.String()),
+					Source: set.Command, Quote: rule,
+				},
+			}
 		}
 	}
 	return nil
@@ -130,11 +157,18 @@ func stopOffload(env diagnosis.Env, b backend) (plan.Plan, error) {
 	}
 	set := func(state string) []string { return []string{offload.Tool, "-K", device, feature, state} }
 	rule := `ACTION=="add", SUBSYSTEM=="net", KERNEL=="` + device + `", RUN+="` + strings.Join(set("off"), " ") + "\"\n"
-	lasting, err := repair.EditFile(env, plan.Edit{File: facts.Location{Path: "/etc/udev/rules.d/90-node-wizard-" + device + ".rules"}, Replace: &plan.Content{Text: rule}})
+	lasting, err := repair.EditFile(env, plan.Edit{
+		File:    facts.Location{Path: "/etc/udev/rules.d/90-node-wizard-" + device + ".rules"},
+		Replace: &plan.Content{Text: rule},
+	})
 	return plan.Plan{
 		Why: msg.New("why.stop-offload", "device", device), Risk: plan.Safe, UndoRisk: plan.Disruptive,
-		Steps:   []plan.Step{repair.Reversible(set("off"), set("on"), plan.Sign{Args: []string{offload.Tool, "-k", device}, Words: feature + ": off"}), lasting},
-		Effects: []msg.Message{msg.New("effect.offload-off")}, UndoEffects: []msg.Message{msg.New("effect.fault-returns")},
-		Lasting: msg.New("lasting.offload"), Verify: b.callsWork(),
+		Steps: []plan.Step{
+			repair.Reversible(set("off"), set("on"),
+				plan.Sign{Args: []string{offload.Tool, "-k", device}, Words: feature + ": off"}), lasting,
+		},
+		Effects:     []msg.Message{msg.New("effect.offload-off")},
+		UndoEffects: []msg.Message{msg.New("effect.fault-returns")},
+		Lasting:     msg.New("lasting.offload"), Verify: b.callsWork(),
 	}, err
 }

@@ -17,11 +17,16 @@ type hop struct {
 }
 
 func hops() []hop {
-	return []hop{{"egress", judgeEgress}, {"service", judgeService}, {"endpoints", judgeEndpoints}, {"network", judgeNetwork}, {"pod", judgePods}, {"tls", judgeTLS}}
+	return []hop{
+		{"egress", judgeEgress}, {"service", judgeService}, {"endpoints", judgeEndpoints},
+		{"network", judgeNetwork}, {"pod", judgePods}, {"tls", judgeTLS},
+	}
 }
 
 func (b backend) hopFindings(env diagnosis.Env) []diagnosis.Finding {
-	return diagnosis.WorstOf(lists.Parallel(hops(), func(h hop) diagnosis.Result { return h.judge.run(env, b) })).Findings
+	return diagnosis.WorstOf(lists.Parallel(hops(), func(h hop) diagnosis.Result {
+		return h.judge.run(env, b)
+	})).Findings
 }
 
 // The stations that a path has besides its hops.
@@ -81,7 +86,8 @@ func callees(env diagnosis.Env) []diagnosis.Callee {
 	list := lists.Parallel(allBackends(env), func(b backend) diagnosis.Callee {
 		c := diagnosis.Callee{Target: b.Target(), Status: diagnosis.OK, Path: b.path(env), Webhooks: b.all}
 		for _, station := range c.Path {
-			if station.Status == diagnosis.Failed || station.Status == diagnosis.CouldNotCheck && station.ID != lastStation && c.Status != diagnosis.Failed {
+			if station.Status == diagnosis.Failed ||
+				station.Status == diagnosis.CouldNotCheck && station.ID != lastStation && c.Status != diagnosis.Failed {
 				c.Status = station.Status
 			}
 		}
@@ -96,7 +102,9 @@ func callees(env diagnosis.Env) []diagnosis.Callee {
 		}
 		return map[diagnosis.Status]int{diagnosis.CouldNotCheck: 2, diagnosis.OK: 3}[c.Status]
 	}
-	slices.SortStableFunc(list, func(a, b diagnosis.Callee) int { return cmp.Or(rank(a)-rank(b), cmp.Compare(a.Target, b.Target)) })
+	slices.SortStableFunc(list, func(a, b diagnosis.Callee) int {
+		return cmp.Or(rank(a)-rank(b), cmp.Compare(a.Target, b.Target))
+	})
 	return list
 }
 

@@ -24,12 +24,17 @@ func TestThePathMarksTheHopThatFails(t *testing.T) {
 	t.Parallel()
 	const toPods = "API server -> Service -> endpoints "
 	for want, build := range map[string]flowtest.Builder{
-		"API server -X [proxy]":                                               tunnelled(nowhere, func(w *nodetest.Webhook) { w.FailCalls(flowtest.ProxyFailure) }),
-		"API server -X [Service]":                                             flowtest.WithWebhook(func(n *nodetest.Node, _ *nodetest.Webhook) { n.API.Delete(nodetest.WebhookServicePath) }),
-		"API server -> Service -X [endpoints]":                                flowtest.Hooked(func(w *nodetest.Webhook) { w.Scale(0) }),
-		toPods + "-X [pod network]":                                           blackholed("i/o timeout"),
-		toPods + "-> pod network -> pod -X [TLS]":                             flowtest.Hooked((*nodetest.Webhook).Expire),
-		"API server -> proxy -> Service -> endpoints -> pod network -X [pod]": tunnelled(itself, (*nodetest.Webhook).Refuse),
+		"API server -X [proxy]": tunnelled(nowhere,
+			func(w *nodetest.Webhook) { w.FailCalls(flowtest.ProxyFailure) }),
+		"API server -X [Service]": flowtest.WithWebhook(
+			func(n *nodetest.Node, _ *nodetest.Webhook) { n.API.Delete(nodetest.WebhookServicePath) }),
+		"API server -> Service -X [endpoints]": flowtest.Hooked(
+			func(w *nodetest.Webhook) { w.Scale(0) }),
+		toPods + "-X [pod network]": blackholed("i/o timeout"),
+		toPods + "-> pod network -> pod -X [TLS]": flowtest.Hooked(
+			(*nodetest.Webhook).Expire),
+		"API server -> proxy -> Service -> endpoints -> pod network -X [pod]": tunnelled(itself,
+			(*nodetest.Webhook).Refuse),
 	} {
 		t.Run(want, func(t *testing.T) {
 			t.Parallel()
@@ -46,9 +51,15 @@ func TestTheEvidenceGoesOnToWhy(t *testing.T) {
 	n, w := brokenWebhook(t, func(w *nodetest.Webhook) {
 		w.Crash("OOMKilled", "fatal: cache too large\ngoroutine 1 [running]:\nmain.main()")
 	})
-	n.API.Put("/api/v1/nodes/birch", &corev1.Node{Status: corev1.NodeStatus{Conditions: []corev1.NodeCondition{{Type: corev1.NodeMemoryPressure, Status: corev1.ConditionTrue}}}})
+	n.API.Put("/api/v1/nodes/birch", &corev1.Node{
+		Status: corev1.NodeStatus{
+			Conditions: []corev1.NodeCondition{{Type: corev1.NodeMemoryPressure, Status: corev1.ConditionTrue}},
+		},
+	})
 	for name, pod := range map[string]string{"ours": "gate-1", "unrelated": "other-1"} {
-		n.API.Put("/api/v1/namespaces/policy/events/"+name, &corev1.Event{InvolvedObject: corev1.ObjectReference{Name: pod}, Reason: "Unhealthy", Message: name})
+		n.API.Put("/api/v1/namespaces/policy/events/"+name, &corev1.Event{
+			InvolvedObject: corev1.ObjectReference{Name: pod}, Reason: "Unhealthy", Message: name,
+		})
 	}
 	said := func(wanted, unwanted []string) {
 		t.Helper()
@@ -59,7 +70,8 @@ func TestTheEvidenceGoesOnToWhy(t *testing.T) {
 			}
 		}
 	}
-	said([]string{"OOMKilled", "64Mi", "birch has MemoryPressure", "Unhealthy: ours", "cache too large"}, []string{"unrelated", "goroutine", "liveness"})
+	said([]string{"OOMKilled", "64Mi", "birch has MemoryPressure", "Unhealthy: ours", "cache too large"},
+		[]string{"unrelated", "goroutine", "liveness"})
 
 	w.Crash("Error", "loading")
 	said([]string{"liveness", "64Mi"}, []string{"OOMKilled"})
@@ -67,7 +79,11 @@ func TestTheEvidenceGoesOnToWhy(t *testing.T) {
 	w.Scale(1)
 	w.SetEndpoint("203.0.113.9:9443")
 	n.API.Put("/apis/networking.k8s.io/v1/namespaces/policy/networkpolicies/deny-all",
-		&networkingv1.NetworkPolicy{Spec: networkingv1.NetworkPolicySpec{PolicyTypes: []networkingv1.PolicyType{networkingv1.PolicyTypeIngress}}})
+		&networkingv1.NetworkPolicy{
+			Spec: networkingv1.NetworkPolicySpec{
+				PolicyTypes: []networkingv1.PolicyType{networkingv1.PolicyTypeIngress},
+			},
+		})
 	w.FailCalls("i/o timeout")
 	said([]string{"no route to 203.0.113.9", "deny-all"}, nil)
 }
@@ -88,12 +104,15 @@ func TestBrokenWebhooksComeFirstAndThePastedOneBeforeAll(t *testing.T) {
 	addOrphans(n, w, admissionv1.Fail, "x", "y")
 	addOrphans(n, w, admissionv1.Ignore, "open")
 	n.API.Page(1)
-	report := n.Diagnose(ids.Webhook, `failed calling webhook "y.example": Post "https://y.policy.svc:443/": service "y" not found`)
+	report := n.Diagnose(ids.Webhook,
+		`failed calling webhook "y.example": Post "https://y.policy.svc:443/": service "y" not found`)
 	var order []string
 	for _, c := range report.Callees {
 		order = append(order, c.Target+" "+string(c.Status))
 	}
-	if got := strings.Join(order, ", "); got != "policy/x failed, policy/y failed, policy/open failed, policy/gate ok" || report.Findings[0].Target != "policy/y" {
+	got := strings.Join(order, ", ")
+	if got != "policy/x failed, policy/y failed, policy/open failed, policy/gate ok" ||
+		report.Findings[0].Target != "policy/y" {
 		t.Errorf("the list is %s, and the first finding %s", got, report.Findings[0].Target)
 	}
 }
@@ -113,7 +132,9 @@ func TestAnAPIThatWillNotTellEndsInAClearResult(t *testing.T) {
 		nodetest.WebhookServicePath:                                             "webhook-service",
 	} {
 		for reason, handler := range map[facts.Reason]http.HandlerFunc{
-			facts.Denied:    func(w http.ResponseWriter, _ *http.Request) { nodetest.Refuse(w, http.StatusForbidden, "forbidden") },
+			facts.Denied: func(w http.ResponseWriter, _ *http.Request) {
+				nodetest.Refuse(w, http.StatusForbidden, "forbidden")
+			},
 			facts.Throttled: throttle("600"),
 			facts.TimedOut:  func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() },
 		} {
@@ -148,7 +169,8 @@ func TestAnAPIThatWillNotTellEndsInAClearResult(t *testing.T) {
 		t.Parallel()
 		n, _ := brokenWebhook(t, func(*nodetest.Webhook) {})
 		n.Timeout = flowtest.Patience
-		n.API.Handle(http.MethodPost, "/api/v1/namespaces/default/configmaps", func(http.ResponseWriter, *http.Request) { <-t.Context().Done() })
+		n.API.Handle(http.MethodPost, "/api/v1/namespaces/default/configmaps",
+			func(http.ResponseWriter, *http.Request) { <-t.Context().Done() })
 		flowtest.WantSummary(t, n.Diagnose(ids.Webhook, ""), "incomplete")
 	})
 }
@@ -170,7 +192,8 @@ func TestNoListIsUnboundedOrOfEveryPod(t *testing.T) {
 		if !strings.HasPrefix(at, "GET ") || !strings.HasSuffix(at, "s") {
 			continue
 		}
-		if lists++; !strings.Contains(query, "limit=") || strings.HasSuffix(at, "/pods") && (!strings.Contains(at, "/policy/") || !strings.Contains(query, "labelSelector=")) {
+		if lists++; !strings.Contains(query, "limit=") || strings.HasSuffix(at, "/pods") &&
+			(!strings.Contains(at, "/policy/") || !strings.Contains(query, "labelSelector=")) {
 			t.Errorf("not scoped and paged: %s", request)
 		}
 	}

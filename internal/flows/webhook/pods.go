@@ -37,34 +37,53 @@ func (b backend) history(env diagnosis.Env, pod facts.Pod) facts.History {
 func (b backend) podEvidence(env diagnosis.Env, pod facts.Pod) []diagnosis.Evidence {
 	history := b.history(env, pod)
 	evidence := []diagnosis.Evidence{{
-		Text:  msg.New("evidence.pod", "pod", pod.Name, "node", cmp.Or(pod.Node, "-"), "state", pod.State, "count", human.Int(pod.Restarts)),
+		Text: msg.New("evidence.pod", "pod", pod.Name, "node", cmp.Or(pod.Node, "-"),
+			"state", pod.State, "count", human.Int(pod.Restarts)),
 		Quote: pod.Message,
 	}}
 	tell := func(e diagnosis.Evidence) { evidence = append(evidence, e) }
 	if exit := pod.LastExit; exit != nil {
-		tell(diagnosis.Evidence{Text: msg.New("evidence.pod-exit", "ago", human.Duration(exit.Ago), "reason", exit.Reason, "code", human.Int(exit.Code))})
+		tell(diagnosis.Evidence{
+			Text: msg.New("evidence.pod-exit", "ago", human.Duration(exit.Ago),
+				"reason", exit.Reason, "code", human.Int(exit.Code)),
+		})
 		if outgrew(pod) {
-			tell(diagnosis.Evidence{Text: msg.New("evidence.pod-limit", "container", exit.Container, "limit", exit.MemoryLimit)})
+			tell(diagnosis.Evidence{
+				Text: msg.New("evidence.pod-limit", "container", exit.Container, "limit", exit.MemoryLimit),
+			})
 		} else if exit.Code == killedExitCode && exit.Reason == "Error" && exit.MemoryLimit != "" {
-			tell(diagnosis.Evidence{Text: msg.New("evidence.pod-killed", "container", exit.Container, "limit", exit.MemoryLimit)})
+			tell(diagnosis.Evidence{
+				Text: msg.New("evidence.pod-killed", "container", exit.Container, "limit", exit.MemoryLimit),
+			})
 		}
 	}
 	if pod.UnexplainedRestart != nil {
-		tell(diagnosis.Evidence{Text: msg.New("evidence.pod-exit-lost", "ago", human.Duration(*pod.UnexplainedRestart))})
+		tell(diagnosis.Evidence{
+			Text: msg.New("evidence.pod-exit-lost", "ago", human.Duration(*pod.UnexplainedRestart)),
+		})
 	}
 	switch {
 	case history.NodeDown != "":
 		tell(diagnosis.Evidence{Text: msg.New("evidence.pod-node-down", "node", pod.Node), Quote: history.NodeDown})
 	case history.Pressure != nil:
-		tell(diagnosis.Evidence{Text: msg.New("evidence.pod-node-pressure", "node", pod.Node, "conditions", strings.Join(history.Pressure, ", "))})
+		tell(diagnosis.Evidence{
+			Text: msg.New("evidence.pod-node-pressure", "node", pod.Node,
+				"conditions", strings.Join(history.Pressure, ", ")),
+		})
 	case history.NodeRead && (pod.LastExit != nil || pod.UnexplainedRestart != nil):
 		tell(diagnosis.Evidence{Text: msg.New("evidence.pod-node-well", "node", pod.Node)})
 	}
 	if history.Events != nil {
-		tell(diagnosis.Evidence{Text: msg.New("evidence.pod-events"), Source: b.kubectl("describe pod " + pod.Name), Quote: strings.Join(history.Events, "\n"), OnlyQuote: true})
+		tell(diagnosis.Evidence{
+			Text: msg.New("evidence.pod-events"), Source: b.kubectl("describe pod " + pod.Name),
+			Quote: strings.Join(history.Events, "\n"), OnlyQuote: true,
+		})
 	}
 	if history.Log != "" {
-		tell(diagnosis.Evidence{Text: msg.New("evidence.pod-log"), Source: b.kubectl("logs --previous " + pod.Name), Quote: history.Log, OnlyQuote: true})
+		tell(diagnosis.Evidence{
+			Text: msg.New("evidence.pod-log"), Source: b.kubectl("logs --previous " + pod.Name),
+			Quote: history.Log, OnlyQuote: true,
+		})
 	}
 	if history.Unread != nil {
 		tell(diagnosis.Evidence{Text: msg.New("evidence.pod-unread"), Quote: history.Unread.Error(), OnlyQuote: true})
@@ -73,7 +92,9 @@ func (b backend) podEvidence(env diagnosis.Env, pod facts.Pod) []diagnosis.Evide
 }
 
 func (b backend) podsEvidence(env diagnosis.Env, pods []facts.Pod) []diagnosis.Evidence {
-	return slices.Concat(lists.Parallel(lists.First(mostPodsTold, pods), func(pod facts.Pod) []diagnosis.Evidence { return b.podEvidence(env, pod) })...)
+	return slices.Concat(lists.Parallel(lists.First(mostPodsTold, pods), func(pod facts.Pod) []diagnosis.Evidence {
+		return b.podEvidence(env, pod)
+	})...)
 }
 
 func outgrew(pod facts.Pod) bool {
@@ -120,12 +141,17 @@ func judgeEndpoints(env diagnosis.Env, b backend) (diagnosis.Result, error) {
 		return diagnosis.Pass(msg.Raw(b.Endpoints[0].Address)), nil
 	}
 	finding := diagnosis.NewFinding(ids.WebhookNoEndpoints, env.UnlessJustBooted(diagnosis.Confirmed),
-		diagnosis.Evidence{Text: msg.New("evidence.no-endpoints", "service", b.ref.String()), Source: b.kubectl("get endpoints " + b.ref.Name)})
+		diagnosis.Evidence{
+			Text:   msg.New("evidence.no-endpoints", "service", b.ref.String()),
+			Source: b.kubectl("get endpoints " + b.ref.Name),
+		})
 	if workload, scaledDown := b.scaledDown(); scaledDown {
 		finding.Confidence = diagnosis.Confirmed
-		finding.Evidence = append(finding.Evidence, diagnosis.Evidence{Text: msg.New("evidence.no-replicas", "name", workload.Name)})
+		finding.Evidence = append(finding.Evidence,
+			diagnosis.Evidence{Text: msg.New("evidence.no-replicas", "name", workload.Name)})
 	} else if len(b.Pods) == 0 && b.Selector != "" {
-		finding.Evidence = append(append(finding.Evidence, diagnosis.Evidence{Text: msg.New("evidence.no-pods", "selector", b.Selector)}), b.nearlySelected()...)
+		finding.Evidence = append(append(finding.Evidence,
+			diagnosis.Evidence{Text: msg.New("evidence.no-pods", "selector", b.Selector)}), b.nearlySelected()...)
 	}
 	finding.Evidence = slices.Concat(finding.Evidence, b.refusedCreations(), b.podsEvidence(env, b.Pods))
 	detail := msg.New("detail.no-endpoints", "service", b.ref.String())
@@ -138,8 +164,11 @@ func judgeEndpoints(env diagnosis.Env, b backend) (diagnosis.Result, error) {
 // nearlySelected points to the workload that a selector which picks none was probably meant for.
 func (b backend) nearlySelected() []diagnosis.Evidence {
 	for _, other := range b.Others {
-		if len(b.Workloads) == 0 && (len(b.Others) == 1 || strings.Contains(b.ref.Name, other.Name) || strings.Contains(other.Name, b.ref.Name)) {
-			return []diagnosis.Evidence{{Text: msg.New("evidence.other-labels", "name", other.Name, "labels", other.Labels)}}
+		if len(b.Workloads) == 0 && (len(b.Others) == 1 ||
+			strings.Contains(b.ref.Name, other.Name) || strings.Contains(other.Name, b.ref.Name)) {
+			return []diagnosis.Evidence{
+				{Text: msg.New("evidence.other-labels", "name", other.Name, "labels", other.Labels)},
+			}
 		}
 	}
 	return nil
@@ -148,7 +177,9 @@ func (b backend) nearlySelected() []diagnosis.Evidence {
 func (b backend) refusedCreations() (evidence []diagnosis.Evidence) {
 	for _, workload := range b.Workloads {
 		if workload.Blocked != "" && workload.Replicas > 0 {
-			evidence = append(evidence, diagnosis.Evidence{Text: msg.New("evidence.cannot-create", "name", workload.Name), Quote: workload.Blocked})
+			evidence = append(evidence, diagnosis.Evidence{
+				Text: msg.New("evidence.cannot-create", "name", workload.Name), Quote: workload.Blocked,
+			})
 		}
 	}
 	return evidence
@@ -169,7 +200,9 @@ func (b backend) deadlock(env diagnosis.Env) ([]facts.Webhook, diagnosis.Finding
 	if len(hooks) == 0 {
 		return nil, diagnosis.Finding{}
 	}
-	finding := diagnosis.NewFinding(WebhookDeadlock, env.UnlessJustBooted(diagnosis.Confirmed), diagnosis.Evidence{Text: msg.New("evidence.gates-itself", "name", hooks[0].Name, "namespace", b.ref.Namespace)})
+	finding := diagnosis.NewFinding(WebhookDeadlock, env.UnlessJustBooted(diagnosis.Confirmed), diagnosis.Evidence{
+		Text: msg.New("evidence.gates-itself", "name", hooks[0].Name, "namespace", b.ref.Namespace),
+	})
 	for _, e := range complaints {
 		if slices.ContainsFunc(hooks, func(h facts.Webhook) bool { return failedCalling(e.Quote, h) }) {
 			finding.Evidence = append(finding.Evidence, e)
@@ -188,7 +221,9 @@ func (b backend) deadlock(env diagnosis.Env) ([]facts.Webhook, diagnosis.Finding
 }
 
 // unresponsive lists the ready endpoints whose pod refuses, hangs up or stays mute.
-func (b backend) unresponsive(env diagnosis.Env, r reachability) (dead []facts.Endpoint, evidence []diagnosis.Evidence) {
+func (b backend) unresponsive(
+	env diagnosis.Env, r reachability,
+) (dead []facts.Endpoint, evidence []diagnosis.Evidence) {
 	for _, d := range r.refusing {
 		dead, evidence = append(dead, d.Endpoint), append(evidence, d.evidence...)
 	}
@@ -196,7 +231,9 @@ func (b backend) unresponsive(env diagnosis.Env, r reachability) (dead []facts.E
 		// A server that sends an alert or plain text is alive.
 		if s.FailedAt == facts.HopTLS && s.Served == nil && !s.SmallPackets && !strings.Contains(s.Error, "tls: ") {
 			dead = append(dead, s.query.Pod)
-			evidence = append(evidence, diagnosis.Evidence{Text: msg.New("evidence.endpoint-mute", "address", s.Address), Quote: s.Error})
+			evidence = append(evidence, diagnosis.Evidence{
+				Text: msg.New("evidence.endpoint-mute", "address", s.Address), Quote: s.Error,
+			})
 		}
 	}
 	return dead, evidence
@@ -208,7 +245,9 @@ func judgePods(env diagnosis.Env, b backend) (diagnosis.Result, error) {
 		if len(crashing) == 0 {
 			return diagnosis.Skip(), nil
 		}
-		return b.broken(env, msg.Raw(crashing[0].Name+" "+crashing[0].State), diagnosis.NewFinding(ids.WebhookBackendDown, env.UnlessJustBooted(diagnosis.Confirmed), b.podsEvidence(env, crashing)...)), nil
+		return b.broken(env, msg.Raw(crashing[0].Name+" "+crashing[0].State),
+			diagnosis.NewFinding(ids.WebhookBackendDown,
+				env.UnlessJustBooted(diagnosis.Confirmed), b.podsEvidence(env, crashing)...)), nil
 	}
 	r, err := b.reach(env)
 	dead, evidence := b.unresponsive(env, r)
@@ -222,7 +261,8 @@ func judgePods(env diagnosis.Env, b backend) (diagnosis.Result, error) {
 		// Some network plugins enforce a policy by refusing.
 		evidence = slices.Concat(evidence, b.podEvidence(env, pod), b.policyEvidence(env, pod))
 	}
-	return b.failing(env, r, len(dead), msg.New("detail.no-answer", "name", dead[0].Address), diagnosis.NewFinding(ids.WebhookBackendDown, diagnosis.Likely, evidence...)), nil
+	return b.failing(env, r, len(dead), msg.New("detail.no-answer", "name", dead[0].Address),
+		diagnosis.NewFinding(ids.WebhookBackendDown, diagnosis.Likely, evidence...)), nil
 }
 
 func judgeStability(env diagnosis.Env, b backend) (diagnosis.Result, error) {

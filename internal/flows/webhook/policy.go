@@ -62,7 +62,8 @@ func (b backend) withPolicyRestored(env diagnosis.Env, p plan.Plan, gates []fact
 	p.Steps = slices.Concat(policySteps(env, gates, true, false), p.Steps, []plan.Step{{Action: &await}},
 		policySteps(env, gates, false, true), policySteps(env, left, false, false))
 	if len(gates) > 0 {
-		p.Risk, p.Effects = p.Risk.AtLeast(plan.Disruptive), slices.Concat(p.Effects, []msg.Message{msg.New("effect.relaxed-meanwhile")}, lostProtection(gates))
+		p.Risk, p.Effects = p.Risk.AtLeast(plan.Disruptive), slices.Concat(p.Effects,
+			[]msg.Message{msg.New("effect.relaxed-meanwhile")}, lostProtection(gates))
 	}
 	if len(left) > 0 {
 		p.UndoEffects = slices.Concat(p.UndoEffects, lostProtection(left))
@@ -72,7 +73,8 @@ func (b backend) withPolicyRestored(env diagnosis.Env, p plan.Plan, gates []fact
 
 // Ready reports whether a Service has the pods that a step waits for.
 func Ready(source facts.Source, await plan.Await) bool {
-	state, err := facts.BackendState.Ask(source, facts.BackendQuery{Credentials: await.Credentials, Service: await.Service})
+	state, err := facts.BackendState.Ask(source,
+		facts.BackendQuery{Credentials: await.Credentials, Service: await.Service})
 	if err != nil {
 		return false // the step asks again
 	}
@@ -92,8 +94,9 @@ func lastResort(check diagnosis.CheckID) diagnosis.Remedy {
 		}
 		return plan.Plan{
 			Why: msg.New("why.relax-policy"), Risk: plan.Disruptive, Steps: policySteps(env, hooks, true, false),
-			Effects: append(lostProtection(hooks), msg.New("effect.relaxed-until-ready")), UndoEffects: []msg.Message{msg.New("effect.blocks-again")},
-			Verify: diagnosis.VerifyBy(webhookEnforcedCheck, check),
+			Effects:     append(lostProtection(hooks), msg.New("effect.relaxed-until-ready")),
+			UndoEffects: []msg.Message{msg.New("effect.blocks-again")},
+			Verify:      diagnosis.VerifyBy(webhookEnforcedCheck, check),
 		}, nil
 	})
 	remedy.LeavesWarning, remedy.LastResort = true, true
@@ -102,11 +105,14 @@ func lastResort(check diagnosis.CheckID) diagnosis.Remedy {
 
 func restorePolicy(env diagnosis.Env, b backend) (plan.Plan, error) {
 	p := plan.Plan{
-		Why: msg.New("why.restore-policy"), Risk: plan.Safe, UndoRisk: plan.Disruptive, Steps: policySteps(env, b.hooks, false, false),
+		Why: msg.New("why.restore-policy"), Risk: plan.Safe,
+		UndoRisk: plan.Disruptive, Steps: policySteps(env, b.hooks, false, false),
 		UndoEffects: lostProtection(b.hooks), Verify: append(b.callsWork(), string(ids.WebhookListCheck)),
 	}
 	if slices.ContainsFunc(hops(), func(h hop) bool { return h.judge.run(env, b).Findings != nil }) {
-		p.Risk, p.Effects, p.Verify = plan.Disruptive, []msg.Message{msg.New("effect.blocks-again")}, diagnosis.VerifyBy(ids.WebhookListCheck, webhookEnforcedCheck)
+		p.Risk = plan.Disruptive
+		p.Effects = []msg.Message{msg.New("effect.blocks-again")}
+		p.Verify = diagnosis.VerifyBy(ids.WebhookListCheck, webhookEnforcedCheck)
 	}
 	return p, nil
 }

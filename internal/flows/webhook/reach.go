@@ -43,7 +43,8 @@ func (d deadEnd) addrPort() netip.AddrPort {
 func (b backend) dialling(env diagnosis.Env) (route facts.Dialling, exact bool) {
 	route, err := facts.APIDialling.Ask(env, facts.None{})
 	if err != nil {
-		return facts.Dialling{Local: env.Node.Has(facts.ControlPlaneRole), ByEndpoint: true}, env.Node.Has(facts.ControlPlaneRole)
+		return facts.Dialling{Local: env.Node.Has(facts.ControlPlaneRole), ByEndpoint: true},
+			env.Node.Has(facts.ControlPlaneRole)
 	}
 	if b.byURL() {
 		route.Egress = "" // only Services go through the selector for the cluster
@@ -101,14 +102,17 @@ func (b backend) reach(env diagnosis.Env) (r reachability, err error) {
 func (b backend) classify(env diagnosis.Env, r *reachability, endpoint facts.Endpoint, direct, taken facts.Connection) {
 	dead := deadEnd{Endpoint: endpoint}
 	if direct.Error != "" {
-		dead.evidence = []diagnosis.Evidence{{Text: msg.New("evidence.endpoint-dead", "address", endpoint.Address), Quote: direct.Error}}
+		dead.evidence = []diagnosis.Evidence{
+			{Text: msg.New("evidence.endpoint-dead", "address", endpoint.Address), Quote: direct.Error},
+		}
 	}
 	if r.tunnelled {
 		text := msg.New("evidence.tunnel-fails", "egress", r.Egress, "address", endpoint.Address)
 		if taken.NoTunnel {
 			text = msg.New("evidence.no-tunnel", "egress", r.Egress)
 		}
-		dead.evidence = append(dead.evidence, diagnosis.Evidence{Text: text, Source: r.EgressConfig, Quote: taken.Error})
+		dead.evidence = append(dead.evidence,
+			diagnosis.Evidence{Text: text, Source: r.EgressConfig, Quote: taken.Error})
 	}
 	switch {
 	case taken.Error == "":
@@ -122,7 +126,8 @@ func (b backend) classify(env diagnosis.Env, r *reachability, endpoint facts.End
 	}
 }
 
-// turnedAwayEarly reports whether a refusal came from this node's firewall, or from a router that a local pod's packets should never see.
+// turnedAwayEarly reports whether a refusal came from this node's firewall, or from a router that a local pod's
+// packets should never see.
 func (b backend) turnedAwayEarly(env diagnosis.Env, d deadEnd) bool {
 	pod, _ := b.pod(d.Pod)
 	return ruleAgainst(env, d) != nil || pod.Node != "" && env.Node.IsSelf(pod.Node) && lacksPodRoute(env, d)
@@ -136,7 +141,9 @@ func answersItself(env diagnosis.Env) bool {
 }
 
 // failing weighs what this node saw of some endpoints against what the API server itself gets.
-func (b backend) failing(env diagnosis.Env, r reachability, dead int, detail msg.Message, findings ...diagnosis.Finding) diagnosis.Result {
+func (b backend) failing(
+	env diagnosis.Env, r reachability, dead int, detail msg.Message, findings ...diagnosis.Finding,
+) diagnosis.Result {
 	call, _ := b.dryRun(env) // without it, this node's word stands
 	fails := call.CallFailed || call.Stalled && r.exact
 	for i := range findings {
@@ -152,7 +159,10 @@ func (b backend) failing(env diagnosis.Env, r reachability, dead int, detail msg
 	case fails, r.exact && !call.Answered:
 		return b.broken(env, detail, findings...)
 	case !call.Answered:
-		return diagnosis.Result{Status: diagnosis.CouldNotCheck, Advisory: true, Detail: msg.New("detail.not-from-here", "service", b.Target())}
+		return diagnosis.Result{
+			Status: diagnosis.CouldNotCheck, Advisory: true,
+			Detail: msg.New("detail.not-from-here", "service", b.Target()),
+		}
 	case !r.exact, everyOne && answersItself(env):
 		return diagnosis.Pass(msg.New("detail.api-reaches-it"))
 	}
@@ -175,17 +185,24 @@ func (b backend) proxied(env diagnosis.Env) []diagnosis.Evidence {
 	if b.External || b.all[0].Aggregated {
 		called = b.Address // an aggregated API is called by its address, a webhook by its name
 	}
-	if user.Proxy.URL.Value == "" || inspect.SentToProxy(user.Proxy.URL.Value, user.Proxy.Exempt.Value, []string{called}) == nil {
+	if user.Proxy.URL.Value == "" ||
+		inspect.SentToProxy(user.Proxy.URL.Value, user.Proxy.Exempt.Value, []string{called}) == nil {
 		return nil
 	}
-	return []diagnosis.Evidence{{Text: msg.New("evidence.proxy-captures", "name", user.Name, "proxy", user.Proxy.URL.Value, "entries", called), Source: user.Place()}}
+	return []diagnosis.Evidence{
+		{
+			Text: msg.New("evidence.proxy-captures", "name", user.Name,
+				"proxy", user.Proxy.URL.Value, "entries", called), Source: user.Place(),
+		},
+	}
 }
 
 func judgeEgress(env diagnosis.Env, b backend) (diagnosis.Result, error) {
 	if captures := b.proxied(env); captures != nil && !b.External && len(b.Endpoints) > 0 {
 		// A proxy may well pass the calls on, so it takes a failed one to blame it.
 		if call, _ := b.dryRun(env); call.CallFailed {
-			return b.broken(env, msg.New("detail.through-proxy"), diagnosis.NewFinding(ids.WebhookUnreachable, diagnosis.Confirmed, append(captures, admissionEvidence(call))...)), nil
+			return b.broken(env, msg.New("detail.through-proxy"), diagnosis.NewFinding(ids.WebhookUnreachable,
+				diagnosis.Confirmed, append(captures, admissionEvidence(call))...)), nil
 		}
 	}
 	if _, err := facts.APIDialling.Ask(env, facts.None{}); err != nil {

@@ -29,7 +29,9 @@ func uidsOf(pods []facts.Pod) (uids []string) {
 }
 
 func replaceable(pods []facts.Pod) []facts.Pod {
-	return slices.DeleteFunc(slices.Clone(pods), func(pod facts.Pod) bool { return !pod.Controlled || pod.State == "Terminating" })
+	return slices.DeleteFunc(slices.Clone(pods), func(pod facts.Pod) bool {
+		return !pod.Controlled || pod.State == "Terminating"
+	})
 }
 
 // removals delete the pods that are not ready. A ready one may do other work than answer
@@ -38,7 +40,11 @@ func (b backend) removals(env diagnosis.Env, pods []facts.Pod) []plan.Step {
 	var deletions, evictions []plan.Step
 	evicted := 0
 	for _, pod := range pods {
-		step := plan.Step{Action: &plan.DeletePod{Credentials: env.Node.Layout.Admin, Pod: b.podQuery(env, pod.Name).Pod, UID: pod.UID, Evict: pod.Ready}}
+		step := plan.Step{
+			Action: &plan.DeletePod{
+				Credentials: env.Node.Layout.Admin, Pod: b.podQuery(env, pod.Name).Pod, UID: pod.UID, Evict: pod.Ready,
+			},
+		}
 		if !pod.Ready {
 			deletions = append(deletions, step)
 			continue
@@ -60,7 +66,9 @@ func (b backend) awaitNewPods(env diagnosis.Env, going []facts.Pod, count int) p
 
 // readyPods counts those behind the Service, but for the ones with these UIDs.
 func (b backend) readyPods(except []string) int {
-	return len(slices.DeleteFunc(b.podsAt(b.Endpoints), func(pod facts.Pod) bool { return slices.Contains(except, pod.UID) }))
+	return len(slices.DeleteFunc(b.podsAt(b.Endpoints), func(pod facts.Pod) bool {
+		return slices.Contains(except, pod.UID)
+	}))
 }
 
 // replacing ends a plan by having those pods replaced. writesSecrets is set when it, or the new pod, must do that.
@@ -72,11 +80,14 @@ func (b backend) replacing(env diagnosis.Env, pods []facts.Pod, p plan.Plan, wri
 	// The eviction would be refused too, but only after the steps before it. One controller's pods share their budget.
 	if len(ready) > 0 {
 		if budget := b.history(env, ready[0]).Budget; budget != "" {
-			return p, msg.Fail("refuse.disruption-budget", "name", budget, "command", b.kubectl("delete pod "+ready[0].Name))
+			return p, msg.Fail("refuse.disruption-budget", "name", budget,
+				"command", b.kubectl("delete pod "+ready[0].Name))
 		}
 	}
-	p.Risk, p.Steps, p.Effects = plan.Disruptive, append(p.Steps, b.removals(env, pods)...), append(p.Effects, msg.New("effect.pod-replaced"))
-	return b.withPolicyRestored(env, p, b.gates(writesSecrets, true), b.awaitNewPods(env, pods, max(len(ready), 1))), nil
+	p.Risk, p.Steps, p.Effects = plan.Disruptive, append(p.Steps,
+		b.removals(env, pods)...), append(p.Effects, msg.New("effect.pod-replaced"))
+	return b.withPolicyRestored(env, p, b.gates(writesSecrets, true),
+		b.awaitNewPods(env, pods, max(len(ready), 1))), nil
 }
 
 // replacePod is for a pod that is listed as ready and does not serve; one that crashes would only crash again.
@@ -116,7 +127,8 @@ func reschedulePod(env diagnosis.Env, b backend) (plan.Plan, error) {
 	}
 	history := b.history(env, stranded[0])
 	return b.replacing(env, stranded, plan.Plan{
-		Why:     msg.New("why.move-pod", "node", stranded[0].Node, "for", human.Duration(history.NodeDownFor), "other", history.OtherNode),
+		Why: msg.New("why.move-pod", "node", stranded[0].Node,
+			"for", human.Duration(history.NodeDownFor), "other", history.OtherNode),
 		Effects: []msg.Message{msg.New("effect.pod-lingers")},
 	}, false)
 }

@@ -28,7 +28,10 @@ func stranded(status corev1.ConditionStatus, message string, since time.Duration
 	return flowtest.WithWebhook(func(n *nodetest.Node, w *nodetest.Webhook) {
 		w.Wait("")
 		n.API.Put("/api/v1/nodes/birch", &corev1.Node{Status: corev1.NodeStatus{Conditions: []corev1.NodeCondition{
-			{Type: corev1.NodeReady, Status: status, Message: message, LastTransitionTime: metav1.NewTime(time.Now().Add(-since))},
+			{
+				Type: corev1.NodeReady, Status: status, Message: message,
+				LastTransitionTime: metav1.NewTime(time.Now().Add(-since)),
+			},
 		}}})
 	})
 }
@@ -60,21 +63,35 @@ func TestAPodIsMovedOnlyOffANodeThatStaysDownToOneThatTakesIt(t *testing.T) {
 		"silent for two minutes":   {down, ""},
 		"NotReady for two minutes": {stranded(corev1.ConditionFalse, "container runtime is down", 2*time.Minute), ""},
 		"Ready":                    {stranded(corev1.ConditionTrue, "", time.Hour), "refuse.no-longer"},
-		"NotReady just now":        {stranded(corev1.ConditionFalse, "container runtime is down", 0), "refuse.node-may-return"},
-		"starting, on a clock that is behind": {stranded(corev1.ConditionFalse, "container runtime status check may not have completed yet", time.Hour),
+		"NotReady just now": {
+			stranded(corev1.ConditionFalse, "container runtime is down", 0), "refuse.node-may-return",
+		},
+		"starting, on a clock that is behind": {stranded(corev1.ConditionFalse,
+			"container runtime status check may not have completed yet", time.Hour),
 			"refuse.node-may-return"},
-		"the other is NotReady too": {flowtest.With(down, otherNode(func(n *corev1.Node) { n.Status.Conditions[0].Status = corev1.ConditionUnknown })), "refuse.no-other-node"},
-		"the other is cordoned":     {flowtest.With(down, otherNode(func(n *corev1.Node) { n.Spec.Unschedulable = true })), "refuse.no-other-node"},
-		"the other is tainted":      {flowtest.With(down, tainted), "refuse.no-other-node"},
+		"the other is NotReady too": {
+			flowtest.With(down, otherNode(func(n *corev1.Node) {
+				n.Status.Conditions[0].Status = corev1.ConditionUnknown
+			})), "refuse.no-other-node",
+		},
+		"the other is cordoned": {
+			flowtest.With(down, otherNode(func(n *corev1.Node) { n.Spec.Unschedulable = true })),
+			"refuse.no-other-node",
+		},
+		"the other is tainted": {flowtest.With(down, tainted), "refuse.no-other-node"},
 		"the pod tolerates that": {flowtest.Changed(down, tainted, pod(func(p *corev1.Pod) {
 			p.Spec.Tolerations = []corev1.Toleration{{Key: "dedicated", Operator: corev1.TolerationOpExists}}
 		})), ""},
-		"the pod selects its node": {flowtest.With(down, pod(func(p *corev1.Pod) { p.Spec.NodeSelector = map[string]string{"disk": "fast"} })), "refuse.no-other-node"},
+		"the pod selects its node": {
+			flowtest.With(down, pod(func(p *corev1.Pod) { p.Spec.NodeSelector = map[string]string{"disk": "fast"} })),
+			"refuse.no-other-node",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			n := c.build(t)
-			if _, err := diagnosis.Replan(n.Env(), ids.WebhookNoEndpoints, gate, "reschedule-pod"); flowtest.Refusal(err) != c.refusal {
+			_, err := diagnosis.Replan(n.Env(), ids.WebhookNoEndpoints, gate, "reschedule-pod")
+			if flowtest.Refusal(err) != c.refusal {
 				t.Fatalf("got %v, want %q", err, c.refusal)
 			} else if err == nil {
 				n.Repairs(nil).Fix(ids.WebhookNoEndpoints, gate, "reschedule-pod")
@@ -92,7 +109,9 @@ func replicate(n *nodetest.Node, uids ...string) {
 	for i, uid := range uids {
 		pod.UID = types.UID(uid)
 		n.API.Put(fmt.Sprintf("/api/v1/namespaces/policy/pods/gate-%d", i+1), &pod)
-		slice.Endpoints = append(slice.Endpoints, discoveryv1.Endpoint{Addresses: addresses, TargetRef: &corev1.ObjectReference{Name: pod.Name}})
+		slice.Endpoints = append(slice.Endpoints, discoveryv1.Endpoint{
+			Addresses: addresses, TargetRef: &corev1.ObjectReference{Name: pod.Name},
+		})
 	}
 	n.API.Put(nodetest.WebhookSlicePath, &slice)
 }
@@ -128,8 +147,11 @@ func TestADisruptionBudgetIsKept(t *testing.T) {
 		`"spec": {"selector": {"matchLabels": {"app": "gate"}}}, "status": {"disruptionsAllowed": 1}`:  "",
 		`"spec": {"selector": {"matchLabels": {"app": "other"}}}, "status": {"disruptionsAllowed": 0}`: "",
 	} {
-		n.API.PutJSON("/apis/policy/v1/namespaces/policy/poddisruptionbudgets/gate", `{"metadata": {"name": "gate"}, `+budget+`}`)
-		if _, err := diagnosis.Replan(n.Env(), ids.WebhookCertExpired, "policy/rancher-webhook", "renew-webhook-certificate"); flowtest.Refusal(err) != want {
+		n.API.PutJSON("/apis/policy/v1/namespaces/policy/poddisruptionbudgets/gate",
+			`{"metadata": {"name": "gate"}, `+budget+`}`)
+		_, err := diagnosis.Replan(n.Env(), ids.WebhookCertExpired,
+			"policy/rancher-webhook", "renew-webhook-certificate")
+		if flowtest.Refusal(err) != want {
 			t.Errorf("with %s: got %v, want %q", budget, err, want)
 		}
 	}
@@ -147,9 +169,11 @@ func TestAnEvictionIsSentInTheServersVersionAndNeverForced(t *testing.T) {
 		nodetest.Refuse(w, http.StatusTooManyRequests, "it would violate the disruption budget")
 	})
 	err := n.Machine().DeletePod(t.Context(), plan.DeletePod{
-		Credentials: n.Env().Node.Layout.Admin, Pod: facts.PodName{Namespace: "policy", Name: "gate-1"}, UID: "uid-1", Evict: true,
+		Credentials: n.Env().Node.Layout.Admin,
+		Pod:         facts.PodName{Namespace: "policy", Name: "gate-1"}, UID: "uid-1", Evict: true,
 	})
-	if flowtest.Refusal(err) != "refuse.not-evicted" || nodetest.Stored[corev1.Pod](n.API, nodetest.WebhookPodPath).Name == "" {
+	if flowtest.Refusal(err) != "refuse.not-evicted" ||
+		nodetest.Stored[corev1.Pod](n.API, nodetest.WebhookPodPath).Name == "" {
 		t.Errorf("it gave %v", err)
 	}
 }
@@ -157,10 +181,13 @@ func TestAnEvictionIsSentInTheServersVersionAndNeverForced(t *testing.T) {
 func TestAWebhookThatChecksEvictionsGivesWayToItsOwn(t *testing.T) {
 	t.Parallel()
 	n, _ := brokenWebhook(t, func(w *nodetest.Webhook) {
-		w.Configure(func(h *admissionv1.ValidatingWebhook) { h.Rules[0].Resources = []string{"configmaps", "pods/eviction"} })
+		w.Configure(func(h *admissionv1.ValidatingWebhook) {
+			h.Rules[0].Resources = []string{"configmaps", "pods/eviction"}
+		})
 		w.Refuse()
 	})
-	if steps := n.Repairs(nil).Fix(ids.WebhookBackendDown, gate, "replace-pod").Plan.Steps; !plan.Is[*plan.Policy](steps[0]) {
+	steps := n.Repairs(nil).Fix(ids.WebhookBackendDown, gate, "replace-pod").Plan.Steps
+	if !plan.Is[*plan.Policy](steps[0]) {
 		t.Errorf("the steps are %+v", steps)
 	}
 }

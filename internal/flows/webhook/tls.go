@@ -23,7 +23,11 @@ type handshake struct {
 
 func (b backend) handshakes(env diagnosis.Env, r reachability, hook facts.Webhook) []handshake {
 	return lists.Parallel(r.open, func(endpoint facts.Endpoint) handshake {
-		s := handshake{query: facts.HandshakeQuery{Credentials: env.Node.Layout.Admin, Webhook: hook, Pod: endpoint, Tunnelled: r.tunnelled}}
+		s := handshake{
+			query: facts.HandshakeQuery{
+				Credentials: env.Node.Layout.Admin, Webhook: hook, Pod: endpoint, Tunnelled: r.tunnelled,
+			},
+		}
 		s.Handshake, s.err = facts.WebhookTLS.Ask(env, s.query)
 		return s
 	})
@@ -46,9 +50,11 @@ func (s handshake) evidence() diagnosis.Evidence {
 	case s.Served == nil:
 		e.Text = msg.New("evidence.serves-no-tls", "address", s.Address)
 	case s.FailedAt == facts.HopDates:
-		e.Text = msg.New("evidence.serves-out-of-date", "address", s.Address, "from", s.Served.NotBefore.Format(time.DateTime), "until", s.Served.NotAfter.Format(time.DateTime))
+		e.Text = msg.New("evidence.serves-out-of-date", "address", s.Address,
+			"from", s.Served.NotBefore.Format(time.DateTime), "until", s.Served.NotAfter.Format(time.DateTime))
 	case s.FailedAt == facts.HopSAN:
-		e.Text = msg.New("evidence.serves-other-names", "address", s.Address, "names", strings.Join(s.Served.Names, ", "))
+		e.Text = msg.New("evidence.serves-other-names",
+			"address", s.Address, "names", strings.Join(s.Served.Names, ", "))
 	case hook.Bundle == "":
 		e.Text = msg.New("evidence.no-bundle", "name", hook.Name, "issuer", s.Served.Issuer)
 	default:
@@ -65,7 +71,9 @@ type tlsFailure struct {
 }
 
 // tlsFailures tries each distinct caBundle once. verified is the first handshake that passed.
-func (b backend) tlsFailures(env diagnosis.Env) (byCause map[diagnosis.CauseID]*tlsFailure, verified *handshake, err error) {
+func (b backend) tlsFailures(
+	env diagnosis.Env,
+) (byCause map[diagnosis.CauseID]*tlsFailure, verified *handshake, err error) {
 	r, err := b.reach(env)
 	byCause = make(map[diagnosis.CauseID]*tlsFailure)
 	for i, hook := range b.all {
@@ -117,9 +125,13 @@ func judgeTLS(env diagnosis.Env, b backend) (diagnosis.Result, error) {
 			d.reach.exact = false
 		}
 		if secrets := diagnosis.Optional(env, facts.WebhookSecrets, first.query); secrets.Renewed != "" {
-			finding.Evidence = append(finding.Evidence, diagnosis.Evidence{Text: msg.New("evidence.not-loaded", "name", secrets.Renewed)})
+			finding.Evidence = append(finding.Evidence,
+				diagnosis.Evidence{Text: msg.New("evidence.not-loaded", "name", secrets.Renewed)})
 		} else if secrets.Authority.Name != "" {
-			finding.Evidence = append(finding.Evidence, diagnosis.Evidence{Text: msg.New("evidence.own-authority", "name", secrets.Authority.Name, "entry", secrets.Authority.Entry)})
+			finding.Evidence = append(finding.Evidence, diagnosis.Evidence{
+				Text: msg.New("evidence.own-authority",
+					"name", secrets.Authority.Name, "entry", secrets.Authority.Entry),
+			})
 		}
 		results = append(results, d.failing(env, d.reach, len(d.pods()), first.evidence().Text, finding))
 	}
@@ -152,7 +164,8 @@ func reloadCertificate(env diagnosis.Env, b backend) (plan.Plan, error) {
 	if err != nil || secrets.Renewed == "" {
 		return plan.Plan{}, cmp.Or(err, diagnosis.ErrDoesNotApply)
 	}
-	return b.replacing(env, b.podsAt(d.pods()), plan.Plan{Why: msg.New("why.reload-certificate", "name", secrets.Renewed)}, false)
+	return b.replacing(env, b.podsAt(d.pods()),
+		plan.Plan{Why: msg.New("why.reload-certificate", "name", secrets.Renewed)}, false)
 }
 
 // renewRancherCertificate follows Rancher's procedure but for one step: the configuration is
@@ -164,10 +177,14 @@ func renewRancherCertificate(env diagnosis.Env, b backend) (plan.Plan, error) {
 	}
 	// A certificate that is not valid yet is the clock's fault, and an expired CA would sign the next one too.
 	served := d.refused[0]
-	if secrets.Generated.Name == "" || secrets.Renewed != "" || served.Now.Before(served.Served.NotBefore) || !slices.Contains(served.Served.Names, b.ref.Host()) {
+	if secrets.Generated.Name == "" || secrets.Renewed != "" ||
+		served.Now.Before(served.Served.NotBefore) || !slices.Contains(served.Served.Names, b.ref.Host()) {
 		return plan.Plan{}, diagnosis.ErrDoesNotApply
 	}
-	secret := &plan.Delete{Credentials: env.Node.Layout.Admin, Object: facts.CorePath(b.ref.Namespace, "secrets", secrets.Generated.Name), UID: secrets.Generated.UID, Regenerated: true}
+	secret := &plan.Delete{
+		Credentials: env.Node.Layout.Admin, Object: facts.CorePath(b.ref.Namespace, "secrets", secrets.Generated.Name),
+		UID: secrets.Generated.UID, Regenerated: true,
+	}
 	return b.replacing(env, b.podsAt(b.Endpoints), plan.Plan{
 		Why: msg.New("why.renew-webhook-certificate"), Steps: []plan.Step{{Action: secret}},
 		UndoEffects: []msg.Message{msg.New("effect.expired-returns")},
@@ -182,13 +199,18 @@ func correctBundle(env diagnosis.Env, b backend) (plan.Plan, error) {
 		return plan.Plan{}, cmp.Or(err, diagnosis.ErrDoesNotApply)
 	}
 	p := plan.Plan{
-		Why: msg.New("why.correct-ca-bundle", "name", ca.Name, "issuer", d.refused[0].Served.Issuer), Risk: plan.Disruptive,
-		Effects: []msg.Message{msg.New("effect.trusts-ca")}, UndoEffects: []msg.Message{msg.New("effect.fault-returns")}, Lasting: msg.New("lasting.ca-bundle"),
+		Why:         msg.New("why.correct-ca-bundle", "name", ca.Name, "issuer", d.refused[0].Served.Issuer),
+		Risk:        plan.Disruptive,
+		Effects:     []msg.Message{msg.New("effect.trusts-ca")},
+		UndoEffects: []msg.Message{msg.New("effect.fault-returns")}, Lasting: msg.New("lasting.ca-bundle"),
 	}
 	for _, hook := range d.hooks {
 		p.Steps = append(p.Steps, plan.Step{Action: &plan.SetField{
-			Credentials: env.Node.Layout.Admin, Object: hook.Object(), Field: hook.BundleField(), From: cmp.Or(hook.Bundle, facts.Absent), To: ca.Digest,
-			Source: &plan.Source{Object: facts.CorePath(b.ref.Namespace, "secrets", ca.Name), Field: facts.Field{"data", ca.Entry}},
+			Credentials: env.Node.Layout.Admin, Object: hook.Object(),
+			Field: hook.BundleField(), From: cmp.Or(hook.Bundle, facts.Absent), To: ca.Digest,
+			Source: &plan.Source{
+				Object: facts.CorePath(b.ref.Namespace, "secrets", ca.Name), Field: facts.Field{"data", ca.Entry},
+			},
 		}})
 	}
 	return b.withPolicyRestored(env, p, nil, plan.Await{}), nil
