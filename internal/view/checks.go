@@ -32,10 +32,15 @@ func (v View) Check(r diagnosis.Result) Line {
 // Checks is the path taken. Checks that do not apply to this node are left out.
 func (v View) Checks(results []diagnosis.Result) []Line {
 	var rows []Line
+	column := 0
 	for _, r := range results {
 		if r.Status != diagnosis.NotApplicable {
-			rows = append(rows, v.Check(r))
+			row := v.Check(r)
+			rows, column = append(rows, row), max(column, Width(row.Text)+2)
 		}
+	}
+	for i := range rows {
+		rows[i].Column = column
 	}
 	return rows
 }

@@ -12,6 +12,8 @@ const (
 	statusWidth = 6
 	// titleWidth is the longest check title in either language, with a gap.
 	titleWidth = 31
+	// alignedAside is the room that details must keep for a table to align them all with its widest title.
+	alignedAside = 45
 )
 
 // Painter styles a piece of text for one kind of output.
@@ -73,6 +75,9 @@ func (l Line) layout(width int, paint Painter) []string {
 		l.Aside = "[" + l.Aside + "]"
 	} else {
 		column = max(column+1, titleWidth)
+		if room-l.Column >= alignedAside {
+			column = max(column, l.Column)
+		}
 		// A detail too long for its column wraps inside it, if that leaves room to read.
 		if len(rows) == 1 && room-column >= 30 && longestWord(l.Aside) <= room-column {
 			for i, row := range Wrap(l.Aside, room-column) {

@@ -48,6 +48,8 @@ type Line struct {
 	Text   string
 	// Aside is a row's second column, or where a piece of evidence is from.
 	Aside string
+	// Column is where a row would have its Aside, to align with rows whose Text is longer.
+	Column int
 }
 
 // View speaks one language.

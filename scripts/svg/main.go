@@ -49,7 +49,8 @@ func drawRun(screen *cellbuf.Buffer, x, y int) int {
 	var text strings.Builder
 	for end < columns {
 		cell := screen.Cell(end, y)
-		if strings.TrimSpace(cell.String()) == "" || !cell.Style.Equal(&first.Style) || (end > x && cell.Width+first.Width > 2) {
+		if strings.TrimSpace(cell.String()) == "" || !cell.Style.Equal(&first.Style) ||
+			(end > x && cell.Width+first.Width > 2) {
 			break
 		}
 		text.WriteString(cell.String())
@@ -58,7 +59,8 @@ func drawRun(screen *cellbuf.Buffer, x, y int) int {
 	if end == x {
 		return x + 1
 	}
-	fmt.Printf(`<text x="%d" y="%d" %s>%s</text>`+"\n", margin+x*cellWidth, margin+y*cellHeight+15, attributes(first.Style), html.EscapeString(text.String()))
+	fmt.Printf(`<text x="%d" y="%d" %s>%s</text>`+"\n", margin+x*cellWidth,
+		margin+y*cellHeight+15, attributes(first.Style), html.EscapeString(text.String()))
 	return end
 }
 
