@@ -61,10 +61,11 @@ func (r *run) repairWith(j job, args ...string) {
 	r.repair(j, func() { r.wizard(args, exitOK) })
 }
 
+// noteRemedy takes the newest fix from the history.
 func (r *run) noteRemedy() {
 	defer r.keepLastCall()()
 	fixes := decode[history](r, []string{"history"}, exitOK).Fixes
-	if i := slices.IndexFunc(fixes, func(f fixRecord) bool { return f.State == "verified" || f.State == "done" }); i >= 0 {
+	if i := slices.IndexFunc(fixes, func(f fixRecord) bool { return f.Undoes == "" }); i >= 0 {
 		r.proved = append(r.proved, fixes[i].Remedy)
 	}
 }

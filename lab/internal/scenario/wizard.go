@@ -97,7 +97,7 @@ func (rep report) places(cause, host string) bool {
 
 type history struct{ Fixes []fixRecord }
 
-type fixRecord struct{ Cause, Remedy, State string }
+type fixRecord struct{ Cause, Remedy, State, Undoes string }
 
 func (r *run) expectHistory(cause, state string) {
 	fixes := decode[history](r, []string{"history"}, exitOK).Fixes

@@ -146,6 +146,7 @@ safeguards() { compgen -G '/var/lib/wizard/safeguard/*' || true; }
 # safeguarded PATH... succeeds if the wizard's one safeguard holds an equal copy of each.
 safeguarded() {
 	local path
+	[[ $(safeguards) ]] || return
 	for path; do
 		diff -r "$path" "$(safeguards)$path" || return
 	done

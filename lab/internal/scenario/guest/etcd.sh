@@ -122,6 +122,15 @@ during_step() {
 }
 
 kill_outright() { kill -KILL "$1"; }
-fill_data_disk() { fallocate --length 2G /var/lib/etcd/filler 2>/dev/null || cat /dev/zero >>/var/lib/etcd/filler || true; }
-fill_root_disk() { fallocate --length 30G /filler 2>/dev/null || cat /dev/zero >>/filler || true; }
+fill_data_disk() { fill /var/lib/etcd/filler "$@"; }
+fill_root_disk() { fill /filler "$@"; }
+
+# fill FILE [PROCESS] takes all of a disk. That process and its children wait, or they would finish first.
+fill() {
+	local waiting=
+	[[ -z ${2:-} ]] || { kill -STOP "$2"; waiting="$2 $(pgrep --parent "$2" || true)"; kill -STOP $waiting || true; }
+	cat /dev/zero >>"$1" || true
+	[[ -z $waiting ]] || kill -CONT $waiting || true
+}
+
 cut_power() { echo b >/proc/sysrq-trigger; }
