@@ -122,8 +122,12 @@ func (c *Catalog) validateReach() (m mistakes) {
 		walked := len(check.NeededBy) > 0 || slices.Contains(c.Flow(NotSure).Start, check.ID)
 		m.addIf(check.Schedule == OnDemand && walked, "check %s runs on demand, so no walk may lead to it", check.ID)
 	}
+	reachable := make(map[Symptom][]CheckID)
+	for _, symptom := range c.Symptoms() {
+		reachable[symptom] = c.Reachable(symptom)
+	}
 	for _, cause := range c.causes {
-		reached := cause.Check == "" || slices.Contains(c.Reachable(cause.Symptom), cause.Check)
+		reached := cause.Check == "" || slices.Contains(reachable[cause.Symptom], cause.Check)
 		m.addIf(!reached, "the walk of %s never runs %s, the check of %s", cause.Symptom, cause.Check, cause.ID)
 	}
 	return m
