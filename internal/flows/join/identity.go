@@ -140,7 +140,7 @@ func judgeName(node facts.Node, name string) facts.JudgedName {
 	}
 }
 
-// JudgeNames judges the name that the node goes by, before a stand-in replaces it.
+// JudgeNames judges the name that the node goes by, before a pseudonym replaces it.
 func JudgeNames(env diagnosis.Env) []facts.JudgedName {
 	if name := chosenName(env); name != "" {
 		return []facts.JudgedName{judgeName(env.Node, name)}
