@@ -229,6 +229,7 @@ question.others-stopped: "Have you seen for yourself that every other etcd membe
 lasting.server-gone: "This server is still set to join {{.server}}. If that is gone, remove the setting."
 
 remedy.safeguard: "Safeguard what is left"
+refuse.data-in-memory: "{{.path}} is in memory, so data that is rebuilt there would not survive a reboot. Move etcd's data to a disk first."
 refuse.no-room-beside: "This needs {{.need}} on the disk of {{.path}}, which can spare {{.spare}} while staying clear of eviction and image collection. Free some space there first."
 refuse.backup-dir: "{{.path}} will not do. Give a full path outside etcd's data, /etc and /opt/rke."
 question.backup-dir: "In which directory, on another disk, should the safety copy go?"

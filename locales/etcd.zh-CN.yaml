@@ -212,6 +212,7 @@ question.others-stopped: "你是否已亲自确认其他所有 etcd 成员都已
 lasting.server-gone: "本机仍配置为加入 {{.server}}。如果它已不存在，请删除这项配置。"
 
 remedy.safeguard: "备份现存的数据"
+refuse.data-in-memory: "{{.path}} 位于内存中，在这里重建的数据会在重启主机后丢失。请先把 etcd 的数据移到磁盘上。"
 refuse.no-room-beside: "这需要在 {{.path}} 所在磁盘上占用 {{.need}}，而在不触发驱逐和镜像回收的前提下只有 {{.spare}} 可用。请先腾出空间。"
 refuse.backup-dir: "不能使用 {{.path}}。请给出一个不在 etcd 数据目录、/etc 和 /opt/rke 之下的完整路径。"
 question.backup-dir: "备份放在哪里？请给出另一块磁盘上的目录。"

@@ -260,6 +260,14 @@ func TestTheDataIsGivenToEtcdsUserAndBack(t *testing.T) {
 	}
 }
 
+func TestDataInMemoryIsRefusedForThatAndNotForRoom(t *testing.T) {
+	t.Parallel()
+	n := etcdtest.Damaged(t).Node
+	n.Append("/proc/self/mounts", "tmpfs "+etcdtest.DataDir+" tmpfs rw 0 0")
+	wantOutcome(t, recoveries(n, "snapshot", etcdtest.Snapshot, "others-stopped", "yes"),
+		ids.EtcdDBCorrupt, "restore-snapshot", "refuse.data-in-memory")
+}
+
 func TestNoRoomMeansNoChangeUntilAnotherDiskIsNamed(t *testing.T) {
 	t.Parallel()
 	c := etcdtest.Damaged(t)

@@ -60,6 +60,9 @@ func roomBesideData(env diagnosis.Env, dir string, need int64) (int64, error) {
 		return 0, err
 	}
 	keep := keepFree(env, room)
+	if room.InMemory {
+		return keep, msg.Fail("refuse.data-in-memory", "path", dir)
+	}
 	if roomFor(room, need, keep) != nil {
 		return keep, msg.Fail("refuse.no-room-beside", "path", dir,
 			"need", human.Bytes(need), "spare", human.Bytes(max(room.Free-keep, 0)))
