@@ -44,6 +44,9 @@ func readRecording(t *testing.T, path string) *facts.Bundle {
 	return bundle
 }
 
+// notYetRecorded has the kinds of fact that are newer than the recordings. Record again, and empty it: see docs/lab.md.
+var notYetRecorded []string
+
 // complete fails the test when a recording lacks a fact, which means that it must be recorded again.
 type complete struct {
 	t *testing.T
@@ -51,7 +54,7 @@ type complete struct {
 }
 
 func (c complete) Answer(key facts.Key) facts.Answer {
-	if _, recorded := c.Facts[key]; !recorded {
+	if _, recorded := c.Facts[key]; !recorded && !slices.Contains(notYetRecorded, key.Kind) {
 		c.t.Errorf("not recorded: %s %s", key.Kind, key.Query)
 	}
 	return c.Bundle.Answer(key)
@@ -94,14 +97,22 @@ func TestEveryRecordingRendersInBothLanguages(t *testing.T) {
 }
 
 func TestHealthyNodesAreQuiet(t *testing.T) {
-	eachRecording(t, "healthy-*.json", func(t *testing.T, s *session.Session) {
-		if r := walk(t, s, diagnosis.NotSure); len(r.Findings)+len(r.Warnings) > 0 || slices.ContainsFunc(r.Checks, doubtful) {
-			t.Errorf("%s: %+v %+v %+v", r.Verdict, r.Findings, r.Warnings, r.Checks)
-		}
-	})
+	paths, _ := filepath.Glob("recordings/healthy-*.json")
+	if len(paths) == 0 {
+		t.Fatal("no healthy node is recorded")
+	}
+	for _, path := range paths {
+		t.Run(filepath.Base(path), func(t *testing.T) {
+			source := complete{t, readRecording(t, path)}
+			s := session.New(session.Config{NewSource: func(context.Context) facts.Source { return source }})
+			if r := walk(t, s, diagnosis.NotSure); len(r.Findings)+len(r.Warnings) > 0 || slices.ContainsFunc(r.Checks, doubtful) {
+				t.Errorf("%s: %+v %+v %+v", r.Verdict, r.Findings, r.Warnings, r.Checks)
+			}
+		})
+	}
 }
 
-// doubtful excuses a check that is newer than the recording.
+// doubtful leaves a fact that is not recorded to complete, which excuses only the listed kinds.
 func doubtful(r diagnosis.Result) bool {
 	return r.Status == diagnosis.Failed || r.Status == diagnosis.CouldNotCheck && !r.Advisory && (r.Problem == nil || r.Problem.Reason != facts.NotRecorded)
 }
