@@ -53,7 +53,7 @@ func checkKubeletRunning(env diagnosis.Env) (diagnosis.Result, error) {
 		return diagnosis.Fail(msg.New("detail.missing", "names", env.Node.Layout.Kubelet.Container)), nil
 	case !process.Running:
 		detail = msg.Raw(process.State)
-	case process.Restarts >= loopRestarts && process.UpFor < provenAfter:
+	case process.Restarts >= loopRestarts && process.UpFor < provenAfter && !justJoined(env, process):
 		detail = msg.New("detail.restarting", "count", human.Int(process.Restarts),
 			"for", human.Duration(process.UpFor))
 	case process.Restarts > 0 && process.UpFor < stillStarting && exited(env, 1, process.UpFor+restartDelay):
@@ -65,6 +65,15 @@ func checkKubeletRunning(env diagnosis.Env) (diagnosis.Result, error) {
 	}
 	return diagnosis.FailWithoutCause(detail,
 		diagnosis.Quote(env, loglines.ExitLines, diagnosis.AnyTime, env.Node.Layout.KubeletLog)...), nil
+}
+
+// justJoined reports whether the restarts are those of every kubeadm kubelet that waits for its configuration:
+// the run before this one lacked the file, and this one has registered.
+func justJoined(env diagnosis.Env, process facts.Process) bool {
+	log := diagnosis.OptionalLog(env, env.Node.Layout.KubeletLog)
+	lacked, _ := log.Last(kubeletConfigMissingLines...)
+	registered, _ := log.Last(loglines.NodeRegistered)
+	return log.Within(lacked, process.UpFor+restartDelay) && registered.End() > lacked.End()
 }
 
 // keepsExiting reads the log where nothing counts restarts: under RKE2, and under systemd before 235.

@@ -110,6 +110,8 @@ func checkHeartbeat(env diagnosis.Env) (diagnosis.Result, error) {
 	switch {
 	case err != nil:
 		return diagnosis.Result{}, err
+	case node.Heartbeat == nil && inspect.KubeletJustStarted(env):
+		return inspect.TooEarly(), nil // a new Node gets its lease some seconds later
 	case node.Heartbeat == nil:
 		return diagnosis.Fail(msg.New("detail.no-lease")), nil
 	}

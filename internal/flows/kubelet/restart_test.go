@@ -31,6 +31,18 @@ func TestOnlyAKubeletThatJustStartedIsExcused(t *testing.T) {
 			}
 		}
 	}
+	noLease := func(n *nodetest.Node) { n.API.Delete(nodetest.LeasePath) }
+	lackedConfig := func(ago time.Duration, then ...string) func(*nodetest.Node) {
+		return func(n *nodetest.Node) {
+			n.SetUnit(nodetest.KubeletUnit, func(u *nodetest.Unit) { u.Restarts = 30 })
+			n.Journal(nodetest.KubeletUnit, ago,
+				`"command failed" err="failed to load Kubelet config file, open config.yaml: no such file or directory"`)
+			for _, line := range then {
+				n.Journal(nodetest.KubeletUnit, 0, line)
+			}
+		}
+	}
+	const registered = `"Successfully registered node" node="w"`
 	const starting = "container runtime status check may not have completed yet"
 	for name, tc := range map[string]struct {
 		upFor time.Duration
@@ -42,11 +54,16 @@ func TestOnlyAKubeletThatJustStartedIsExcused(t *testing.T) {
 		"not ready for another reason": {
 			10 * time.Second, notReady("cni plugin not initialized"), diagnosis.Unexplained,
 		},
-		"no heartbeat across the restart": {10 * time.Second, silentFor(45 * time.Second), diagnosis.Healthy},
-		"no heartbeat for long":           {10 * time.Second, silentFor(time.Hour), diagnosis.Unexplained},
-		"no heartbeat and no restart":     {time.Hour, silentFor(45 * time.Second), diagnosis.Unexplained},
-		"it exited once":                  {2 * time.Second, exited(1), diagnosis.Healthy},
-		"it keeps exiting, uncounted":     {2 * time.Second, exited(5), diagnosis.Unexplained},
+		"no heartbeat across the restart":     {10 * time.Second, silentFor(45 * time.Second), diagnosis.Healthy},
+		"no heartbeat for long":               {10 * time.Second, silentFor(time.Hour), diagnosis.Unexplained},
+		"no heartbeat and no restart":         {time.Hour, silentFor(45 * time.Second), diagnosis.Unexplained},
+		"no lease yet":                        {7 * time.Second, noLease, diagnosis.Healthy},
+		"no lease ever":                       {time.Hour, noLease, diagnosis.Unexplained},
+		"it looped until it joined":           {7 * time.Second, lackedConfig(9*time.Second, registered), diagnosis.Healthy},
+		"it has looped again since it joined": {7 * time.Second, lackedConfig(5*time.Minute, registered), diagnosis.Unexplained},
+		"it looped, and has not registered":   {7 * time.Second, lackedConfig(9 * time.Second), diagnosis.Unexplained},
+		"it exited once":                      {2 * time.Second, exited(1), diagnosis.Healthy},
+		"it keeps exiting, uncounted":         {2 * time.Second, exited(5), diagnosis.Unexplained},
 	} {
 		t.Run(name, func(t *testing.T) {
 			n := nodetest.KubeadmWorker(t)
