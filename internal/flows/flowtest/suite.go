@@ -107,7 +107,7 @@ func (c Coverage) run(t *testing.T, cause diagnosis.CauseID) {
 			report := n.Diagnose(diagnosis.NotSure, s.Pasted)
 			WantSummary(t, report, s.Want)
 			if !c.shownIn(report, cause) {
-				t.Errorf("the scenario does not show %s", cause)
+				t.Errorf("the scenario does not show %s as a fault; if it never is one, set OnlyWarns", cause)
 			}
 			for _, f := range report.Findings {
 				if len(f.Evidence) == 0 || len(f.Guide) == 0 {
