@@ -87,6 +87,7 @@ edit_api_server() {
 	await 600 kubectl get --raw /readyz
 }
 
+# add_egress_selector also has the API server dial pods and not Services, as RKE2's does.
 add_egress_selector() {
 	local pki=/etc/kubernetes/pki/egress
 	mkdir $pki
@@ -95,7 +96,7 @@ add_egress_selector() {
 	certificate $pki/ca $pki/client /CN=system:apiserver
 	cp egress.yaml $pki
 	systemd-run --unit tunnel /opt/lab/addons/tunnel-amd64 $pki/ca.pem $pki/server.pem $pki/server-key.pem
-	edit_api_server "/^    - kube-apiserver/a\\    - --egress-selector-config-file=$pki/egress.yaml"
+	edit_api_server "/^    - kube-apiserver/a\\    - --egress-selector-config-file=$pki/egress.yaml\n    - --enable-aggregator-routing=true"
 }
 
 # add_idle_pods COUNT creates pods that no scheduler takes, in one namespace, over one connection.
