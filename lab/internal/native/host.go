@@ -39,6 +39,9 @@ func CheckHost(ctx context.Context) error {
 	if _, err := os.Stat("/proc/sys/net/bridge"); err != nil {
 		return errors.New("native nodes need the kernel module br_netfilter, which the lab does not load: run modprobe br_netfilter")
 	}
+	if mode, _ := os.ReadFile("/proc/sys/vm/panic_on_oom"); strings.HasPrefix(string(mode), "2") {
+		return errors.New("with vm.panic_on_oom=2, a pod that outgrows its memory limit would panic this host")
+	}
 	return nil
 }
 
