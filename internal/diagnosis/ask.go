@@ -1,6 +1,7 @@
 package diagnosis
 
 import (
+	"slices"
 	"sync"
 
 	"k8s-wizard/internal/facts"
@@ -20,19 +21,30 @@ func Optional[Query, Fact any](env Env, kind facts.Kind[Query, Fact], query Quer
 	return fact
 }
 
-// Unanswered gives a probe's error the effect that it has in Need. That a thing is missing,
+// IsUnanswered reports whether a probe's error leaves its question open. That a thing is missing,
 // down or unsupported is an answer, and a bundle is not blamed for being older than a question.
-func (e Env) Unanswered(err error) {
-	if err == nil || e.unanswered == nil {
-		return
-	}
-	for _, answer := range []facts.Reason{facts.Missing, facts.Down, facts.Unsupported, facts.NotRecorded} {
-		if facts.Is(err, answer) {
-			return
-		}
-	}
-	e.unanswered.add(facts.ProblemOf("", err))
+func IsUnanswered(err error) bool {
+	answers := []facts.Reason{facts.Missing, facts.Down, facts.Unsupported, facts.NotRecorded}
+	return err != nil && !slices.ContainsFunc(answers, func(answer facts.Reason) bool { return facts.Is(err, answer) })
 }
+
+// Unanswered gives a probe's error the effect that it has in Need.
+func (e Env) Unanswered(err error) {
+	if e.unanswered != nil && IsUnanswered(err) {
+		e.unanswered.add(facts.ProblemOf("", err))
+	}
+}
+
+// WhyUnknown is the error that left a check's question open; nil if there is none.
+func (e Env) WhyUnknown(id CheckID) error {
+	if r := e.Result(id); r.Status == CouldNotCheck && r.Problem != nil && IsUnanswered(r.Problem) {
+		return r.Problem
+	}
+	return nil
+}
+
+// MayFail is Fails for a rule that must be cautious: it holds too of a check whose question stayed open.
+func (e Env) MayFail(id CheckID) bool { return e.Fails(id) || e.WhyUnknown(id) != nil }
 
 type unanswered struct {
 	mu      sync.Mutex

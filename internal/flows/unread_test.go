@@ -10,23 +10,6 @@ import (
 	"k8s-wizard/internal/plan"
 )
 
-// failingProbe answers as the node does, but for one kind of fact.
-type failingProbe struct {
-	facts.Source
-	kind string
-}
-
-func (p failingProbe) Answer(key facts.Key) facts.Answer {
-	if key.Kind == p.kind {
-		return facts.Answer{Problem: &facts.Problem{Reason: facts.TimedOut, Subject: key.Kind}}
-	}
-	return p.Source.Answer(key)
-}
-
-func withFailing(env diagnosis.Env, kind string) diagnosis.Env {
-	return env.Catalog.Env(failingProbe{env.Source, kind}, env.Node, env.Answers)
-}
-
 func TestACheckDoesNotPassOnAFactThatItCouldNotGet(t *testing.T) {
 	t.Parallel()
 	for _, tc := range []struct {
@@ -44,7 +27,7 @@ func TestACheckDoesNotPassOnAFactThatItCouldNotGet(t *testing.T) {
 		if r := env.Result(tc.check); r.Status != diagnosis.OK && r.Status != diagnosis.NotApplicable {
 			t.Errorf("%s is %s on a healthy node", tc.check, r.Status)
 		}
-		if r := withFailing(env, tc.kind).Result(tc.check); r.Status != diagnosis.CouldNotCheck {
+		if r := flowtest.TimingOut(env, tc.kind).Result(tc.check); r.Status != diagnosis.CouldNotCheck {
 			t.Errorf("without %s, %s is %s", tc.kind, tc.check, r.Status)
 		}
 	}
@@ -52,7 +35,7 @@ func TestACheckDoesNotPassOnAFactThatItCouldNotGet(t *testing.T) {
 
 func TestAnAPIServerThatCannotBeAskedIsTakenToServe(t *testing.T) {
 	t.Parallel()
-	env := withFailing(nodetest.K3sServer(t).Env(), string(facts.APIServer))
+	env := flowtest.TimingOut(nodetest.K3sServer(t).Env(), string(facts.APIServer))
 	p, err := diagnosis.Guard(env, plan.Plan{
 		Risk: plan.Safe, Steps: []plan.Step{plan.Do(plan.Restart, env.Node.Layout.Kubelet)},
 	})
@@ -66,7 +49,7 @@ func TestARestoreIsNotUndoneWhileItsMembersCannotBeCounted(t *testing.T) {
 	env := nodetest.RKE1AllRoles(t).Env()
 	swap := &plan.Swap{Live: env.Node.Layout.Etcd.DataDir + "/member", Back: new(uint64)}
 	undo := plan.Plan{Undoes: "1", Steps: []plan.Step{{Action: swap}}}
-	if _, err := diagnosis.Guard(withFailing(env, string(facts.EtcdStatus)), undo); !facts.Is(err, facts.TimedOut) {
+	if _, err := diagnosis.Guard(flowtest.TimingOut(env, string(facts.EtcdStatus)), undo); !facts.Is(err, facts.TimedOut) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -186,6 +186,9 @@ func (run *Run) etcdKeys(ctx context.Context, query facts.KeyQuery) (int64, erro
 		request.Key, request.RangeEnd = []byte(query.Key+"/"), []byte(query.Key+"0") // the character after the slash
 	}
 	found, err := client.Range(ctx, request)
+	if status.Code(err) == codes.DeadlineExceeded {
+		err = context.DeadlineExceeded
+	}
 	if err != nil {
 		return 0, facts.ProblemOf(query.Member.URL, err)
 	}

@@ -150,7 +150,9 @@ func brokenForwardings(env diagnosis.Env) (broken []forwarding, applies bool, er
 // fallbackFailure shows why the configured server is of no use. An agent's balancer falls back
 // on it by itself, so forgetting the other servers can help only where that one works.
 func fallbackFailure(env diagnosis.Env, b facts.Balancer) []diagnosis.Evidence {
-	if server, _ := inspect.APIServer(env, b.Configured); server.FailedAt != "" {
+	server, err := inspect.APIServer(env, b.Configured)
+	env.Unanswered(err)
+	if server.FailedAt != "" {
 		return []diagnosis.Evidence{inspect.HopEvidence(server)}
 	}
 	return nil

@@ -93,9 +93,13 @@ func onEtcdHost(
 	}
 }
 
+func runsAsPod(env diagnosis.Env, etcd *facts.Etcd) bool {
+	return etcd.StaticPod || distro.Of(env.Node).SupervisesEtcdPod()
+}
+
 // etcdLog is where this member's own words are.
 func etcdLog(env diagnosis.Env, etcd *facts.Etcd) facts.LogSource {
-	if etcd.StaticPod || distro.Of(env.Node).SupervisesEtcdPod() {
+	if runsAsPod(env, etcd) {
 		if log := inspect.StaticPodLog(env, "etcd"); log.Path != "" {
 			return facts.LogSource{Path: log.Path, Component: "etcd"}
 		}

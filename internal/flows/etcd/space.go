@@ -154,6 +154,9 @@ func reclaimSpace(env diagnosis.Env, _ diagnosis.Finding) (plan.Plan, error) {
 // checkEtcdSyncs wants syncs of over a second that go on: several, over a minute or more, often, and until now.
 func checkEtcdSyncs(env diagnosis.Env, etcd *facts.Etcd) (diagnosis.Result, error) {
 	const several, lasting, atLeastEvery = 5, time.Minute, 2 * time.Minute
+	if runsAsPod(env, etcd) {
+		diagnosis.Need(env, facts.PodLogs, inspect.StaticPodQuery("etcd")) // no other log has these lines
+	}
 	log, err := diagnosis.ReadLog(env, etcdLog(env, etcd))
 	if err != nil {
 		return diagnosis.Result{}, err

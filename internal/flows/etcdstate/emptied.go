@@ -32,7 +32,7 @@ type Emptied struct {
 func LacksMarker(env diagnosis.Env, member facts.EtcdEndpoint) bool {
 	wanted := distro.Of(env.Node).InstallerKeys()
 	for _, key := range wanted {
-		if count, err := facts.EtcdKeys.Ask(env, facts.KeyQuery{Member: member, Key: key}); err != nil || count > 0 {
+		if count, err := countOnMember(env, facts.KeyQuery{Member: member, Key: key}); err != nil || count > 0 {
 			return false
 		}
 	}
@@ -41,12 +41,23 @@ func LacksMarker(env diagnosis.Env, member facts.EtcdEndpoint) bool {
 	}
 	// An API server with another prefix keeps nothing under this one. One that ran on
 	// through the wipe writes only its leases there, and no namespace.
-	all, err := facts.EtcdKeys.Ask(env, facts.KeyQuery{Member: member})
+	all, err := countOnMember(env, facts.KeyQuery{Member: member})
 	own := diagnosis.Need(env, facts.EtcdKeys, facts.KeyQuery{Member: member, Key: "/registry", Under: true})
 	return err == nil && (all == 0 || own > 0)
 }
 
+// countOnMember takes no timeout for an answer from a member that has quorum. One that refuses,
+// as one that wants a password does, would do so for good, and must not block every fix.
+func countOnMember(env diagnosis.Env, query facts.KeyQuery) (int64, error) {
+	count, err := facts.EtcdKeys.Ask(env, query)
+	if facts.Is(err, facts.TimedOut) && diagnosis.Optional(env, facts.EtcdStatus, query.Member).Quorum {
+		env.Unanswered(err)
+	}
+	return count, err
+}
+
 // FindEmptied is nil for a member as old as its CA, and for one that was restored or has rejoined, whose cluster is.
+// It fails where an earlier snapshot might have shown a loss, and could not be read.
 func FindEmptied(env diagnosis.Env, etcd *facts.Etcd) (*Emptied, error) {
 	data, err := facts.EtcdData.Ask(env, etcd.DataDir)
 	late := func(t time.Time) bool { return t.Sub(etcd.Installed) >= InstallTime }
@@ -61,7 +72,8 @@ func FindEmptied(env diagnosis.Env, etcd *facts.Etcd) (*Emptied, error) {
 	if installedInFull(env, etcd) && LacksMarker(env, etcd.Client) {
 		return &Emptied{msg.New("evidence.refounded-unmarked", "time", created), true}, nil
 	}
-	if earlier := SnapshotsOfLostData(env, etcd); len(earlier) > 0 {
+	earlier, unread := findLostData(env, etcd)
+	if len(earlier) > 0 {
 		s, own := earlier[0], OwnCopy(env, etcd)
 		return &Emptied{msg.New("evidence.refounded-smaller", "time", created,
 			"revision", human.Int(own.Revision), "keys", KeysOf(own),
@@ -76,7 +88,10 @@ func FindEmptied(env diagnosis.Env, etcd *facts.Etcd) (*Emptied, error) {
 			msg.New("evidence.refounded-late", "time", created, "installed", human.Time(etcd.Installed)), true,
 		}, nil
 	}
-	return nil, nil
+	if !recent {
+		return nil, nil // a loss would be only a warning
+	}
+	return nil, unread
 }
 
 // IsEmptied reports whether FindEmptied finds the member emptied.
@@ -95,18 +110,30 @@ func installedInFull(env diagnosis.Env, etcd *facts.Etcd) bool {
 
 // SnapshotsOfLostData are this installation's from before the member was created, that hold what it does not.
 // The newest is first.
-func SnapshotsOfLostData(env diagnosis.Env, etcd *facts.Etcd) (lost []Snapshot) {
+func SnapshotsOfLostData(env diagnosis.Env, etcd *facts.Etcd) []Snapshot {
+	lost, _ := findLostData(env, etcd) // one that cannot be read must not stop a restore from another
+	return lost
+}
+
+// findLostData also says why there may be more.
+func findLostData(env diagnosis.Env, etcd *facts.Etcd) (lost []Snapshot, unread error) {
 	data := diagnosis.Need(env, facts.EtcdData, etcd.DataDir)
-	files, _ := FindSnapshots(env, "")
+	files, err := FindSnapshots(env, "")
+	if diagnosis.IsUnanswered(err) {
+		unread = err
+	}
 	files = slices.DeleteFunc(files, func(file facts.Snapshot) bool {
 		return data.HasWAL && file.Modified.After(data.Founded) ||
 			file.Modified.Before(etcd.Installed.Add(-InstallTime))
 	})
 	if len(files) == 0 {
-		return nil
+		return nil, unread
 	}
 	own := OwnCopy(env, etcd)
 	for _, s := range readSnapshots(env, lists.First(MaxSnapshotsRead, files)) {
+		if unread == nil && diagnosis.IsUnanswered(s.err) {
+			unread = s.err
+		}
 		saved := s.dataCopy()
 		if !s.Usable() || saved.Fit != facts.TokenFits && !saved.listsMember(etcd, own) {
 			continue
@@ -116,5 +143,5 @@ func SnapshotsOfLostData(env diagnosis.Env, etcd *facts.Etcd) (lost []Snapshot) 
 			lost = append(lost, s)
 		}
 	}
-	return lost
+	return lost, unread
 }

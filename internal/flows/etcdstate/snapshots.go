@@ -28,6 +28,9 @@ type Snapshot struct {
 	Loses time.Duration
 	// Foreign is set when it was taken of another cluster than this node's.
 	Foreign bool
+
+	// err is why it is unread.
+	err error
 }
 
 // Usable reports whether checksum, database and token all verify.
@@ -109,7 +112,7 @@ func ReadSnapshot(env diagnosis.Env, file facts.Snapshot) Snapshot {
 		s.Contents, err = facts.SnapshotContents.Ask(env, file.Path)
 	}
 	if err != nil {
-		s.Detail = err.Error()
+		s.Detail, s.err = err.Error(), err
 	}
 	if etcd := env.Node.Layout.Etcd; etcd != nil {
 		if data := diagnosis.Optional(env, facts.EtcdData, etcd.DataDir); data.LastWrite.After(file.Modified) {

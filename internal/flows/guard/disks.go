@@ -75,7 +75,7 @@ func settles(env diagnosis.Env, p *plan.Plan, disk facts.UnmountedDisk) bool {
 	})
 }
 
-// mayStartPods is true where pods are down now, and the plan may be what they wait for.
+// mayStartPods is true where pods are down now, or may be, and the plan may be what they wait for.
 func mayStartPods(env diagnosis.Env, p *plan.Plan) bool {
 	if p.RestartsPods {
 		return true
@@ -83,7 +83,11 @@ func mayStartPods(env diagnosis.Env, p *plan.Plan) bool {
 	if !restartsNode(env, p) && !hasStep(p, mayUnblockPods) {
 		return false
 	}
-	return env.Fails(ids.RuntimeCheck) || inspect.KubeletFailing(env) || env.Fails(ids.PodsCheck)
+	return env.MayFail(ids.RuntimeCheck) || kubeletMayFail(env) || env.MayFail(ids.PodsCheck)
+}
+
+func kubeletMayFail(env diagnosis.Env) bool {
+	return inspect.KubeletFailing(env) || env.MayFail(ids.KubeletRunningCheck)
 }
 
 // restartsNode reports whether the plan starts the kubelet or the runtime.

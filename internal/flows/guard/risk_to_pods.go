@@ -46,7 +46,8 @@ func riskToPods(env diagnosis.Env, p plan.Plan) plan.Plan {
 	}
 	node, err := inspect.NodeObject(env)
 	if err != nil {
-		if podsErr != nil || p.RestartsPods || facts.Is(err, facts.Missing) {
+		noPods := podsErr != nil && !diagnosis.IsUnanswered(podsErr)
+		if noPods || p.RestartsPods || facts.Is(err, facts.Missing) {
 			return p
 		}
 		// A setting that the kubelet has come to refuse is the usual sign of an upgrade.
@@ -76,9 +77,9 @@ func startsKubelet(env diagnosis.Env, p plan.Plan) bool {
 	case starts(&p, layout.Kubelet):
 		return true
 	case starts(&p, layout.Runtime.Service):
-		return env.Fails(ids.RuntimeCheck) || inspect.KubeletFailing(env)
+		return env.MayFail(ids.RuntimeCheck) || kubeletMayFail(env)
 	}
-	return slices.Contains(p.Verify, string(ids.KubeletRunningCheck)) && inspect.KubeletFailing(env)
+	return slices.Contains(p.Verify, string(ids.KubeletRunningCheck)) && kubeletMayFail(env)
 }
 
 // outOfServiceFor is how long the node has been NotReady with no kubelet to carry out its pods' evictions.

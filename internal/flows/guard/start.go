@@ -40,8 +40,10 @@ func SafeToStartEtcd(env diagnosis.Env, etcd *facts.Etcd, dataChanges bool) erro
 	case etcdstate.Listens(env, etcd):
 		return nil
 	}
-	if loss, _ := etcdstate.FindEmptied(env, etcd); loss != nil && loss.Recent {
-		// the data's check says why it could not tell
+	switch loss, err := etcdstate.FindEmptied(env, etcd); {
+	case err != nil:
+		return msg.Fail("refuse.etcd-unknown").With(err.Error())
+	case loss != nil && loss.Recent:
 		return msg.Fail("refuse.etcd-emptied", "path", etcd.DataDir)
 	}
 	return nil
@@ -81,7 +83,7 @@ func returnsToMountPoint(env diagnosis.Env, etcd *facts.Etcd, p *plan.Plan) bool
 	case remedy.Has(ids.MountsEtcdDisk):
 		return p.Undoes != "" && plan.Any(p.Steps, func(release *plan.Release) bool { return release.DataDir != "" })
 	case remedy.Has(ids.GivesUpEtcdDisk):
-		data := diagnosis.Optional(env, facts.EtcdData, etcd.DataDir) // safeToStartEtcd reports a failure
+		data := diagnosis.Optional(env, facts.EtcdData, etcd.DataDir) // SafeToStartEtcd reports a failure
 		return data.Beneath > 0 || p.Undoes != ""
 	}
 	return false

@@ -20,9 +20,12 @@ func APIServerManifest(env diagnosis.Env) (facts.APIServerManifest, error) {
 
 // StaticPodLog finds the log of a control-plane pod; zero if there is none.
 func StaticPodLog(env diagnosis.Env, name string) facts.PodLog {
-	// it only adds evidence
-	return diagnosis.Optional(env, facts.PodLogs,
-		facts.PodLogQuery{Namespace: "kube-system", Pod: name + "-", Container: name})
+	return diagnosis.Optional(env, facts.PodLogs, StaticPodQuery(name)) // it only adds evidence
+}
+
+// StaticPodQuery asks for that log, for a check that cannot do without it.
+func StaticPodQuery(name string) facts.PodLogQuery {
+	return facts.PodLogQuery{Namespace: "kube-system", Pod: name + "-", Container: name}
 }
 
 // ComponentLogs are the logs in which a control-plane component may say why it ended, its own first.

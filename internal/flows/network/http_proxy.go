@@ -145,6 +145,13 @@ func harmOf(env diagnosis.Env, c inspect.ProxyCapture) (diagnosis.Confidence, []
 			{Text: msg.New("evidence.proxy-direct-works", "address", server.Address)},
 		}
 	}
+	// Only the logs can show that it does no harm.
+	if c.Name == inspect.APIServerName && c.Query.Service.Container == "" {
+		diagnosis.Need(env, facts.PodLogs, inspect.StaticPodQuery(c.Name))
+	}
+	for _, source := range sources {
+		diagnosis.Need(env, facts.RecentLog, source)
+	}
 	return diagnosis.Possible, nil
 }
 

@@ -27,7 +27,8 @@ func (a rancherAgent) complaint(env diagnosis.Env) ([]diagnosis.Evidence, error)
 		return []diagnosis.Evidence{log.Evidence(last)}, nil
 	}
 	if a.earlier.Path != "" {
-		earlier := diagnosis.OptionalLog(env, a.earlier) // the kubelet may have removed it
+		earlier, err := diagnosis.ReadLog(env, a.earlier)
+		env.Unanswered(err) // that the kubelet has removed it is an answer
 		if last, said := a.lastFailure(env, earlier); said && !isConnected(earlier, last) &&
 			earlier.Within(last, inspect.BackOffHorizon) {
 			return []diagnosis.Evidence{earlier.Evidence(last)}, nil

@@ -65,7 +65,7 @@ func ThenRestartKubelet(env diagnosis.Env, f diagnosis.Finding, p plan.Plan) (pl
 			p.Steps = append(p.Steps, plan.Do(plan.ReloadUnits, facts.Service{}))
 		}
 		p.Effects = append(p.Effects, msg.New("effect.kubelet-left-running"))
-		return p, nil
+		return p, env.WhyUnknown(ids.KubeletRunningCheck) // it may be crashing, and start on these steps alone
 	}
 	p.Steps, p.UndoRisk = append(p.Steps, Restart(kubelet)...), plan.Disruptive
 	p.UndoEffects = append(p.UndoEffects, msg.New("effect.fault-returns"))
