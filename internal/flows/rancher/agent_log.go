@@ -57,7 +57,7 @@ func (a rancherAgent) lastFailure(env diagnosis.Env, log diagnosis.Log) (logs.Ma
 	own := append(rancherAgentDisconnectedLines.Firm(), loglines.TunnelFailLine)
 	network := slices.Concat(env.Catalog.Cause(ids.DNSFailure).Signatures,
 		env.Catalog.Cause(ids.ServerUnreachable).Signatures)
-	for _, match := range slices.Backward(log.Matches) {
+	for _, match := range log.Current(slices.Concat(own, network), diagnosis.AnyTime) {
 		toRancher := network.Has(match) && slices.ContainsFunc(about, func(part string) bool {
 			return strings.Contains(match.Text, part)
 		})

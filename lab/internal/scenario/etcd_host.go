@@ -34,7 +34,7 @@ func (in incident) recover(r *run, node string, flags ...string) {
 
 var etcdUnmounted = Scenario{
 	Name:    "etcd-unmounted",
-	Summary: "etcd started without its disk, and founded an empty cluster on the mount point",
+	Summary: "etcd started without its disk, and created a new, empty cluster on the mount point",
 	Node:    image.Etcd,
 	Fixes:   []string{"mount-etcd-disk"},
 	stage: func(r *run) {
