@@ -56,7 +56,7 @@ func fitContainer(spec *specs.Spec) {
 	for i, m := range spec.Mounts {
 		switch {
 		case m.Type == "sysfs":
-			spec.Mounts[i].Options = append(m.Options, "ro")
+			spec.Mounts[i].Options = append(spec.Mounts[i].Options, "ro")
 		case m.Type == "proc" && sharesProcesses:
 			// A kubelet in a container must see the node's own sysctls, or it would try to set the host's.
 			spec.Mounts[i] = specs.Mount{Destination: m.Destination, Type: "bind", Source: "/proc", Options: []string{"rbind"}}
