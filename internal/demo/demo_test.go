@@ -17,17 +17,14 @@ import (
 	"k8s-wizard/locales"
 )
 
-func eachRecording(t *testing.T, pattern string, test func(*testing.T, *session.Session)) {
+func eachRecording(t *testing.T, pattern string, test func(*testing.T, *facts.Bundle)) {
 	t.Helper()
 	paths, _ := filepath.Glob(filepath.Join("recordings", pattern))
 	if len(paths) == 0 {
 		t.Fatalf("no recording matches %s", pattern)
 	}
 	for _, path := range paths {
-		t.Run(filepath.Base(path), func(t *testing.T) {
-			bundle := readRecording(t, path)
-			test(t, session.New(session.Config{NewSource: func(context.Context) facts.Source { return bundle }, Answers: bundle.Answers}))
-		})
+		t.Run(filepath.Base(path), func(t *testing.T) { test(t, readRecording(t, path)) })
 	}
 }
 
@@ -89,7 +86,8 @@ func wantBothLanguages(t *testing.T, s *session.Session, report diagnosis.Report
 }
 
 func TestEveryRecordingRendersInBothLanguages(t *testing.T) {
-	eachRecording(t, "*.json", func(t *testing.T, s *session.Session) {
+	eachRecording(t, "*.json", func(t *testing.T, bundle *facts.Bundle) {
+		s := session.New(session.Config{NewSource: func(context.Context) facts.Source { return bundle }, Answers: bundle.Answers})
 		for _, symptom := range append(flows.Catalog().Symptoms(), diagnosis.NotSure) {
 			wantBothLanguages(t, s, walk(t, s, symptom))
 		}
@@ -97,19 +95,12 @@ func TestEveryRecordingRendersInBothLanguages(t *testing.T) {
 }
 
 func TestHealthyNodesAreQuiet(t *testing.T) {
-	paths, _ := filepath.Glob("recordings/healthy-*.json")
-	if len(paths) == 0 {
-		t.Fatal("no healthy node is recorded")
-	}
-	for _, path := range paths {
-		t.Run(filepath.Base(path), func(t *testing.T) {
-			source := complete{t, readRecording(t, path)}
-			s := session.New(session.Config{NewSource: func(context.Context) facts.Source { return source }})
-			if r := walk(t, s, diagnosis.NotSure); len(r.Findings)+len(r.Warnings) > 0 || slices.ContainsFunc(r.Checks, doubtful) {
-				t.Errorf("%s: %+v %+v %+v", r.Verdict, r.Findings, r.Warnings, r.Checks)
-			}
-		})
-	}
+	eachRecording(t, "healthy-*.json", func(t *testing.T, bundle *facts.Bundle) {
+		s := session.New(session.Config{NewSource: func(context.Context) facts.Source { return complete{t, bundle} }})
+		if r := walk(t, s, diagnosis.NotSure); len(r.Findings)+len(r.Warnings) > 0 || slices.ContainsFunc(r.Checks, doubtful) {
+			t.Errorf("%s: %+v %+v %+v", r.Verdict, r.Findings, r.Warnings, r.Checks)
+		}
+	})
 }
 
 // doubtful leaves a fact that is not recorded to complete, which excuses only the listed kinds.

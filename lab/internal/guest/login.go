@@ -77,16 +77,11 @@ func (l *Login) feed(ctx context.Context, command string, stdin io.Reader) (stri
 	return result.Stdout, nil
 }
 
-// OpenSSH is the command line of an ssh that is set up for this node, without the destination.
-func (l *Login) OpenSSH() []string {
-	_, port, _ := net.SplitHostPort(l.Address) // Connect has dialled it
-	return slices.Concat(l.Via, []string{"ssh", "-F", "none", "-i", filepath.Join(l.Keys, "client"), "-o", "UserKnownHostsFile=" + l.KnownHosts, "-p", port})
-}
-
 // SSH is the command line with which OpenSSH logs in to the node.
 func (l *Login) SSH(options ...string) []string {
-	host, _, _ := net.SplitHostPort(l.Address)
-	return slices.Concat(l.OpenSSH(), options, []string{"root@" + host})
+	host, port, _ := net.SplitHostPort(l.Address) // Connect has dialled it
+	ssh := []string{"ssh", "-F", "none", "-i", filepath.Join(l.Keys, "client"), "-o", "UserKnownHostsFile=" + l.KnownHosts, "-p", port}
+	return slices.Concat(l.Via, ssh, options, []string{"root@" + host})
 }
 
 // Connect logs in, in place of any earlier connection, and keeps trying until ctx ends.

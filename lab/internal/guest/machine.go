@@ -12,7 +12,6 @@ type Machine interface {
 	Run(ctx context.Context, command string, stdin io.Reader) (Result, error)
 	Output(ctx context.Context, command string) (string, error)
 	Unpack(ctx context.Context, files *Archive) error
-	OpenSSH() []string
 	SSH(options ...string) []string
 	// RebootBy runs a command that ends in a reset, and returns once the next boot answers over ssh.
 	RebootBy(ctx context.Context, command string) error
